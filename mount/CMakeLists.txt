@@ -1,4 +1,5 @@
-hcafs_layer(fuse USES fs_core PRIVATE PkgConfig::FUSE3 spdlog::spdlog)
-hcafs_layer(supervisor USES mount_fuse fs_tree PRIVATE Boost::filesystem PkgConfig::SECCOMP spdlog::spdlog)
-hcafs_layer(process USES mount_supervisor
-  PRIVATE Boost::filesystem nlohmann_json::nlohmann_json spdlog::spdlog)
+hcafs_layer(fuse USES fs_vfs PRIVATE PkgConfig::FUSE3 spdlog::spdlog)
+hcafs_layer(graft USES fs_root PRIVATE Boost::filesystem)
+hcafs_layer(supervisor USES mount_fuse fs_abi
+  PRIVATE Boost::filesystem PkgConfig::SECCOMP spdlog::spdlog)
+hcafs_layer(launch USES mount_supervisor mount_graft PRIVATE Boost::filesystem spdlog::spdlog)

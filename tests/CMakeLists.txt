@@ -6,7 +6,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC
-  fs_capture Boost::filesystem GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
+  tools_capture Boost::filesystem GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PUBLIC
   HCAFS_PROGRAM="$<TARGET_FILE:hcafs>"
   HCAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -15,11 +15,11 @@ target_compile_definitions(test_support PUBLIC
 add_library(test_main STATIC main.cpp)
 target_link_libraries(test_main PUBLIC test_support)
 
-# hcafs_tests(FOLDER [library...]) makes a program of the tests in FOLDER, and labels them with its
-# name. hw, fs, fuzz and races test in process; the others run the real program.
+# hcafs_tests(FOLDER [library...]) makes a program of the tests in and below FOLDER, and labels
+# them with its name. hw, fs, fuzz and races test in process; the others run the real program.
 function(hcafs_tests folder)
-  string(REPLACE "/" "_" target test_${folder})
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
+  set(target test_${folder})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE test_main ${ARGN})
   if(NOT folder MATCHES "^(hw|fs|fuzz|races)")
@@ -36,7 +36,7 @@ add_dependencies(bench hcafs)
 
 # A folder that needs more than the support library has a CMakeLists.txt, which is included here.
 file(GLOB_RECURSE all_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
-list(TRANSFORM all_tests REPLACE "/[^/]*$" "")
+list(TRANSFORM all_tests REPLACE "/.*$" "")
 list(REMOVE_DUPLICATES all_tests)
 foreach(folder IN LISTS all_tests)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)

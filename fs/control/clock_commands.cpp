@@ -13,7 +13,7 @@ Result<Action> parse_clock(Arguments& /*arguments*/) {
 }
 
 Result<Action> parse_advance(Arguments& arguments) {
-  const Duration span = TRY(parse_duration(TRY(arguments.rest("TIME"))));
+  const Duration span = TRY(hw::parse_duration(TRY(arguments.rest("TIME"))));
   return [span](Context& context) -> Text {
     constexpr std::uint64_t kMaxRuns = 200'000;
     hw::World& world = context.host.world();
@@ -52,7 +52,7 @@ Result<Action> parse_resume(Arguments& /*arguments*/) {
 }
 
 Result<Action> parse_speed(Arguments& arguments) {
-  const std::uint64_t speed = TRY(parse_factor(TRY(arguments.next("FACTOR"))));
+  const std::uint64_t speed = TRY(hw::parse_factor(TRY(arguments.next("FACTOR"))));
   return [speed](Context& context) -> Text {
     context.host.world().clock.set_speed(speed);
     context.host.world().journal.record(

@@ -4,11 +4,11 @@
 #include <span>
 #include <vector>
 
-#include "fs/config/catalogue.h"
-#include "fs/config/quantities.h"
 #include "fs/control/words.h"
-#include "fs/core/vfs.h"
-#include "hw/model/host.h"
+#include "fs/vfs/vfs.h"
+#include "hw/host/host.h"
+#include "hw/topology/catalogue.h"
+#include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
 
@@ -16,7 +16,7 @@ namespace hcafs::fs {
 struct Context {
   hw::Host& host;
   Vfs& vfs;
-  Catalogue& catalogue;
+  hw::Catalogue& catalogue;
   // A command has said whether the clock runs.
   bool clock_chosen = false;
 };

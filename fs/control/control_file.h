@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "fs/core/node.h"
+#include "fs/vfs/node.h"
 
 namespace hcafs::fs {
 

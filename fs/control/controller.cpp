@@ -12,7 +12,7 @@ Result<std::optional<Duration>> take_timing(std::span<const std::string>& words,
                                             std::string_view keyword) {
   if (words.empty() || !same_word(words.front(), keyword)) return std::nullopt;
   if (words.size() < 2) return invalid("{} needs a time", keyword);
-  const Duration time = TRY(parse_duration(words[1]).at(keyword));
+  const Duration time = TRY(hw::parse_duration(words[1]).at(keyword));
   words = words.subspan(2);
   return time;
 }

@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "fs/config/source_text.h"
 #include "fs/control/command.h"
+#include "hw/base/source_text.h"
 
 namespace hcafs::fs {
 

@@ -74,7 +74,7 @@ Result<Action> parse_reset(Arguments& arguments) {
   hw::Reset reset{.fails = arguments.flag("fails")};
   if (arguments.has_next())
     reset.kind = TRY(parse_word(hw::kResetKinds, "kind of reset", TRY(arguments.next("the kind"))));
-  TRY(arguments.option("takes", reset.takes, parse_duration));
+  TRY(arguments.option("takes", reset.takes, hw::parse_duration));
   return [pattern, reset](Context& context) -> Text {
     const auto functions = TRY(select_functions(context, pattern));
     for (const hw::FunctionPtr& function : functions)

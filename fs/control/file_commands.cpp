@@ -68,7 +68,7 @@ Result<Action> parse_counter(Arguments& arguments) {
     const std::string amount = TRY(arguments.next("the amount"));
     change.words += ' ' + as_word(amount);
     if (change.verb == CounterVerb::kRate) {
-      change.rate = TRY(parse_event_rate(amount));
+      change.rate = TRY(hw::parse_event_rate(amount));
     } else if (change.verb == CounterVerb::kSet && same_word(amount, "max")) {
       change.value.reset();
     } else {
@@ -151,13 +151,13 @@ Result<FaultRequest> parse_fault_effect(Arguments& arguments) {
   Fault& fault = request.fault;
   fault.hang = arguments.flag("hang");
   fault.partial = arguments.flag("partial");
-  TRY(arguments.option("errno", fault.code, parse_errno));
-  TRY(arguments.option("delay", fault.delay, parse_duration));
+  TRY(arguments.option("errno", fault.code, hw::parse_errno));
+  TRY(arguments.option("delay", fault.delay, hw::parse_duration));
   TRY(arguments.option("text", fault.text, any_text));
   TRY(arguments.option("on", request.on, one_of(kAccesses)));
   TRY(arguments.option("times", fault.times, number_in(1, ~0ULL)));
   TRY(arguments.option("after", fault.after, number_in(0, ~0ULL)));
-  TRY(arguments.option("chance", fault.chance, parse_share));
+  TRY(arguments.option("chance", fault.chance, hw::parse_share));
   if (fault.text && !arguments.flag("raw")) *fault.text += '\n';
   if (fault.partial) request.on = request.on.value_or(Access::kQuery);
 

@@ -1,5 +1,6 @@
 #include "fs/control/select.h"
-#include "hw/model/driver.h"
+#include "hw/host/driver.h"
+#include "hw/ice/ice_driver.h"
 
 namespace hcafs::fs {
 namespace {
@@ -13,7 +14,7 @@ constexpr Word<bool> kSwitches[] = {{"on", true}, {"off", false}};
 Action on_ice(const std::string& pattern, std::function<Text(Ice&)> work) {
   return [pattern, work = std::move(work)](Context& context) -> Text {
     const hw::FunctionPtr function = TRY(select_function(context, pattern));
-    Ice* ice = function->driver->ice();
+    Ice* ice = hw::ice_of(*function);
     if (ice == nullptr)
       return failure(EOPNOTSUPP, "{} is not an E810's physical function", function->label());
     TRY(context.host.check_reset(function, hw::ResetKind::kPfr));
@@ -84,13 +85,13 @@ Result<Action> parse_ice_fault(Arguments& arguments) {
   std::optional<Ice::Fault> fault;
   if (arguments.option_count() > 0 || !arguments.flag("clear")) {
     fault = Ice::Fault{.code = ENOMEM};
-    TRY(arguments.option("errno", fault->code, parse_errno));
+    TRY(arguments.option("errno", fault->code, hw::parse_errno));
     TRY(arguments.option("times", fault->times, number_in(1, ~0ULL)));
   }
   // Also while the driver is unbound or being reset, which is when the steps lie ahead.
   return [=](Context& context) -> Text {
     const hw::FunctionPtr function = TRY(select_function(context, device));
-    Ice* ice = function->driver->ice();
+    Ice* ice = hw::ice_of(*function);
     if (ice == nullptr)
       return failure(EOPNOTSUPP, "{} is not an E810's physical function", function->label());
     ice->set_fault(step, fault);

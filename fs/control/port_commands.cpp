@@ -7,7 +7,7 @@ Result<Action> parse_link(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::Link link = TRY(parse_word(hw::kLinks, "link state", TRY(arguments.next("the state"))));
   Duration takes{};
-  TRY(arguments.option("takes", takes, parse_duration));
+  TRY(arguments.option("takes", takes, hw::parse_duration));
   return [=](Context& context) -> Text {
     const auto ports = TRY(select_ports(context, pattern));
     for (const hw::PortControl& port : ports) TRY(port.check_link(link));
@@ -32,12 +32,12 @@ std::string note_if_capped(const hw::PortControl& port) {
   const std::uint64_t most = port.rate().bits_per_second();
   return wanted <= most ? ""
                         : fmt::format("note: traffic on {} is capped at the link's {}\n",
-                                      port.label(), format_bit_rate(most));
+                                      port.label(), hw::format_bit_rate(most));
 }
 
 Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
-  const RateChange change = TRY(parse_link_rate(TRY(arguments.rest("the rate"))));
+  const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
   return [=](Context& context) -> Text {
     std::string notes;
     for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
@@ -56,13 +56,13 @@ struct Load {
 
 Result<Load> parse_load(std::string_view text) {
   Load load;
-  TRY(text.ends_with('%') ? assign(load.share, parse_share(text))
-                          : assign(load.bits_per_second, parse_bit_rate(text)));
+  TRY(text.ends_with('%') ? assign(load.share, hw::parse_share(text))
+                          : assign(load.bits_per_second, hw::parse_bit_rate(text)));
   return load;
 }
 
 Result<Duration> parse_period(std::string_view text) {
-  const Duration period = TRY(parse_duration(text));
+  const Duration period = TRY(hw::parse_duration(text));
   if (period < std::chrono::microseconds(1) || period > std::chrono::hours(24 * 7))
     return invalid("a period is 1us to 7d");
   return period;
@@ -74,8 +74,8 @@ Result<hw::Traffic> parse_traffic_shape(const Arguments& arguments) {
   TRY(arguments.option("op", traffic.operation, one_of(hw::kOperations)));
   TRY(arguments.option("shape", traffic.shape, one_of(hw::kShapes)));
   TRY(arguments.option("period", traffic.period, parse_period));
-  TRY(arguments.option("duty", traffic.duty, parse_share));
-  TRY(arguments.option("jitter", traffic.jitter, parse_share));
+  TRY(arguments.option("duty", traffic.duty, hw::parse_share));
+  TRY(arguments.option("jitter", traffic.jitter, hw::parse_share));
   if (arguments.has("duty") && traffic.shape != hw::Shape::kBursty)
     return invalid("duty= goes with shape=bursty");
   return traffic;
@@ -156,7 +156,7 @@ Result<Action> parse_address_command(Arguments& arguments) {
   const AddressVerb verb =
       TRY(parse_word(kAddressVerbs, "action", TRY(arguments.next("add, del or clear"))));
   hw::Address address;
-  if (verb != AddressVerb::kClear) address.ip = TRY(parse_address(TRY(arguments.next("IP"))));
+  if (verb != AddressVerb::kClear) address.ip = TRY(hw::parse_address(TRY(arguments.next("IP"))));
   if (verb != AddressVerb::kAdd && arguments.option_count() > 0)
     return invalid("slot= and netdev= go with add");
   TRY(arguments.option("slot", address.slot, number_in(0, 0xffff)));

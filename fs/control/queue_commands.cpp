@@ -9,7 +9,7 @@
 
 #include "fs/control/command.h"
 #include "fs/control/select.h"
-#include "hw/model/protocol_errors.h"
+#include "hw/host/protocol_errors.h"
 
 namespace hcafs::fs {
 namespace {
@@ -146,7 +146,7 @@ Result<Action> parse_error(Arguments& arguments) {
   std::optional<hw::EventRate> rate;
   TRY(arguments.option("qp", qpn, parse_qpn));
   TRY(arguments.option("count", count, number_in(1, 1ULL << 48)));
-  TRY(arguments.option("rate", rate, parse_event_rate));
+  TRY(arguments.option("rate", rate, hw::parse_event_rate));
   if (rate && arguments.option_count() > 1)
     return invalid("rate= stands alone: to hit one queue pair again and again, use every");
   return [=](Context& context) -> Text {

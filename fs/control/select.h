@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "fs/control/command.h"
-#include "hw/model/port_control.h"
+#include "hw/host/port_control.h"
 
 // What DEVICE, PORT and PATH in a command stand for. Each takes a glob, and fails with ENOENT if
 // nothing matches.

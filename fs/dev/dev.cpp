@@ -1,8 +1,8 @@
 #include "fs/dev/dev.h"
 
-#include "fs/core/builders.h"
 #include "fs/dev/dump_nodes.h"
 #include "fs/dev/infiniband_nodes.h"
+#include "fs/vfs/builders.h"
 
 namespace hcafs::fs {
 

@@ -10,9 +10,9 @@
 #include <utility>
 #include <vector>
 
-#include "fs/core/builders.h"
-#include "fs/dev/dump_text.h"
+#include "fs/vfs/builders.h"
 #include "hw/dump/cursor.h"
+#include "hw/dump/dump_text.h"
 
 namespace hcafs::fs {
 namespace {
@@ -20,32 +20,31 @@ namespace {
 // A write-only open: its key is for later opens.
 class OpenDefaultKey : public OpenFile {
  public:
-  explicit OpenDefaultKey(hw::ResourcesPtr resources) : resources_(std::move(resources)) {}
+  explicit OpenDefaultKey(hw::DevicePtr device) : device_(std::move(device)) {}
 
   Status write(Call& /*call*/, std::string_view bytes) override {
-    resources_->default_key.set(TRY(parse_dump_key(bytes)));
+    device_->dump_node().default_key.set(TRY(hw::parse_dump_key(bytes)));
     return {};
   }
 
  private:
-  hw::ResourcesPtr resources_;
+  hw::DevicePtr device_;
 };
 
 class OpenDump : public OpenFile {
  public:
-  explicit OpenDump(const hw::DevicePtr& device)
-      : resources_(device->resources()), fw_ver_(device->spec().fw_ver) {
-    ++resources_->open_cursors;
+  explicit OpenDump(const hw::DevicePtr& device) : device_(device), fw_ver_(device->spec().fw_ver) {
+    ++device_->dump_node().open_cursors;
   }
-  ~OpenDump() override { --resources_->open_cursors; }
+  ~OpenDump() override { --device_->dump_node().open_cursors; }
 
   Status start(const hw::DumpKey& key) {
-    dump_.emplace(Dump{key, TRY(hw::DumpCursor::create(resources_, key, fw_ver_))});
+    dump_.emplace(Dump{key, TRY(hw::DumpCursor::create(device_->resources(), key, fw_ver_))});
     return {};
   }
 
   Status write(Call& /*call*/, std::string_view bytes) override {
-    return start(TRY(parse_dump_key(bytes)));
+    return start(TRY(hw::parse_dump_key(bytes)));
   }
 
   Text read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
@@ -81,13 +80,13 @@ class OpenDump : public OpenFile {
       page = key.as_text ? "" : chunk.bytes;
       if (!key.as_text) return {};
       return decoder.feed(chunk.bytes, [&](const hw::Segment& segment) {
-        page += format_segment(segment);
+        page += hw::format_segment(segment);
         return Status();
       });
     }
   };
 
-  hw::ResourcesPtr resources_;
+  hw::DevicePtr device_;
   std::string fw_ver_;
   std::optional<Dump> dump_;
 };
@@ -100,12 +99,11 @@ class DumpNode : public Stream {
   }
 
   [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int flags) const override {
-    const hw::ResourcesPtr resources = device_->resources();
-    if ((flags & O_ACCMODE) == O_WRONLY) return std::make_unique<OpenDefaultKey>(resources);
+    if ((flags & O_ACCMODE) == O_WRONLY) return std::make_unique<OpenDefaultKey>(device_);
     auto dump = std::make_unique<OpenDump>(device_);
-    if (resources->open_cursors > kMaxDumpCursors)
+    if (device_->dump_node().open_cursors > kMaxDumpCursors)
       return failure(EBUSY, "a device has at most {} open cursors", kMaxDumpCursors);
-    TRY(dump->start(resources->default_key.get()));
+    TRY(dump->start(device_->dump_node().default_key.get()));
     return dump;
   }
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "fs/core/node.h"
-#include "hw/model/host.h"
+#include "fs/vfs/node.h"
+#include "hw/host/host.h"
 
 namespace hcafs::fs {
 

@@ -1,8 +1,8 @@
 #include "fs/dev/infiniband_nodes.h"
 
-#include "fs/core/builders.h"
 #include "fs/dev/umad_file.h"
 #include "fs/sysfs/char_devices.h"
+#include "fs/vfs/builders.h"
 
 namespace hcafs::fs {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fs/core/node.h"
-#include "hw/model/host.h"
+#include "fs/vfs/node.h"
+#include "hw/host/host.h"
 
 namespace hcafs::fs {
 

@@ -14,8 +14,8 @@
 #include <string_view>
 #include <utility>
 
-#include "fs/wire/codes.h"
-#include "fs/wire/mad.h"
+#include "hw/fabric/mad.h"
+#include "hw/host/codes.h"
 
 namespace hcafs::fs {
 namespace {
@@ -53,7 +53,7 @@ class OpenUmad : public OpenFile {
     TRY(agent(sent.id));
     if (packets_.size() >= kMostWaiting) return failure(ENOMEM, "too many replies are unread");
     const std::string_view request = bytes.substr(header_bytes_);
-    const auto reply = answer_mad(host_, port_, be16toh(sent.lid), request);
+    const auto reply = hw::answer_mad(host_, port_, be16toh(sent.lid), request);
     // A sender with no timeout expects nothing back.
     if (sent.timeout_ms == 0) return {};
     ib_user_mad_hdr header = sent;

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "fs/core/node.h"
-#include "hw/model/host.h"
+#include "fs/vfs/node.h"
+#include "hw/host/host.h"
 
 namespace hcafs::fs {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fs/core/node.h"
+#include "fs/vfs/node.h"
 #include "hw/counters/counter_group.h"
 
 namespace hcafs::fs {

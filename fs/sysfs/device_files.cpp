@@ -4,7 +4,7 @@
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
 #include "fs/sysfs/stated_files.h"
-#include "hw/model/netdev.h"
+#include "hw/host/netdev.h"
 
 namespace hcafs::fs {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fs/core/node.h"
-#include "hw/model/device.h"
+#include "fs/vfs/node.h"
+#include "hw/host/device.h"
 
 namespace hcafs::fs {
 

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <string>
 
-#include "fs/core/builders.h"
-#include "hw/model/link.h"
+#include "fs/vfs/builders.h"
+#include "hw/host/link.h"
 
 // How the kernel prints and parses values.
 

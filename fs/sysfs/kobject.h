@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "fs/core/builders.h"
-#include "hw/model/function.h"
+#include "fs/vfs/builders.h"
+#include "hw/host/function.h"
 
 // What the driver core gives every device directory, and where those are. Paths start below /sys.
 

@@ -5,7 +5,7 @@
 #include "fs/sysfs/counter_files.h"
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
-#include "hw/model/port_control.h"
+#include "hw/host/port_control.h"
 
 namespace hcafs::fs {
 namespace {

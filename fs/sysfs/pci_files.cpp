@@ -3,7 +3,7 @@
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
 #include "fs/sysfs/pci_config.h"
-#include "hw/model/driver.h"
+#include "hw/host/driver.h"
 
 namespace hcafs::fs {
 namespace {

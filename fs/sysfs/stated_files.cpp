@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "fs/core/builders.h"
+#include "fs/vfs/builders.h"
 
 namespace hcafs::fs {
 namespace {

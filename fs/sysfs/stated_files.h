@@ -1,7 +1,7 @@
 #pragma once
 
-#include "fs/core/node.h"
-#include "hw/model/spec.h"
+#include "fs/vfs/node.h"
+#include "hw/host/spec.h"
 
 namespace hcafs::fs {
 

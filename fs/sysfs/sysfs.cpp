@@ -1,9 +1,9 @@
 #include "fs/sysfs/sysfs.h"
 
-#include "fs/core/builders.h"
 #include "fs/sysfs/buses.h"
 #include "fs/sysfs/classes.h"
 #include "fs/sysfs/device_tree.h"
+#include "fs/vfs/builders.h"
 
 namespace hcafs::fs {
 

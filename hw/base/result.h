@@ -79,6 +79,15 @@ class [[nodiscard]] Result<void> {
 };
 
 using Status = Result<void>;
+using Text = Result<std::string>;
+
+// Stores a value if there is one.
+template <typename T, typename U>
+Status assign(T& into, Result<U> value) {
+  if (!value) return value.error();
+  into = std::move(value).take();
+  return {};
+}
 
 }  // namespace hcafs
 

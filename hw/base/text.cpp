@@ -137,6 +137,13 @@ std::optional<std::uint64_t> parse_digits(std::string_view text, int base) {
   return value;
 }
 
+Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t least, std::uint64_t most) {
+  const auto value =
+      same_word(text.substr(0, 2), "0x") ? parse_digits(text.substr(2), 16) : parse_digits(text);
+  if (value && *value >= least && *value <= most) return *value;
+  return invalid("{} is not a whole number from {} to {}", cited(text), least, most);
+}
+
 std::optional<std::uint32_t> parse_index(std::string_view name, std::string_view prefix) {
   if (!name.starts_with(prefix)) return std::nullopt;
   name.remove_prefix(prefix.size());

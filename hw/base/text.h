@@ -32,6 +32,9 @@ std::string in_hex(std::string_view bytes);
 
 // All of `text` as digits in `base`, with no sign, prefix or space.
 std::optional<std::uint64_t> parse_digits(std::string_view text, int base = 10);
+// Decimal, or hexadecimal after 0x.
+Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t least = 0,
+                                   std::uint64_t most = ~0ULL);
 // The N of a file name such as "uverbs7", spelled as the kernel would: no leading zero.
 std::optional<std::uint32_t> parse_index(std::string_view name, std::string_view prefix = "");
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "hw/dump/payloads.h"
-#include "hw/dump/resources.h"
 #include "hw/dump/segment_writer.h"
+#include "hw/queues/resources.h"
 
 namespace hcafs::hw {
 

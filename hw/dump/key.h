@@ -1,11 +1,12 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 
-namespace hcafs::hw {
+#include "hw/base/guarded.h"
+#include "hw/queues/queues.h"
 
-// What the first index of a kind of dump counts.
-enum class Object : std::uint8_t { kNone, kQp, kCq, kSrq, kEq, kSlice };
+namespace hcafs::hw {
 
 // The codes of segments on the wire.
 enum class Code : std::uint16_t {
@@ -53,6 +54,12 @@ struct DumpKey {
   std::uint32_t size = 4096;
   // For the node, which then decodes what the cursor gives.
   bool as_text = false;
+};
+
+// What a device's dump node remembers between opens.
+struct DumpNodeState {
+  Guarded<DumpKey> default_key;
+  std::atomic<std::uint32_t> open_cursors = 0;
 };
 
 }  // namespace hcafs::hw

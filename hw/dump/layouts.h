@@ -2,9 +2,23 @@
 
 #include <cstdint>
 
-#include "hw/dump/fields.h"
+#include "hw/base/bit_fields.h"
 
 namespace hcafs::hw {
+
+// A table of fields, at a place in a payload.
+struct Part {
+  std::span<const Field> fields;
+  std::size_t first_byte = 0;
+  std::string_view prefix;
+  // Null if it is always there.
+  bool (*is_in)(std::string_view payload) = nullptr;
+};
+
+struct Layout {
+  std::size_t bytes = 0;
+  std::array<Part, 5> parts;
+};
 
 // Every field of a dump. The encoder, the decoder and the file for mstresourceparse are all made
 // from these tables. hcafs-rsc_dump(4) says which layouts are the hardware's and which are ours.

@@ -4,7 +4,7 @@
 #include <functional>
 #include <optional>
 
-#include "hw/dump/queues.h"
+#include "hw/queues/queues.h"
 
 namespace hcafs::hw {
 

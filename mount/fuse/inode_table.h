@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "fs/core/vfs.h"
+#include "fs/vfs/vfs.h"
 
 namespace hcafs::mount {
 

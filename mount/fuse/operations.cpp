@@ -76,11 +76,11 @@ const fuse_lowlevel_ops& Operations::table() {
 template <typename Attempt>
 void Operations::serve(Reply& reply, std::string_view operation, const fs::PlacePtr& place,
                        Attempt attempt) {
-  fs::Call call(fuse_req_ctx(reply.peek())->pid);
+  Call call(fuse_req_ctx(reply.peek())->pid);
   const int code = attempt(call, reply).code();
-  if (code != fs::kParked) return reply.fail(code);
+  if (code != kParked) return reply.fail(code);
   if (closing_) return reply.fail(ENOTCONN);
-  const auto give_up = [this, operation, place](fs::Call& interrupted) {
+  const auto give_up = [this, operation, place](Call& interrupted) {
     // After EINTR the caller would write again what has been applied. This wait is short.
     if (interrupted.memory<Applied>().outcome) return false;
     vfs_.record_interrupt(interrupted, operation, *place);
@@ -100,12 +100,12 @@ void Operations::publish() {
 }
 
 template <typename Change>
-Result<std::size_t> Operations::published(fs::Call& call, Change change) {
+Result<std::size_t> Operations::published(Call& call, Change change) {
   auto& applied = call.memory<Applied>();
   if (!applied.outcome) {
     if (closing_) return Error{ENOTCONN, {}};
     Result<std::size_t> outcome = change();
-    if (outcome.code() == fs::kParked) return outcome;
+    if (outcome.code() == kParked) return outcome;
     applied.outcome = std::move(outcome);
     publish();
     applied.marker = invalidator_->marker();
@@ -115,7 +115,7 @@ Result<std::size_t> Operations::published(fs::Call& call, Change change) {
 }
 
 unsigned Operations::ready_events(fs::Handle& handle) {
-  fs::Call call;
+  Call call;
   const unsigned ready = fs::Vfs::poll(call, handle);
   parking_.retry_at(call.retry_at());
   return ready;
@@ -182,7 +182,7 @@ void Operations::readlink(Reply& reply, fuse_ino_t inode) {
 void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
   const fs::PlacePtr& place = inodes_.place(inode);
   serve(reply, "open", place,
-        [this, place, flags = file->flags](fs::Call& call, Reply& answer) -> Status {
+        [this, place, flags = file->flags](Call& call, Reply& answer) -> Status {
           std::shared_ptr<fs::Handle> handle = TRY(vfs_.open(call, place, flags));
           const fs::Stream* stream = place->stream();
           fuse_file_info opened{};
@@ -201,7 +201,7 @@ void Operations::read(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_
                       fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
   serve(reply, "read", handle->place,
-        [this, handle, size, offset, flags = file->flags](fs::Call& call, Reply& answer) -> Status {
+        [this, handle, size, offset, flags = file->flags](Call& call, Reply& answer) -> Status {
           call.may_block = (flags & O_NONBLOCK) == 0;
           const std::string bytes =
               TRY(vfs_.read(call, *handle, static_cast<std::uint64_t>(offset), size));
@@ -216,7 +216,7 @@ void Operations::write(Reply& reply, fuse_ino_t /*inode*/, const char* bytes, st
                        off_t /*offset*/, fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
   serve(reply, "write", handle->place,
-        [this, handle, text = std::string(bytes, size)](fs::Call& call, Reply& answer) -> Status {
+        [this, handle, text = std::string(bytes, size)](Call& call, Reply& answer) -> Status {
           const std::size_t taken =
               TRY(published(call, [&] { return vfs_.write(call, *handle, text); }));
           fuse_reply_write(answer.take(), taken);
@@ -227,7 +227,7 @@ void Operations::write(Reply& reply, fuse_ino_t /*inode*/, const char* bytes, st
 void Operations::flush(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
   if (!handle->stream) return reply.fail(0);
-  serve(reply, "close", handle->place, [this, handle](fs::Call& call, Reply&) -> Status {
+  serve(reply, "close", handle->place, [this, handle](Call& call, Reply&) -> Status {
     TRY(published(call, [&]() -> Result<std::size_t> {
       TRY(handle->stream->flush());
       return 0U;
@@ -266,7 +266,7 @@ void Operations::ioctl(Reply& reply, fuse_ino_t /*inode*/, unsigned command, voi
 
 void Operations::opendir(Reply& reply, fuse_ino_t inode, fuse_file_info* /*file*/) {
   const fs::PlacePtr& place = inodes_.place(inode);
-  serve(reply, "open", place, [this, place](fs::Call& call, Reply& answer) -> Status {
+  serve(reply, "open", place, [this, place](Call& call, Reply& answer) -> Status {
     auto listing = TRY(vfs_.open_directory(call, place));
     fuse_file_info opened{};
     opened.fh = next_handle_++;
@@ -279,7 +279,7 @@ void Operations::opendir(Reply& reply, fuse_ino_t inode, fuse_file_info* /*file*
 void Operations::readdir(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_t offset,
                          fuse_file_info* file) {
   fs::Listing& listing = *listings_.at(file->fh);
-  fs::Call call(fuse_req_ctx(reply.peek())->pid);
+  Call call(fuse_req_ctx(reply.peek())->pid);
   if (const int code = offset == 0 ? vfs_.begin_listing(call, listing).code() : 0; code != 0)
     return reply.fail(code);
   std::string buffer(size, '\0');

@@ -4,7 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "fs/core/served.h"
+#include "fs/vfs/served.h"
 #include "mount/fuse/inode_table.h"
 #include "mount/fuse/invalidator.h"
 #include "mount/fuse/parking.h"
@@ -68,7 +68,7 @@ class Operations {
 
   // Runs `change` once, and holds its outcome back until every reader would see the effect.
   template <typename Change>
-  Result<std::size_t> published(fs::Call& call, Change change);
+  Result<std::size_t> published(Call& call, Change change);
   unsigned ready_events(fs::Handle& handle);
 
   fs::Served& served_;

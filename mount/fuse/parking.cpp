@@ -4,7 +4,7 @@
 
 namespace hcafs::mount {
 
-void Parking::park(Reply reply, fs::Call call, Request request) {
+void Parking::park(Reply reply, Call call, Request request) {
   retry_at(call.retry_at());
   Parked& parked =
       parked_.emplace_back(Parked{this, std::move(reply), std::move(call), std::move(request)});
@@ -27,8 +27,8 @@ bool Parking::is_answered(Parked& parked) {
       return true;
     }
     const int code = parked.request.attempt(parked.call, parked.reply).code();
-    if (code != fs::kParked) parked.reply.fail(code);
-    return code != fs::kParked;
+    if (code != kParked) parked.reply.fail(code);
+    return code != kParked;
   } catch (const std::exception& error) {
     spdlog::error("a parked request failed: {}", error.what());
     return true;

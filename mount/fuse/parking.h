@@ -4,7 +4,7 @@
 #include <list>
 #include <optional>
 
-#include "fs/core/call.h"
+#include "hw/base/call.h"
 #include "mount/fuse/reply.h"
 
 namespace hcafs::mount {
@@ -15,12 +15,12 @@ class Parking {
  public:
   struct Request {
     // Answers through the Reply, or returns the error to answer with, or parks.
-    std::function<Status(fs::Call&, Reply&)> attempt;
+    std::function<Status(Call&, Reply&)> attempt;
     // Called when a signal has come for the caller: whether to answer EINTR now.
-    std::function<bool(fs::Call&)> give_up;
+    std::function<bool(Call&)> give_up;
   };
 
-  void park(Reply reply, fs::Call call, Request request);
+  void park(Reply reply, Call call, Request request);
   // Something has changed that a parked request may have been waiting for.
   void stir() { stirred_ = true; }
   // Attempts them again, oldest first, if there is reason to. Says whether there was.
@@ -35,7 +35,7 @@ class Parking {
   struct Parked {
     Parking* parking;
     Reply reply;
-    fs::Call call;
+    Call call;
     Request request;
     bool interrupted = false;
   };

@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "fs/core/node.h"
+#include "fs/vfs/node.h"
 
 namespace hcafs::mount {
 namespace {

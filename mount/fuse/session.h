@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fs/core/served.h"
+#include "fs/vfs/served.h"
 #include "hw/base/descriptor.h"
 
 namespace hcafs::mount {

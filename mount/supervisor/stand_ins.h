@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "hw/model/host.h"
+#include "hw/host/host.h"
 
 namespace hcafs::mount {
 

@@ -17,9 +17,9 @@
 #include <utility>
 #include <vector>
 
-#include "fs/wire/codes.h"
-#include "fs/wire/rdma_netlink.h"
+#include "fs/abi/rdma_netlink.h"
 #include "hw/base/process.h"
+#include "hw/host/codes.h"
 #include "mount/supervisor/filter.h"
 #include "mount/supervisor/stand_ins.h"
 
@@ -70,12 +70,12 @@ Result<std::string> read_sent(TrappedCall& call) {
   } else {
     const auto header = call.read(call.argument(1), sizeof(msghdr));
     if (!header) return header.error();
-    const auto message = fs::from_bytes<msghdr>(*header);
+    const auto message = from_bytes<msghdr>(*header);
     if (message.msg_iovlen > UIO_MAXIOV) return failure(EMSGSIZE, "too many pieces");
     const std::string vectors = TRY(call.read(reinterpret_cast<std::uintptr_t>(message.msg_iov),
                                               message.msg_iovlen * sizeof(iovec)));
     for (std::size_t at = 0; at < vectors.size(); at += sizeof(iovec)) {
-      const auto piece = fs::from_bytes<iovec>(std::string_view(vectors).substr(at));
+      const auto piece = from_bytes<iovec>(std::string_view(vectors).substr(at));
       pieces.emplace_back(reinterpret_cast<std::uintptr_t>(piece.iov_base), piece.iov_len);
     }
   }

@@ -6,7 +6,7 @@
 #include <memory>
 #include <string>
 
-#include "hw/model/host.h"
+#include "hw/host/host.h"
 #include "mount/fuse/session.h"
 #include "mount/supervisor/trapped_call.h"
 

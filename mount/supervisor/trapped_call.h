@@ -7,7 +7,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/wire/verbs.h"
+#include "fs/abi/verbs.h"
 #include "hw/base/descriptor.h"
 
 namespace hcafs::mount {

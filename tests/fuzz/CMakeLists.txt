@@ -1,6 +1,6 @@
 add_library(fuzz_targets STATIC fuzz/targets.cpp)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR})
-target_link_libraries(fuzz_targets PUBLIC fs_capture)
+target_link_libraries(fuzz_targets PUBLIC tools_capture)
 hcafs_tests(fuzz fuzz_targets)
 
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")

@@ -5,21 +5,21 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "fs/capture/anonymize.h"
-#include "fs/capture/capture.h"
-#include "fs/capture/stored_tree.h"
-#include "fs/core/reader.h"
-#include "fs/dev/dump_text.h"
-#include "fs/tree/simulation.h"
-#include "fs/wire/rdma_netlink.h"
+#include "fs/abi/rdma_netlink.h"
+#include "fs/root/simulation.h"
+#include "fs/vfs/reader.h"
 #include "hw/dump/cursor.h"
+#include "hw/dump/dump_text.h"
 #include "tests/support/verbs_memory.h"
+#include "tools/capture/anonymize.h"
+#include "tools/capture/capture.h"
+#include "tools/capture/stored_tree.h"
 
 namespace hcafs::test {
 namespace {
 
-const fs::Topology& small_host() {
-  static const fs::Topology topology = *fs::parse_topology(
+const hw::Topology& small_host() {
+  static const hw::Topology topology = *hw::parse_topology(
       {"host", "devices: [connectx-7, connectx-6dx, {model: e810, pci: '3b:00.0'}]"});
   return topology;
 }
@@ -59,7 +59,7 @@ bool asks_for_much(std::string_view text) {
 void fuzz_control(std::string_view bytes) {
   if (asks_for_much(bytes)) return;
   const auto simulation = fresh_host();
-  fs::Call call;
+  Call call;
   const auto control = simulation->vfs()
                            .open(call, fs::child_of(simulation->vfs().root(), "control"), O_RDWR)
                            .take();
@@ -69,22 +69,22 @@ void fuzz_control(std::string_view bytes) {
 }
 
 void fuzz_scenario(std::string_view bytes) {
-  const auto source = fs::make_source("scenario", bytes);
+  const auto source = make_source("scenario", bytes);
   if (source && !asks_for_much(source->text))
-    static_cast<void>(fs::Simulation::create(small_host(), fs::lines_of(*source)));
+    static_cast<void>(fs::Simulation::create(small_host(), lines_of(*source)));
 }
 
 void fuzz_topology(std::string_view bytes) {
-  const auto source = fs::make_source("topology", bytes);
+  const auto source = make_source("topology", bytes);
   const auto topology =
-      source && !asks_for_much(source->text) ? fs::parse_topology(*source) : Error();
+      source && !asks_for_much(source->text) ? hw::parse_topology(*source) : Error();
   if (const auto simulation = topology ? fs::Simulation::create(*topology) : Error())
     look_at(**simulation);
 }
 
 Status decode_all(hw::DumpDecoder& decoder, std::string_view bytes) {
   return decoder.feed(bytes, [](const hw::Segment& segment) {
-    return fs::format_segment(segment).empty() ? Error() : Status();
+    return hw::format_segment(segment).empty() ? Error() : Status();
   });
 }
 
@@ -94,7 +94,7 @@ void fuzz_dump_key(std::string_view bytes) {
                                             {"", "clock advance 1s"},
                                             {"", "error mlx5_0 cq_overflow"}})
           .take();
-  const auto key = fs::parse_dump_key(bytes);
+  const auto key = hw::parse_dump_key(bytes);
   if (!key) return;
   hw::DumpCursor cursor =
       hw::DumpCursor::create(simulation->host().inventory().device("mlx5_0")->resources(), *key,
@@ -118,24 +118,24 @@ void fuzz_dump(std::string_view bytes) {
 
 // Whatever holds a device must give a topology that loads.
 void fuzz_ttar(std::string_view bytes) {
-  fs::StoredTree tree;
-  auto host = fs::read_ttar(bytes, tree) ? fs::survey(tree) : Error();
+  capture::StoredTree tree;
+  auto host = capture::read_ttar(bytes, tree) ? capture::survey(tree) : Error();
   if (!host) return;
-  if (bytes.size() % 2 == 0) fs::anonymize(*host);
+  if (bytes.size() % 2 == 0) capture::anonymize(*host);
   const bool is_small =
-      std::all_of(host->begin(), host->end(), [](const fs::SurveyedDevice& device) {
+      std::all_of(host->begin(), host->end(), [](const capture::SurveyedDevice& device) {
         return std::none_of(device.files.begin(), device.files.end(), [](const auto& file) {
-          return parse_index(fs::last_name(file.first)) > 9U;
+          return parse_index(capture::last_name(file.first)) > 9U;
         });
       });
   if (is_small && !fs::Simulation::create(
-                      *fs::parse_topology(*fs::make_source("capture", *fs::topology_of(*host)))))
+                      *hw::parse_topology(*make_source("capture", *capture::topology_of(*host)))))
     std::abort();
 }
 
 void fuzz_mad(std::string_view bytes) {
   static const auto simulation = fresh_host();
-  fs::Call call;
+  Call call;
   const auto node = simulation->vfs()
                         .open(call,
                               *fs::resolve(simulation->vfs().root(),

@@ -3,9 +3,10 @@
 #include <atomic>
 #include <thread>
 
-#include "fs/core/reader.h"
-#include "hw/auxbus/ice.h"
-#include "hw/model/driver.h"
+#include "fs/vfs/reader.h"
+#include "hw/host/driver.h"
+#include "hw/ice/ice.h"
+#include "hw/ice/ice_driver.h"
 #include "tests/support/in_process.h"
 #include "tests/support/rounds.h"
 
@@ -46,7 +47,7 @@ class HotPlugRace : public TreeTest {
     const hw::FunctionPtr function = simulation_->host().inventory().function({0, 0x3b, 0});
     const auto type = seed % 64 == 0 ? hw::AuxiliaryEvent::kCriticalError
                                      : static_cast<hw::AuxiliaryEvent::Type>(seed % 3);
-    if (function) function->driver->ice()->send({.type = type, .cause = 1U << 26});
+    if (function) hw::ice_of(*function)->send({.type = type, .cause = 1U << 26});
   }
 
   void cycle(int number) const {

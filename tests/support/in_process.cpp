@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "fs/core/reader.h"
+#include "fs/vfs/reader.h"
 
 namespace hcafs::test {
 namespace {
@@ -23,12 +23,12 @@ void collect(fs::Vfs& vfs, const fs::PlacePtr& place, const std::string& prefix,
 
 Result<std::unique_ptr<fs::Simulation>> simulate(const std::string& yaml,
                                                  const std::string& scenario, std::uint64_t seed) {
-  fs::Topology topology = TRY(fs::parse_topology(TRY(fs::make_source("host.yaml", yaml))));
+  hw::Topology topology = TRY(hw::parse_topology(TRY(make_source("host.yaml", yaml))));
   topology.host.seed = seed;
-  return fs::Simulation::create(topology, fs::lines_of(TRY(fs::make_source("test.scn", scenario))));
+  return fs::Simulation::create(topology, lines_of(TRY(make_source("test.scn", scenario))));
 }
 
-std::string preset(const std::string& name) { return fs::built_in_source("presets", name)->text; }
+std::string preset(const std::string& name) { return hw::built_in_source("presets", name)->text; }
 
 void TreeTest::load(const std::string& yaml, const std::string& scenario, std::uint64_t seed) {
   auto made = simulate(yaml, scenario, seed);
@@ -58,7 +58,7 @@ std::uint64_t TreeTest::number(const std::string& name) const {
 
 std::string TreeTest::write(const std::string& name, const std::string& bytes) const {
   const auto attempt = [&]() -> Result<std::size_t> {
-    fs::Call call;
+    Call call;
     const auto handle = TRY(simulation_->vfs().open(call, TRY(find(name)), O_WRONLY));
     return simulation_->vfs().write(call, *handle, bytes);
   };
@@ -75,13 +75,13 @@ std::vector<std::string> TreeTest::list(const std::string& name) const {
 }
 
 std::string TreeTest::ctl(const std::string& line) const {
-  const fs::Text reply = simulation_->controller().execute(line);
+  const Text reply = simulation_->controller().execute(line);
   EXPECT_TRUE(reply) << line << ": " << reply.error().reason;
   return text_or_errno(reply);
 }
 
 std::string TreeTest::refusal(const std::string& line) const {
-  const fs::Text reply = simulation_->controller().execute(line);
+  const Text reply = simulation_->controller().execute(line);
   return reply ? "" : errno_text(reply.code()) + ' ' + reply.error().reason;
 }
 

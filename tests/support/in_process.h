@@ -1,6 +1,6 @@
 #pragma once
 
-#include "fs/tree/simulation.h"
+#include "fs/root/simulation.h"
 #include "tests/support/mounted.h"
 
 namespace hcafs::test {

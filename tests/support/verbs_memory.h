@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/wire/verbs.h"
+#include "fs/abi/verbs.h"
 
 namespace hcafs::test {
 

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hw/host/host.h"
+
+namespace hcafs::fs {
+
+struct NetlinkSender {
+  std::uint32_t port_id = 0;
+  // It may rename devices and read raw resources, as CAP_NET_ADMIN may on a real host.
+  bool is_owner = false;
+};
+
+// The datagrams that the kernel would send back for one on an RDMA netlink socket.
+std::vector<std::string> answer_netlink(hw::Host& host, const NetlinkSender& sender,
+                                        std::string_view datagram);
+
+}  // namespace hcafs::fs

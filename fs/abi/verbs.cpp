@@ -1,0 +1,244 @@
+#include "fs/abi/verbs.h"
+
+#include <endian.h>
+#include <rdma/bnxt_re-abi.h>
+#include <rdma/efa-abi.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/irdma-abi.h>
+#include <rdma/mlx4-abi.h>
+#include <rdma/mlx5-abi.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+#include <vector>
+
+#include "hw/host/codes.h"
+
+namespace hcafs::fs {
+namespace {
+
+constexpr std::uint32_t kMaxWorkRequests = 32768;
+constexpr std::uint32_t kMaxCompletions = 4194303;
+
+// One of the commands that used to be written to the node, and now travel inside the ioctl.
+struct VerbsCommand {
+  const hw::DevicePtr& device;
+  VerbsClient& client;
+  std::string input;
+  std::size_t room = 0;
+};
+
+// The part that all drivers share, and the driver's own.
+struct VerbsReply {
+  std::string core;
+  std::string driver;
+};
+
+// The least that each provider needs to open a context.
+std::string driver_context(const hw::Device& device) {
+  const hw::DeviceSpec& spec = device.spec();
+  const auto page = static_cast<std::uint32_t>(sysconf(_SC_PAGESIZE));
+  if (spec.driver == "mlx5") {
+    return to_bytes(
+        mlx5_ib_alloc_ucontext_resp{.qp_tab_size = hw::kMaxQps,
+                                    .bf_reg_size = 512,
+                                    .tot_bfregs = 16,
+                                    .cache_line_size = 64,
+                                    .max_sq_desc_sz = 512,
+                                    .max_rq_desc_sz = 512,
+                                    .max_send_wqebb = kMaxWorkRequests,
+                                    .max_recv_wr = kMaxWorkRequests,
+                                    .max_srq_recv_wr = kMaxWorkRequests,
+                                    .num_ports = static_cast<std::uint16_t>(spec.ports.size()),
+                                    .response_length = sizeof(mlx5_ib_alloc_ucontext_resp),
+                                    .log_uar_size = 12,
+                                    .num_uars_per_page = 1});
+  }
+  if (spec.driver == "mlx4")
+    return to_bytes(mlx4_ib_alloc_ucontext_resp{.qp_tab_size = hw::kMaxQps, .cqe_size = 64});
+  if (spec.driver == "efa")
+    return to_bytes(efa_ibv_alloc_ucontext_resp{
+        .cmds_supp_udata_mask = EFA_USER_CMDS_SUPP_UDATA_CREATE_AH, .sub_cqs_per_cq = 1});
+  if (spec.driver == "bnxt_re")
+    return to_bytes(bnxt_re_uctx_resp{
+        .max_qp = hw::kMaxQps, .pg_size = page, .cqe_sz = 32, .max_cqd = kMaxCompletions});
+  if (spec.driver == "irdma")
+    return to_bytes(irdma_alloc_ucontext_resp{
+        .max_qps = hw::kMaxQps, .kernel_ver = IRDMA_ABI_VER, .hw_rev = 2});
+  return {};
+}
+
+Result<VerbsReply> get_context(const VerbsCommand& command) {
+  const std::uint32_t vectors = command.device->function()->world().spec.cpus;
+  const auto events = static_cast<std::uint32_t>(TRY(command.client.add_event_descriptor()));
+  return VerbsReply{to_bytes(ib_uverbs_get_context_resp{events, vectors}),
+                    driver_context(*command.device)};
+}
+
+// Each provider unpacks it in its own way.
+std::uint64_t packed_fw_ver(const hw::DeviceSpec& spec) {
+  std::vector<std::string> parts = split(spec.fw_ver, '.');
+  parts.resize(4);
+  const auto part = [&](std::size_t at) { return parse_digits(parts[at]).value_or(0) & 0xffff; };
+  if (spec.driver == "irdma") return part(0) << 32 | part(1);
+  if (spec.driver == "bnxt_re")
+    return (part(0) & 0xff) | (part(1) & 0xff) << 8 | (part(2) & 0xff) << 16 |
+           (part(3) & 0xff) << 24;
+  return part(0) << 32 | part(1) << 16 | part(2);
+}
+
+Result<VerbsReply> query_device(const VerbsCommand& command) {
+  const hw::DeviceSpec& spec = command.device->spec();
+  const hw::Identity& identity = command.device->function()->identity();
+  const hw::PciSpec pci = spec.pci.value_or(hw::PciSpec{.vendor = 0});
+  ib_uverbs_ex_query_device_resp all{};
+  ib_uverbs_query_device_resp& base = all.base;
+  base.fw_ver = packed_fw_ver(spec);
+  base.node_guid = htobe64(identity.node_guid.value);
+  base.sys_image_guid = htobe64(identity.sys_image_guid.value);
+  base.max_mr_size = ~0ULL;
+  base.page_size_cap = ~0xfffULL;
+  // Drivers that were written for Ethernet report the PCI vendor.
+  base.vendor_id =
+      spec.guid_style == hw::GuidStyle::kFromMac && spec.pci ? pci.vendor : hw::vendor_oui(spec);
+  base.vendor_part_id = pci.device;
+  base.hw_ver = pci.revision;
+  base.device_cap_flags = static_cast<std::uint32_t>(hw::device_capabilities(spec));
+  base.max_qp = hw::kMaxQps;
+  base.max_qp_wr = kMaxWorkRequests;
+  base.max_srq_wr = kMaxWorkRequests - 1;
+  base.max_sge = base.max_sge_rd = base.max_srq_sge = 30;
+  base.max_cq = base.max_mr = base.max_mw = 1 << 24;
+  base.max_pd = base.max_srq = 1 << 23;
+  base.max_cqe = kMaxCompletions;
+  base.max_qp_rd_atom = base.max_qp_init_rd_atom = hw::kResponderResources;
+  base.max_res_rd_atom = hw::kResponderResources * hw::kMaxQps;
+  base.atomic_cap = 1;
+  base.max_mcast_grp = 1 << 21;
+  base.max_mcast_qp_attach = 240;
+  base.max_total_mcast_qp_attach = base.max_mcast_grp * base.max_mcast_qp_attach;
+  base.max_ah = 0x7fffffff;
+  base.max_pkeys = static_cast<std::uint16_t>(spec.ports.front()->pkey_table);
+  base.local_ca_ack_delay = 16;
+  base.phys_port_cnt = command.device->phys_port_cnt();
+  all.response_length = static_cast<std::uint32_t>(std::min(command.room, sizeof(all)));
+  all.device_cap_flags_ex = hw::device_capabilities(spec);
+  return VerbsReply{to_bytes(all)};
+}
+
+std::uint8_t speed_code(hw::Speed speed) {
+  // This call has no room for a later one.
+  return static_cast<std::uint8_t>(1U << static_cast<unsigned>(std::min(speed, hw::Speed::kNdr)));
+}
+
+Result<VerbsReply> query_port(const VerbsCommand& command) {
+  constexpr std::uint32_t kGidsFromAddresses = 1 << 26;
+  if (command.input.size() < sizeof(ib_uverbs_query_port))
+    return failure(ENOSPC, "the command is cut short");
+  const hw::DevicePort port{
+      command.device,
+      static_cast<unsigned char>(command.input[offsetof(ib_uverbs_query_port, port_num)])};
+  if (!port.device->spec().has_port(port.number)) return invalid("no such port");
+  const hw::PortStatus status = port.status();
+  const hw::PortSpec& spec = port.spec();
+  const bool is_infiniband = port.transport() == hw::Transport::kInfiniBand;
+  const bool is_roce = port.transport() == hw::Transport::kRoce;
+  return VerbsReply{to_bytes(ib_uverbs_query_port_resp{
+      .port_cap_flags =
+          (status.cap_mask & ~kGidsFromAddresses) | (is_roce ? kGidsFromAddresses : 0),
+      .max_msg_sz = 1 << 30,
+      .gid_tbl_len = spec.gid_table,
+      .pkey_tbl_len = static_cast<std::uint16_t>(spec.pkey_table),
+      .lid = status.lid,
+      .sm_lid = status.sm_lid,
+      .state = static_cast<std::uint8_t>(status.state),
+      .max_mtu = hw::kLargestMtuCode,
+      .active_mtu = status.active_mtu,
+      .lmc = spec.lid_mask_count,
+      .max_vl_num = is_infiniband ? hw::kVirtualLaneCode : std::uint8_t{0},
+      .sm_sl = spec.sm_sl,
+      .subnet_timeout = is_infiniband ? hw::kSubnetTimeout : std::uint8_t{0},
+      .active_width = hw::width_code(status.rate),
+      .active_speed = speed_code(status.rate.speed),
+      .phys_state = static_cast<std::uint8_t>(status.phys_state),
+      .link_layer = static_cast<std::uint8_t>(spec.link_layer),
+      .flags = is_roce ? std::uint8_t{1} : std::uint8_t{0}})};
+}
+
+// irdma's provider opens no context without a protection domain of its own.
+Result<VerbsReply> grant_to_irdma(const VerbsCommand& command) {
+  if (command.device->spec().driver != "irdma")
+    return failure(EOPNOTSUPP, "only queries are simulated");
+  return VerbsReply();
+}
+
+struct VerbsRow {
+  std::uint32_t number;
+  std::size_t least_room;
+  Result<VerbsReply> (*answer)(const VerbsCommand&);
+};
+
+constexpr VerbsRow kVerbsRows[] = {
+    {IB_USER_VERBS_CMD_GET_CONTEXT, sizeof(ib_uverbs_get_context_resp), get_context},
+    {IB_USER_VERBS_CMD_QUERY_DEVICE, sizeof(ib_uverbs_query_device_resp), query_device},
+    {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
+     offsetof(ib_uverbs_ex_query_device_resp, odp_caps), query_device},
+    {IB_USER_VERBS_CMD_QUERY_PORT, sizeof(ib_uverbs_query_port_resp), query_port},
+    {IB_USER_VERBS_CMD_ALLOC_PD, sizeof(ib_uverbs_alloc_pd_resp), grant_to_irdma},
+    {IB_USER_VERBS_CMD_DEALLOC_PD, 0, grant_to_irdma},
+};
+
+using VerbsAttributes = std::map<std::uint16_t, ib_uverbs_attr>;
+
+Result<VerbsAttributes> read_attributes(VerbsClient& client, std::uint64_t address) {
+  constexpr std::size_t kLongest = 4096;
+  constexpr std::size_t kHeader = sizeof(ib_uverbs_ioctl_hdr);
+  const auto header = from_bytes<ib_uverbs_ioctl_hdr>(TRY(client.read(address, kHeader)));
+  if (header.length > kLongest ||
+      header.length != kHeader + header.num_attrs * sizeof(ib_uverbs_attr))
+    return invalid("the length does not fit the attributes");
+  // libibverbs then falls back to the commands, or to sysfs.
+  if (header.object_id != UVERBS_OBJECT_DEVICE || header.method_id != UVERBS_METHOD_INVOKE_WRITE)
+    return failure(EPROTONOSUPPORT, "no such method");
+  const std::string bytes = TRY(client.read(address + kHeader, header.length - kHeader));
+  VerbsAttributes attributes;
+  for (std::size_t at = 0; at < bytes.size(); at += sizeof(ib_uverbs_attr)) {
+    const auto attribute = from_bytes<ib_uverbs_attr>(std::string_view(bytes).substr(at));
+    if (!attributes.emplace(attribute.attr_id, attribute).second)
+      return invalid("an attribute is given twice");
+  }
+  return attributes;
+}
+
+Status write_output(VerbsClient& client, const ib_uverbs_attr& attribute, std::string bytes) {
+  bytes.resize(attribute.len);
+  return bytes.empty() ? Status() : client.write(attribute.data, bytes);
+}
+
+}  // namespace
+
+Status answer_verbs(const hw::DevicePtr& device, VerbsClient& client, std::uint64_t address) {
+  if (!device || device->is_gone()) return failure(EIO, "the device is gone");
+  VerbsAttributes attributes = TRY(read_attributes(client, address));
+  if (!attributes.contains(UVERBS_ATTR_WRITE_CMD)) return invalid("the command is missing");
+  const std::uint64_t number = attributes[UVERBS_ATTR_WRITE_CMD].data;
+  const auto* row = std::find_if(std::begin(kVerbsRows), std::end(kVerbsRows),
+                                 [&](const VerbsRow& each) { return each.number == number; });
+  if (row == std::end(kVerbsRows)) return failure(EOPNOTSUPP, "only queries are simulated");
+  const ib_uverbs_attr& input = attributes[UVERBS_ATTR_CORE_IN];
+  const ib_uverbs_attr& output = attributes[UVERBS_ATTR_CORE_OUT];
+  if (output.len < row->least_room) return failure(ENOSPC, "no room for the reply");
+  // A short input travels in place of its address.
+  const std::uint64_t data = input.data;
+  std::string bytes = input.len <= sizeof(data) ? to_bytes(data).substr(0, input.len)
+                                                : TRY(client.read(data, input.len));
+  const VerbsReply reply = TRY(row->answer({device, client, std::move(bytes), output.len}));
+  TRY(write_output(client, output, reply.core));
+  return write_output(client, attributes[UVERBS_ATTR_UHW_OUT], reply.driver);
+}
+
+}  // namespace hcafs::fs

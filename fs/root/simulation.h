@@ -1,0 +1,44 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "fs/control/controller.h"
+#include "fs/vfs/served.h"
+#include "hw/host/host.h"
+#include "hw/topology/topology.h"
+
+namespace hcafs::fs {
+
+// A host, the whole tree that shows it, and the controller that changes it.
+class Simulation : public Served {
+ public:
+  // Checks the setup and the scenario whole, then applies them. The clock stands at rest.
+  static Result<std::unique_ptr<Simulation>> create(const hw::Topology& topology,
+                                                    const std::vector<SourceLine>& scenario = {});
+
+  explicit Simulation(const hw::Topology& topology);
+
+  // Lets the clock run, unless the setup or the scenario has had its say.
+  void start_clock();
+  // Empties the file first.
+  Status trace_to(const std::string& path);
+
+  [[nodiscard]] hw::Host& host() { return host_; }
+  [[nodiscard]] Controller& controller() { return controller_; }
+
+  [[nodiscard]] Vfs& vfs() override { return vfs_; }
+  [[nodiscard]] Layout layout() override { return {host_.world().layout, vfs_.faults().layout()}; }
+  [[nodiscard]] std::optional<Duration> time_to_next() override;
+  void run_due() override;
+
+ private:
+  DirectoryPtr make_root();
+
+  hw::Host host_;
+  std::shared_ptr<hw::Catalogue> catalogue_;
+  Vfs vfs_;
+  Controller controller_;
+};
+
+}  // namespace hcafs::fs

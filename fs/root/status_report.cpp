@@ -1,0 +1,69 @@
+#include "fs/root/status_report.h"
+
+#include <nlohmann/json.hpp>
+
+#include "fs/sysfs/formats.h"
+
+namespace hcafs::fs {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+Json port_report(const hw::DevicePort& port) {
+  const hw::PortStatus status = port.status();
+  const hw::Meters meters = port.device->meters(port.number);
+  const hw::NetdevPtr netdev = port.device->function()->netdev(port.number);
+  return {{"port", port.number},
+          {"state", word_for(hw::kPortStates, status.state)},
+          {"phys_state", word_for(hw::kPhysStates, status.phys_state)},
+          {"link_layer", word_for(hw::kLinkLayers, port.spec().link_layer)},
+          {"rate", format_rate(status.rate)},
+          {"lid", status.lid},
+          {"sm_lid", status.sm_lid},
+          {"netdev", netdev ? Json(netdev->name()) : Json()},
+          {"tx_bits_per_second", status.tx_bits_per_second},
+          {"rx_bits_per_second", status.rx_bits_per_second},
+          {"tx_bytes", static_cast<std::uint64_t>(meters.values[hw::meter("tx_bytes")])},
+          {"rx_bytes", static_cast<std::uint64_t>(meters.values[hw::meter("rx_bytes")])}};
+}
+
+Json device_report(const hw::DevicePtr& device) {
+  const hw::DeviceSpec& spec = device->spec();
+  const auto& place = device->function()->pci();
+  Json ports = Json::array();
+  for (hw::PortNumber port = spec.first_port(); port < spec.end_port(); ++port)
+    ports.push_back(port_report({device, port}));
+  return {{"name", device->name()},
+          {"model", spec.model},
+          {"node_type", word_for(hw::kNodeTypes, spec.node_type)},
+          {"node_guid", to_string(device->function()->identity().node_guid)},
+          {"fw_ver", spec.fw_ver},
+          {"pci_address", place ? Json(to_string(place->address)) : Json()},
+          {"numa_node", spec.numa_node},
+          {"phys_port_cnt", device->phys_port_cnt()},
+          {"phys_port_cnt_ex", device->phys_port_cnt_ex()},
+          {"ports", std::move(ports)}};
+}
+
+}  // namespace
+
+std::string status_report(hw::Host& host, const Faults& faults) {
+  const Clock& clock = host.world().clock;
+  Json report = {{"time", std::chrono::duration<double>(clock.now()).count()},
+                 {"clock", clock.is_paused() ? "paused" : "running"},
+                 {"speed", static_cast<double>(clock.speed()) / kWhole},
+                 {"devices", Json::array()},
+                 {"faults", Json::array()}};
+  for (const hw::DevicePtr& device : host.inventory().devices())
+    report["devices"].push_back(device_report(device));
+  for (const ArmedFaultPtr& armed : faults.all()) {
+    // A hang that is spent may still hold readers.
+    if (armed->is_spent() && !armed->fault.hang) continue;
+    report["faults"].push_back({{"path", armed->place->path()},
+                                {"fault", to_string(armed->fault)},
+                                {"hits", armed->hits.load()}});
+  }
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,160 @@
+#include "fs/root/views.h"
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <utility>
+
+#include "fs/vfs/builders.h"
+#include "hw/base/guarded.h"
+#include "hw/base/numbers.h"
+#include "hw/base/text.h"
+
+namespace hcafs::fs {
+namespace {
+
+// Of all views together. Like containers share one.
+constexpr std::size_t kMaxViewBytes = 32 << 20;
+
+struct ForeignTree {
+  Kind kind = Kind::kDirectory;
+  std::string link_target;
+  std::map<std::string, std::shared_ptr<ForeignTree>, std::less<>> children;
+};
+
+using ForeignTreePtr = std::shared_ptr<const ForeignTree>;
+
+// Each entry is a digit for its kind, the path, a NUL, the link's target, and another NUL.
+Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
+  constexpr std::size_t kDeepest = 16;
+  const auto root = std::make_shared<ForeignTree>();
+  while (!bytes.empty()) {
+    const std::size_t middle = bytes.find('\0');
+    const std::size_t end = bytes.find('\0', middle + 1);
+    const int kind = bytes.front() - '0';
+    if (middle == std::string_view::npos || end == std::string_view::npos || kind < 0 ||
+        kind > static_cast<int>(Kind::kLink))
+      return invalid("not a list of entries");
+    const std::vector<std::string> names = split(bytes.substr(1, middle - 1), '/');
+    if (names.empty() || names.size() > kDeepest) return invalid("not a path");
+    ForeignTree* tree = root.get();
+    for (const std::string& name : names) {
+      auto& child = tree->children[name];
+      if (!child) child = std::make_shared<ForeignTree>();
+      tree = child.get();
+    }
+    tree->kind = static_cast<Kind>(kind);
+    tree->link_target = bytes.substr(middle + 1, end - middle - 1);
+    bytes.remove_prefix(end + 1);
+  }
+  return root;
+}
+
+// `ours` may be null. Where both have a name, ours shadows the other, unless both are directories
+// that no hardware owns.
+DirectoryPtr united(const DirectoryPtr& ours, const ForeignTreePtr& foreign) {
+  const auto find = [ours, foreign](std::string_view name) -> NodePtr {
+    NodePtr own = ours ? ours->find(name) : nullptr;
+    const auto other = foreign->children.find(name);
+    if (other == foreign->children.end()) return own;
+    const ForeignTreePtr tree = other->second;
+    if (own && (own->owner || own->kind != Kind::kDirectory || tree->kind != Kind::kDirectory))
+      return own;
+    if (tree->kind == Kind::kDirectory)
+      return united(std::static_pointer_cast<Directory>(own), tree);
+    return tree->kind == Kind::kLink ? link_to(tree->link_target) : constant("");
+  };
+  const auto list = [ours, foreign] {
+    std::vector<Entry> entries = ours ? ours->list() : std::vector<Entry>();
+    for (const auto& [name, tree] : foreign->children) {
+      if (!ours || !ours->find(name)) entries.push_back({name, tree->kind});
+    }
+    return entries;
+  };
+  return directory_of(list, find);
+}
+
+struct ViewTable {
+  std::map<std::string, ForeignTreePtr, std::less<>> by_name;
+  std::size_t bytes = 0;
+};
+
+using ViewTablePtr = std::shared_ptr<Guarded<ViewTable>>;
+
+class OpenNewView : public OpenFile {
+ public:
+  explicit OpenNewView(ViewTablePtr table) : table_(std::move(table)) {}
+
+  Status write(Call& /*call*/, std::string_view bytes) override {
+    if (written_.size() + bytes.size() > kMaxViewBytes) return failure(ENOSPC, "too many entries");
+    written_ += bytes;
+    return {};
+  }
+
+  Text read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) override {
+    if (written_.empty()) return "";
+    const std::string encoded = std::exchange(written_, {});
+    const std::string name = fmt::format("{:016x}", mix(0, encoded));
+    const ForeignTreePtr tree = TRY(decode_entries(encoded));
+    return table_->with([&](ViewTable& table) -> Text {
+      if (table.by_name.contains(name)) return name;
+      if (table.bytes + encoded.size() > kMaxViewBytes) return failure(ENOSPC, "too many views");
+      table.bytes += encoded.size();
+      table.by_name[name] = tree;
+      return name;
+    });
+  }
+
+ private:
+  ViewTablePtr table_;
+  std::string written_;
+};
+
+class NewViewFile : public Stream {
+ public:
+  explicit NewViewFile(ViewTablePtr table) : Stream(0600), table_(std::move(table)) {
+    immune = true;
+  }
+
+  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int /*flags*/) const override {
+    return std::make_unique<OpenNewView>(table_);
+  }
+
+ private:
+  ViewTablePtr table_;
+};
+
+DirectoryPtr unlisted(std::function<NodePtr(std::string_view)> find) {
+  return directory_of([] { return std::vector<Entry>(); }, std::move(find));
+}
+
+}  // namespace
+
+std::string encode_entries(const std::vector<ForeignEntry>& entries) {
+  std::string bytes;
+  for (const ForeignEntry& entry : entries)
+    bytes += fmt::format("{}{}{}{}{}", static_cast<int>(entry.kind), entry.path, '\0',
+                         entry.link_target, '\0');
+  return bytes;
+}
+
+DirectoryPtr with_views(const DirectoryPtr& root) {
+  const DirectoryPtr views = unlisted(
+      [root, table = std::make_shared<Guarded<ViewTable>>()](std::string_view name) -> NodePtr {
+        if (name == kNewViewName) return std::make_shared<NewViewFile>(table);
+        const ForeignTreePtr tree = table->with([&](const ViewTable& all) {
+          const auto found = all.by_name.find(name);
+          return found == all.by_name.end() ? nullptr : found->second;
+        });
+        if (!tree) return nullptr;
+        DirectoryPtr view = united(root, tree);
+        view->is_view = true;
+        return view;
+      });
+  return merged({root, unlisted([views](std::string_view name) {
+                   return name == kViewsName ? views : nullptr;
+                 })});
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "fs/vfs/node.h"
+
+// The pieces that trees are put together from.
+
+namespace hcafs::fs {
+
+using Show = std::function<Text()>;
+using Store = std::function<Status(std::string_view)>;
+// Checks what was written, and gives the text that the file then reads as.
+using Accept = std::function<Text(std::string_view)>;
+
+// Either function may be empty.
+NodePtr attribute(mode_t mode, Show show, Store store = {});
+NodePtr constant(std::string text);
+// A value that can be written and read back, and that changes nothing else.
+NodePtr setting(mode_t mode, Show initial, Accept accept);
+// Each open reads what `render` gives at its first read, however long.
+NodePtr report(Show render);
+
+NodePtr link_to(std::string target);
+// From a directory to a node, both given from a common root, as kernfs spells it.
+NodePtr relative_link(std::string_view directory, std::string_view target);
+
+DirectoryPtr directory_of(std::function<std::vector<Entry>()> list,
+                          std::function<NodePtr(std::string_view)> find);
+DirectoryPtr directory_of(Kind kind, std::function<std::vector<std::string>()> names,
+                          std::function<NodePtr(std::string_view)> find);
+DirectoryPtr directory_of(std::vector<std::pair<std::string, NodePtr>> children);
+// Named `first` and up. It keeps nothing for each child.
+DirectoryPtr numbered(Kind kind, std::uint32_t first, std::uint32_t count,
+                      std::function<NodePtr(std::uint32_t)> make);
+// For names that are in more than one, the earliest part counts.
+DirectoryPtr merged(std::vector<DirectoryPtr> parts);
+
+NodePtr owned_by(ComponentPtr owner, NodePtr node);
+DirectoryPtr fixed(DirectoryPtr directory);
+
+// One name in a directory about a Subject. It sets `text`, `error` or `show` for an attribute, or
+// else one of `link`, `directory` and `file`.
+template <typename Subject>
+struct Row {
+  std::string_view name;
+  mode_t mode = 0444;
+  std::string_view text;
+  // The errno of every read.
+  int error = 0;
+  Text (*show)(const Subject&) = nullptr;
+  Status (*store)(const Subject&, std::string_view) = nullptr;
+  // In place of `store`, for a plain setting.
+  Text (*accept)(const Subject&, std::string_view) = nullptr;
+  NodePtr (*link)(const Subject&) = nullptr;
+  DirectoryPtr (*directory)(const Subject&) = nullptr;
+  NodePtr (*file)(const Subject&) = nullptr;
+  // Null: always.
+  bool (*present)(const Subject&) = nullptr;
+};
+
+template <typename Subject>
+class Table : public Directory {
+ public:
+  Table(std::span<const Row<Subject>> rows, Subject subject)
+      : rows_(rows), subject_(std::move(subject)) {}
+
+  [[nodiscard]] NodePtr find(std::string_view name) const override {
+    for (const Row<Subject>& row : rows_) {
+      if (row.name == name && is_present(row)) return make(row);
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] std::vector<Entry> list() const override {
+    std::vector<Entry> entries;
+    for (const Row<Subject>& row : rows_) {
+      const Kind row_kind = row.link        ? Kind::kLink
+                            : row.directory ? Kind::kDirectory
+                                            : Kind::kAttribute;
+      if (is_present(row)) entries.push_back({std::string(row.name), row_kind});
+    }
+    return entries;
+  }
+
+ private:
+  [[nodiscard]] bool is_present(const Row<Subject>& row) const {
+    return !row.present || row.present(subject_);
+  }
+
+  [[nodiscard]] NodePtr make(const Row<Subject>& row) const {
+    if (row.link) return row.link(subject_);
+    if (row.directory) return row.directory(subject_);
+    if (row.file) return row.file(subject_);
+    Show show = [&row, subject = subject_]() -> Text {
+      if (row.error != 0) return Error{row.error, {}};
+      return row.show ? row.show(subject) : Text(std::string(row.text));
+    };
+    if (row.accept) {
+      return setting(row.mode, std::move(show), [&row, subject = subject_](std::string_view text) {
+        return row.accept(subject, text);
+      });
+    }
+    Store store;
+    if (row.store)
+      store = [&row, subject = subject_](std::string_view text) {
+        return row.store(subject, text);
+      };
+    return attribute(row.mode, (row.mode & 0444) != 0 ? std::move(show) : Show(), std::move(store));
+  }
+
+  std::span<const Row<Subject>> rows_;
+  Subject subject_;
+};
+
+template <typename Subject, std::size_t kCount>
+DirectoryPtr table(const Row<Subject> (&rows)[kCount], std::type_identity_t<Subject> subject) {
+  return std::make_shared<Table<Subject>>(rows, std::move(subject));
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,22 @@
+#include "fs/vfs/node.h"
+
+#include <poll.h>
+
+namespace hcafs::fs {
+
+Text OpenFile::read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) {
+  return failure(EOPNOTSUPP, "cannot be read");
+}
+
+Status OpenFile::write(Call& /*call*/, std::string_view /*bytes*/) {
+  return failure(EOPNOTSUPP, "cannot be written");
+}
+
+unsigned OpenFile::poll(Call& /*call*/) { return POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM; }
+
+Result<OpenFile::IoctlReply> OpenFile::ioctl(unsigned /*command*/, std::string_view /*input*/,
+                                             std::size_t /*output_size*/) {
+  return failure(ENOTTY, "takes no ioctl");
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,133 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "hw/base/call.h"
+#include "hw/base/component.h"
+#include "hw/base/query_fault.h"
+#include "hw/base/result.h"
+
+namespace hcafs::fs {
+
+constexpr std::size_t kPageSize = 4096;
+
+enum class Kind : std::uint8_t { kDirectory, kAttribute, kStream, kLink };
+
+// A view of some part of the model. It is made when its name is looked up and holds no state of its
+// own, so two made for one name are as good as one.
+class Node {
+ public:
+  Node(Kind node_kind, mode_t node_mode) : kind(node_kind), mode(node_mode) {}
+  virtual ~Node() = default;
+  Node(const Node&) = delete;
+  Node& operator=(const Node&) = delete;
+
+  [[nodiscard]] virtual std::uint64_t size() const { return 0; }
+
+  const Kind kind;
+  const mode_t mode;
+  // The node and all below it go when this does. Null: the same as the directory above.
+  ComponentPtr owner;
+  // It stays the same node under another name.
+  bool renamable = false;
+  // A hardware query stands behind it. That of a directory serves all its files, one reader at a
+  // time.
+  bool queried = false;
+};
+
+using NodePtr = std::shared_ptr<Node>;
+
+struct Entry {
+  std::string name;
+  Kind kind = Kind::kAttribute;
+};
+
+class Directory : public Node {
+ public:
+  Directory() : Node(Kind::kDirectory, 0755) {}
+
+  // Null if there is no such name.
+  [[nodiscard]] virtual NodePtr find(std::string_view name) const = 0;
+  // In any order.
+  [[nodiscard]] virtual std::vector<Entry> list() const = 0;
+
+  // No name anywhere below it comes or goes while its owner lasts.
+  bool fixed = false;
+  // It is the root over again, seen in another way: what is below it has the same keys and paths.
+  bool is_view = false;
+};
+
+using DirectoryPtr = std::shared_ptr<Directory>;
+
+class Link : public Node {
+ public:
+  explicit Link(std::string link_target)
+      : Node(Kind::kLink, 0777), target(std::move(link_target)) {}
+  const std::string target;
+};
+
+// A file with sysfs's manners: each read at offset 0 shows the whole value, each write stores one.
+class Attribute : public Node {
+ public:
+  // What the file reads as from now on, for a plain setting that the model does not hold.
+  using Stored = Result<std::optional<std::string>>;
+
+  explicit Attribute(mode_t file_mode) : Node(Kind::kAttribute, file_mode) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return kPageSize; }
+  [[nodiscard]] virtual Text show(const QueryFault& fault) const = 0;
+  [[nodiscard]] virtual Stored store(std::string_view /*text*/) const {
+    return Error{EIO, "read-only"};
+  }
+  // The attribute that holds the value, where this one only changes how that reads.
+  [[nodiscard]] virtual const Attribute& original() const { return *this; }
+};
+
+// One open of a Stream. Calls on it come one at a time. Any that takes a Call may park.
+class OpenFile {
+ public:
+  struct IoctlReply {
+    int result = 0;
+    std::string output;
+  };
+
+  OpenFile() = default;
+  virtual ~OpenFile() = default;
+  OpenFile(const OpenFile&) = delete;
+  OpenFile& operator=(const OpenFile&) = delete;
+
+  virtual Text read(Call& call, std::uint64_t offset, std::size_t size);
+  // Learns of a fault on a read, or on the query behind the next one.
+  virtual void spoil(const QueryFault& /*fault*/) {}
+  // Takes all of `bytes` or fails.
+  virtual Status write(Call& call, std::string_view bytes);
+  // At each close, if the Stream asks for it.
+  virtual Status flush() { return {}; }
+  // The poll events that are ready. It may call `park` only to name a time to be asked again.
+  virtual unsigned poll(Call& call);
+  virtual Result<IoctlReply> ioctl(unsigned command, std::string_view input,
+                                   std::size_t output_size);
+};
+
+// A file with manners of its own, such as a device node.
+class Stream : public Node {
+ public:
+  explicit Stream(mode_t file_mode) : Node(Kind::kStream, file_mode) {}
+
+  [[nodiscard]] virtual Result<std::unique_ptr<OpenFile>> open(int flags) const = 0;
+
+  // It can seek, and its size changes, so the kernel must not keep that.
+  bool grows = false;
+  bool wants_flush = false;
+  // No fault can be put on it.
+  bool immune = false;
+};
+
+}  // namespace hcafs::fs

@@ -1,0 +1,143 @@
+#include "hw/host/device.h"
+
+#include <algorithm>
+
+#include "hw/host/netdev.h"
+
+namespace hcafs::hw {
+namespace {
+
+CounterSetPtr starting_at_zero(const CounterSet& set) {
+  auto fresh = std::make_shared<CounterSet>(set);
+  for (const CounterSpec& counter : set.counters()) fresh->edit(counter.name).start = 0;
+  return fresh;
+}
+
+Message message_of(const Traffic& traffic) {
+  constexpr SendOpcode kOpcodes[] = {SendOpcode::kWrite, SendOpcode::kRead, SendOpcode::kSend,
+                                     SendOpcode::kFetchAdd};
+  return {kOpcodes[static_cast<std::size_t>(traffic.operation)], traffic.packet_bytes};
+}
+
+PortActivity activity_of(Function& function, PortNumber number, const Meters& meters) {
+  const auto total = [&](Meter counted) {
+    return static_cast<std::uint64_t>(meters.values[counted]);
+  };
+  return function.with_port(number, [&](const Port& port, Time now) {
+    return PortActivity{
+        {total(meter("tx_packets")), total(meter("rx_packets")), total(meter("rx_sends")),
+         total(meter("rx_reads")) + total(meter("rx_atomics"))},
+        total(meter("tx_bytes")),
+        total(meter("rx_bytes")),
+        message_of(port.tx.traffic()),
+        message_of(port.rx.traffic()),
+        port.status(now).active_mtu};
+  });
+}
+
+bool has_cache(std::string_view directory) {
+  return directory == "hw_counters" || directory == "ib_stats" || directory == "stats";
+}
+
+}  // namespace
+
+Device::Device(FunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers)
+    : function_(std::move(function)),
+      spec_(std::move(spec)),
+      numbers_(std::move(numbers)),
+      registered_(function_->world().clock.now()),
+      is_first_(function_->attached.with(
+          [](Function::Attached& now) { return !std::exchange(now.used, true); })),
+      odometer_(std::make_shared<Odometer>(function_)),
+      name_(std::move(name)),
+      node_desc_(spec_->node_desc) {}
+
+Status Device::set_node_desc(std::string_view text) {
+  constexpr std::size_t kLongest = 64;
+  if (!spec_->node_desc_writable) return failure(EOPNOTSUPP, "the driver cannot set node_desc");
+  const std::string kept(text.substr(0, std::min(kLongest, text.find('\0'))));
+  node_desc_.set(kept);
+  function_->world().journal.record(name(), "node_desc " + in_quotes(kept));
+  return {};
+}
+
+std::uint8_t Device::phys_port_cnt() const {
+  const std::size_t count =
+      spec_->node_type == NodeType::kSwitch ? spec_->switch_ports : spec_->ports.size();
+  return static_cast<std::uint8_t>(std::min<std::size_t>(count, 255));
+}
+
+std::uint32_t Device::netlink_port_count() const {
+  return function_->world().spec.netlink ? spec_->end_port() - 1 : 0;
+}
+
+std::uint32_t Device::phys_port_cnt_ex() const {
+  return netlink_port_count() != 0 ? netlink_port_count() : phys_port_cnt();
+}
+
+std::optional<GidEntry> Device::gid(PortNumber port, std::uint32_t slot) const {
+  auto entry =
+      function_->with_port(port, [&](const Port& state, Time) { return state.gids.entry(slot); });
+  if (!entry || entry->netdev != "") return entry;
+  const NetdevPtr netdev = function_->netdev(port);
+  entry->netdev = netdev ? std::optional(netdev->name()) : std::nullopt;
+  return entry;
+}
+
+std::uint16_t Device::pkey(PortNumber port, std::uint32_t slot) const {
+  const auto& pkeys = spec_->port(port).pkeys;
+  return slot < pkeys.size() ? pkeys[slot] : std::uint16_t{0};
+}
+
+CounterGroupPtr Device::make_group(std::optional<PortNumber> port, std::string_view directory,
+                                   CounterSetPtr set) const {
+  const World& world = function_->world();
+  std::optional<CounterGroup::Caching> caching;
+  if (has_cache(directory)) {
+    caching.emplace(
+        CounterGroup::Caching{world.clock, world.spec.kernel_hz, registered_,
+                              spec_->first_counter_renews && directory == "hw_counters"});
+  }
+  return std::make_shared<CounterGroup>(
+      is_first_ ? std::move(set) : starting_at_zero(*set),
+      [odometer = odometer_, port] { return odometer->read(port); }, caching);
+}
+
+CounterGroupPtr Device::counters(std::optional<PortNumber> port, std::string_view directory) {
+  const CounterDirectories& directories = port ? spec_->port(*port).counters : spec_->counters;
+  const auto found = directories.find(directory);
+  if (found == directories.end()) return nullptr;
+  return groups_.with([&](Groups& groups) {
+    CounterGroupPtr& group = groups.made[{port, found->first}];
+    if (group) return group;
+    group = make_group(port, directory, found->second);
+    if (group->cache() != nullptr && (groups.all_expired || groups.expired.contains(port)))
+      group->cache()->expire();
+    return group;
+  });
+}
+
+ResourcesPtr Device::resources() {
+  if (!spec_->resource_dump) return nullptr;
+  return resources_.with([&](ResourcesPtr& made) {
+    if (made) return made;
+    const auto activity = [function = function_, odometer = odometer_](PortNumber port) {
+      return activity_of(*function, port, odometer->read(port));
+    };
+    return made = std::make_shared<Resources>(spec_->first_port(),
+                                              spec_->end_port() - spec_->first_port(), activity);
+  });
+}
+
+void Device::expire_caches(std::optional<PortNumber> port) {
+  groups_.with([&](Groups& groups) {
+    groups.all_expired = groups.all_expired || !port;
+    if (!groups.all_expired) groups.expired.insert({port, std::nullopt});
+    for (const auto& [where, group] : groups.made) {
+      const bool concerned = !port || !where.first || where.first == port;
+      if (concerned && group->cache() != nullptr) group->cache()->expire();
+    }
+  });
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hw/counters/counter_group.h"
+#include "hw/dump/key.h"
+#include "hw/host/function.h"
+#include "hw/queues/resources.h"
+
+namespace hcafs::hw {
+
+// An RDMA device as the kernel registers it. A reset makes a new one on the same Function.
+class Device : public Component {
+ public:
+  // Numbers that the host gave it.
+  struct Numbers {
+    // As RDMA netlink knows it. It grows with every registration.
+    std::uint32_t index = 0;
+    // The N of uverbsN.
+    std::optional<std::uint32_t> verbs;
+    // By port, the N of umadN and issmN.
+    std::map<PortNumber, std::uint32_t> mad;
+  };
+
+  Device(FunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers);
+
+  [[nodiscard]] const FunctionPtr& function() const { return function_; }
+  // The function's own, or its variant for the protocol in use.
+  [[nodiscard]] const DeviceSpec& spec() const { return *spec_; }
+  [[nodiscard]] const Numbers& numbers() const { return numbers_; }
+  [[nodiscard]] std::string name() const { return name_.get(); }
+  [[nodiscard]] std::string device_name() const override { return name(); }
+  // For the Inventory, which keeps names unique.
+  void set_name(std::string name) { name_.set(std::move(name)); }
+
+  [[nodiscard]] std::string node_desc() const { return node_desc_.get(); }
+  // Keeps 64 bytes at most, and nothing from a NUL on.
+  Status set_node_desc(std::string_view text);
+
+  // The port count of the old verbs call: 8 bits, clamped.
+  [[nodiscard]] std::uint8_t phys_port_cnt() const;
+  // What RDMA netlink reports, which is the last port's number; 0 on a kernel without it.
+  [[nodiscard]] std::uint32_t netlink_port_count() const;
+  [[nodiscard]] std::uint32_t phys_port_cnt_ex() const;
+
+  // Nothing for an empty slot. The entry's netdev is filled in.
+  [[nodiscard]] std::optional<GidEntry> gid(PortNumber port, std::uint32_t slot) const;
+  [[nodiscard]] std::uint16_t pkey(PortNumber port, std::uint32_t slot) const;
+
+  // A counter directory of a port, or of the device itself; null if it has none of that name.
+  [[nodiscard]] CounterGroupPtr counters(std::optional<PortNumber> port,
+                                         std::string_view directory);
+  // Since the device was registered.
+  [[nodiscard]] Meters meters(std::optional<PortNumber> port) const {
+    return odometer_->read(port);
+  }
+  // Its queues; null for a device with no resource dump.
+  [[nodiscard]] ResourcesPtr resources();
+  [[nodiscard]] DumpNodeState& dump_node() { return dump_node_; }
+
+  // Those of one port and the device's own, or all.
+  void expire_caches(std::optional<PortNumber> port = std::nullopt);
+
+ private:
+  // Made on first use: most are never read.
+  struct Groups {
+    std::map<std::pair<std::optional<PortNumber>, std::string>, CounterGroupPtr> made;
+    // Whose values from registration have been expired.
+    std::set<std::optional<PortNumber>> expired;
+    bool all_expired = false;
+  };
+
+  [[nodiscard]] CounterGroupPtr make_group(std::optional<PortNumber> port,
+                                           std::string_view directory, CounterSetPtr set) const;
+
+  FunctionPtr function_;
+  DeviceSpecPtr spec_;
+  Numbers numbers_;
+  Time registered_;
+  bool is_first_;
+  std::shared_ptr<const Odometer> odometer_;
+  Guarded<std::string> name_;
+  Guarded<std::string> node_desc_;
+  Guarded<Groups, Rank::kHost> groups_;
+  Guarded<ResourcesPtr, Rank::kHost> resources_;
+  DumpNodeState dump_node_;
+};
+
+// One port of a registered device.
+struct DevicePort {
+  DevicePtr device;
+  PortNumber number = 0;
+
+  [[nodiscard]] const PortSpec& spec() const { return device->spec().port(number); }
+  [[nodiscard]] Transport transport() const { return device->spec().transport(number); }
+  [[nodiscard]] PortStatus status() const { return device->function()->status(number); }
+};
+
+}  // namespace hcafs::hw

@@ -1,0 +1,120 @@
+#include "hw/host/function.h"
+
+#include <algorithm>
+
+#include "hw/host/device.h"
+#include "hw/host/driver.h"
+
+namespace hcafs::hw {
+namespace {
+
+std::vector<Port> make_ports(const DeviceSpec& spec, const Identity& identity) {
+  std::vector<Port> ports;
+  ports.reserve(spec.ports.size());
+  for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
+    ports.emplace_back(spec, port, identity.ports.at(ports.size()));
+  }
+  return ports;
+}
+
+}  // namespace
+
+Function::Function(World& world, DeviceSpecPtr spec, Identity identity,
+                   std::optional<PciPlace> place)
+    : world_(world),
+      spec_(std::move(spec)),
+      identity_(std::move(identity)),
+      place_(std::move(place)),
+      plugged_(world.clock.now()),
+      ports_(make_ports(*spec_, identity_)) {}
+
+Function::~Function() = default;
+
+const PortIdentity& Function::port_identity(PortNumber port) const {
+  return identity_.ports.at(port - spec_->first_port());
+}
+
+std::string Function::label() const {
+  if (const DevicePtr registered = device()) return registered->name();
+  return place_ ? to_string(place_->address) : spec_->model;
+}
+
+std::string Function::label(PortNumber port) const { return fmt::format("{}/{}", label(), port); }
+
+std::uint32_t Function::vf_offset() const {
+  if (!place_ || !spec_->pci) return 0;
+  // The physical functions come first, then the virtual ones of each in turn.
+  const std::uint32_t index = place_->address.devfn & 7U;
+  return std::max(spec_->functions, index + 1) + index * spec_->pci->total_vfs - index;
+}
+
+DevicePtr Function::device() const {
+  return attached.with([](const Attached& now) { return now.device.lock(); });
+}
+
+NetdevPtr Function::netdev(PortNumber port) const {
+  const std::size_t index = port - spec_->first_port();
+  return attached.with([&](const Attached& now) {
+    return index < now.netdevs.size() ? now.netdevs[index].lock() : nullptr;
+  });
+}
+
+std::vector<NetdevPtr> Function::netdevs() const {
+  return attached.with([](const Attached& now) {
+    std::vector<NetdevPtr> present;
+    for (const auto& slot : now.netdevs) {
+      if (NetdevPtr netdev = slot.lock()) present.push_back(std::move(netdev));
+    }
+    return present;
+  });
+}
+
+bool Function::is_bound() const {
+  return attached.with([](const Attached& now) { return now.bound; });
+}
+
+PortStatus Function::status(PortNumber port) const {
+  return ports_.with([&](const std::vector<Port>& ports) {
+    return ports.at(port - spec_->first_port()).status(world_.clock.now());
+  });
+}
+
+Meters Function::meters(std::optional<PortNumber> port) const {
+  return ports_.with([&](const std::vector<Port>& ports) {
+    Meters meters{.time = world_.clock.now()};
+    meters.values[meter("seconds")] =
+        static_cast<Wide>((meters.time - plugged_) / std::chrono::seconds(1));
+    if (port) {
+      ports.at(*port - spec_->first_port()).add_to(meters);
+    } else {
+      for (const Port& each : ports) each.add_to(meters);
+    }
+    return meters;
+  });
+}
+
+Odometer::Odometer(FunctionPtr function, std::optional<PortNumber> only)
+    : function_(std::move(function)) {
+  const auto is_zero = [](const Meters& meters) { return meters.values == Meters().values; };
+  if (is_zero(function_->meters(only))) return;
+  const DeviceSpec& spec = function_->spec();
+  Meters all;
+  for (PortNumber port = only.value_or(spec.first_port());
+       port < (only ? *only + 1 : spec.end_port()); ++port) {
+    const Meters& start = starts_[port] = function_->meters(port);
+    for (std::size_t at = 0; at < all.values.size(); ++at) all.values[at] += start.values[at];
+    all.values[meter("seconds")] = start.values[meter("seconds")];
+  }
+  starts_[std::nullopt] = all;
+}
+
+Meters Odometer::read(std::optional<PortNumber> port) const {
+  Meters meters = function_->meters(port);
+  if (const auto start = starts_.find(port); start != starts_.end()) {
+    for (std::size_t at = 0; at < meters.values.size(); ++at)
+      meters.values[at] -= start->second.values[at];
+  }
+  return meters;
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hw/base/component.h"
+#include "hw/host/port.h"
+#include "hw/host/world.h"
+
+namespace hcafs::hw {
+
+class Device;
+class Driver;
+class Function;
+class Netdev;
+using DevicePtr = std::shared_ptr<Device>;
+using FunctionPtr = std::shared_ptr<Function>;
+using NetdevPtr = std::shared_ptr<Netdev>;
+
+// Where a function sits on the PCI bus.
+struct PciPlace {
+  PciAddress address;
+  // Null on a root bus.
+  FunctionPtr bridge;
+  // Null unless this is a virtual function.
+  FunctionPtr physical;
+};
+
+// A piece of hardware: a PCI function, a bridge, or the stand-in under a software device. It owns
+// the ports. The RDMA device and the netdevs are registrations on top of it that come and go.
+class Function : public Component {
+ public:
+  enum class ResetState : std::uint8_t { kIdle, kPending, kFailed };
+
+  // What hangs off the function now.
+  struct Attached {
+    bool bound = false;
+    std::uint64_t unbinds = 0;
+    ResetState reset = ResetState::kIdle;
+    std::weak_ptr<Device> device;
+    // By port, less the first port's number.
+    std::vector<std::weak_ptr<Netdev>> netdevs;
+    std::vector<PciAddress> vfs;
+    // Whether an RDMA device was ever registered: only the first has the stated start values.
+    bool used = false;
+  };
+
+  Function(World& world, DeviceSpecPtr spec, Identity identity, std::optional<PciPlace> place);
+  ~Function() override;
+
+  [[nodiscard]] World& world() const { return world_; }
+  [[nodiscard]] const DeviceSpec& spec() const { return *spec_; }
+  [[nodiscard]] const DeviceSpecPtr& shared_spec() const { return spec_; }
+  [[nodiscard]] const Identity& identity() const { return identity_; }
+  [[nodiscard]] const PortIdentity& port_identity(PortNumber port) const;
+  // Nothing under a software device.
+  [[nodiscard]] const std::optional<PciPlace>& pci() const { return place_; }
+  // The RDMA device's name while there is one, else the PCI address.
+  [[nodiscard]] std::string label() const;
+  [[nodiscard]] std::string label(PortNumber port) const;
+  // From this function's routing id to that of its first virtual function.
+  [[nodiscard]] std::uint32_t vf_offset() const;
+
+  [[nodiscard]] DevicePtr device() const;
+  [[nodiscard]] NetdevPtr netdev(PortNumber port) const;
+  [[nodiscard]] std::vector<NetdevPtr> netdevs() const;
+  [[nodiscard]] bool is_bound() const;
+
+  // Calls `use(port, now)` under the lock, where no change can come between the two.
+  template <typename Use>
+  auto with_port(PortNumber port, Use&& use) {
+    return ports_.with([&](std::vector<Port>& ports) {
+      return std::forward<Use>(use)(ports.at(port - spec_->first_port()), world_.clock.now());
+    });
+  }
+  [[nodiscard]] PortStatus status(PortNumber port) const;
+  // Of one port, or of all together.
+  [[nodiscard]] Meters meters(std::optional<PortNumber> port) const;
+
+  Guarded<Attached> attached;
+  // Set once, before the function is on any list. Null for a bridge.
+  std::unique_ptr<Driver> driver;
+
+ private:
+  World& world_;
+  DeviceSpecPtr spec_;
+  Identity identity_;
+  std::optional<PciPlace> place_;
+  Time plugged_;
+  Guarded<std::vector<Port>, Rank::kFunction> ports_;
+};
+
+// A function's meters, counted from the moment that this was made.
+class Odometer {
+ public:
+  explicit Odometer(FunctionPtr function, std::optional<PortNumber> only = std::nullopt);
+  [[nodiscard]] Meters read(std::optional<PortNumber> port) const;
+
+ private:
+  FunctionPtr function_;
+  // Those that were not all zero.
+  std::map<std::optional<PortNumber>, Meters> starts_;
+};
+
+}  // namespace hcafs::hw

@@ -1,0 +1,113 @@
+#include "hw/host/gid_table.h"
+
+#include <algorithm>
+
+namespace hcafs::hw {
+namespace {
+
+Gid first_gid(const PortSpec& spec, Transport transport, const PortIdentity& identity) {
+  if (transport == Transport::kInfiniBand) return make_gid(spec.subnet_prefix, identity.guid);
+  if (transport == Transport::kIwarp) return make_gid(identity.mac.value << 16, {});
+  return make_gid(kLinkLocalPrefix, identity.mac.eui64());
+}
+
+int scan_order(const Address& address) {
+  constexpr Gid kMapped = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  if (address.slot) return 0;
+  return std::equal(kMapped.begin(), kMapped.begin() + 12, address.ip.begin()) ? 1 : 2;
+}
+
+}  // namespace
+
+GidTable::GidTable(PortSpecPtr spec, Transport transport, const PortIdentity& identity,
+                   std::vector<Address> addresses)
+    : spec_(std::move(spec)),
+      transport_(transport),
+      default_gid_(first_gid(*spec_, transport, identity)) {
+  if (transport_ != Transport::kRoce) {
+    // Kept for the day that the port turns to RoCE.
+    addresses_ = std::move(addresses);
+    return;
+  }
+  if (spec_->default_gid) static_cast<void>(add({.ip = default_gid_}));
+  std::stable_sort(addresses.begin(), addresses.end(), [](const Address& a, const Address& b) {
+    return scan_order(a) < scan_order(b);
+  });
+  for (const Address& address : addresses) static_cast<void>(add(address));
+}
+
+std::optional<GidEntry> GidTable::entry(std::uint32_t slot) const {
+  if (transport_ == Transport::kRoce) {
+    const auto found = entries_.find(slot);
+    return found == entries_.end() ? std::nullopt : std::optional(found->second);
+  }
+  if (slot == 0) {
+    return GidEntry{.gid = default_gid_,
+                    .netdev = transport_ == Transport::kIwarp ? std::optional("") : std::nullopt};
+  }
+  if (transport_ != Transport::kInfiniBand) return std::nullopt;
+  // Firmware reports an unused alias GUID as zero, and the driver puts the prefix before it.
+  return GidEntry{.gid = make_gid(spec_->subnet_prefix, {})};
+}
+
+Status GidTable::check_takes_addresses() const {
+  if (transport_ == Transport::kRoce) return {};
+  return failure(EOPNOTSUPP, "only a RoCE port makes GIDs from addresses");
+}
+
+Result<std::vector<std::uint32_t>> GidTable::slots_for(const Address& address) const {
+  const auto needed = static_cast<std::uint32_t>(spec_->roce_versions.size());
+  // The first slots belong to the default GID, even while it is not there.
+  const bool is_default = address.ip == default_gid_ && address.netdev.empty();
+  std::vector<std::uint32_t> slots;
+  for (std::uint32_t slot = address.slot.value_or(is_default ? 0 : needed); slots.size() < needed;
+       ++slot) {
+    if (slot >= spec_->gid_table) {
+      if (address.slot)
+        return invalid("slot {} is past the table's {} slots", slot, spec_->gid_table);
+      return std::vector<std::uint32_t>();
+    }
+    if (!entries_.contains(slot)) {
+      slots.push_back(slot);
+    } else if (address.slot) {
+      return failure(EBUSY, "slot {} is in use", slot);
+    }
+  }
+  return slots;
+}
+
+Result<std::optional<std::uint32_t>> GidTable::add(const Address& address) {
+  TRY(check_takes_addresses());
+  const auto same = [&](const Address& other) {
+    return other.ip == address.ip && other.netdev == address.netdev;
+  };
+  if (std::any_of(addresses_.begin(), addresses_.end(), same)) {
+    if (address.ip == default_gid_) return std::nullopt;
+    return failure(EEXIST, "the port has {} already", to_ip_string(address.ip));
+  }
+  const auto slots = TRY(slots_for(address));
+  if (slots.empty()) return std::nullopt;
+  for (std::size_t at = 0; at < slots.size(); ++at) {
+    entries_[slots[at]] = {address.ip, spec_->roce_versions[at], address.netdev};
+  }
+  addresses_.push_back(address);
+  return slots.front();
+}
+
+Status GidTable::remove(const Gid& ip) {
+  TRY(check_takes_addresses());
+  if (std::erase_if(addresses_, [&](const Address& address) { return address.ip == ip; }) == 0) {
+    return failure(EADDRNOTAVAIL, "the port does not have {}", to_ip_string(ip));
+  }
+  std::erase_if(entries_, [&](const auto& entry) { return entry.second.gid == ip; });
+  return {};
+}
+
+Status GidTable::clear() {
+  TRY(check_takes_addresses());
+  addresses_.clear();
+  entries_.clear();
+  return {};
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "hw/host/identity.h"
+#include "hw/host/spec.h"
+
+namespace hcafs::hw {
+
+struct GidEntry {
+  Gid gid{};
+  GidType type = GidType::kV1;
+  // Nothing for an entry with no netdev; empty for the port's own.
+  std::optional<std::string> netdev;
+};
+
+class GidTable {
+ public:
+  // Takes `addresses` as the kernel's first scan does: IPv4 before IPv6.
+  GidTable(PortSpecPtr spec, Transport transport, const PortIdentity& identity,
+           std::vector<Address> addresses);
+
+  // Nothing for an empty slot.
+  [[nodiscard]] std::optional<GidEntry> entry(std::uint32_t slot) const;
+  [[nodiscard]] const std::vector<Address>& addresses() const { return addresses_; }
+
+  // Gives the first slot filled, or nothing if the table had no use or no room for the address.
+  Result<std::optional<std::uint32_t>> add(const Address& address);
+  // Leaves a hole.
+  Status remove(const Gid& ip);
+  // Removes the default GID too.
+  Status clear();
+
+ private:
+  [[nodiscard]] Status check_takes_addresses() const;
+  [[nodiscard]] Result<std::vector<std::uint32_t>> slots_for(const Address& address) const;
+
+  PortSpecPtr spec_;
+  Transport transport_;
+  Gid default_gid_;
+  std::vector<Address> addresses_;
+  std::map<std::uint32_t, GidEntry> entries_;
+};
+
+}  // namespace hcafs::hw

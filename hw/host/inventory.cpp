@@ -1,0 +1,257 @@
+#include "hw/host/inventory.h"
+
+#include <algorithm>
+
+namespace hcafs::hw {
+namespace {
+
+template <typename Map>
+auto values_of(const Map& map) {
+  std::vector<typename Map::mapped_type> values;
+  values.reserve(map.size());
+  for (const auto& [key, value] : map) values.push_back(value);
+  return values;
+}
+
+template <typename Map>
+auto value_in(const Map& map, const typename Map::key_type& key) {
+  const auto found = map.find(key);
+  return found == map.end() ? typename Map::mapped_type() : found->second;
+}
+
+}  // namespace
+
+std::vector<DevicePtr> Inventory::devices() const {
+  return state_.with([](const State& state) { return values_of(state.by_index); });
+}
+
+DevicePtr Inventory::indexed_device(std::uint32_t index) const {
+  return state_.with([&](const State& state) { return value_in(state.by_index, index); });
+}
+
+DevicePtr Inventory::device(std::string_view name) const {
+  return state_.with([&](const State& state) { return state.devices.find(name); });
+}
+
+DevicePtr Inventory::verbs_device(std::uint32_t number) const {
+  return state_.with([&](const State& state) { return value_in(state.by_verbs, number); });
+}
+
+std::optional<DevicePort> Inventory::mad_port(std::uint32_t number) const {
+  DevicePort port = state_.with([&](const State& state) { return value_in(state.by_mad, number); });
+  return port.device ? std::optional(std::move(port)) : std::nullopt;
+}
+
+std::vector<NetdevPtr> Inventory::netdevs() const {
+  return state_.with([](const State& state) { return values_of(state.netdevs.all()); });
+}
+
+NetdevPtr Inventory::netdev(std::string_view name) const {
+  return state_.with([&](const State& state) { return state.netdevs.find(name); });
+}
+
+std::vector<FunctionPtr> Inventory::functions() const {
+  return state_.with([](const State& state) { return values_of(state.functions); });
+}
+
+FunctionPtr Inventory::function(PciAddress address) const {
+  return state_.with([&](const State& state) { return value_in(state.functions, address); });
+}
+
+std::vector<FunctionPtr> Inventory::software_functions() const {
+  return state_.with([](const State& state) { return state.software_functions; });
+}
+
+std::vector<PciAddress> Inventory::roots() const {
+  return state_.with([](const State& state) {
+    std::vector<PciAddress> found;
+    for (auto entry = state.children.lower_bound({true, {}}); entry != state.children.end();
+         ++entry) {
+      found.push_back(entry->first.second);
+    }
+    return found;
+  });
+}
+
+bool Inventory::has_root(PciAddress root) const {
+  return state_.with([&](const State& state) { return state.children.contains({true, root}); });
+}
+
+std::vector<FunctionPtr> Inventory::children_of(const Parent& parent) const {
+  return state_.with([&](const State& state) {
+    std::vector<FunctionPtr> found;
+    for (const PciAddress address : value_in(state.children, parent))
+      found.push_back(state.functions.at(address));
+    return found;
+  });
+}
+
+std::vector<FunctionPtr> Inventory::on_root(PciAddress root) const {
+  return children_of({true, root});
+}
+
+std::vector<FunctionPtr> Inventory::behind(PciAddress bridge) const {
+  return children_of({false, bridge});
+}
+
+std::vector<std::string> Inventory::pci_drivers() const {
+  return state_.with([](const State& state) {
+    return std::vector(state.pci_drivers.begin(), state.pci_drivers.end());
+  });
+}
+
+void Inventory::reserve_names(const DeviceSpec& spec) {
+  state_.with([&](State& state) {
+    state.devices.reserve(spec.name);
+    for (const PortSpecPtr& port : spec.ports) state.netdevs.reserve(port->netdev);
+  });
+}
+
+void Inventory::end_reservations() {
+  state_.with([](State& state) {
+    state.devices.end_reservations();
+    state.netdevs.end_reservations();
+  });
+}
+
+Status Inventory::check_names(const DeviceSpec& spec) const {
+  if (device(spec.name)) return failure(EEXIST, "duplicate device name {}", cited(spec.name));
+  std::set<std::string_view> stated;
+  for (const PortSpecPtr& port : spec.ports) {
+    if (port->netdev.empty() || port->netdev.find('%') != std::string::npos) continue;
+    if (netdev(port->netdev) || !stated.insert(port->netdev).second) {
+      return failure(EEXIST, "duplicate netdev name {}", cited(port->netdev));
+    }
+  }
+  return {};
+}
+
+Inventory::Parent Inventory::parent_of(const PciPlace& place) {
+  if (place.bridge) return {false, place.bridge->pci().value().address};
+  return {true, {place.address.domain, place.address.bus, 0}};
+}
+
+void Inventory::add_function(const FunctionPtr& function) {
+  const auto& place = function->pci();
+  state_.with([&](State& state) {
+    if (!place) return state.software_functions.push_back(function);
+    state.functions.emplace(place->address, function);
+    state.children[parent_of(*place)].insert(place->address);
+    state.pci_drivers.insert(function->spec().pci.value().driver);
+  });
+  ++world_.layout;
+}
+
+void Inventory::remove_function(const FunctionPtr& function) {
+  function->mark_gone();
+  const auto& place = function->pci();
+  state_.with([&](State& state) {
+    if (!place) {
+      std::erase(state.software_functions, function);
+      return;
+    }
+    state.functions.erase(place->address);
+    const auto siblings = state.children.find(parent_of(*place));
+    siblings->second.erase(place->address);
+    if (siblings->second.empty()) state.children.erase(siblings);
+  });
+  ++world_.layout;
+}
+
+Status Inventory::register_device(const FunctionPtr& function, DeviceSpecPtr spec) {
+  const std::string name = TRY(state_.with([&](State& state) -> Result<std::string> {
+    std::string chosen = TRY(state.devices.choose(spec->name));
+    Device::Numbers numbers{.index = state.registrations++};
+    if (spec->verbs_abi) numbers.verbs = state.verbs_numbers.take();
+    for (PortNumber port = spec->first_port(); port < spec->end_port(); ++port) {
+      const Transport transport = spec->transport(port);
+      if (transport == Transport::kInfiniBand || transport == Transport::kRoce)
+        numbers.mad[port] = state.mad_numbers.take();
+    }
+    const auto device =
+        std::make_shared<Device>(function, std::move(spec), chosen, std::move(numbers));
+    if (const auto verbs = device->numbers().verbs) state.by_verbs[*verbs] = device;
+    for (const auto& [port, number] : device->numbers().mad) state.by_mad[number] = {device, port};
+    state.by_index[device->numbers().index] = device;
+    state.devices.add(chosen, device);
+    function->attached.with([&](Function::Attached& now) { now.device = device; });
+    return chosen;
+  }));
+  ++world_.layout;
+  world_.journal.record(name, "added");
+  return {};
+}
+
+void Inventory::unregister_device(Function& function) {
+  const DevicePtr device = function.device();
+  if (!device) return;
+  device->mark_gone();
+  state_.with([&](State& state) {
+    function.attached.with([](Function::Attached& now) { now.device.reset(); });
+    state.by_index.erase(device->numbers().index);
+    state.devices.remove(device->name());
+    if (const auto verbs = device->numbers().verbs) {
+      state.by_verbs.erase(*verbs);
+      state.verbs_numbers.give_back(*verbs);
+    }
+    for (const auto& [port, number] : device->numbers().mad) {
+      state.by_mad.erase(number);
+      state.mad_numbers.give_back(number);
+    }
+  });
+  ++world_.layout;
+  world_.journal.record(device->name(), "removed");
+}
+
+Status Inventory::rename(const DevicePtr& device, const std::string& name) {
+  TRY(check_device_name(name));
+  const std::string before = device->name();
+  if (device->is_gone()) return failure(ENODEV, "{} is gone", before);
+  if (name == before) return {};
+  TRY(state_.with([&](State& state) -> Status {
+    TRY(state.devices.choose(name));
+    state.devices.remove(before);
+    state.devices.add(name, device);
+    device->set_name(name);
+    return {};
+  }));
+  ++world_.layout;
+  world_.journal.record(before, "renamed " + as_word(name));
+  return {};
+}
+
+Status Inventory::register_netdevs(const FunctionPtr& function, LinkLayer layer) {
+  const DeviceSpec& spec = function->spec();
+  Status outcome = state_.with([&](State& state) -> Status {
+    for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
+      if (spec.port(port).link_layer != layer || spec.port(port).netdev.empty()) continue;
+      const std::string name = TRY(state.netdevs.choose(spec.port(port).netdev));
+      const auto netdev = std::make_shared<Netdev>(function, port, name, state.next_ifindex++);
+      state.netdevs.add(name, netdev);
+      function->attached.with([&](Function::Attached& now) {
+        now.netdevs.resize(spec.ports.size());
+        now.netdevs[port - spec.first_port()] = netdev;
+      });
+    }
+    return {};
+  });
+  ++world_.layout;
+  if (!outcome) unregister_netdevs(*function, layer);
+  return outcome;
+}
+
+void Inventory::unregister_netdevs(Function& function, LinkLayer layer) {
+  for (const NetdevPtr& netdev : function.netdevs()) {
+    if (netdev->spec().link_layer != layer) continue;
+    netdev->mark_gone();
+    state_.with([&](State& state) {
+      function.attached.with([&](Function::Attached& now) {
+        now.netdevs[netdev->port() - function.spec().first_port()].reset();
+      });
+      state.netdevs.remove(netdev->name());
+    });
+  }
+  ++world_.layout;
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "hw/host/device.h"
+#include "hw/host/names.h"
+#include "hw/host/netdev.h"
+
+namespace hcafs::hw {
+
+// The kernel's lists: what is registered, under which name and number. Any thread may look; only
+// the Host and its drivers make changes.
+class Inventory {
+ public:
+  explicit Inventory(World& world) : world_(world) {}
+
+  // In the order of registration.
+  [[nodiscard]] std::vector<DevicePtr> devices() const;
+  [[nodiscard]] DevicePtr device(std::string_view name) const;
+  [[nodiscard]] DevicePtr indexed_device(std::uint32_t index) const;
+  [[nodiscard]] DevicePtr verbs_device(std::uint32_t number) const;
+  [[nodiscard]] std::optional<DevicePort> mad_port(std::uint32_t number) const;
+
+  [[nodiscard]] std::vector<NetdevPtr> netdevs() const;
+  [[nodiscard]] NetdevPtr netdev(std::string_view name) const;
+
+  // PCI functions and bridges, by address.
+  [[nodiscard]] std::vector<FunctionPtr> functions() const;
+  [[nodiscard]] FunctionPtr function(PciAddress address) const;
+  // Those under software devices.
+  [[nodiscard]] std::vector<FunctionPtr> software_functions() const;
+  // Root buses, each as the address of its slot 0.
+  [[nodiscard]] std::vector<PciAddress> roots() const;
+  [[nodiscard]] bool has_root(PciAddress root) const;
+  [[nodiscard]] std::vector<FunctionPtr> on_root(PciAddress root) const;
+  [[nodiscard]] std::vector<FunctionPtr> behind(PciAddress bridge) const;
+  // A driver stays registered after its last function has gone.
+  [[nodiscard]] std::vector<std::string> pci_drivers() const;
+
+  // Keeps patterns off the names that `spec` states, until the reservations end.
+  void reserve_names(const DeviceSpec& spec);
+  void end_reservations();
+  // Whether the names that `spec` states are free.
+  [[nodiscard]] Status check_names(const DeviceSpec& spec) const;
+
+  void add_function(const FunctionPtr& function);
+  void remove_function(const FunctionPtr& function);
+  Status register_device(const FunctionPtr& function, DeviceSpecPtr spec);
+  void unregister_device(Function& function);
+  Status rename(const DevicePtr& device, const std::string& name);
+  // Those of the ports with that link layer.
+  Status register_netdevs(const FunctionPtr& function, LinkLayer layer);
+  void unregister_netdevs(Function& function, LinkLayer layer);
+
+ private:
+  // What a function hangs from: a root bus, or else a bridge.
+  using Parent = std::pair<bool, PciAddress>;
+
+  struct State {
+    Names<Device> devices;
+    std::map<std::uint32_t, DevicePtr> by_index;
+    std::map<std::uint32_t, DevicePtr> by_verbs;
+    std::map<std::uint32_t, DevicePort> by_mad;
+    NumberPool verbs_numbers;
+    NumberPool mad_numbers;
+    std::uint32_t registrations = 0;
+    Names<Netdev> netdevs;
+    // Clear of the indexes of a real host, whose interfaces can stand beside ours.
+    std::uint32_t next_ifindex = 1001;
+    std::map<PciAddress, FunctionPtr> functions;
+    std::vector<FunctionPtr> software_functions;
+    std::map<Parent, std::set<PciAddress>> children;
+    std::set<std::string> pci_drivers;
+  };
+
+  static Parent parent_of(const PciPlace& place);
+  [[nodiscard]] std::vector<FunctionPtr> children_of(const Parent& parent) const;
+
+  World& world_;
+  Guarded<State, Rank::kHost> state_;
+};
+
+}  // namespace hcafs::hw

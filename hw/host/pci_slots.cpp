@@ -1,0 +1,125 @@
+#include "hw/host/pci_slots.h"
+
+#include <algorithm>
+
+namespace hcafs::hw {
+namespace {
+
+constexpr std::uint32_t kDomainsPerNode = 0x40;
+// Slots 1 to 31 of the root bus, eight functions each.
+constexpr std::uint32_t kRootSlots = 31;
+constexpr std::uint32_t kCardsPerDomain = kRootSlots * 8;
+
+DeviceSpecPtr root_port_spec(int numa_node) {
+  auto spec = std::make_shared<DeviceSpec>();
+  spec->model = "bridge";
+  spec->numa_node = numa_node;
+  spec->pci = PciSpec{.vendor = 0x8086,
+                      .device = 0x352a,
+                      .subsystem_vendor = 0x8086,
+                      .class_code = 0x060400,
+                      .revision = 4,
+                      .driver = "pcieport",
+                      .generation = 5};
+  return spec;
+}
+
+Error address_taken(PciAddress address) {
+  return failure(EEXIST, "duplicate PCI address {}", to_string(address));
+}
+
+}  // namespace
+
+void PciSlots::reserve(const DeviceSpec& spec) {
+  if (!spec.pci || !spec.pci->address) return;
+  stated_buses_.emplace(spec.pci->address->domain, spec.pci->address->bus);
+}
+
+FunctionPtr PciSlots::bridge_at(PciAddress address, FunctionPtr above, int numa_node) {
+  if (users_.contains(address)) return inventory_.function(address);
+  DeviceSpecPtr& spec = bridge_specs_[numa_node];
+  if (!spec) spec = root_port_spec(numa_node);
+  if (above) ++users_.at(above->pci().value().address);
+  auto bridge =
+      std::make_shared<Function>(world_, spec, Identity(), PciPlace{address, std::move(above)});
+  bridge->attached.with([](Function::Attached& now) { now.bound = true; });
+  users_[address] = 0;
+  occupied_.insert(address);
+  inventory_.add_function(bridge);
+  return bridge;
+}
+
+Result<PciPlace> PciSlots::occupy(PciPlace place) {
+  if (!occupied_.insert(place.address).second) return address_taken(place.address);
+  if (place.bridge) ++users_.at(place.bridge->pci().value().address);
+  return place;
+}
+
+Result<PciPlace> PciSlots::take_stated(const PciSpec& pci, int numa_node) {
+  std::vector<PciAddress> path = pci.bridges;
+  path.push_back(pci.address.value());
+  for (auto step = path.begin(); step != path.end(); ++step) {
+    const bool may_share = step + 1 != path.end() && users_.contains(*step);
+    if ((occupied_.contains(*step) && !may_share) || std::find(path.begin(), step, *step) != step) {
+      return address_taken(*step);
+    }
+  }
+  FunctionPtr above;
+  for (const PciAddress address : pci.bridges) above = bridge_at(address, above, numa_node);
+  return occupy({path.back(), above});
+}
+
+Result<PciPlace> PciSlots::take_free(int numa_node) {
+  const int node = std::max(numa_node, 0);
+  while (true) {
+    const std::uint32_t slot = free_slots_[node].take();
+    const std::uint32_t domain =
+        kFirstDomain + static_cast<std::uint32_t>(node) * kDomainsPerNode + slot / kCardsPerDomain;
+    const std::uint32_t card = slot % kCardsPerDomain;
+    const PciAddress port{
+        domain, 0, static_cast<std::uint8_t>((card % kRootSlots + 1) << 3 | card / kRootSlots)};
+    const PciAddress address{domain, static_cast<std::uint8_t>(card + 1), 0};
+    if (stated_buses_.contains({domain, address.bus}) || occupied_.contains(port) ||
+        occupied_.contains(address))
+      continue;
+    slot_of_bridge_[port] = slot;
+    return occupy({address, bridge_at(port, nullptr, numa_node)});
+  }
+}
+
+Result<PciPlace> PciSlots::take(const DeviceSpec& spec, const Function* sibling) {
+  if (sibling != nullptr) {
+    PciPlace place = sibling->pci().value();
+    if ((++place.address.devfn & 7) == 0) return invalid("a card has no function after 7");
+    return occupy(std::move(place));
+  }
+  const PciSpec& pci = spec.pci.value();
+  return pci.address ? take_stated(pci, spec.numa_node) : take_free(spec.numa_node);
+}
+
+Result<PciPlace> PciSlots::take_virtual(const FunctionPtr& physical, std::uint32_t index) {
+  PciPlace place = physical->pci().value();
+  const std::uint32_t devfn = place.address.devfn + physical->vf_offset() + index;
+  place.address.devfn = static_cast<std::uint8_t>(devfn);
+  place.physical = physical;
+  if (devfn > 0xff || occupied_.contains(place.address)) {
+    return failure(ENOMEM, "no room on the bus for virtual function {}", index);
+  }
+  return occupy(std::move(place));
+}
+
+void PciSlots::give_back(const PciPlace& place) {
+  occupied_.erase(place.address);
+  for (FunctionPtr bridge = place.bridge; bridge; bridge = bridge->pci().value().bridge) {
+    const PciAddress address = bridge->pci().value().address;
+    if (--users_.at(address) > 0) return;
+    users_.erase(address);
+    occupied_.erase(address);
+    inventory_.remove_function(bridge);
+    if (const auto slot = slot_of_bridge_.extract(address)) {
+      free_slots_[std::max(bridge->spec().numa_node, 0)].give_back(slot.mapped());
+    }
+  }
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "hw/host/inventory.h"
+
+namespace hcafs::hw {
+
+// Finds cards their place on the PCI bus, and keeps the bridges above them.
+//
+// A card with no stated address gets a bus of its own behind a root port. Each NUMA node has its
+// own root bus, in a domain that no real host is likely to use.
+class PciSlots {
+ public:
+  static constexpr std::uint32_t kFirstDomain = 0xca00;
+
+  PciSlots(World& world, Inventory& inventory) : world_(world), inventory_(inventory) {}
+
+  // Keeps the buses that `spec` states from being given to another card.
+  void reserve(const DeviceSpec& spec);
+  // Beside `sibling`, as the card's next function, if there is one.
+  Result<PciPlace> take(const DeviceSpec& spec, const Function* sibling);
+  Result<PciPlace> take_virtual(const FunctionPtr& physical, std::uint32_t index);
+  // A bridge goes with the last function behind it.
+  void give_back(const PciPlace& place);
+
+ private:
+  using Bus = std::pair<std::uint32_t, std::uint8_t>;
+
+  Result<PciPlace> occupy(PciPlace place);
+  Result<PciPlace> take_stated(const PciSpec& pci, int numa_node);
+  Result<PciPlace> take_free(int numa_node);
+  FunctionPtr bridge_at(PciAddress address, FunctionPtr above, int numa_node);
+
+  World& world_;
+  Inventory& inventory_;
+  std::set<Bus> stated_buses_;
+  // Functions that are in the machine, even if the kernel was told to forget them.
+  std::set<PciAddress> occupied_;
+  // For each bridge, how many functions and bridges are right behind it.
+  std::map<PciAddress, std::size_t> users_;
+  std::map<int, NumberPool> free_slots_;
+  std::map<PciAddress, std::uint32_t> slot_of_bridge_;
+  std::map<int, DeviceSpecPtr> bridge_specs_;
+};
+
+}  // namespace hcafs::hw

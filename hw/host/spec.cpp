@@ -1,0 +1,58 @@
+#include "hw/host/spec.h"
+
+#include <algorithm>
+
+namespace hcafs::hw {
+namespace {
+
+Status check_name(std::string_view name, bool pattern, std::size_t longest,
+                  std::string_view barred) {
+  constexpr std::size_t kRoomForNumber = 2;
+  if (name.empty()) return invalid("a name cannot be empty");
+  if (name == "." || name.find("..") != std::string_view::npos) {
+    return invalid("the name {} cannot be \".\" or hold \"..\"", cited(name));
+  }
+  const std::size_t number = pattern ? name.find("%d") : std::string_view::npos;
+  for (std::size_t at = 0; at < name.size(); ++at) {
+    const bool control = static_cast<unsigned char>(name[at]) < ' ';
+    if (control || (at != number && barred.find(name[at]) != std::string_view::npos)) {
+      return invalid("the name {} cannot hold {}", cited(name), cited(name.substr(at, 1)));
+    }
+  }
+  if (name.size() + (number == std::string_view::npos ? 0 : kRoomForNumber) > longest) {
+    return invalid("the name {} is longer than {} bytes", cited(name), longest);
+  }
+  return {};
+}
+
+}  // namespace
+
+Transport DeviceSpec::transport(PortNumber number) const {
+  if (node_type == NodeType::kRnic) return Transport::kIwarp;
+  switch (port(number).link_layer) {
+    case LinkLayer::kInfiniBand:
+      return Transport::kInfiniBand;
+    case LinkLayer::kEthernet:
+      return Transport::kRoce;
+    case LinkLayer::kUnknown:
+      break;
+  }
+  return Transport::kOther;
+}
+
+DeviceSpecPtr DeviceSpec::variant(std::string_view role) const {
+  const auto found = variants.find(role);
+  return found == variants.end() ? nullptr : found->second;
+}
+
+Status check_device_name(std::string_view name, bool pattern) {
+  TRY(check_name(name, pattern, kMaxDeviceName, "/%"));
+  if (name == "abi_version") return invalid("the name {} is a file of the kernel's", cited(name));
+  return {};
+}
+
+Status check_netdev_name(std::string_view name, bool pattern) {
+  return check_name(name, pattern, kMaxNetdevName, "/%: ");
+}
+
+}  // namespace hcafs::hw

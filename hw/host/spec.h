@@ -1,0 +1,203 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hw/base/ids.h"
+#include "hw/counters/counter_set.h"
+#include "hw/host/link.h"
+
+// What a device is, apart from anything that happens to it. Everything that differs between drivers
+// is a value here. hcafs-topology(5) describes each member under the same name.
+
+namespace hcafs::hw {
+
+constexpr std::size_t kMaxDevices = 8192;
+constexpr std::size_t kMaxPortsPerDevice = 4096;
+// Every port can have a unicast LID of its own.
+constexpr std::size_t kMaxPorts = 32768;
+constexpr std::size_t kMaxDeviceName = 63;
+constexpr std::size_t kMaxNetdevName = 15;
+constexpr int kMaxNumaNodes = 64;
+
+// A file that the simulation knows only by its content.
+struct FileSpec {
+  enum class Kind : std::uint8_t { kFile, kLink, kDirectory, kAbsent };
+  Kind kind = Kind::kFile;
+  // A file's bytes, or a link's target.
+  std::string text;
+  // The errno of a read, and of a write, or 0.
+  int read_error = 0;
+  int write_error = 0;
+  std::uint32_t mode = 0444;
+  // Its last newline is the kernel's, and not part of the value.
+  bool is_line = false;
+  // It shows only while the simulated file of that name would give this text, or errno's name.
+  std::optional<std::string> in_place_of;
+
+  bool operator==(const FileSpec&) const = default;
+};
+
+// By relative path.
+using Files = std::map<std::string, FileSpec, std::less<>>;
+// By the name of the directory.
+using CounterDirectories = std::map<std::string, CounterSetPtr, std::less<>>;
+
+enum class GidType : std::uint8_t { kV1, kV2 };
+
+struct Address {
+  // IPv4 is mapped, as in a GID.
+  Gid ip{};
+  std::optional<std::uint32_t> slot;
+  // A VLAN, bond or macvlan on top of the port; empty for the port's own netdev.
+  std::string netdev;
+
+  bool operator==(const Address&) const = default;
+};
+
+struct PortSpec {
+  LinkLayer link_layer = LinkLayer::kInfiniBand;
+  Rate rate;
+  Link link = Link::kUp;
+
+  // What the driver shows while the link is down. With no rate it keeps showing the last one.
+  PortState down_state = PortState::kDown;
+  PhysState down_phys_state = PhysState::kPolling;
+  std::optional<Rate> down_rate;
+
+  std::optional<Lid> lid;
+  // Shown until a subnet manager gives the port a LID, and always where there is none.
+  Lid unassigned_lid = 0;
+  Lid sm_lid = 1;
+  std::uint8_t lid_mask_count = 0;
+  std::uint8_t sm_sl = 0;
+  std::uint32_t cap_mask = 0;
+
+  std::optional<Guid> guid;
+  std::optional<Mac> mac;
+  std::uint64_t subnet_prefix = kLinkLocalPrefix;
+  std::uint32_t gid_table = 1;
+  std::vector<GidType> roce_versions = {GidType::kV1, GidType::kV2};
+  bool default_gid = true;
+  std::vector<Address> addresses;
+  std::uint32_t pkey_table = 1;
+  std::vector<std::uint16_t> pkeys = {0xffff};
+
+  // A name, or a pattern with %d; empty for none.
+  std::string netdev;
+  std::uint32_t mtu = 1500;
+  std::uint32_t max_mtu = 9000;
+  // Where the netdev's statistics start.
+  std::map<std::string, std::uint64_t> statistics;
+
+  CounterDirectories counters;
+  Files files;
+};
+
+using PortSpecPtr = std::shared_ptr<const PortSpec>;
+
+struct PciSpec {
+  std::optional<PciAddress> address;
+  // Above `address`, from the root down.
+  std::vector<PciAddress> bridges;
+  std::uint16_t vendor = 0;
+  std::uint16_t device = 0;
+  std::uint16_t subsystem_vendor = 0;
+  std::uint16_t subsystem_device = 0;
+  std::uint32_t class_code = 0x020700;
+  std::uint8_t revision = 0;
+  std::string driver;
+  // 0 where the link is unknown, as on a virtual function.
+  std::uint8_t generation = 3;
+  std::uint8_t width = 16;
+  std::uint32_t vectors = 64;
+  std::uint16_t total_vfs = 0;
+  Files files;
+};
+
+// An auxiliary device that the PCI driver publishes.
+struct AuxiliarySpec {
+  std::string name;
+  std::string driver;
+};
+
+// How a device makes its GUIDs.
+enum class GuidStyle : std::uint8_t { kVendor, kFromMac };
+
+struct DeviceSpec;
+using DeviceSpecPtr = std::shared_ptr<const DeviceSpec>;
+
+struct DeviceSpec {
+  std::string model;
+  // The RDMA driver, such as mlx5.
+  std::string driver;
+  // A name, or a pattern with %d.
+  std::string name = "rdma%d";
+  NodeType node_type = NodeType::kCa;
+  std::string fw_ver;
+  std::string node_desc;
+  bool node_desc_writable = true;
+  // Nothing for a device with no verbs interface.
+  std::optional<std::uint32_t> verbs_abi = 1;
+  // False for a copy of a host whose values have lost their last newline.
+  bool newlines = true;
+  bool resource_dump = false;
+  // mlx5's partial refresh of hw_counters.
+  bool first_counter_renews = false;
+
+  std::uint32_t oui = 0x020000;
+  GuidStyle guid_style = GuidStyle::kVendor;
+  std::optional<Guid> node_guid;
+  std::optional<Guid> sys_image_guid;
+
+  // Nothing for a software device.
+  std::optional<PciSpec> pci;
+  int numa_node = 0;
+  // PCI functions to a card.
+  std::uint32_t functions = 1;
+  // Their drivers register the RDMA device and the Ethernet netdevs; else the PCI driver does.
+  std::optional<AuxiliarySpec> rdma_auxiliary;
+  std::optional<AuxiliarySpec> ethernet_auxiliary;
+
+  CounterDirectories counters;
+  Files files;
+  // Those that Linux shows: a switch has only its management port here.
+  std::vector<PortSpecPtr> ports;
+  // The sockets on a switch.
+  std::uint32_t switch_ports = 0;
+
+  // The same hardware in another role: "vf", "roce" or "iwarp".
+  std::map<std::string, DeviceSpecPtr, std::less<>> variants;
+
+  [[nodiscard]] PortNumber first_port() const { return node_type == NodeType::kSwitch ? 0 : 1; }
+  [[nodiscard]] PortNumber end_port() const {
+    return first_port() + static_cast<PortNumber>(ports.size());
+  }
+  [[nodiscard]] bool has_port(PortNumber port) const {
+    return port >= first_port() && port < end_port();
+  }
+  [[nodiscard]] const PortSpec& port(PortNumber port) const {
+    return *ports.at(port - first_port());
+  }
+  [[nodiscard]] Transport transport(PortNumber number) const;
+  [[nodiscard]] DeviceSpecPtr variant(std::string_view role) const;
+};
+
+struct HostSpec {
+  std::uint32_t kernel_hz = 1000;
+  bool netlink = true;
+  std::uint32_t cpus = 16;
+  std::uint32_t numa_nodes = 1;
+  std::uint64_t seed = 0;
+};
+
+// Whether the kernel would take `name` for a device, or for a netdev. With `pattern`, one %d may
+// stand for a number.
+Status check_device_name(std::string_view name, bool pattern = false);
+Status check_netdev_name(std::string_view name, bool pattern = false);
+
+}  // namespace hcafs::hw

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "hw/host/driver.h"
+#include "hw/ice/ice.h"
+
+namespace hcafs::hw {
+
+// The PCI driver of an E810, whose ice and irdma halves are modelled step by step.
+std::unique_ptr<Driver> make_ice_driver(Host& host, const FunctionPtr& function);
+
+// Null unless the function is an E810's physical one.
+Ice* ice_of(const Function& function);
+
+}  // namespace hcafs::hw

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "hw/base/guarded.h"
+#include "hw/base/numbers.h"
+#include "hw/queues/queues.h"
+
+namespace hcafs::hw {
+
+constexpr std::size_t kMaxQps = 1 << 17;
+constexpr std::uint32_t kMaxQpn = 0xffffff;
+constexpr std::uint32_t kFirstQp = 0x48;
+
+// The queues of one device. A port's traffic is dealt out evenly among its working queue pairs.
+class Resources {
+ public:
+  // Called under this object's lock.
+  using Activity = std::function<PortActivity(PortNumber)>;
+
+  struct NewQps {
+    PortNumber port = 1;
+    // The first of `count` numbers in a row; else the lowest free ones.
+    std::optional<std::uint32_t> qpn;
+    std::uint32_t count = 1;
+    QpType type = QpType::kRc;
+    bool uses_srq = false;
+  };
+
+  // With the queue pairs that exist from the start.
+  Resources(PortNumber first_port, std::uint32_t ports, Activity activity);
+
+  // The numbers that `create` would give.
+  [[nodiscard]] Result<std::vector<std::uint32_t>> plan(const NewQps& request) const;
+  Result<std::vector<std::uint32_t>> create(const NewQps& request);
+  Status destroy(std::uint32_t qpn);
+  // Each takes a queue pair that exists.
+  void connect(std::uint32_t qpn, QpPeer peer);
+  QueuePair fail(std::uint32_t qpn, const QpFailure& failure);
+  void overflow_async_events();
+
+  [[nodiscard]] std::size_t qp_count() const;
+  [[nodiscard]] std::optional<QueuePair> qp(std::uint32_t qpn) const;
+  [[nodiscard]] std::optional<CompletionQueue> cq(std::uint32_t cqn) const;
+  [[nodiscard]] std::optional<SharedReceiveQueue> srq(std::uint32_t srqn) const;
+  [[nodiscard]] std::optional<EventQueue> eq(std::uint32_t eqn) const;
+  [[nodiscard]] std::optional<Slice> slice(std::uint32_t index) const;
+  // The lowest number in use that is `from` or more.
+  [[nodiscard]] std::optional<std::uint32_t> next(Object object, std::uint32_t from) const;
+
+ private:
+  // What each working queue pair of a port has been dealt since the device appeared.
+  struct Dealer {
+    std::uint32_t qps = 0;
+    std::uint32_t working = 0;
+    Work each;
+    // The port's totals that `each` accounts for.
+    Work dealt;
+
+    void deal(const Work& totals);
+  };
+  struct State {
+    // While one works, its `work` holds what the others had been dealt when it was created.
+    std::map<std::uint32_t, QueuePair> qps;
+    // By send CQ.
+    std::map<std::uint32_t, std::uint32_t> qp_of_cq;
+    NumberPool cq_pairs;
+    std::vector<Dealer> dealers;
+    EventQueue async{.eqn = kAsyncEq};
+    // What queue pairs did before they were destroyed.
+    std::array<std::uint64_t, kCompletionEqs> earlier_events{};
+    std::uint64_t earlier_shared_receives = 0;
+
+    void raise(EventType type, std::uint32_t number);
+  };
+  // One instant, at which each port is asked once.
+  using Instant = std::map<PortNumber, PortActivity>;
+
+  [[nodiscard]] Result<std::vector<std::uint32_t>> plan(const State& state,
+                                                        const NewQps& request) const;
+  void add(State& state, std::uint32_t qpn, const NewQps& request) const;
+  [[nodiscard]] QueuePair current(const State& state, QueuePair qp, Instant& instant) const;
+  // Takes it out of the deal, and gives it as it then stands.
+  QueuePair stop(State& state, const QueuePair& qp) const;
+
+  PortNumber first_port_;
+  std::uint32_t ports_;
+  Activity activity_;
+  Guarded<State, Rank::kResources> state_;
+};
+
+using ResourcesPtr = std::shared_ptr<Resources>;
+
+}  // namespace hcafs::hw

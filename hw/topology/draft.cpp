@@ -1,0 +1,115 @@
+#include "hw/topology/draft.h"
+
+#include "hw/topology/read_contents.h"
+#include "hw/topology/read_port.h"
+
+namespace hcafs::hw {
+namespace {
+
+// `keys` is null for a port that is all defaults.
+Result<PortSpecPtr> make_port(const Draft& draft, LinkLayer layer, const Yaml* keys,
+                              const Yaml& where) {
+  const auto defaults = draft.port_defaults.find(layer);
+  if (defaults == draft.port_defaults.end() && !draft.port_defaults.empty()) {
+    return where.located(
+        invalid("the model {} has no {} ports", draft.spec.model, word_for(kLinkLayers, layer)));
+  }
+  auto port = std::make_shared<PortSpec>(draft.port_defaults.empty() ? PortSpec{.link_layer = layer}
+                                                                     : defaults->second);
+  if (draft.ib_stats) port->counters.try_emplace("stats", *built_in_counters("port-stats"));
+  if (keys != nullptr && keys->kind != Yaml::Kind::kNull) TRY(read_port(*port, *keys));
+  if (const Status checked = check_port(port); !checked) return where.located(checked.error());
+  return port;
+}
+
+Status make_ports(const Draft& draft, DeviceSpec& spec, const Yaml& where) {
+  const bool is_switch = spec.node_type == NodeType::kSwitch;
+  if (!draft.ports || draft.ports->kind == Yaml::Kind::kScalar) {
+    spec.switch_ports =
+        draft.ports ? static_cast<std::uint32_t>(TRY(draft.ports->number(1, kMaxPortsPerDevice)))
+                    : 1;
+    spec.ports.assign(is_switch ? 1 : spec.switch_ports,
+                      TRY(make_port(draft, draft.link_layer, nullptr, where)));
+    return {};
+  }
+  for (const YamlPtr& keys : draft.ports->items) {
+    const YamlPtr layer = keys->find("link_layer");
+    const YamlPtr count = keys->find("count");
+    const PortSpecPtr port =
+        TRY(make_port(draft, layer ? TRY(layer->word(kLinkLayers, "link layer")) : draft.link_layer,
+                      keys.get(), *keys));
+    spec.ports.insert(spec.ports.end(), count ? TRY(count->number(1, kMaxPortsPerDevice)) : 1,
+                      port);
+    if (spec.ports.size() > kMaxPortsPerDevice)
+      return keys->located(
+          invalid("more than the limit of {} ports on a device", kMaxPortsPerDevice));
+  }
+  if (spec.ports.empty()) return draft.ports->located(invalid("a device needs a port"));
+  if (is_switch && draft.ports->items.size() > 1)
+    return draft.ports->located(
+        invalid("a switch shows only port 0: list one port, and give it a count"));
+  spec.switch_ports = static_cast<std::uint32_t>(spec.ports.size());
+  if (is_switch) spec.ports.resize(1);
+  return {};
+}
+
+Result<std::shared_ptr<DeviceSpec>> make_spec(const Draft& draft, const Yaml& where) {
+  auto spec = std::make_shared<DeviceSpec>(draft.spec);
+  TRY(make_ports(draft, *spec, where));
+  for (auto& [path, file] : spec->files) {
+    if (file.is_line && !spec->newlines) file.text.pop_back();
+  }
+  if (!spec->pci) return spec;
+  if (!spec->pci->address && !spec->pci->bridges.empty())
+    return where.located(invalid("pci has bridges but no address"));
+  if (!draft.states_pci_class)
+    spec->pci->class_code =
+        spec->ports.front()->link_layer == LinkLayer::kInfiniBand ? 0x020700 : 0x020000;
+  return spec;
+}
+
+// A virtual function is the same kind of hardware, but has none of its parent's identity.
+void make_virtual(Draft& draft, const DeviceSpec& physical) {
+  draft.spec.name = "rdma%d";
+  draft.spec.node_guid = draft.spec.sys_image_guid = std::nullopt;
+  draft.spec.functions = 1;
+  std::erase_if(draft.spec.files,
+                [](const auto& file) { return file.first.find('/') != std::string::npos; });
+  PciSpec& pci = draft.spec.pci.value();
+  pci.address.reset();
+  pci.bridges.clear();
+  pci.files.clear();
+  pci.total_vfs = pci.generation = 0;
+  draft.link_layer = physical.ports.front()->link_layer;
+  if (draft.ports && draft.ports->kind != Yaml::Kind::kScalar) draft.ports = nullptr;
+  for (auto& [layer, port] : draft.port_defaults) {
+    if (layer == draft.link_layer) port.rate = physical.ports.front()->rate;
+    port.lid.reset();
+    port.guid.reset();
+    port.mac.reset();
+    port.addresses.clear();
+    port.statistics.clear();
+    if (port.netdev.find('%') == std::string::npos) port.netdev.clear();
+  }
+}
+
+}  // namespace
+
+Result<DeviceSpecPtr> Draft::finish(const Yaml& where) const {
+  const auto finished = TRY(make_spec(*this, where));
+  for (const auto& [role, layers] : variants) {
+    if (role == "vf" && !spec.pci) continue;
+    Draft variant = *this;
+    if (role == "vf") make_virtual(variant, *finished);
+    for (const YamlPtr& keys : layers) TRY(variant.read(*keys));
+    if (variant.spec.pci.has_value() != spec.pci.has_value())
+      return where.located(invalid("the variant {} cannot add or remove pci", role));
+    const auto made = make_spec(variant, where);
+    // Ports that are stated for one protocol may not suit the other, which is then not on offer.
+    if (!made && role == "vf") return made.error();
+    if (made) finished->variants[role] = *made;
+  }
+  return finished;
+}
+
+}  // namespace hcafs::hw

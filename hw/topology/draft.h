@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "hw/host/spec.h"
+#include "hw/topology/yaml.h"
+
+namespace hcafs::hw {
+
+// A device while it is being described: a driver's keys, then a model's, then a topology's, each
+// laid over the one before. Ports are put together last, from the defaults of their link layer.
+struct Draft {
+  DeviceSpec spec;
+  LinkLayer link_layer = LinkLayer::kInfiniBand;
+  std::map<LinkLayer, PortSpec> port_defaults;
+  // A list or a number; null for one port.
+  YamlPtr ports;
+  bool ib_stats = false;
+  bool states_pci_class = false;
+  std::map<std::string, std::vector<YamlPtr>> variants;
+
+  // Passes over `model`, `base` and `count`, which are the caller's.
+  Status read(const Yaml& map);
+  // Errors that belong to no one key are put down to `where`.
+  [[nodiscard]] Result<DeviceSpecPtr> finish(const Yaml& where) const;
+};
+
+}  // namespace hcafs::hw

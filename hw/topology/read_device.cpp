@@ -1,0 +1,235 @@
+#include "hw/topology/draft.h"
+#include "hw/topology/read_contents.h"
+#include "hw/topology/read_port.h"
+
+namespace hcafs::hw {
+namespace {
+
+Result<PciAddress> read_pci_address(const Yaml& value) {
+  if (const auto address = parse_pci_address(TRY(value.string()))) return *address;
+  return value.located(invalid("{} is not a PCI address such as 0000:3b:00.0", cited(value.text)));
+}
+
+Status read_bridges(PciSpec& pci, const Yaml& list) {
+  constexpr std::size_t kMaxBridges = 16;
+  pci.bridges.clear();
+  for (const YamlPtr& item : list.one_or_many())
+    pci.bridges.push_back(TRY(read_pci_address(*item)));
+  return pci.bridges.size() <= kMaxBridges
+             ? Status()
+             : list.located(invalid("more than the limit of {} bridges", kMaxBridges));
+}
+
+Status read_name(std::string& name, const Yaml& value, bool pattern = false) {
+  name = TRY(value.string());
+  return check_device_name(name, pattern).at(value.origin());
+}
+
+constexpr Key<PciSpec> kPciKeys[] = {
+    {"address",
+     [](PciSpec& pci, const Yaml& value) { return assign(pci.address, read_pci_address(value)); }},
+    {"bridges", read_bridges},
+    {"vendor", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vendor); }},
+    {"device", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.device); }},
+    {"subsystem_vendor",
+     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.subsystem_vendor); }},
+    {"subsystem_device",
+     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.subsystem_device); }},
+    {"class", [](PciSpec& pci,
+                 const Yaml& value) { return value.read_number(pci.class_code, 0, 0xffffff); }},
+    {"revision", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.revision); }},
+    {"driver", [](PciSpec& pci, const Yaml& value) { return read_name(pci.driver, value); }},
+    {"generation",
+     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.generation, 0, 6); }},
+    {"width", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.width, 1, 32); }},
+    {"vectors",
+     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vectors, 1, 2048); }},
+    {"total_vfs",
+     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.total_vfs, 0, 255); }},
+    {"files", [](PciSpec& pci, const Yaml& value) { return read_files(pci.files, value); }},
+};
+
+Status read_pci(Draft& draft, const Yaml& value) {
+  if (value.is_off()) {
+    draft.spec.pci.reset();
+    return {};
+  }
+  PciSpec& pci =
+      draft.spec.pci ? *draft.spec.pci : draft.spec.pci.emplace(PciSpec{.driver = "rdma"});
+  if (value.kind == Yaml::Kind::kScalar) return assign(pci.address, read_pci_address(value));
+  draft.states_pci_class = draft.states_pci_class || value.find("class");
+  return read_keys(pci, value, kPciKeys);
+}
+
+constexpr Key<AuxiliarySpec> kAuxiliaryDeviceKeys[] = {
+    {"name", [](AuxiliarySpec& aux, const Yaml& value) { return read_name(aux.name, value); }},
+    {"driver", [](AuxiliarySpec& aux, const Yaml& value) { return read_name(aux.driver, value); }},
+};
+
+Status read_auxiliary(std::optional<AuxiliarySpec>& aux, const Yaml& value) {
+  aux.reset();
+  if (value.is_off()) return {};
+  TRY(read_keys(aux.emplace(), value, kAuxiliaryDeviceKeys));
+  return aux->name.empty() || aux->driver.empty()
+             ? value.located(invalid("an auxiliary device needs a name and a driver"))
+             : Status();
+}
+
+constexpr Key<DeviceSpec> kAuxiliaryKeys[] = {
+    {"rdma", [](DeviceSpec& spec,
+                const Yaml& value) { return read_auxiliary(spec.rdma_auxiliary, value); }},
+    {"ethernet", [](DeviceSpec& spec,
+                    const Yaml& value) { return read_auxiliary(spec.ethernet_auxiliary, value); }},
+};
+
+template <LinkLayer kLayer>
+Status read_port_defaults(Draft& draft, const Yaml& value) {
+  if (value.is_off()) {
+    draft.port_defaults.erase(kLayer);
+    return {};
+  }
+  for (const std::string_view key : {"link_layer", "count"}) {
+    if (const YamlPtr misplaced = value.find(key))
+      return misplaced->located(invalid("{} belongs in an entry of ports", key));
+  }
+  return read_port(
+      draft.port_defaults.try_emplace(kLayer, PortSpec{.link_layer = kLayer}).first->second, value);
+}
+
+Status read_ib_stats(Draft& draft, const Yaml& value) {
+  draft.ib_stats = value.kind == Yaml::Kind::kMap || TRY(value.boolean());
+  draft.spec.counters.erase("ib_stats");
+  if (!draft.ib_stats) return {};
+  TRY(assign(draft.spec.counters["ib_stats"], built_in_counters("ib-stats")));
+  return value.kind == Yaml::Kind::kMap ? read_counters(draft.spec.counters, "ib_stats", value)
+                                        : Status();
+}
+
+Status read_variants(Draft& draft, const Yaml& map) {
+  static constexpr Word<bool> kRoles[] = {{"vf", true}, {"roce", true}, {"iwarp", true}};
+  TRY(map.expect(Yaml::Kind::kMap));
+  for (const auto& [key, value] : map.members) {
+    TRY(key->word(kRoles, "variant"));
+    if (value->find("variants") || value->find("protocol"))
+      return value->located(invalid("a variant cannot have variants"));
+    draft.variants[lower_case(key->text)].push_back(value);
+    if (value->is_off()) draft.variants.erase(lower_case(key->text));
+  }
+  return {};
+}
+
+Status read_protocol(Draft& draft, const Yaml& value) {
+  const auto variant = draft.variants.find(lower_case(TRY(value.string())));
+  if (variant == draft.variants.end() || variant->first == "vf") {
+    return value.located(invalid("the model cannot change its protocol to {}", cited(value.text)));
+  }
+  for (const YamlPtr& keys : variant->second) TRY(draft.read(*keys));
+  return {};
+}
+
+Status read_numa_node(Draft& draft, const Yaml& value) {
+  draft.spec.numa_node = -1;
+  return value.text == "-1" ? Status()
+                            : value.read_number(draft.spec.numa_node, 0, kMaxNumaNodes - 1);
+}
+
+constexpr Word<GuidStyle> kGuidStyles[] = {{"vendor", GuidStyle::kVendor},
+                                           {"mac", GuidStyle::kFromMac}};
+constexpr Word<bool> kRefreshes[] = {{"full", false}, {"partial", true}};
+
+constexpr Key<Draft> kDeviceKeys[] = {
+    {"model", nullptr},
+    {"base", nullptr},
+    {"count", nullptr},
+    {"name",
+     [](Draft& draft, const Yaml& value) { return read_name(draft.spec.name, value, true); }},
+    {"driver", [](Draft& draft, const Yaml& value) { return read_name(draft.spec.driver, value); }},
+    {"node_type",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.node_type, value.word(kNodeTypes, "node type"));
+     }},
+    {"fw_ver",
+     [](Draft& draft, const Yaml& value) { return assign(draft.spec.fw_ver, value.string()); }},
+    {"node_desc",
+     [](Draft& draft, const Yaml& value) {
+       return value.text.size() > 64 ? value.located(invalid("node_desc holds 64 bytes at most"))
+                                     : assign(draft.spec.node_desc, value.string());
+     }},
+    {"node_desc_writable",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.node_desc_writable, value.boolean());
+     }},
+    {"hca_type",
+     [](Draft& draft, const Yaml& value) {
+       return read_line_file(draft.spec.files, "hca_type", value);
+     }},
+    {"hw_rev", [](Draft& draft,
+                  const Yaml& value) { return read_line_file(draft.spec.files, "hw_rev", value); }},
+    {"board_id",
+     [](Draft& draft, const Yaml& value) {
+       return read_line_file(draft.spec.files, "board_id", value);
+     }},
+    {"verbs_abi",
+     [](Draft& draft, const Yaml& value) {
+       draft.spec.verbs_abi.reset();
+       return value.is_off() ? Status() : value.read_number(draft.spec.verbs_abi.emplace());
+     }},
+    {"newlines",
+     [](Draft& draft, const Yaml& value) { return assign(draft.spec.newlines, value.boolean()); }},
+    {"resource_dump",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.resource_dump, value.boolean());
+     }},
+    {"refresh",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.first_counter_renews, value.word(kRefreshes, "kind of refresh"));
+     }},
+    {"oui", [](Draft& draft,
+               const Yaml& value) { return value.read_number(draft.spec.oui, 0, 0xffffff); }},
+    {"guid_style",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.guid_style, value.word(kGuidStyles, "GUID style"));
+     }},
+    {"node_guid", [](Draft& draft,
+                     const Yaml& value) { return assign(draft.spec.node_guid, read_guid(value)); }},
+    {"sys_image_guid",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.sys_image_guid, read_guid(value));
+     }},
+    {"pci", read_pci},
+    {"numa_node", read_numa_node},
+    {"functions",
+     [](Draft& draft, const Yaml& value) { return value.read_number(draft.spec.functions, 1, 8); }},
+    {"auxiliary",
+     [](Draft& draft, const Yaml& value) { return read_keys(draft.spec, value, kAuxiliaryKeys); }},
+    {"ib_stats", read_ib_stats},
+    {"hw_counters",
+     [](Draft& draft, const Yaml& value) {
+       return read_counters(draft.spec.counters, "hw_counters", value);
+     }},
+    {"counter_directories",
+     [](Draft& draft, const Yaml& value) {
+       return read_counter_directories(draft.spec.counters, value);
+     }},
+    {"files", [](Draft& draft, const Yaml& value) { return read_files(draft.spec.files, value); }},
+    {"link_layer",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.link_layer, value.word(kLinkLayers, "link layer"));
+     }},
+    {"infiniband", read_port_defaults<LinkLayer::kInfiniBand>},
+    {"ethernet", read_port_defaults<LinkLayer::kEthernet>},
+    {"unknown", read_port_defaults<LinkLayer::kUnknown>},
+    {"ports",
+     [](Draft& draft, const Yaml& value) {
+       draft.ports = value.shared_from_this();
+       return value.kind == Yaml::Kind::kScalar ? Status() : value.expect(Yaml::Kind::kList);
+     }},
+    {"variants", read_variants},
+    {"protocol", read_protocol},
+};
+
+}  // namespace
+
+Status Draft::read(const Yaml& map) { return read_keys(*this, map, kDeviceKeys); }
+
+}  // namespace hcafs::hw

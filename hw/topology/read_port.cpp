@@ -1,0 +1,182 @@
+#include "hw/topology/read_port.h"
+
+#include "hw/host/gid_table.h"
+#include "hw/host/netdev.h"
+#include "hw/topology/quantities.h"
+#include "hw/topology/read_contents.h"
+
+namespace hcafs::hw {
+namespace {
+
+constexpr std::uint32_t kMaxTable = 8192;
+
+Status read_netdev(std::string& name, const Yaml& value, bool pattern) {
+  name = value.is_off() ? "" : TRY(value.string());
+  return value.is_off() ? Status() : check_netdev_name(name, pattern).at(value.origin());
+}
+
+constexpr Key<Address> kAddressKeys[] = {
+    {"ip", [](Address& address,
+              const Yaml& value) { return assign(address.ip, value.parsed(parse_address)); }},
+    {"slot",
+     [](Address& address, const Yaml& value) {
+       return value.read_number(address.slot.emplace(), 0, kMaxTable - 1);
+     }},
+    {"netdev",
+     [](Address& address, const Yaml& value) { return read_netdev(address.netdev, value, false); }},
+};
+
+Status read_addresses(PortSpec& port, const Yaml& list) {
+  port.addresses.clear();
+  for (const YamlPtr& item : list.one_or_many()) {
+    Address& address = port.addresses.emplace_back();
+    TRY(item->kind == Yaml::Kind::kMap ? read_keys(address, *item, kAddressKeys)
+                                       : assign(address.ip, item->parsed(parse_address)));
+    if (address.ip == Gid()) return item->located(invalid("an address needs an ip"));
+    if (port.addresses.size() > kMaxTable)
+      return item->located(invalid("more than the limit of {} addresses", kMaxTable));
+  }
+  return {};
+}
+
+Status read_roce_versions(PortSpec& port, const Yaml& list) {
+  port.roce_versions.clear();
+  for (const YamlPtr& item : list.one_or_many())
+    port.roce_versions.push_back(TRY(item->number(1, 2)) == 1 ? GidType::kV1 : GidType::kV2);
+  const std::size_t count = port.roce_versions.size();
+  if (count == 1 || (count == 2 && port.roce_versions[0] != port.roce_versions[1])) return {};
+  return list.located(invalid("roce_versions is [1], [2] or [1, 2]"));
+}
+
+Status read_pkeys(PortSpec& port, const Yaml& list) {
+  port.pkeys.clear();
+  for (const YamlPtr& item : list.one_or_many()) TRY(item->read_number(port.pkeys.emplace_back()));
+  return {};
+}
+
+Status read_rate(Rate& rate, const Yaml& value) {
+  rate = TRY(value.parsed(parse_link_rate)).applied_to(rate);
+  return {};
+}
+
+Status read_mac(PortSpec& port, const Yaml& value) {
+  port.mac = parse_mac(TRY(value.string()));
+  return port.mac ? Status()
+                  : value.located(invalid("{} is not a MAC address such as b8:59:9f:37:82:68",
+                                          cited(value.text)));
+}
+
+Status read_statistics(PortSpec& port, const Yaml& map) {
+  TRY(map.expect(Yaml::Kind::kMap));
+  for (const auto& [key, value] : map.members) {
+    const CounterSpec* counter = TRY(key->parsed([](std::string_view name) {
+      return row_named(netdev_statistics()->counters(), "statistic", name);
+    }));
+    TRY(value->read_number(port.statistics[counter->name]));
+  }
+  return {};
+}
+
+constexpr Key<PortSpec> kPortKeys[] = {
+    {"link_layer", nullptr},
+    {"count", nullptr},
+    {"rate", [](PortSpec& port, const Yaml& value) { return read_rate(port.rate, value); }},
+    {"link", [](PortSpec& port,
+                const Yaml& value) { return assign(port.link, value.word(kLinks, "link state")); }},
+    {"down_state",
+     [](PortSpec& port, const Yaml& value) {
+       return assign(port.down_state, value.word(kPortStates, "state"));
+     }},
+    {"down_phys_state",
+     [](PortSpec& port, const Yaml& value) {
+       return assign(port.down_phys_state, value.word(kPhysStates, "physical state"));
+     }},
+    {"down_rate",
+     [](PortSpec& port, const Yaml& value) {
+       port.down_rate.reset();
+       return value.is_off() ? Status() : read_rate(port.down_rate.emplace(), value);
+     }},
+    {"lid",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.lid.emplace()); }},
+    {"unassigned_lid",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.unassigned_lid); }},
+    {"sm_lid", [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_lid); }},
+    {"lid_mask_count",
+     [](PortSpec& port, const Yaml& value) {
+       return value.read_number(port.lid_mask_count, 0, 7);
+     }},
+    {"sm_sl",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_sl, 0, 31); }},
+    {"cap_mask",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.cap_mask); }},
+    {"guid", [](PortSpec& port, const Yaml& value) { return assign(port.guid, read_guid(value)); }},
+    {"mac", read_mac},
+    {"subnet_prefix",
+     [](PortSpec& port, const Yaml& value) -> Status {
+       port.subnet_prefix = TRY(read_guid(value)).value;
+       return {};
+     }},
+    {"gid_table",
+     [](PortSpec& port, const Yaml& value) {
+       return value.read_number(port.gid_table, 0, kMaxTable);
+     }},
+    {"roce_versions", read_roce_versions},
+    {"default_gid",
+     [](PortSpec& port, const Yaml& value) { return assign(port.default_gid, value.boolean()); }},
+    {"addresses", read_addresses},
+    {"pkey_table",
+     [](PortSpec& port, const Yaml& value) {
+       return value.read_number(port.pkey_table, 0, kMaxTable);
+     }},
+    {"pkeys", read_pkeys},
+    {"netdev",
+     [](PortSpec& port, const Yaml& value) { return read_netdev(port.netdev, value, true); }},
+    {"mtu",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.mtu, 68, 65535); }},
+    {"max_mtu",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.max_mtu, 68, 65535); }},
+    {"statistics", read_statistics},
+    {"counters", [](PortSpec& port,
+                    const Yaml& value) { return read_counters(port.counters, "counters", value); }},
+    {"hw_counters",
+     [](PortSpec& port, const Yaml& value) {
+       return read_counters(port.counters, "hw_counters", value);
+     }},
+    {"counter_directories",
+     [](PortSpec& port, const Yaml& value) {
+       return read_counter_directories(port.counters, value);
+     }},
+    {"files", [](PortSpec& port, const Yaml& value) { return read_files(port.files, value); }},
+};
+
+}  // namespace
+
+Result<Guid> read_guid(const Yaml& value) {
+  if (const auto guid = parse_guid(TRY(value.string()))) return *guid;
+  return value.located(invalid("{} is not a GUID such as b859:9f03:0022:626e", cited(value.text)));
+}
+
+Status read_port(PortSpec& port, const Yaml& map) { return read_keys(port, map, kPortKeys); }
+
+Status check_port(const PortSpecPtr& port) {
+  if (port->link_layer != LinkLayer::kInfiniBand &&
+      (port->link == Link::kInit || port->link == Link::kArmed)) {
+    return invalid("only an InfiniBand port has the state {}", word_for(kLinks, port->link));
+  }
+  if (port->pkey_table > 0 && port->pkeys.size() > port->pkey_table)
+    return invalid("{} pkeys do not fit a pkey_table of {}", port->pkeys.size(), port->pkey_table);
+  if (port->mtu > port->max_mtu)
+    return invalid("the mtu {} is above the max_mtu {}", port->mtu, port->max_mtu);
+  if (port->addresses.empty()) return {};
+  if (port->link_layer != LinkLayer::kEthernet)
+    return invalid("only an Ethernet port takes addresses");
+  GidTable table(port, Transport::kRoce, {}, {});
+  for (const bool with_slot : {true, false}) {
+    for (const Address& address : port->addresses) {
+      if (address.slot.has_value() == with_slot) TRY(table.add(address));
+    }
+  }
+  return {};
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,133 @@
+#include "hw/topology/topology.h"
+
+#include "hw/data/built_in.h"
+#include "hw/host/host.h"
+
+namespace hcafs::hw {
+namespace {
+
+// What can be true of one device only.
+std::string_view singular_key(const DeviceSpec& spec, std::size_t count) {
+  if (spec.name.find("%d") == std::string::npos) return "name without %d";
+  if (spec.pci && spec.pci->address && count > spec.functions) return "PCI address";
+  if (spec.node_guid.value_or(Guid()) != Guid()) return "node_guid";
+  for (const PortSpecPtr& port : spec.ports) {
+    if (port->guid || port->mac || port->lid) return "guid, mac or lid";
+  }
+  return {};
+}
+
+Status read_devices(Topology& topology, const Yaml& list) {
+  if (list.kind != Yaml::Kind::kNull) TRY(list.expect(Yaml::Kind::kList));
+  std::size_t devices = 0;
+  std::size_t ports = 0;
+  for (const YamlPtr& keys : list.items) {
+    Topology::Group group{.origin = keys->origin()};
+    group.spec = TRY(topology.catalogue->device(*keys));
+    const YamlPtr count = keys->find("count");
+    group.count = count ? TRY(count->number(0, kMaxDevices)) : group.spec->functions;
+    if (const std::string_view key = singular_key(*group.spec, group.count);
+        group.count > 1 && !key.empty()) {
+      return keys->located(invalid("{} devices cannot share one {}", group.count, key));
+    }
+    devices += group.count;
+    ports += group.count * group.spec->ports.size();
+    if (devices > kMaxDevices || ports > kMaxPorts) {
+      return keys->located(invalid("more than the limit of {} devices or {} ports on a host",
+                                   kMaxDevices, kMaxPorts));
+    }
+    topology.devices.push_back(std::move(group));
+  }
+  return {};
+}
+
+Status read_models(Topology& topology, const Yaml& map) {
+  TRY(map.expect(Yaml::Kind::kMap));
+  for (const auto& [name, keys] : map.members) TRY(topology.catalogue->define(*name, *keys));
+  return {};
+}
+
+Status read_setup(Topology& topology, const Yaml& list) {
+  for (const YamlPtr& item : list.one_or_many()) {
+    if (item->kind == Yaml::Kind::kMap)
+      return item->located(invalid("put a command that holds \": \" in quotes"));
+    for (std::string& text : split(TRY(item->string()), '\n'))
+      topology.setup.push_back({item->origin(), std::move(text)});
+  }
+  return {};
+}
+
+constexpr Key<Topology> kTopologyKeys[] = {
+    {"version", nullptr},
+    {"models", nullptr},
+    {"kernel_hz",
+     [](Topology& topology, const Yaml& value) {
+       return value.read_number(topology.host.kernel_hz, 10, 10000);
+     }},
+    {"netlink", [](Topology& topology,
+                   const Yaml& value) { return assign(topology.host.netlink, value.boolean()); }},
+    {"cpus", [](Topology& topology,
+                const Yaml& value) { return value.read_number(topology.host.cpus, 1, 8192); }},
+    {"numa_nodes",
+     [](Topology& topology, const Yaml& value) {
+       return value.read_number(topology.host.numa_nodes, 1, kMaxNumaNodes);
+     }},
+    {"devices", read_devices},
+    {"setup", read_setup},
+};
+
+}  // namespace
+
+Result<Topology> parse_topology(const Source& source) {
+  const YamlPtr root = TRY(parse_yaml(source));
+  if (root->kind != Yaml::Kind::kMap)
+    return root->located(invalid("not a topology, which has the keys version and devices"));
+  // First, since a newer file is bound to have keys that mean nothing here.
+  if (const YamlPtr version = root->find("version");
+      version && TRY(version->number(1, ~0U)) > kTopologyVersion) {
+    return version->located(
+        invalid("version {} is newer than this hcafs, which reads version {}: upgrade hcafs",
+                version->text, kTopologyVersion));
+  }
+  Topology topology;
+  if (const YamlPtr models = root->find("models")) TRY(read_models(topology, *models));
+  TRY(read_keys(topology, *root, kTopologyKeys));
+  if (!root->find("devices"))
+    return root->located(invalid("a topology needs devices, even if that is an empty list"));
+
+  HostSpec& host = topology.host;
+  if (!root->find("numa_nodes")) {
+    for (const Topology::Group& group : topology.devices)
+      host.numa_nodes =
+          std::max(host.numa_nodes, static_cast<std::uint32_t>(group.spec->numa_node + 1));
+  }
+  const YamlPtr cpus = root->find("cpus");
+  if (cpus && host.cpus < host.numa_nodes)
+    return cpus->located(invalid("{} NUMA nodes need as many cpus", host.numa_nodes));
+  host.cpus = std::max(host.cpus, host.numa_nodes);
+  return topology;
+}
+
+Status Topology::populate(Host& into) const {
+  for (const Group& group : devices) into.reserve(*group.spec);
+  for (const Group& group : devices) {
+    FunctionPtr last;
+    for (std::size_t index = 0; index < group.count; ++index) {
+      const auto plugged =
+          into.plug(group.spec, index % group.spec->functions == 0 ? nullptr : last.get());
+      if (!plugged) return plugged.error().at(group.origin);
+      last = *plugged;
+    }
+  }
+  into.inventory().end_reservations();
+  return {};
+}
+
+Result<Source> built_in_source(std::string_view kind, std::string_view name) {
+  const std::string_view singular = kind.substr(0, kind.size() - 1);
+  const BuiltIn* file = find_built_in(kind, name);
+  if (file == nullptr) return unknown(singular, name, built_in_names(kind), ENOENT);
+  return Source{fmt::format("{} {}", singular, file->name), std::string(file->text)};
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,225 @@
+#include "mount/graft/graft.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <boost/filesystem.hpp>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fs/root/views.h"
+#include "hw/base/ids.h"
+
+namespace hcafs::mount {
+namespace {
+
+namespace files = boost::filesystem;
+
+// Nothing can be created in sysfs, so each of these is covered by a view of ours, and what it held
+// is mounted back on top.
+constexpr std::string_view kCoveredDirectories[] = {"sys/class", "sys/bus", "sys/devices",
+                                                    "sys/dev/char"};
+constexpr std::string_view kOurDeviceDirectories[] = {"infiniband", "rsc_dump"};
+constexpr std::string_view kHostDevices = ".host";
+
+// In order. Null if the directory cannot be read.
+std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
+  std::vector<fs::ForeignEntry> entries;
+  boost::system::error_code error;
+  for (files::directory_iterator entry('/' + directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    boost::system::error_code vanished;
+    const files::file_status status = entry->symlink_status(vanished);
+    const fs::Kind kind = files::is_symlink(status)     ? fs::Kind::kLink
+                          : files::is_directory(status) ? fs::Kind::kDirectory
+                                                        : fs::Kind::kAttribute;
+    const std::string target =
+        kind == fs::Kind::kLink ? files::read_symlink(entry->path(), vanished).string() : "";
+    if (!vanished)
+      entries.push_back({directory + '/' + entry->path().filename().string(), kind, target});
+  }
+  if (error) return std::nullopt;
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return a.path < b.path; });
+  return entries;
+}
+
+std::string name_in(const fs::ForeignEntry& entry) {
+  return entry.path.substr(entry.path.rfind('/') + 1);
+}
+
+bool is_rdma_class(std::string_view name) { return name.starts_with("infiniband"); }
+
+// With all that is mounted below it. `from` counts from `directory`, even once that is covered.
+Status bind(int directory, const std::string& from, const std::string& to) {
+  const Descriptor clone(open_tree(
+      directory, from.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH));
+  if (clone && move_mount(clone.get(), "", AT_FDCWD, to.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0)
+    return {};
+  return system_failure("cannot mount on " + to);
+}
+
+// One of the host's entries may have gone since it was listed, or be hidden by a fault.
+Status bind_if_there(int directory, const std::string& from, const std::string& to) {
+  const Status bound = bind(directory, from, to);
+  return bound.code() == ENOENT ? Status() : bound;
+}
+
+Status cover_with_tmpfs(const std::string& path, unsigned long flags) {
+  return ::mount("tmpfs", path.c_str(), "tmpfs", flags | MS_NOSUID, "mode=755") == 0
+             ? Status()
+             : system_failure("cannot mount a tmpfs on " + path);
+}
+
+// A real device is also reached through its PCI function.
+Status hide_real_devices() {
+  std::set<std::string> directories;
+  for (const fs::ForeignEntry& kind :
+       entries_of("sys/class").value_or(std::vector<fs::ForeignEntry>())) {
+    if (!is_rdma_class(name_in(kind))) continue;
+    for (const fs::ForeignEntry& member :
+         entries_of(kind.path).value_or(std::vector<fs::ForeignEntry>())) {
+      boost::system::error_code error;
+      const files::path parent = files::canonical('/' + member.path, error).parent_path();
+      if (!error && member.kind == fs::Kind::kLink && is_rdma_class(parent.filename().string()))
+        directories.insert(parent.string());
+    }
+  }
+  for (const std::string& directory : directories) TRY(cover_with_tmpfs(directory, MS_RDONLY));
+  return {};
+}
+
+// Made of what the real /dev holds. Others may add to it, as a container runtime adds the console.
+Status rebuild_dev(const Descriptor& tree) {
+  const auto entries = entries_of("dev");
+  if (!entries) return failure(ENOENT, "there is no /dev to add to");
+  const Descriptor real(
+      open_tree(AT_FDCWD, "/dev", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+  const Descriptor covered = TRY(Descriptor::open("/dev", O_PATH));
+  TRY(cover_with_tmpfs("/dev", 0));
+  const auto attach = [](const Descriptor& mount, const std::string& path) {
+    files::create_directory(path);
+    return move_mount(mount.get(), "", AT_FDCWD, path.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0
+               ? Status()
+               : system_failure("cannot mount on " + path);
+  };
+  TRY(attach(tree, kGraftedMount));
+  for (const std::string_view name : kOurDeviceDirectories) {
+    files::create_directory(fmt::format("/dev/{}", name));
+    TRY(bind_if_there(AT_FDCWD, fmt::format("{}/dev/{}", kGraftedMount, name),
+                      fmt::format("/dev/{}", name)));
+  }
+  for (const fs::ForeignEntry& entry : *entries) {
+    const std::string name = name_in(entry);
+    const std::string path = '/' + entry.path;
+    if (files::exists(files::symlink_status(path))) continue;
+    if (entry.kind == fs::Kind::kLink) {
+      files::create_symlink(entry.link_target, path);
+    } else if (name == "ptmx") {
+      // The kernel looks for pts beside it, in the same mount, so a bound copy would not work.
+      if (mknod(path.c_str(), S_IFCHR, makedev(5, 2)) == 0 && chmod(path.c_str(), 0666) == 0)
+        continue;
+      TRY(attach(real, fmt::format("/dev/{}", kHostDevices)));
+      files::create_symlink(fmt::format("{}/ptmx", kHostDevices), path);
+    } else {
+      if (entry.kind == fs::Kind::kDirectory) files::create_directory(path);
+      if (entry.kind != fs::Kind::kDirectory) TRY(Descriptor::open(path, O_CREAT | O_WRONLY, 0));
+      TRY(bind_if_there(covered.get(), name, path));
+    }
+  }
+  return {};
+}
+
+struct SysfsPlan {
+  std::vector<fs::ForeignEntry> entries;
+  // Those of them that are mounted back.
+  std::vector<std::string> bound;
+
+  void add_entries_of(const std::string& directory, const std::vector<fs::ForeignEntry>& found) {
+    // These hold devices, which shadow one another; others hold only directories and links.
+    const bool holds_devices =
+        directory == "sys/devices/virtual/net" || directory == "sys/devices/virtual/misc";
+    for (const fs::ForeignEntry& entry : found) {
+      const std::string name = name_in(entry);
+      if (is_rdma_class(name) || entry.link_target.find("/infiniband") != std::string::npos)
+        continue;
+      boost::system::error_code absent;
+      const bool is_ours = files::exists(
+          files::symlink_status(fmt::format("{}/{}", kGraftedMount, entry.path), absent));
+      const bool is_device = holds_devices || hw::parse_pci_address(name);
+      // A software device that is plugged later brings a netdev.
+      const bool is_shared = entry.kind == fs::Kind::kDirectory &&
+                             ((is_ours && !is_device) || entry.path == "sys/devices/virtual/net");
+      if (is_ours && !is_shared) continue;
+      entries.push_back(entry);
+      if (const auto inner = is_shared ? entries_of(entry.path) : std::nullopt) {
+        add_entries_of(entry.path, *inner);
+      } else if (entry.kind != fs::Kind::kLink) {
+        bound.push_back(entry.path);
+      }
+    }
+  }
+};
+
+Status cover_sysfs_directory(const std::string& directory) {
+  const auto found = entries_of(directory);
+  if (!found) return {};
+  SysfsPlan plan{{{directory, fs::Kind::kDirectory}}};
+  plan.add_entries_of(directory, *found);
+  const std::string views = fmt::format("{}/{}/", kGraftedMount, fs::kViewsName);
+  const auto request = Descriptor::open(views + std::string(fs::kNewViewName), O_RDWR);
+  if (!request) return request.error().at("only the mount's owner can graft it");
+  TRY(request->write_all(fs::encode_entries(plan.entries)));
+  const std::string view = views + TRY(request->read_all());
+  const Descriptor covered = TRY(Descriptor::open('/' + directory, O_PATH));
+  TRY(bind(AT_FDCWD, view + '/' + directory, '/' + directory));
+  for (const std::string& path : plan.bound)
+    TRY(bind_if_there(covered.get(), path.substr(directory.size() + 1), '/' + path));
+  return {};
+}
+
+Status graft_or_throw(const Descriptor& tree) {
+  struct stat ours {};
+  struct stat there {};
+  if (fstat(tree.get(), &ours) != 0) return system_failure("the mount");
+  if (stat(kGraftedMount, &there) == 0 && there.st_dev == ours.st_dev)
+    return failure(EEXIST, "it has this mount already");
+  if (!files::is_directory("/sys/class"))
+    return failure(ENOENT, "there is no sysfs at /sys to add to");
+  // So that none of it spreads to the namespace that this one was copied from. A folder that is no
+  // mount point is part of the root's mount.
+  for (const char* top : {"/sys", "/dev"}) {
+    const auto enslave = [](const char* path) {
+      return ::mount(nullptr, path, nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
+    };
+    if (!enslave(top) && !enslave("/"))
+      return system_failure(fmt::format("cannot make {} private", top));
+  }
+  TRY(hide_real_devices());
+  TRY(rebuild_dev(tree));
+  for (const std::string_view directory : kCoveredDirectories)
+    TRY(cover_sysfs_directory(std::string(directory)));
+  return {};
+}
+
+}  // namespace
+
+Status graft(const Descriptor& tree) {
+  const mode_t mask = umask(022);
+  Status outcome;
+  try {
+    outcome = graft_or_throw(tree);
+  } catch (const files::filesystem_error& error) {
+    outcome = system_failure(error.path1().string(), error.code().value());
+  }
+  umask(mask);
+  return outcome;
+}
+
+}  // namespace hcafs::mount

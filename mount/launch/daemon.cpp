@@ -1,0 +1,119 @@
+#include "mount/launch/daemon.h"
+
+#include <fcntl.h>
+#include <spdlog/spdlog.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include <csignal>
+
+#include "fs/vfs/trace.h"
+#include "hw/base/process.h"
+#include "mount/fuse/session.h"
+#include "mount/launch/prerequisites.h"
+
+namespace hcafs::mount {
+namespace {
+
+// Blocked before the mount exists, so that none can end the process and leave it behind.
+Descriptor catch_ending_signals() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  for (const int number : {SIGTERM, SIGINT, SIGHUP}) sigaddset(&signals, number);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);
+  static_cast<void>(signal(SIGPIPE, SIG_IGN));
+  static_cast<void>(signal(SIGXFSZ, SIG_IGN));
+  return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
+}
+
+Result<std::unique_ptr<Session>> mount_or_advise(fs::Served& served, const MountRequest& request) {
+  auto session = Session::mount(served, request.directory, request.options);
+  if (session.code() != EPERM) return session;
+  const bool is_for_others = join(request.options, ",").find("allow_") != std::string::npos;
+  Status lack = check_mounting();
+  if (lack && is_for_others) lack = check_allow_other();
+  return lack ? session.error() : lack.error().at("cannot mount on " + request.directory);
+}
+
+Status serve_here(fs::Served& served, const MountRequest& request,
+                  const std::function<void()>& announce) {
+  const Descriptor signals = catch_ending_signals();
+  {
+    const auto session = TRY(mount_or_advise(served, request));
+    session->set_busy_poll(request.busy_poll);
+    session->watch(signals.get(), [&] {
+      session->watch(signals.get(), {});
+      session->stop();
+    });
+    if (request.on_mounted) request.on_mounted();
+    spdlog::info("mounted on {}, process {}", request.directory, getpid());
+    announce();
+    session->serve();
+  }
+  spdlog::info("unmounted {}", request.directory);
+  return served.vfs().trace() != nullptr ? served.vfs().trace()->status() : Status();
+}
+
+// Lets go of all that the caller may wait for: its terminal, its pipes and its folder.
+void leave_caller(const std::vector<int>& inherited) {
+  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
+    dup2(nothing.get(), standard);
+  for (const int descriptor : inherited) close(descriptor);
+  [[maybe_unused]] const int moved = chdir("/");
+}
+
+// All that hcafs opens itself closes on exec, so the others came from the caller.
+std::vector<int> inherited_descriptors() {
+  std::vector<int> found = open_descriptors();
+  std::erase_if(found, [](int descriptor) {
+    return descriptor <= STDERR_FILENO || fcntl(descriptor, F_GETFD) != 0;
+  });
+  return found;
+}
+
+// The child reports through a pipe: one byte of errno, then the reason.
+Status serve_in_child(fs::Served& served, const MountRequest& request) {
+  int ends[2] = {};
+  if (pipe2(ends, O_CLOEXEC) != 0) return system_failure("pipe");
+  Descriptor from_child(ends[0]);
+  Descriptor to_parent(ends[1]);
+  const pid_t child = fork();
+  if (child < 0) return system_failure("fork");
+  if (child == 0) {
+    from_child.close();
+    setsid();
+    const Status outcome = serve_here(served, request, [&, inherited = inherited_descriptors()] {
+      leave_caller(inherited);
+      static_cast<void>(to_parent.write_all(std::string(1, '\0')));
+      to_parent.close();
+    });
+    if (!outcome && to_parent)
+      static_cast<void>(
+          to_parent.write_all(static_cast<char>(outcome.code()) + outcome.error().reason));
+    _exit(outcome ? 0 : 1);
+  }
+  to_parent.close();
+  const std::string report = TRY(from_child.read_all());
+  struct stat status {};
+  if (report == std::string(1, '\0'))
+    return stat(request.directory.c_str(), &status) == 0 ? Status()
+                                                         : system_failure(request.directory);
+  waitpid(child, nullptr, 0);
+  if (report.empty()) return failure(EIO, "the daemon ended before it had mounted");
+  return Error{static_cast<unsigned char>(report.front()), report.substr(1)};
+}
+
+}  // namespace
+
+Status mount_and_serve(fs::Served& served, const MountRequest& request) {
+  MountRequest prepared = request;
+  // Everyone can read a real sysfs. Only root may say so without the administrator's leave.
+  const bool limits_users = join(request.options, ",").find("allow_root") != std::string::npos;
+  if (geteuid() == 0 && !limits_users) prepared.options.emplace_back("allow_other");
+  return request.foreground ? serve_here(served, prepared, [] {})
+                            : serve_in_child(served, prepared);
+}
+
+}  // namespace hcafs::mount

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fs/vfs/served.h"
+
+namespace hcafs::mount {
+
+struct MountRequest {
+  // As prepare_mount_point gives it.
+  std::string directory;
+  // FUSE's.
+  std::vector<std::string> options;
+  bool foreground = false;
+  Duration busy_poll{};
+  // Called in the process that serves, once the tree is mounted.
+  std::function<void()> on_mounted;
+};
+
+// Mounts, and serves until a signal or an unmount. In the background a child serves, and the call
+// returns once the tree is readable. No thread may have started yet.
+Status mount_and_serve(fs::Served& served, const MountRequest& request);
+
+}  // namespace hcafs::mount

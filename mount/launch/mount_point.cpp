@@ -1,0 +1,115 @@
+#include "mount/launch/mount_point.h"
+
+#include <spawn.h>
+#include <sys/mount.h>
+#include <sys/statfs.h>
+#include <sys/wait.h>
+
+#include <boost/filesystem/directory.hpp>
+#include <boost/filesystem/operations.hpp>
+
+#include "hw/base/descriptor.h"
+#include "hw/base/text.h"
+#include "mount/fuse/session.h"
+
+namespace hcafs::mount {
+namespace {
+
+// mountinfo writes a space as \040.
+std::string unescape_octal(std::string_view field) {
+  std::string text;
+  for (std::size_t at = 0; at < field.size(); ++at) {
+    const auto code = field[at] == '\\' ? parse_digits(field.substr(at + 1, 3), 8) : std::nullopt;
+    text += code ? static_cast<char>(*code) : field[at];
+    at += code ? 3U : 0U;
+  }
+  return text;
+}
+
+// The kernel still answers stat from its cache, so only statfs tells.
+bool is_dead(const std::string& directory) {
+  struct statfs status {};
+  return statfs(directory.c_str(), &status) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);
+}
+
+Status detach(const std::string& directory) {
+  if (umount2(directory.c_str(), MNT_FORCE | MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return {};
+  if (errno != EPERM) return system_failure("cannot unmount " + directory);
+  if (umount2(directory.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return {};
+  std::string program = "fusermount3";
+  std::string flags = "-uz";
+  std::string path = directory;
+  char* const arguments[] = {program.data(), flags.data(), path.data(), nullptr};
+  pid_t child = 0;
+  if (const int code = posix_spawnp(&child, program.c_str(), nullptr, nullptr, arguments, environ);
+      code != 0) {
+    return system_failure("cannot run fusermount3, which the package fuse3 has", code);
+  }
+  int status = 0;
+  if (waitpid(child, &status, 0) == child && status == 0) return {};
+  return failure(EPERM, "cannot unmount {}: run this as the user who mounted it", directory);
+}
+
+}  // namespace
+
+Result<std::string> absolute_directory(const std::string& directory) {
+  namespace host = boost::filesystem;
+  if (directory.empty()) return invalid("the folder's name is empty");
+  boost::system::error_code error;
+  host::path path = host::canonical(directory, error);
+  if (!error) return path.string();
+  path = host::absolute(directory).lexically_normal().remove_trailing_separator();
+  if (path.filename_is_dot()) path = path.parent_path();
+  const host::path target = host::read_symlink(path, error);
+  if (!error) path = host::absolute(target, path.parent_path()).remove_trailing_separator();
+  const host::path parent = host::canonical(path.parent_path(), error);
+  return (error ? path : parent / path.filename()).string();
+}
+
+std::optional<std::string> mount_type_at(const std::string& directory) {
+  constexpr std::size_t kMountPoint = 4;
+  std::optional<std::string> type;
+  const auto table = read_file("/proc/self/mountinfo");
+  for (const std::string& row : split(table ? *table : "", '\n')) {
+    const auto fields = split(row, ' ');
+    if (fields.size() > kMountPoint && unescape_octal(fields[kMountPoint]) == directory) {
+      type = split(row.substr(row.find(" - ") + 3), ' ').front();
+    }
+  }
+  return type;
+}
+
+Result<std::string> prepare_mount_point(const std::string& directory) {
+  namespace host = boost::filesystem;
+  const std::string path = TRY(absolute_directory(directory));
+  while (mount_type_at(path) == kFilesystemType) {
+    if (!is_dead(path))
+      return failure(EBUSY, "{0} is mounted already: use another folder, or run hcafs unmount {0}",
+                     path);
+    TRY(detach(path));
+  }
+  boost::system::error_code error;
+  const host::file_status status = host::status(path, error);
+  if (status.type() == host::file_not_found)
+    return failure(ENOENT, "the mount point {0} does not exist: make it with mkdir -p {0}", path);
+  if (error) return system_failure(path, error.value());
+  if (!host::is_directory(status))
+    return failure(ENOTDIR, "the mount point {} is not a folder: name an empty folder", path);
+  if (!host::is_empty(path, error)) {
+    if (error) return system_failure(path, error.value());
+    return failure(
+        ENOTEMPTY,
+        "the mount point {} is not empty, and a mount would hide its files: name an empty folder",
+        path);
+  }
+  return path;
+}
+
+Status unmount(const std::string& directory) {
+  const std::string path = TRY(absolute_directory(directory));
+  if (mount_type_at(path) != kFilesystemType)
+    return failure(ENOENT, "{} is not an hcafs mount", path);
+  return detach(path);
+}
+
+}  // namespace hcafs::mount

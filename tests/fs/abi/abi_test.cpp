@@ -1,0 +1,99 @@
+#include <linux/netlink.h>
+#include <rdma/ib_user_ioctl_cmds.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_netlink.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+
+#include <array>
+
+#include "fs/abi/netlink_message.h"
+#include "fs/abi/rdma_netlink.h"
+#include "hw/fabric/mad.h"
+#include "tests/support/in_process.h"
+#include "tests/support/verbs_memory.h"
+
+namespace hcafs::test {
+namespace {
+
+class WireTest : public TreeTest {
+ protected:
+  void SetUp() override { load(preset("many-ports")); }
+
+  // The 16-bit status of the reply, or -1 for none.
+  int mad_status(char management_class, char method, char attribute, hw::Lid lid = 2) {
+    std::string request = {1, management_class, 1, method};
+    request.resize(hw::kMadBytes);
+    request[17] = attribute;
+    const auto reply = hw::answer_mad(
+        simulation_->host(), {simulation_->host().inventory().device("mlx5_0"), 1}, lid, request);
+    return reply ? (*reply)[4] << 8 | (*reply)[5] : -1;
+  }
+
+  int netlink_errno(unsigned command, const fs::NetlinkAttributes& attributes,
+                    bool is_owner = true) {
+    const nlmsghdr header{
+        static_cast<std::uint32_t>(sizeof(nlmsghdr) + attributes.encoded().size()),
+        static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
+        NLM_F_REQUEST | NLM_F_ACK};
+    const auto replies = fs::answer_netlink(simulation_->host(), {1, is_owner},
+                                            to_bytes(header) + attributes.encoded());
+    return -from_bytes<int>(replies.back().substr(sizeof(nlmsghdr)));
+  }
+};
+
+TEST_F(WireTest, MadsBeyondQueriesAreRefusedAndFarOnesUnanswered) {
+  EXPECT_EQ(mad_status(0x04, 0x01, 0x12), 0);
+  EXPECT_EQ(mad_status(0x01, 0x02, 0x15), 0x0c);
+  EXPECT_EQ(mad_status(0x04, 0x01, 0x36), 0x0c);
+  EXPECT_EQ(mad_status(0x04, 0x01, 0x12, 3), 0);
+  EXPECT_EQ(mad_status(0x04, 0x01, 0x12, 9999), -1);
+}
+
+TEST_F(WireTest, NetlinkRefusesAsTheKernelDoes) {
+  const auto device = [](std::uint32_t index) {
+    return fs::NetlinkAttributes().number<std::uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX, index);
+  };
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_GET, device(1)), 0);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_GET, device(2)), EINVAL);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_GET,
+                          fs::NetlinkAttributes().number<char>(RDMA_NLDEV_ATTR_DEV_INDEX, 0)),
+            EINVAL);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_NEWLINK, {}), EOPNOTSUPP);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SET, device(0).text(RDMA_NLDEV_ATTR_DEV_NAME, "x"), false),
+            EPERM);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SET, device(0).text(RDMA_NLDEV_ATTR_DEV_NAME, "mlx5_1")),
+            EEXIST);
+  EXPECT_THAT(
+      fs::answer_netlink(simulation_->host(), {}, to_bytes(nlmsghdr{999, 0, NLM_F_REQUEST})),
+      IsEmpty());
+}
+
+TEST_F(WireTest, VerbsCheckEveryLengthAndAddress) {
+  constexpr std::uint64_t kOutput = 256;
+  constexpr auto kRoom = static_cast<std::uint16_t>(sizeof(ib_uverbs_query_device_resp));
+  VerbsMemory memory;
+  const auto ask = [&](std::uint64_t command, std::uint64_t output, std::uint16_t room,
+                       std::uint16_t length = 56) {
+    memory.bytes =
+        to_bytes(length) +
+        to_bytes(
+            std::array<std::uint16_t, 11>{UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, 2}) +
+        to_bytes(std::array<std::uint16_t, 4>{UVERBS_ATTR_WRITE_CMD, 8}) + to_bytes(command) +
+        to_bytes(std::array<std::uint16_t, 4>{UVERBS_ATTR_CORE_OUT, room}) + to_bytes(output);
+    memory.bytes.resize(1024, 'x');
+    return fs::answer_verbs(simulation_->host().inventory().device("mlx5_0"), memory, 0).code();
+  };
+  ASSERT_EQ(ask(IB_USER_VERBS_CMD_QUERY_DEVICE, kOutput, kRoom), 0);
+  EXPECT_EQ(from_bytes<ib_uverbs_query_device_resp>(std::string_view(memory.bytes).substr(kOutput))
+                .phys_port_cnt,
+            255);
+  EXPECT_EQ(memory.bytes[kOutput + kRoom], 'x');
+  EXPECT_EQ(ask(IB_USER_VERBS_CMD_QUERY_DEVICE, kOutput, kRoom - 1), ENOSPC);
+  EXPECT_EQ(ask(IB_USER_VERBS_CMD_QUERY_DEVICE, 1000, kRoom), EFAULT);
+  EXPECT_EQ(ask(IB_USER_VERBS_CMD_QUERY_DEVICE, kOutput, kRoom, 0xffff), EINVAL);
+  EXPECT_EQ(ask(IB_USER_VERBS_CMD_QUERY_PORT, kOutput, kRoom), ENOSPC);
+  EXPECT_EQ(ask(IB_USER_VERBS_CMD_CREATE_QP, kOutput, kRoom), EOPNOTSUPP);
+}
+
+}  // namespace
+}  // namespace hcafs::test

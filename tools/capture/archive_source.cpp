@@ -1,0 +1,141 @@
+#include <archive.h>
+#include <archive_entry.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "tools/capture/stored_tree.h"
+#include "tools/capture/unpacker.h"
+
+namespace hcafs::capture {
+namespace {
+
+constexpr std::size_t kMaxArchiveEntries = 4'000'000;
+constexpr std::uint64_t kMaxUnpackedBytes = 16ULL << 30;
+constexpr std::size_t kMaxTtarBytes = 64 << 20;
+
+class ArchiveReader {
+ public:
+  Status open(int descriptor) {
+    for (const auto support : {archive_read_support_format_tar, archive_read_support_format_zip,
+                               archive_read_support_format_raw, archive_read_support_format_empty})
+      support(archive_.get());
+    // A zip has its links and modes at its end, where the library has to seek.
+    std::array<char, 4> magic{};
+    if (pread(descriptor, magic.data(), magic.size(), 0) > 0 &&
+        std::string_view(magic.data(), magic.size()) == "PK\3\4")
+      return archive_read_open_fd(archive_.get(), descriptor, 1 << 16) == ARCHIVE_OK ? Status()
+                                                                                     : damaged();
+    unpacker_ = std::make_unique<Unpacker>();
+    TRY(unpacker_->open(descriptor));
+    return unpacker_->feed(archive_.get());
+  }
+
+  Status read_into(StoredTree& tree, const std::function<void(std::size_t)>& progress) {
+    std::uint64_t unpacked = 0;
+    for (std::size_t count = 1;; ++count) {
+      archive_entry* entry = nullptr;
+      const int outcome = archive_read_next_header(archive_.get(), &entry);
+      if (outcome == ARCHIVE_EOF) return finish();
+      if (outcome != ARCHIVE_OK && outcome != ARCHIVE_WARN) return damaged();
+      if (archive_format(archive_.get()) == ARCHIVE_FORMAT_RAW) return read_text_archive(tree);
+      unpacked +=
+          std::min(static_cast<std::uint64_t>(archive_entry_size(entry)), kMaxUnpackedBytes + 1);
+      if (count > kMaxArchiveEntries || unpacked > kMaxUnpackedBytes)
+        return failure(EFBIG, "more than the limit of {} entries or {} GiB unpacked",
+                       kMaxArchiveEntries, kMaxUnpackedBytes >> 30);
+      TRY(take(entry, tree));
+      progress(count);
+    }
+  }
+
+ private:
+  [[nodiscard]] Error damaged() const { return damaged_archive(archive_.get()); }
+
+  // The library takes a tar that was cut between two entries for a whole one.
+  Status finish() {
+    const bool is_tar =
+        (archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
+    if (is_tar &&
+        archive_filter_bytes(archive_.get(), 0) == archive_read_header_position(archive_.get()))
+      return invalid("the archive is damaged: it ends with no end mark");
+    return unpacker_ ? unpacker_->finish() : Status();
+  }
+
+  // Stops once it has more than `limit`.
+  Text contents(std::size_t limit) {
+    std::string bytes;
+    std::array<char, 16384> buffer;
+    while (bytes.size() <= limit) {
+      const la_ssize_t count = archive_read_data(archive_.get(), buffer.data(), buffer.size());
+      if (count < 0) return damaged();
+      if (count == 0) break;
+      bytes.append(buffer.data(), static_cast<std::size_t>(count));
+    }
+    return bytes;
+  }
+
+  Status read_text_archive(StoredTree& tree) {
+    const std::string text = TRY(contents(kMaxTtarBytes));
+    const std::string start = lower_case(std::string_view(text).substr(0, 65536));
+    if (start.find("path: ") == std::string::npos && start.find("directory: ") == std::string::npos)
+      return invalid("not a folder, a tar or zip archive, or a ttar");
+    if (text.size() > kMaxTtarBytes)
+      return failure(EFBIG, "a ttar is larger than the limit of {} MiB", kMaxTtarBytes >> 20);
+    return read_ttar(text, tree);
+  }
+
+  Status take(archive_entry* entry, StoredTree& tree) {
+    const char* name = archive_entry_pathname(entry);
+    if (name == nullptr || !tree.wants(name)) return {};
+    if (const char* original = archive_entry_hardlink(entry)) return tree.add_copy(name, original);
+    if (const char* target = archive_entry_symlink(entry))
+      return tree.add(name, {.kind = FileKind::kLink, .text = target});
+    if (archive_entry_filetype(entry) == AE_IFDIR)
+      return tree.add(name, {.kind = FileKind::kDirectory});
+    if (archive_entry_filetype(entry) != AE_IFREG) return {};
+    hw::FileSpec file{.text = TRY(contents(kMaxCapturedFileBytes)),
+                      .mode = archive_entry_perm(entry) & 0777};
+    if (file.text.size() > kMaxCapturedFileBytes) file = {.read_error = EFBIG, .mode = file.mode};
+    return tree.add(name, std::move(file));
+  }
+
+  std::unique_ptr<Unpacker> unpacker_;
+  ArchivePtr archive_ = new_archive_reader();
+};
+
+// The library converts names to the locale's encoding, and drops those that do not fit.
+class Utf8Names {
+ public:
+  Utf8Names() = default;
+  ~Utf8Names() {
+    uselocale(before_);
+    if (utf8_ != nullptr) freelocale(utf8_);
+  }
+  Utf8Names(const Utf8Names&) = delete;
+  Utf8Names& operator=(const Utf8Names&) = delete;
+
+ private:
+  locale_t utf8_ = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  locale_t before_ = uselocale(utf8_);
+};
+
+}  // namespace
+
+Result<SourceTreePtr> archive_source(int descriptor,
+                                     const std::function<void(std::size_t)>& progress) {
+  const Utf8Names names;
+  ArchiveReader reader;
+  TRY(reader.open(descriptor));
+  auto tree = std::make_unique<StoredTree>();
+  TRY(reader.read_into(*tree, progress));
+  return tree;
+}
+
+}  // namespace hcafs::capture

@@ -1,0 +1,257 @@
+#include "tools/capture/capture.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tools/capture/contents.h"
+#include "tools/capture/describe.h"
+#include "tools/capture/growth.h"
+#include "tools/capture/replay.h"
+#include "tools/capture/sketch.h"
+
+namespace hcafs::capture {
+namespace {
+
+using Pointer = Keys::json_pointer;
+
+Pointer device_pointer(std::size_t index) { return Pointer("/devices") / index; }
+
+// How many CPUs a list such as "0-15,32-47" names.
+std::uint64_t count_cpus(const std::string& list) {
+  std::uint64_t count = 0;
+  for (const std::string& range : split(list, ',')) {
+    const std::uint32_t first = parse_index(range.substr(0, range.find('-'))).value_or(0);
+    count +=
+        std::max(first, parse_index(range.substr(range.find('-') + 1)).value_or(0)) - first + 1ULL;
+  }
+  return count;
+}
+
+Keys describe_host(const Survey& host) {
+  Keys keys = {{"version", hw::kTopologyVersion}};
+  std::uint64_t nodes = 1;
+  std::uint64_t cpus = 0;
+  for (const SurveyedDevice& device : host) {
+    nodes =
+        std::max(nodes, number_in(device.pci, "numa_node", hw::kMaxNumaNodes - 1).value_or(0) + 1);
+    cpus = std::max(cpus, count_cpus(value_in(device.pci, "local_cpulist").value_or("")));
+    // The default of 10 ms, in ticks of 4 ms.
+    if (value_in(device.files, "ports/1/hw_counters/lifespan") == "12") keys["kernel_hz"] = 250;
+  }
+  if (cpus > 0 && cpus * nodes <= 8192 && cpus * nodes != hw::HostSpec().cpus)
+    keys["cpus"] = cpus * nodes;
+  return keys;
+}
+
+// The address of function 0 in the device's slot. A virtual function belongs to no card.
+std::optional<hw::PciAddress> card_of(const SurveyedDevice& device) {
+  if (device.pci_path.empty() || device.pci.contains("physfn")) return std::nullopt;
+  hw::PciAddress first = device.pci_path.back();
+  first.devfn &= 0xf8;
+  return first;
+}
+
+// The physical functions of each card.
+std::map<hw::PciAddress, std::size_t> count_functions(const Survey& host) {
+  std::map<hw::PciAddress, std::size_t> counts;
+  for (const SurveyedDevice& device : host) {
+    if (const auto card = card_of(device)) ++counts[*card];
+  }
+  return counts;
+}
+
+// States as little as it can: it replays what it has, and adds what that gets wrong.
+class Capture {
+ public:
+  Capture(const Survey& host, const SurveyWatcher& watcher, const KnownModels& known)
+      : host_(host), watcher_(watcher), known_(known), sketch_(first_sketch()) {}
+
+  Text finish(const Survey& earlier) {
+    // A stated name or number can shift those that are made for later devices.
+    constexpr int kPatientRounds = 6;
+    Replay replay = TRY(Replay::of(sketch_.text()));
+    for (int round = 0; round <= kPatientRounds; ++round) {
+      for (std::size_t at = 0; at < host_.size(); ++at)
+        compare(at, replay, round == 0, round == kPatientRounds);
+      if (changes_.empty() && round > 0) break;
+      TRY(advance(replay));
+    }
+    for (std::size_t at = 0; at < host_.size(); ++at) add_counters(at, replay.spec(at));
+    TRY(advance(replay));
+    for (std::size_t at = 0; at < host_.size(); ++at) add_files(at, replay.surveyed(at));
+    TRY(advance(replay));
+    for (std::size_t at = 0; at < host_.size(); ++at) {
+      for (const auto& [path, entry] : leftover_files(host_[at], replay.surveyed(at)))
+        watcher_.warn(
+            fmt::format("{}: the replay differs here", as_word(below(host_[at].name, path))));
+    }
+    add_setup(earlier, replay);
+    apply_changes();
+    return sketch_.short_text(usual_ports_);
+  }
+
+ private:
+  Sketch first_sketch() {
+    constexpr std::size_t kMostFunctions = 4;
+    Keys topology = describe_host(host_);
+    const auto functions = count_functions(host_);
+    hw::Catalogue catalogue;
+    for (const SurveyedDevice& device : host_) {
+      Keys keys = known_.start_for(device);
+      const hw::DeviceSpecPtr model = *catalogue.model(keys.at("model").get<std::string>());
+      usual_ports_.push_back(model->switch_ports);
+      const auto [first, count] = port_range(device);
+      if ((first == 0) != (model->first_port() == 0))
+        keys["node_type"] = describe_device(device).at("node_type");
+      keys["ports"] = std::vector(count, Keys::object());
+      if (first == 0 && model->switch_ports > 1) keys["ports"][0]["count"] = model->switch_ports;
+      const auto card = card_of(device);
+      const std::size_t siblings = card ? functions.at(*card) : 1;
+      if (siblings > 1 && siblings <= kMostFunctions)
+        keys.update({{"functions", siblings}, {"count", 1}});
+      topology["devices"].push_back(std::move(keys));
+    }
+    return Sketch(std::move(topology));
+  }
+
+  void state(const Pointer& where, const Keys& value) {
+    if (stated_.insert(where.to_string()).second) changes_.push_back({where, value});
+  }
+
+  void state_differences(const Pointer& where, const Keys& wanted, const Keys& replayed, bool all) {
+    for (const auto& [key, value] : wanted.items()) {
+      const Keys* found =
+          replayed.is_object() && replayed.contains(key) ? &replayed.at(key) : nullptr;
+      if (key == "pci" && value.is_object()) {
+        state_differences(where / key, value, found != nullptr ? *found : Keys(), all);
+      } else if (key == "address" || key == "bridges") {
+        // The two make one path.
+        const auto differs = [&](const char* part) {
+          return !replayed.contains(part) || replayed.at(part) != wanted.at(part);
+        };
+        if ((all || differs("address") || differs("bridges")) && !value.empty())
+          state(where / key, value);
+      } else if (all || found == nullptr || *found != value) {
+        state(where / key, value);
+      }
+    }
+  }
+
+  // Much of a port follows from the device, its link layer and its MAC, so those go first.
+  void compare(std::size_t at, const Replay& replay, bool is_first_round, bool all) {
+    state_differences(device_pointer(at), describe_device(host_[at]),
+                      describe_device(replay.surveyed(at)), all);
+    const auto [first, count] = port_range(host_[at]);
+    for (hw::PortNumber port = first; port < first + count; ++port) {
+      const Pointer where = device_pointer(at) / "ports" / (port - first);
+      Keys wanted = describe_port(host_[at], port);
+      for (auto key = wanted.begin(); is_first_round && key != wanted.end();)
+        key = key.key() == "link_layer" || key.key() == "mac" || key.key() == "link"
+                  ? std::next(key)
+                  : wanted.erase(key);
+      if (wanted.value("mtu", 0U) > replay.spec(at).port(port).max_mtu)
+        state(where / "max_mtu", wanted.at("mtu"));
+      state_differences(where, wanted, describe_port(replay.surveyed(at), port), all);
+    }
+  }
+
+  void add_counters(std::size_t at, const hw::DeviceSpec& spec) {
+    const auto add = [&](const Pointer& where, const std::string& top,
+                         const hw::CounterDirectories& directories) {
+      if (!top.empty() && !host_[at].files.contains(top)) return;
+      const Keys edits = counter_edits(host_[at].files, top, directories, known_);
+      for (const auto& [key, value] : edits.items()) state(where / key, value);
+    };
+    add(device_pointer(at), "", spec.counters);
+    for (hw::PortNumber port = spec.first_port(); port < spec.end_port(); ++port)
+      add(device_pointer(at) / "ports" / (port - spec.first_port()), fmt::format("ports/{}", port),
+          spec.port(port).counters);
+  }
+
+  void add_files(std::size_t at, const SurveyedDevice& replayed) {
+    const auto [first, count] = port_range(host_[at]);
+    std::map<std::string, Leftovers> by_owner = {{"/pci", leftover_pci_files(host_[at], replayed)}};
+    for (auto& [path, entry] : leftover_files(host_[at], replayed)) {
+      const std::vector<std::string> steps = split(path, '/');
+      const auto port =
+          steps.size() > 2 && steps[0] == "ports" ? parse_index(steps[1]) : std::nullopt;
+      if (port && *port - first < count) {
+        by_owner[fmt::format("/ports/{}", *port - first)].emplace_back(
+            join(std::span(steps).subspan(2), "/"), std::move(entry));
+      } else {
+        by_owner[""].emplace_back(path, std::move(entry));
+      }
+    }
+    for (const auto& [owner, leftovers] : by_owner) {
+      Keys files;
+      add_with_braces(files, leftovers);
+      if (!files.empty()) state(device_pointer(at) / Pointer(owner) / "files", files);
+    }
+  }
+
+  void add_setup(const Survey& earlier, const Replay& replay) {
+    for (const SurveyedDevice& device : earlier) {
+      if (std::none_of(host_.begin(), host_.end(),
+                       [&](const SurveyedDevice& other) { return other.name == device.name; }))
+        watcher_.warn(as_word(device.name) + ": it had gone by the second look, and is left out");
+    }
+    Keys lines;
+    for (std::size_t at = 0; at < host_.size(); ++at) {
+      const SurveyedDevice& device = host_[at];
+      const auto before =
+          std::find_if(earlier.begin(), earlier.end(),
+                       [&](const SurveyedDevice& other) { return other.name == device.name; });
+      for (const std::string& line :
+           before != earlier.end() ? growth_commands(*before, device, replay.spec(at), watcher_)
+                                   : std::vector<std::string>())
+        lines.push_back(line);
+      for (const auto& [path, file] : device.files) {
+        if (file.kind == FileKind::kDirectory && file.read_error != 0)
+          lines.push_back(fmt::format("fault {} errno={}", as_word(below(device.name, path)),
+                                      errno_name(file.read_error)));
+      }
+    }
+    if (!lines.empty()) state(Pointer("/setup"), lines);
+  }
+
+  void apply_changes() {
+    sketch_.apply(std::exchange(changes_, {}), [&](const Sketch::Change& change,
+                                                   const Error& error) {
+      watcher_.warn(fmt::format("{} is left to the model: {}", change.where.to_string().substr(1),
+                                error.reason.substr(error.reason.find(": ") + 2)));
+    });
+  }
+
+  Status advance(Replay& replay) {
+    if (changes_.empty()) return {};
+    apply_changes();
+    replay = TRY(Replay::of(sketch_.text(), watcher_.progress));
+    return {};
+  }
+
+  const Survey& host_;
+  const SurveyWatcher& watcher_;
+  const KnownModels& known_;
+  std::vector<std::size_t> usual_ports_;
+  Sketch sketch_;
+  std::vector<Sketch::Change> changes_;
+  std::set<std::string> stated_;
+};
+
+}  // namespace
+
+Text topology_of(const Survey& host, const Survey& earlier, const SurveyWatcher& watcher) {
+  static const KnownModels known = KnownModels::load().take();
+  return Capture(host, watcher, known).finish(earlier);
+}
+
+}  // namespace hcafs::capture

@@ -1,0 +1,143 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <boost/filesystem.hpp>
+#include <condition_variable>
+#include <cstdint>
+#include <functional>
+#include <future>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "hw/base/descriptor.h"
+#include "tools/capture/source_tree.h"
+
+namespace hcafs::capture {
+namespace {
+
+// Runs jobs on another thread, which is left behind if one hangs.
+class Watchdog {
+ public:
+  explicit Watchdog(Duration patience) : patience_(patience) {}
+  ~Watchdog() { dismiss(); }
+  Watchdog(const Watchdog&) = delete;
+  Watchdog& operator=(const Watchdog&) = delete;
+
+  // The job may outlast the call, so it owns all that it uses.
+  template <typename T>
+  Result<T> run(std::function<Result<T>()> job) {
+    const auto task = std::make_shared<std::packaged_task<Result<T>()>>(std::move(job));
+    auto outcome = task->get_future();
+    if (!worker_) std::thread(work, worker_ = std::make_shared<Worker>()).detach();
+    worker_->hand_over([task] { (*task)(); });
+    if (outcome.wait_for(patience_) == std::future_status::ready) return outcome.get();
+    dismiss();
+    return Error{ETIMEDOUT, {}};
+  }
+
+ private:
+  struct Worker {
+    std::mutex mutex;
+    std::condition_variable changed;
+    // An empty function ends the thread.
+    std::optional<std::function<void()>> next;
+
+    void hand_over(std::function<void()> job) {
+      {
+        const std::lock_guard lock(mutex);
+        next = std::move(job);
+      }
+      changed.notify_one();
+    }
+  };
+
+  static void work(const std::shared_ptr<Worker>& worker) {
+    while (true) {
+      std::unique_lock lock(worker->mutex);
+      worker->changed.wait(lock, [&] { return worker->next.has_value(); });
+      const std::function<void()> job = *std::exchange(worker->next, std::nullopt);
+      lock.unlock();
+      if (!job) return;
+      job();
+    }
+  }
+
+  void dismiss() {
+    if (worker_) std::exchange(worker_, nullptr)->hand_over({});
+  }
+
+  Duration patience_;
+  std::shared_ptr<Worker> worker_;
+};
+
+class FolderSource : public SourceTree {
+ public:
+  FolderSource(std::string folder, Duration patience)
+      : folder_(std::move(folder)), watchdog_(patience) {}
+
+  hw::FileSpec inspect(const std::string& path) override {
+    boost::system::error_code error;
+    const auto status = boost::filesystem::symlink_status(on_host(path), error);
+    const auto mode = static_cast<std::uint32_t>(status.permissions()) & 0777;
+    if (boost::filesystem::is_directory(status)) return {.kind = FileKind::kDirectory};
+    if (boost::filesystem::is_regular_file(status)) return {.mode = mode};
+    if (!boost::filesystem::is_symlink(status)) return {.kind = FileKind::kAbsent};
+    return {.kind = FileKind::kLink,
+            .text = boost::filesystem::read_symlink(on_host(path), error).string()};
+  }
+
+  Result<std::vector<std::string>> list(const std::string& directory) override {
+    return watchdog_.run<std::vector<std::string>>(
+        [path = on_host(directory)]() -> Result<std::vector<std::string>> {
+          std::vector<std::string> names;
+          boost::system::error_code error;
+          for (boost::filesystem::directory_iterator entry(path, error), end;
+               !error && entry != end; entry.increment(error))
+            names.push_back(entry->path().filename().string());
+          if (error) return Error{error.value(), {}};
+          std::sort(names.begin(), names.end());
+          return names;
+        });
+  }
+
+  Text read(const std::string& file) override {
+    // The files of a directory often hang together, behind one lock of the driver.
+    constexpr int kMostWaitsInADirectory = 2;
+    const auto waits = waits_.find(above(file));
+    if (waits != waits_.end() && waits->second == kMostWaitsInADirectory)
+      return Error{ETIMEDOUT, {}};
+    Text text = watchdog_.run<std::string>([path = on_host(file)]() -> Text {
+      return TRY(Descriptor::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY))
+          .read_all(kMaxCapturedFileBytes);
+    });
+    if (!text && text.code() == ETIMEDOUT && text.error().reason.empty()) ++waits_[above(file)];
+    return text;
+  }
+
+  [[nodiscard]] std::string own_name() const override {
+    return boost::filesystem::weakly_canonical(boost::filesystem::absolute(folder_))
+        .filename()
+        .string();
+  }
+
+ private:
+  [[nodiscard]] std::string on_host(const std::string& path) const { return folder_ + '/' + path; }
+
+  std::string folder_;
+  Watchdog watchdog_;
+  std::map<std::string, int> waits_;
+};
+
+}  // namespace
+
+SourceTreePtr folder_source(const std::string& folder, Duration patience) {
+  return std::make_unique<FolderSource>(folder, patience);
+}
+
+}  // namespace hcafs::capture

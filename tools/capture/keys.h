@@ -1,0 +1,19 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace hcafs::capture {
+
+// A part of a topology that is being put together. Its strings are UTF-8.
+using Keys = nlohmann::ordered_json;
+
+// Short collections go on one line, and long ones of plain values fill lines.
+std::string to_yaml(const Keys& topology);
+
+// Adds each path with its value, as few keys as braces allow: "gids/{2..7}".
+void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>& paths);
+
+}  // namespace hcafs::capture

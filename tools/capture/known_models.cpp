@@ -1,0 +1,118 @@
+#include "tools/capture/known_models.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <memory>
+#include <span>
+#include <string_view>
+
+#include "hw/data/built_in.h"
+#include "tools/capture/describe.h"
+#include "tools/capture/replay.h"
+
+namespace hcafs::capture {
+namespace {
+
+// The names that tell drivers apart: those of their own counters.
+std::set<std::string> traits_of(const SurveyedDevice& device) {
+  std::set<std::string> traits;
+  for (const auto& [path, file] : device.files) {
+    if (path.find("hw_counters/") != std::string::npos) traits.insert(last_name(path));
+  }
+  traits.erase("lifespan");
+  return traits;
+}
+
+Keys outline_of(const SurveyedDevice& device) {
+  Keys keys = describe_device(device);
+  keys["port"] = describe_port(device, port_range(device).first);
+  keys["family"] = split(value_in(device.files, "fw_ver").value_or("") + ".-", '.').front();
+  return keys;
+}
+
+std::string stem_of(const std::string& name) { return name.substr(0, name.find_first_of("_%")); }
+
+bool can_have(const std::string& model, const std::string& layer) {
+  return static_cast<bool>(hw::parse_topology(
+      {"", fmt::format("devices: [{{model: {}, link_layer: {}}}]", model, layer)}));
+}
+
+}  // namespace
+
+Result<KnownModels> KnownModels::load() {
+  std::vector<std::string> names = hw::built_in_names("models");
+  names.insert(names.begin(), "generic");
+  const Replay replay = TRY(Replay::of(fmt::format("devices: [{}]", join(names, ", "))));
+  KnownModels known;
+  for (std::size_t at = 0; at < names.size(); ++at) {
+    known.models_.push_back({std::make_shared<hw::DeviceSpec>(replay.spec(at)),
+                             outline_of(replay.surveyed(at)), traits_of(replay.surveyed(at))});
+    for (const auto& [directory, set] : replay.spec(at).ports.front()->counters) {
+      for (const hw::CounterSpec& counter : set->counters()) {
+        if (!counter.counts.empty()) known.counters_.emplace(counter.name, counter);
+      }
+    }
+  }
+  return known;
+}
+
+int KnownModels::likeness(const Model& model, const Keys& keys,
+                          const std::set<std::string>& traits) {
+  constexpr Word<int> kWeights[] = {
+      {"/pci/driver", 1000}, {"/hca_type", 500},      {"/node_type", 30}, {"/family", 20},
+      {"/board_id", 10},     {"/port/link_layer", 5}, {"/port/rate", 5}};
+  const auto agree = [&](std::string_view path) {
+    const Keys::json_pointer pointer{std::string(path)};
+    return keys.contains(pointer) && model.keys.contains(pointer) &&
+           keys.at(pointer) == model.keys.at(pointer);
+  };
+  int score = agree("/pci/vendor") && agree("/pci/device") ? 2000 : 0;
+  for (const auto& [path, weight] : kWeights) score += agree(path) ? weight : 0;
+  if (keys.at("name").get<std::string>().starts_with(stem_of(model.spec->name))) score += 1000;
+  const auto shared = static_cast<std::size_t>(
+      std::count_if(traits.begin(), traits.end(),
+                    [&](const std::string& trait) { return model.traits.contains(trait); }));
+  return score +
+         static_cast<int>(400 * shared /
+                          std::max<std::size_t>(1, traits.size() + model.traits.size() - shared));
+}
+
+Keys KnownModels::start_for(const SurveyedDevice& device) const {
+  const Keys outline = outline_of(device);
+  const std::set<std::string> traits = traits_of(device);
+  const Model* nearest = &models_.front();
+  // More than small things can add up to by chance.
+  int best = 100;
+  for (const Model& model : std::span(models_).subspan(1)) {
+    if (const int score = likeness(model, outline, traits); score > best) {
+      best = score;
+      nearest = &model;
+    }
+  }
+  Keys keys = {{"model", nearest->spec->model}};
+  if (outline.at("node_type") == "RNIC" && nearest->spec->variant("iwarp"))
+    keys["protocol"] = "iwarp";
+  const std::string driver = device.name.substr(0, device.name.find_last_not_of("0123456789_") + 1);
+  if (nearest == &models_.front() && hw::check_device_name(driver)) keys["driver"] = driver;
+  std::set<std::string> layers;
+  const auto [first, count] = port_range(device);
+  for (hw::PortNumber port = first; port < first + count; ++port)
+    layers.insert(
+        lower_case(value_in(device.files, fmt::format("ports/{}/link_layer", port)).value_or("")));
+  for (const char* layer : {"infiniband", "ethernet", "unknown"}) {
+    if (layers.contains(layer) && !can_have(nearest->spec->model, layer))
+      keys[layer] = Keys::object();
+  }
+  return keys;
+}
+
+const hw::CounterSpec* KnownModels::counter_like(std::string name) const {
+  // As the counters_ext of vendors' drivers spell them.
+  if (name.ends_with("_64")) name.resize(name.size() - 3);
+  if (name.starts_with("port_unicast")) name.erase(0, std::string_view("port_").size());
+  const auto found = counters_.find(name);
+  return found == counters_.end() ? nullptr : &found->second;
+}
+
+}  // namespace hcafs::capture

@@ -1,0 +1,28 @@
+#include "tools/capture/replay.h"
+
+#include <map>
+
+namespace hcafs::capture {
+
+Result<std::unique_ptr<fs::Simulation>> Replay::simulate(const std::string& topology) {
+  return fs::Simulation::create(TRY(hw::parse_topology({"the capture", topology})));
+}
+
+Result<Replay> Replay::of(const std::string& topology,
+                          const std::function<void(std::size_t)>& progress) {
+  const auto simulation = TRY(simulate(topology));
+  std::map<std::string, SurveyedDevice> by_name;
+  for (SurveyedDevice& device :
+       TRY(survey(*simulated_source(simulation->vfs()), {.progress = progress}))) {
+    const std::string name = device.name;
+    by_name[name] = std::move(device);
+  }
+  Replay replay;
+  for (const hw::DevicePtr& device : simulation->host().inventory().devices()) {
+    replay.survey_.push_back(std::move(by_name[device->name()]));
+    replay.specs_.push_back(device->function()->shared_spec());
+  }
+  return replay;
+}
+
+}  // namespace hcafs::capture

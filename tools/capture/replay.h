@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "fs/root/simulation.h"
+#include "tools/capture/survey.h"
+
+namespace hcafs::capture {
+
+// A topology, brought to life and surveyed as its source was.
+class Replay {
+ public:
+  static Result<std::unique_ptr<fs::Simulation>> simulate(const std::string& topology);
+  static Result<Replay> of(
+      const std::string& topology,
+      const std::function<void(std::size_t)>& progress = SurveyWatcher().progress);
+
+  // Each by the device's place in the topology.
+  [[nodiscard]] const SurveyedDevice& surveyed(std::size_t index) const {
+    return survey_.at(index);
+  }
+  [[nodiscard]] const hw::DeviceSpec& spec(std::size_t index) const { return *specs_.at(index); }
+
+ private:
+  Survey survey_;
+  std::vector<hw::DeviceSpecPtr> specs_;
+};
+
+}  // namespace hcafs::capture

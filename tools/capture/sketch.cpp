@@ -1,0 +1,64 @@
+#include "tools/capture/sketch.h"
+
+#include "tools/capture/replay.h"
+
+namespace hcafs::capture {
+namespace {
+
+Keys counted(const Keys& list) {
+  Keys shorter = Keys::array();
+  for (std::size_t first = 0, end = 0; first < list.size(); first = end) {
+    while (end < list.size() && list[end] == list[first]) ++end;
+    shorter.push_back(list[first]);
+    if (end - first > 1) shorter.back()["count"] = end - first;
+  }
+  return shorter;
+}
+
+// Whatever order the keys were found in, these read best at the end.
+void move_to_end(Keys& keys, const char* key) {
+  if (!keys.contains(key)) return;
+  Keys value = std::move(keys[key]);
+  keys.erase(key);
+  keys[key] = std::move(value);
+}
+
+}  // namespace
+
+void Sketch::apply(std::span<const Change> changes, const Refused& refused) {
+  if (changes.empty()) return;
+  Keys changed = keys_;
+  for (const Change& change : changes) changed[change.where] = change.value;
+  if (const auto tried = Replay::simulate(to_yaml(changed))) {
+    keys_ = std::move(changed);
+  } else if (changes.size() == 1) {
+    refused(changes.front(), tried.error());
+  } else {
+    apply(changes.first(changes.size() / 2), refused);
+    apply(changes.subspan(changes.size() / 2), refused);
+  }
+}
+
+std::string Sketch::short_text(const std::vector<std::size_t>& usual_ports) const {
+  Keys topology = keys_;
+  for (const char* key : {"devices", "setup"}) move_to_end(topology, key);
+  for (std::size_t at = 0; at < usual_ports.size(); ++at) {
+    Keys& device = topology["devices"][at];
+    for (const char* key : {"files", "ports"}) move_to_end(device, key);
+    const std::size_t count = device["ports"].size();
+    device["ports"] = counted(device["ports"]);
+    Keys first = keys_["devices"][at]["ports"][0];
+    // A switch's one port has a count already: that of its sockets.
+    const std::size_t sockets = first.value("count", count);
+    first.erase("count");
+    if (device["ports"].size() > 1 || !first.empty()) continue;
+    device["ports"] = sockets;
+    if (sockets == usual_ports[at]) device.erase("ports");
+  }
+  std::string each_alone = to_yaml(topology);
+  topology["devices"] = counted(topology["devices"]);
+  // Devices that a source gives the same GUID cannot be counted together.
+  return Replay::simulate(to_yaml(topology)) ? to_yaml(topology) : each_alone;
+}
+
+}  // namespace hcafs::capture

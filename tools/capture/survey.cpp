@@ -1,0 +1,262 @@
+#include "tools/capture/survey.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "hw/host/netdev.h"
+#include "hw/topology/quantities.h"
+#include "tools/capture/find_devices.h"
+#include "tools/capture/stored_tree.h"
+
+namespace hcafs::capture {
+namespace {
+
+// Nothing else of a function is opened: reading config, vpd or rom wakes or stalls hardware.
+constexpr std::string_view kPciAttributes[] = {"vendor",
+                                               "device",
+                                               "subsystem_vendor",
+                                               "subsystem_device",
+                                               "class",
+                                               "revision",
+                                               "modalias",
+                                               "uevent",
+                                               "numa_node",
+                                               "local_cpulist",
+                                               "local_cpus",
+                                               "current_link_speed",
+                                               "current_link_width",
+                                               "max_link_speed",
+                                               "max_link_width",
+                                               "sriov_totalvfs",
+                                               "sriov_numvfs",
+                                               "driver",
+                                               "physfn"};
+constexpr std::string_view kNetdevAttributes[] = {"address", "mtu", "dev_port", "dev_id", "type"};
+
+// What a topology can hold, of what an archive can.
+bool can_be_stated(const std::string& path, const hw::FileSpec& file) {
+  constexpr std::size_t kLongestPath = 512;
+  const auto is_path = [](const std::string& text) {
+    return !text.empty() && text.size() <= kLongestPath && is_utf8(text) &&
+           text.find('\0') == std::string::npos;
+  };
+  return file.kind != FileKind::kAbsent && is_path(path) && last_name(path).size() <= NAME_MAX &&
+         (file.kind != FileKind::kLink || is_path(file.text));
+}
+
+class Surveyor {
+ public:
+  Surveyor(SourceTree& source, std::optional<std::string> sys, const SurveyWatcher& watcher)
+      : source_(source), sys_(std::move(sys)), watcher_(watcher) {
+    read_recorded_errors();
+  }
+
+  SurveyedDevice survey_device(const std::string& name, const std::string& directory) {
+    SurveyedDevice device{.name = usable_name(name), .surveyed_at = RealTime::clock::now()};
+    walk(directory, "", device.files);
+    device.has_modes = std::any_of(device.files.begin(), device.files.end(), [](const auto& file) {
+      return file.second.kind == FileKind::kFile && (file.second.mode & 0222) == 0;
+    });
+    device.is_software =
+        ('/' + directory).find("/devices/virtual/infiniband/") != std::string::npos;
+    device.shows_netdevs = sys_ && source_.resolve(below(*sys_, "class/net"), sys_);
+    survey_parent(directory, device);
+    std::set<std::string> named = {value_in(device.files, "parent").value_or("")};
+    for (const std::string& port : names_below(device.files, "ports"))
+      named.insert(
+          value_in(device.files, fmt::format("ports/{}/gid_attrs/ndevs/0", port)).value_or(""));
+    for (const std::string& netdev : named) {
+      if (sys_ && hw::check_netdev_name(netdev))
+        survey_netdev(below(*sys_, "class/net/" + netdev), device);
+    }
+    return device;
+  }
+
+ private:
+  void warn(const std::string& path, std::string_view what) const {
+    watcher_.warn(fmt::format("{}: {}", as_word(path), what));
+  }
+
+  // hcafs-collect lists the reads that failed, each as a path, a tab, and what cat said.
+  void read_recorded_errors() {
+    const std::string top = above(sys_.value_or(""));
+    const std::string path = below(top, "hcafs-errors");
+    const Text text = source_.inspect(path).kind == FileKind::kFile ? source_.read(path) : Error();
+    for (const std::string& line : split(text ? *text : "", '\n')) {
+      const std::string file = below(top, line.substr(0, line.rfind('\t')));
+      if (line.ends_with(": write-only")) write_only_.insert(file);
+      int& code = recorded_errors_[file] = EIO;
+      for (int known = 1; known <= EHWPOISON; ++known) {
+        if (line.ends_with(system_failure("", known).reason)) code = known;
+      }
+    }
+  }
+
+  std::string usable_name(const std::string& name) {
+    std::string usable = hw::check_device_name(name) && is_utf8(name) ? name : "";
+    for (int number = 0; usable.empty() || !names_.insert(usable).second; ++number)
+      usable = fmt::format("captured{}", number);
+    if (usable != name) warn(name, "a device cannot have this name here, so it becomes " + usable);
+    return usable;
+  }
+
+  hw::FileSpec take(const std::string& path) {
+    watcher_.progress(++files_);
+    hw::FileSpec file = source_.inspect(path);
+    if (write_only_.contains(path)) file.mode = 0200;
+    if (file.kind != FileKind::kFile || (file.mode & 0444) == 0) return file;
+    const auto recorded = recorded_errors_.find(path);
+    Text text =
+        recorded == recorded_errors_.end() ? source_.read(path) : Error{recorded->second, {}};
+    if (text && is_padded(*text)) {
+      text->resize(text->find('\0'));
+      // Nothing but padding: tar could not read it, and does not say why.
+      if (text->empty() && last_name(path) != "uevent")
+        text = Error{last_name(above(path)) == "power" ? EIO : EINVAL, {}};
+    }
+    file.read_error = text.code();
+    if (text) file.text = std::move(*text);
+    // Every host has these.
+    const bool is_usual =
+        (text.code() == EINVAL && path.find("/gid_attrs/") != std::string::npos) ||
+        path.ends_with("/autosuspend_delay_ms");
+    if (!text && !is_usual)
+      warn(path, text.code() == ETIMEDOUT
+                     ? "no answer, so it is kept as ETIMEDOUT"
+                     : "the read fails, and is kept as " + errno_name(text.code()));
+    return file;
+  }
+
+  void walk(const std::string& top, const std::string& directory, hw::Files& into) {
+    const std::string listed = directory.empty() ? top : below(top, directory);
+    const auto recorded = recorded_errors_.find(listed);
+    const auto names =
+        recorded == recorded_errors_.end() ? source_.list(listed) : Error{recorded->second, {}};
+    if (!names) {
+      warn(listed, "it cannot be listed: " + errno_name(names.code()));
+      if (!directory.empty()) into[directory].read_error = names.code();
+      return;
+    }
+    for (const std::string& name : *names) {
+      const std::string path = below(directory, name);
+      const std::string whole = below(top, path);
+      hw::FileSpec file = take(whole);
+      if (!can_be_stated(path, file)) {
+        warn(whole, "left out, as sysfs has no such name or kind of file");
+        continue;
+      }
+      if (file.kind == FileKind::kLink && !source_.resolve(whole, sys_))
+        warn(whole, "the link leads to nothing in the source");
+      // A copy that followed links has directories here.
+      if (file.kind == FileKind::kDirectory && (path == "device" || path == "subsystem"))
+        file = {.kind = FileKind::kLink};
+      if ((into[path] = std::move(file)).kind == FileKind::kDirectory) walk(top, path, into);
+    }
+  }
+
+  void take_into(hw::Files& files, const std::string& directory, const std::string& name) {
+    if (hw::FileSpec file = take(below(directory, name));
+        file.kind == FileKind::kFile || file.kind == FileKind::kLink)
+      files[name] = std::move(file);
+  }
+
+  void survey_parent(const std::string& directory, SurveyedDevice& device) {
+    if (device.is_software) return;
+    const auto link = device.files.find("device");
+    const bool is_in_place = last_name(above(directory)) == "infiniband" &&
+                             last_name(above(above(directory))) != "class";
+    const auto parent = link != device.files.end()
+                            ? source_.resolve(below(directory, "device"), sys_)
+                        : is_in_place ? std::optional(above(above(directory)))
+                                      : std::nullopt;
+    // In a bare copy the link dangles, but still names the function.
+    for (const std::string& step :
+         split(parent.value_or(link != device.files.end() ? link->second.text : ""), '/')) {
+      if (const auto address = hw::parse_pci_address(step)) device.pci_path.push_back(*address);
+    }
+    if (!parent || source_.inspect(*parent).kind != FileKind::kDirectory) return;
+    for (const std::string& name : source_.names_or_none(*parent)) {
+      if (std::find(std::begin(kPciAttributes), std::end(kPciAttributes), name) !=
+              std::end(kPciAttributes) ||
+          parse_index(name, "virtfn"))
+        take_into(device.pci, *parent, name);
+    }
+    for (const std::string& line : split(value_in(device.pci, "uevent").value_or(""), '\n')) {
+      const auto address = line.starts_with("PCI_SLOT_NAME=")
+                               ? hw::parse_pci_address(line.substr(line.find('=') + 1))
+                               : std::nullopt;
+      if (address && device.pci_path.empty()) device.pci_path = {*address};
+    }
+    for (const std::string& name : source_.names_or_none(below(*parent, "net")))
+      survey_netdev(below(*parent, "net/" + name), device);
+  }
+
+  void survey_netdev(const std::string& path, SurveyedDevice& device) {
+    const auto directory = source_.resolve(path, sys_);
+    if (!directory || device.netdevs.contains(last_name(path))) return;
+    hw::Files& files = device.netdevs[last_name(path)];
+    for (const std::string_view name : kNetdevAttributes)
+      take_into(files, *directory, std::string(name));
+    if (source_.inspect(below(*directory, "statistics")).kind != FileKind::kDirectory) return;
+    for (const hw::CounterSpec& counter : hw::netdev_statistics()->counters())
+      take_into(files, *directory, "statistics/" + counter.name);
+  }
+
+  SourceTree& source_;
+  std::optional<std::string> sys_;
+  const SurveyWatcher& watcher_;
+  std::map<std::string, int> recorded_errors_;
+  std::set<std::string> write_only_;
+  std::set<std::string> names_;
+  std::size_t files_ = 0;
+};
+
+}  // namespace
+
+Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher) {
+  const FoundDevices found = find_devices(source, watcher);
+  if (found.devices.empty())
+    return failure(ENODEV,
+                   "there is no RDMA device in it: nothing under class/infiniband, and no folder "
+                   "with ports/1. No link is followed out of it, so of a live host name /sys");
+  if (found.devices.size() > hw::kMaxDevices)
+    return failure(EFBIG, "more than the limit of {} devices", hw::kMaxDevices);
+  Surveyor surveyor(source, found.sys, watcher);
+  Survey devices;
+  for (const auto& [name, directory] : found.devices)
+    devices.push_back(surveyor.survey_device(name, directory));
+  return devices;
+}
+
+std::optional<std::string> value_in(const hw::Files& files, std::string_view path) {
+  const auto found = files.find(path);
+  if (found == files.end() || found->second.kind != FileKind::kFile ||
+      found->second.read_error != 0 || !is_utf8(found->second.text))
+    return std::nullopt;
+  return std::string(trimmed(found->second.text));
+}
+
+std::optional<std::uint64_t> number_in(const hw::Files& files, std::string_view path,
+                                       std::uint64_t most) {
+  const auto text = value_in(files, path);
+  const auto number = text ? parse_number(*text, 0, most) : Error();
+  return number ? std::optional(*number) : std::nullopt;
+}
+
+std::vector<std::string> names_below(const hw::Files& files, const std::string& directory) {
+  const std::string prefix = directory.empty() ? "" : directory + '/';
+  std::vector<std::string> names;
+  for (auto file = files.lower_bound(prefix);
+       file != files.end() && file->first.starts_with(prefix);) {
+    const std::size_t slash = file->first.find('/', prefix.size());
+    if (slash == std::string::npos) names.push_back(file->first.substr(prefix.size()));
+    // What is deeper ends before the character that follows the slash.
+    file = slash == std::string::npos ? std::next(file)
+                                      : files.lower_bound(file->first.substr(0, slash) + '0');
+  }
+  return names;
+}
+
+}  // namespace hcafs::capture

@@ -1,0 +1,112 @@
+#include "tools/capture/capture.h"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <boost/filesystem.hpp>
+#include <chrono>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "hw/base/descriptor.h"
+#include "hw/topology/quantities.h"
+#include "tools/capture/anonymize.h"
+#include "tools/hcafs/progress.h"
+#include "tools/hcafs/subcommand.h"
+
+namespace hcafs::tools {
+namespace {
+
+class CaptureCommand : public Subcommand {
+ public:
+  CaptureCommand()
+      : Subcommand("capture", "Print the topology of this host, a folder or an archive") {}
+
+  std::vector<Option> options() override {
+    return {
+        {"--from", "PATH", "A folder, a tar or zip archive, or a ttar; - is standard input",
+         &from_},
+        {"--rates", "TIME", "Look twice, that far apart, and replay the traffic between", &rates_},
+        {"--anonymize", "", "Replace GUIDs, MACs, addresses, serial numbers and host names",
+         &anonymize_},
+        {"--timeout", "TIME", "Give up on a file after this long; the default is 5s", &timeout_}};
+  }
+
+  Result<int> run() override {
+    const Duration patience = TRY(bad_input(parse_wait(timeout_.value_or("5s")).at("--timeout")));
+    const Duration gap = rates_ ? TRY(bad_input(parse_wait(*rates_).at("--rates"))) : Duration();
+    const capture::SourceTreePtr source = TRY(bad_input(open_source(patience)));
+    capture::Survey earlier;
+    if (rates_) {
+      earlier = TRY(survey(*source));
+      std::this_thread::sleep_until(earlier.front().surveyed_at + gap);
+    }
+    const capture::Survey host = TRY(survey(*source));
+    stage_ = "Comparing";
+    const std::string topology = TRY(capture::topology_of(host, earlier, watcher_));
+    progress_.clear();
+    if (warnings_.size() > kMostWarnings)
+      fmt::print(stderr, "hcafs: warning: and {} more\n", warnings_.size() - kMostWarnings);
+    TRY(print(topology));
+    return 0;
+  }
+
+ private:
+  static constexpr std::size_t kMostWarnings = 40;
+
+  static Result<Duration> parse_wait(std::string_view text) {
+    const Duration wait = TRY(hw::parse_duration(text));
+    if (wait < std::chrono::milliseconds(1) || wait > std::chrono::hours(1))
+      return invalid("{} is not a time from 1ms to 1h", cited(text));
+    return wait;
+  }
+
+  [[nodiscard]] std::string path() const { return from_.value_or("/sys"); }
+
+  Result<capture::SourceTreePtr> open_source(Duration patience) {
+    boost::system::error_code error;
+    if (path() != "-" && boost::filesystem::is_directory(path(), error)) {
+      if (!from_ && !boost::filesystem::is_directory("/sys/class/infiniband", error))
+        return invalid("this host has no RDMA device: name a folder or an archive with --from");
+      return capture::folder_source(path(), patience);
+    }
+    if (rates_) return invalid("--rates needs a live host, and {} is no folder", path());
+    const Descriptor file = TRY(Descriptor::open_input(path()));
+    return capture::archive_source(file.get(), watcher_.progress).at(path());
+  }
+
+  Result<capture::Survey> survey(capture::SourceTree& source) {
+    capture::Survey host = TRY(bad_input(capture::survey(source, watcher_).at(path())));
+    if (anonymize_) capture::anonymize(host);
+    return host;
+  }
+
+  void warn(const std::string& warning) {
+    if (!warnings_.insert(warning).second || warnings_.size() > kMostWarnings) return;
+    progress_.clear();
+    fmt::print(stderr, "hcafs: warning: {}\n", warning);
+  }
+
+  std::optional<std::string> from_;
+  std::optional<std::string> rates_;
+  std::optional<std::string> timeout_;
+  bool anonymize_ = false;
+  std::set<std::string> warnings_;
+  Progress progress_;
+  std::string_view stage_ = "Reading";
+  capture::SurveyWatcher watcher_{
+      [this](const std::string& warning) { warn(warning); },
+      [this](std::size_t files) {
+        progress_.show([&] { return fmt::format("{}: {} files", stage_, files); });
+      }};
+};
+
+const Registered<CaptureCommand> kCaptureCommand;
+
+}  // namespace
+}  // namespace hcafs::tools

@@ -1,0 +1,94 @@
+#include "fs/control/words.h"
+#include "tools/hcafs/host_options.h"
+
+namespace hcafs::tools {
+namespace {
+
+// A topology opens with a key or with YAML's own marks, and a scenario with a command.
+bool looks_like_topology(const Source& source) {
+  const std::string name = lower_case(source.name);
+  if (name.ends_with(".yaml") || name.ends_with(".yml")) return true;
+  for (const std::string& line : split(source.text, '\n')) {
+    const std::string_view text = trimmed(line);
+    if (text.empty() || text.starts_with('#')) continue;
+    const std::string_view first = text.substr(0, text.find_first_of(" \t"));
+    return first.find(':') != std::string_view::npos || first.find_first_of("-%{[") == 0;
+  }
+  return false;
+}
+
+// What libibumad, and so ibstat and perfquery, would refuse on a real host like this one.
+std::string client_warnings(const std::vector<hw::DevicePtr>& devices) {
+  constexpr std::size_t kMostDevices = 32;
+  constexpr std::size_t kMostPorts = 9;
+  constexpr std::size_t kLongestName = 19;
+  constexpr std::size_t kMostWarnings = 20;
+  std::vector<std::string> warnings;
+  if (devices.size() > kMostDevices)
+    warnings.push_back(
+        fmt::format("{} devices: libibumad lists {} at most, or 128 in later releases",
+                    devices.size(), kMostDevices));
+  for (const hw::DevicePtr& device : devices) {
+    const std::size_t ports = device->spec().ports.size();
+    if (ports > kMostPorts)
+      warnings.push_back(fmt::format("{} has {} ports: ibstat fails on a device with 10 or more",
+                                     as_word(device->name()), ports));
+    if (device->name().size() > kLongestName)
+      warnings.push_back(
+          fmt::format("the name {} is too long: ibstat fails on one of 20 bytes or more",
+                      as_word(device->name())));
+  }
+  std::string text;
+  for (std::size_t at = 0; at < std::min(warnings.size(), kMostWarnings); ++at)
+    text += "warning: " + warnings[at] + '\n';
+  return warnings.size() > kMostWarnings
+             ? fmt::format("{}and {} more warnings\n", text, warnings.size() - kMostWarnings)
+             : text;
+}
+
+class CheckCommand : public Subcommand {
+ public:
+  CheckCommand() : Subcommand("check", "Check a topology or a scenario without mounting it") {}
+
+  std::vector<Option> options() override {
+    return {{"--topology", "FILE", "The host to check a scenario against", &host_.topology},
+            {"--preset", "NAME", "The same, built in; the default is default", &host_.preset},
+            {"FILE", "", "A topology or a scenario", &file_, true}};
+  }
+
+  Result<int> run() override {
+    TRY(print(TRY(bad_input(check(file_.value_or(""))))));
+    return 0;
+  }
+
+ private:
+  [[nodiscard]] Result<std::string> check(const std::string& file) const {
+    const Source source = TRY(load_scenario(file));
+    if (!looks_like_topology(source)) return check_scenario(source);
+    if (host_.topology || host_.preset)
+      return invalid("{} is a topology: --topology and --preset go with a scenario", source.name);
+    const auto simulation = TRY(fs::Simulation::create(TRY(hw::parse_topology(source))));
+    const auto devices = simulation->host().inventory().devices();
+    std::size_t ports = 0;
+    for (const hw::DevicePtr& device : devices) ports += device->spec().ports.size();
+    return fmt::format("{}: a valid topology; devices: {}, ports: {}\n{}", source.name,
+                       devices.size(), ports, client_warnings(devices));
+  }
+
+  [[nodiscard]] Result<std::string> check_scenario(const Source& source) const {
+    const auto lines = lines_of(source);
+    TRY(fs::Simulation::create(TRY(host_.load_topology()), lines));
+    const auto commands = std::count_if(lines.begin(), lines.end(), [](const SourceLine& line) {
+      return !fs::split_words(line.text)->empty();
+    });
+    return fmt::format("{}: a valid scenario; commands: {}\n", source.name, commands);
+  }
+
+  HostOptions host_;
+  std::optional<std::string> file_;
+};
+
+const Registered<CheckCommand> kCheckCommand;
+
+}  // namespace
+}  // namespace hcafs::tools

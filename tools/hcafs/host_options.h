@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+
+#include "fs/root/simulation.h"
+#include "tools/hcafs/subcommand.h"
+
+namespace hcafs::tools {
+
+// The options that say which host to simulate, for every subcommand that makes one.
+struct HostOptions {
+  std::optional<std::string> topology;
+  std::optional<std::string> preset;
+  std::vector<std::string> scenarios;
+  std::optional<std::string> seed;
+  std::optional<std::string> clock;
+  std::optional<std::string> trace;
+  std::optional<std::string> busy_poll;
+  std::optional<std::string> log_level;
+  std::optional<std::string> log_file;
+
+  // These, followed by `others`.
+  std::vector<Option> with(std::vector<Option> others);
+
+  [[nodiscard]] Result<hw::Topology> load_topology() const;
+  // Sets up logging, then loads and checks the host. Errors are bad input.
+  [[nodiscard]] Result<std::unique_ptr<fs::Simulation>> load() const;
+  [[nodiscard]] Result<Duration> busy_poll_span() const;
+  // Empties the trace file, so call it once nothing else is likely to fail.
+  Status open_trace(fs::Simulation& simulation) const;
+  // When the tree can first be read.
+  void start_clock(fs::Simulation& simulation) const;
+};
+
+// A file, or else a built-in scenario of that name.
+Result<Source> load_scenario(const std::string& name);
+
+}  // namespace hcafs::tools

@@ -1,0 +1,100 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "hw/base/text.h"
+#include "tools/hcafs/logging.h"
+#include "tools/hcafs/subcommand.h"
+
+namespace hcafs::tools {
+namespace {
+
+void add_option(CLI::App& app, const Option& option) {
+  const std::string names(option.names);
+  const std::string help(option.help);
+  CLI::Option* added = nullptr;
+  if (bool* const* flag = std::get_if<bool*>(&option.target)) {
+    added = app.add_flag(names, **flag, help);
+  } else if (auto* const* single = std::get_if<std::optional<std::string>*>(&option.target)) {
+    added = app.add_option_function<std::string>(
+        names, [into = *single](const std::string& value) { *into = value; }, help);
+  } else {
+    added = app.add_option(names, *std::get<std::vector<std::string>*>(option.target), help)
+                ->allow_extra_args(!names.starts_with('-'));
+  }
+  added->type_name(std::string(option.value))->required(option.required);
+}
+
+void add_subcommand(CLI::App& program, Subcommand& command) {
+  CLI::App& app = *program.add_subcommand(std::string(command.name), std::string(command.summary));
+  if (command.summary.empty()) app.group("");
+  for (const Option& option : command.options()) add_option(app, option);
+  if (!command.rest_name.empty())
+    app.prefix_command()->footer(fmt::format("After the options: {}", command.rest_name));
+}
+
+// Options stop at "--". CLI11 would go on to match what follows against our own subcommands.
+int words_before_rest(int count, char** words) {
+  return static_cast<int>(std::find(words, words + count, std::string_view("--")) - words);
+}
+
+int report(const Subcommand& command, const Error& error) {
+  fmt::print(stderr, "hcafs: {}\n", error.reason);
+  return error.code == kBadInput ? command.usage_status : command.failure_status;
+}
+
+int run_program(int count, char** words) {
+  CLI::App program("Simulates RDMA adapters, and shows them as Linux does.", "hcafs");
+  program.set_version_flag("--version", "hcafs " HCAFS_VERSION);
+  program.require_subcommand(1);
+  program.footer("See hcafs(1), hcafs-topology(5) and hcafs-control(5).");
+  auto& all = subcommands();
+  std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a->name < b->name; });
+  const auto chosen = std::find_if(all.begin(), all.end(), [&](const auto& command) {
+    return count > 1 && command->name == words[1];
+  });
+  for (const auto& command : all) {
+    if (chosen == all.end() || command == *chosen) add_subcommand(program, *command);
+  }
+  if (chosen == all.end() && count > 1 && words[1][0] != '-') {
+    std::vector<std::string> names;
+    for (const auto& command : all) {
+      if (!command->summary.empty()) names.emplace_back(command->name);
+    }
+    fmt::print(stderr, "hcafs: {}\n", unknown("command", words[1], names).reason);
+    return kBadUsage;
+  }
+  const bool takes_rest = chosen != all.end() && !(*chosen)->rest_name.empty();
+  const int parsed = takes_rest ? words_before_rest(count, words) : count;
+  try {
+    program.parse(parsed, words);
+  } catch (const CLI::ParseError& error) {
+    return program.exit(error) == 0 ? 0 : chosen == all.end() ? kBadUsage : (*chosen)->usage_status;
+  }
+  if (chosen == all.end()) return kBadUsage;
+
+  Subcommand& command = **chosen;
+  if (takes_rest) command.rest = program.get_subcommands().front()->remaining();
+  if (!command.rest.empty() && command.rest.front().starts_with('-')) {
+    return report(command, bad_input(invalid("unknown option {}: see hcafs {} --help",
+                                             command.rest.front(), command.name)));
+  }
+  // A "--" after the first plain word belongs to the rest.
+  if (parsed < count)
+    command.rest.insert(command.rest.end(), words + parsed + (command.rest.empty() ? 1 : 0),
+                        words + count);
+  log_to_standard_error();
+  const Result<int> status = command.run();
+  return status ? *status : report(command, status.error());
+}
+
+}  // namespace
+}  // namespace hcafs::tools
+
+int main(int count, char** words) {
+  try {
+    return hcafs::tools::run_program(count, words);
+  } catch (const std::exception& error) {
+    static_cast<void>(fprintf(stderr, "hcafs: %s\n", error.what()));
+    return hcafs::tools::kFailed;
+  }
+}

@@ -1,0 +1,25 @@
+#include "tools/hcafs/mount_option.h"
+
+#include <linux/magic.h>
+#include <sys/statfs.h>
+
+#include <cstdlib>
+
+namespace hcafs::tools {
+
+Result<std::string> MountOption::directory() const {
+  const char* inherited = secure_getenv("HCAFS_MOUNT");
+  const std::string path = given.value_or(inherited != nullptr ? inherited : "");
+  if (path.empty()) return bad_input(invalid("which mount? Give -m DIR, or set HCAFS_MOUNT"));
+  struct statfs status {};
+  const int code = statfs((path + "/control").c_str(), &status) == 0 ? 0 : errno;
+  if (code == 0 && status.f_type == FUSE_SUPER_MAGIC) return path;
+  if (code == ENOTCONN)
+    return failure(
+        code, "the daemon of {0} has died: run hcafs mount {0} again, or hcafs unmount {0}", path);
+  if (code == 0 || code == ENOENT || code == ENOTDIR)
+    return failure(ENOENT, "{0} is not an hcafs mount: make one with hcafs mount {0}", path);
+  return system_failure(path, code);
+}
+
+}  // namespace hcafs::tools

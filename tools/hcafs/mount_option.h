@@ -1,0 +1,18 @@
+#pragma once
+
+#include "tools/hcafs/subcommand.h"
+
+namespace hcafs::tools {
+
+// -m, for every subcommand that talks to a mount.
+struct MountOption {
+  std::optional<std::string> given;
+
+  Option option() {
+    return {"-m,--mount", "DIR", "The mount; the default is $HCAFS_MOUNT", &given};
+  }
+  // The mount's folder, once it is known to hold a live one.
+  [[nodiscard]] Result<std::string> directory() const;
+};
+
+}  // namespace hcafs::tools

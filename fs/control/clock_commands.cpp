@@ -4,17 +4,17 @@ namespace hcafs::fs {
 namespace {
 
 Result<Action> parse_clock(Arguments& /*arguments*/) {
-  return [](Context& context) -> Text {
+  return [](Context& context) -> TextResult {
     const Clock& clock = context.host.world().clock;
     return fmt::format("{} {} speed={}\n", format_seconds(clock.now()),
                        clock.is_paused() ? "paused" : "running",
-                       static_cast<double>(clock.speed()) / kWhole);
+                       static_cast<double>(clock.speed()) / kMillion);
   };
 }
 
 Result<Action> parse_advance(Arguments& arguments) {
   const Duration span = TRY(hw::parse_duration(TRY(arguments.rest("TIME"))));
-  return [span](Context& context) -> Text {
+  return [span](Context& context) -> TextResult {
     constexpr std::uint64_t kMaxRuns = 200'000;
     hw::World& world = context.host.world();
     const Time target = world.clock.now() + span;
@@ -32,7 +32,7 @@ Result<Action> parse_advance(Arguments& arguments) {
 }
 
 Result<Action> parse_pause(Arguments& /*arguments*/) {
-  return [](Context& context) -> Text {
+  return [](Context& context) -> TextResult {
     context.host.world().clock.pause();
     context.clock_chosen = true;
     // A cache that was filled a moment ago would stay that moment behind for good.
@@ -43,7 +43,7 @@ Result<Action> parse_pause(Arguments& /*arguments*/) {
 }
 
 Result<Action> parse_resume(Arguments& /*arguments*/) {
-  return [](Context& context) -> Text {
+  return [](Context& context) -> TextResult {
     context.host.world().journal.record("clock", "resume");
     context.host.world().clock.resume();
     context.clock_chosen = true;
@@ -53,17 +53,17 @@ Result<Action> parse_resume(Arguments& /*arguments*/) {
 
 Result<Action> parse_speed(Arguments& arguments) {
   const std::uint64_t speed = TRY(hw::parse_factor(TRY(arguments.next("FACTOR"))));
-  return [speed](Context& context) -> Text {
+  return [speed](Context& context) -> TextResult {
     context.host.world().clock.set_speed(speed);
     context.host.world().journal.record(
-        "clock", fmt::format("speed {}", static_cast<double>(speed) / kWhole));
+        "clock", fmt::format("speed {}", static_cast<double>(speed) / kMillion));
     return "";
   };
 }
 
 Result<Action> parse_schedule(Arguments& arguments) {
   const bool clear = arguments.flag("clear");
-  return [clear](Context& context) -> Text {
+  return [clear](Context& context) -> TextResult {
     Agenda& agenda = context.host.world().agenda;
     if (clear) agenda.drop_lines();
     std::string text;

@@ -44,7 +44,7 @@ Result<Action> parse_help(Arguments& arguments) {
         "sys/class/infiniband,\n"
         "or at the mount if it starts with /. All three take globs. See hcafs-control(5).\n";
   }
-  return [text](Context&) -> Text { return text; };
+  return [text](Context&) -> TextResult { return text; };
 }
 
 constexpr Command kHelp = {"help", "[COMMAND]", "Describes one command, or all.", parse_help};

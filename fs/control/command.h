@@ -23,7 +23,7 @@ struct Context {
 
 // A command that has been parsed. It looks up its names when it runs, under the host's change lock,
 // and checks all it can before it changes anything. It gives its reply, which is mostly empty.
-using Action = std::function<Text(Context&)>;
+using Action = std::function<TextResult(Context&)>;
 
 // One row of the control language. It feeds the parser, `help` and the shell's completion.
 struct Command {
@@ -64,6 +64,6 @@ auto one_of(const Word<T> (&words)[kCount]) {
   return [&words](std::string_view text) { return parse_word(words, "value", text); };
 }
 
-inline Text any_text(std::string_view text) { return std::string(text); }
+inline TextResult any_text(std::string_view text) { return std::string(text); }
 
 }  // namespace hcafs::fs

@@ -7,7 +7,7 @@ namespace hcafs::fs {
 namespace {
 
 struct ControlChannel {
-  std::function<Text(std::string_view)> execute;
+  std::function<TextResult(std::string_view)> execute;
   Guarded<std::string> latest_reply;
 };
 
@@ -20,7 +20,7 @@ class OpenControl : public OpenFile {
   explicit OpenControl(std::shared_ptr<ControlChannel> channel)
       : channel_(std::move(channel)), unread_(channel_->latest_reply.get()) {}
 
-  Text read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
+  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
     // Whoever reads has finished writing. The outcome is in the reply.
     static_cast<void>(flush());
     std::string piece = unread_.substr(0, size);
@@ -53,7 +53,7 @@ class OpenControl : public OpenFile {
       text.remove_prefix(text.empty() ? 0 : 1);
       if (ends_crlf) continue;
       ++lines_;
-      const Text answer = channel_->execute(line);
+      const TextResult answer = channel_->execute(line);
       if (answer && reply.size() < kMaxReplyBytes) reply += *answer;
       if (answer) continue;
       const bool is_only_line = lines_ == 1 && text.size() <= 1;
@@ -76,7 +76,7 @@ class OpenControl : public OpenFile {
 
 class ControlFile : public Stream {
  public:
-  explicit ControlFile(std::function<Text(std::string_view)> execute) : Stream(0644) {
+  explicit ControlFile(std::function<TextResult(std::string_view)> execute) : Stream(0644) {
     channel_->execute = std::move(execute);
     wants_flush = immune = true;
   }
@@ -91,7 +91,7 @@ class ControlFile : public Stream {
 
 }  // namespace
 
-NodePtr control_file(std::function<Text(std::string_view)> execute) {
+NodePtr control_file(std::function<TextResult(std::string_view)> execute) {
   return std::make_shared<ControlFile>(std::move(execute));
 }
 

@@ -7,6 +7,6 @@
 namespace hcafs::fs {
 
 // The mount's `control`. `execute` runs one line.
-NodePtr control_file(std::function<Text(std::string_view)> execute);
+NodePtr control_file(std::function<TextResult(std::string_view)> execute);
 
 }  // namespace hcafs::fs

@@ -46,7 +46,7 @@ Status Controller::schedule(Agenda::Item item, Action action, const std::string&
     rehearsal_->horizon =
         std::max(rehearsal_->horizon, std::min(item.last, item.due + item.period));
   item.run = [this, &world, action = std::move(action), origin, line = item.line] {
-    const Text reply = action(context_);
+    const TextResult reply = action(context_);
     if (reply) return;
     if (!rehearsal_) {
       world.journal.record("schedule", fmt::format("failed {} {}", in_quotes(line),
@@ -61,7 +61,7 @@ Status Controller::schedule(Agenda::Item item, Action action, const std::string&
   return {};
 }
 
-Text Controller::execute_now(const SourceLine& line) {
+TextResult Controller::execute_now(const SourceLine& line) {
   const std::vector<std::string> all = TRY(split_words(line.text));
   if (all.empty()) return "";
   std::span<const std::string> words = all;
@@ -74,12 +74,12 @@ Text Controller::execute_now(const SourceLine& line) {
   return "";
 }
 
-Text Controller::execute(std::string_view line) {
-  Text reply = context_.host.change([&] {
+TextResult Controller::execute(std::string_view line) {
+  TextResult reply = context_.host.change([&] {
     context_.host.catch_up();
     return execute_now({.text = std::string(line)});
   });
-  spdlog::debug("control {}: {}", cited(line), reply ? "ok" : reply.error().reason);
+  spdlog::debug("control {}: {}", quoted_excerpt(line), reply ? "ok" : reply.error().reason);
   return reply;
 }
 

@@ -14,7 +14,7 @@ class Controller {
   explicit Controller(const Context& context) : context_(context) {}
 
   // The line applies whole or not at all. Gives the reply.
-  Text execute(std::string_view line);
+  TextResult execute(std::string_view line);
   // Stops at the first bad line, and names it.
   Status execute(const std::vector<SourceLine>& lines);
   // Executes the lines, then lets time pass until every scheduled one has run, and a repeated one
@@ -32,7 +32,7 @@ class Controller {
     Status outcome;
   };
 
-  Text execute_now(const SourceLine& line);
+  TextResult execute_now(const SourceLine& line);
   Status schedule(Agenda::Item item, Action action, const std::string& origin);
 
   Context context_;

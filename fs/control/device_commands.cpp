@@ -16,7 +16,7 @@ struct PlugRequest {
   }
 };
 
-Text plug(Context& context, const PlugRequest& request) {
+TextResult plug(Context& context, const PlugRequest& request) {
   auto spec = std::make_shared<hw::DeviceSpec>(*TRY(context.catalogue.model(request.model)));
   if (request.address && !spec->pci)
     return invalid("the model {} is not on the PCI bus", spec->model);
@@ -26,7 +26,7 @@ Text plug(Context& context, const PlugRequest& request) {
     (role == "vf" ? PlugRequest{.numa_node = request.numa_node} : request).apply_to(*changed);
     variant = std::move(changed);
   }
-  const hw::FunctionPtr function = TRY(context.host.plug(spec));
+  const hw::PciFunctionPtr function = TRY(context.host.plug(spec));
   return as_word(function->label()) +
          (function->pci() ? ' ' + to_string(function->pci().value().address) : "") + '\n';
 }
@@ -39,21 +39,21 @@ Result<Action> parse_plug(Arguments& arguments) {
   TRY(arguments.option("numa_node", request.numa_node, number_in(0, hw::kMaxNumaNodes - 1)));
   TRY(arguments.option("pci", request.address, [](std::string_view text) -> Result<hw::PciAddress> {
     if (const auto address = hw::parse_pci_address(text)) return *address;
-    return invalid("{} is not a PCI address such as 0000:3b:00.0", cited(text));
+    return invalid("{} is not a PCI address such as 0000:3b:00.0", quoted_excerpt(text));
   }));
   return [request](Context& context) { return plug(context, request); };
 }
 
 Result<Action> parse_unplug(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  return [pattern](Context& context) -> Text {
+  return [pattern](Context& context) -> TextResult {
     auto functions = TRY(select_functions(context, pattern));
-    std::erase_if(functions, [](const hw::FunctionPtr& function) {
+    std::erase_if(functions, [](const hw::PciFunctionPtr& function) {
       return function->pci() && function->pci().value().physical;
     });
     if (functions.empty())
       return invalid("a virtual function goes with its parent, or with a write to sriov_numvfs");
-    for (const hw::FunctionPtr& function : functions) context.host.unplug(function);
+    for (const hw::PciFunctionPtr& function : functions) context.host.unplug(function);
     return "";
   };
 }
@@ -62,8 +62,8 @@ Result<Action> parse_rename(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const std::string name = TRY(arguments.next("NAME"));
   TRY(hw::check_device_name(name));
-  return [pattern, name](Context& context) -> Text {
-    const hw::FunctionPtr function = TRY(select_function(context, pattern));
+  return [pattern, name](Context& context) -> TextResult {
+    const hw::PciFunctionPtr function = TRY(select_function(context, pattern));
     TRY(context.host.inventory().rename(TRY(device_of(*function)), name));
     return "";
   };
@@ -75,12 +75,12 @@ Result<Action> parse_reset(Arguments& arguments) {
   if (arguments.has_next())
     reset.kind = TRY(parse_word(hw::kResetKinds, "kind of reset", TRY(arguments.next("the kind"))));
   TRY(arguments.option("takes", reset.takes, hw::parse_duration));
-  return [pattern, reset](Context& context) -> Text {
+  return [pattern, reset](Context& context) -> TextResult {
     const auto functions = TRY(select_functions(context, pattern));
-    for (const hw::FunctionPtr& function : functions)
+    for (const hw::PciFunctionPtr& function : functions)
       TRY(context.host.check_reset(function, reset.kind));
     // One that is refused now has been taken along by the reset of another.
-    for (const hw::FunctionPtr& function : functions)
+    for (const hw::PciFunctionPtr& function : functions)
       static_cast<void>(context.host.request_reset(function, reset));
     return "";
   };

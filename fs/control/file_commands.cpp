@@ -7,9 +7,10 @@ namespace hcafs::fs {
 namespace {
 
 // Puts the event down to the device, where there is one.
-void record_at(Context& context, const Place& place, std::string_view verb, std::string_view what) {
-  const std::string device = place.owner ? place.owner->device_name() : "";
-  std::string path = place.path();
+void record_at(Context& context, const Dentry& dentry, std::string_view verb,
+               std::string_view what) {
+  const std::string device = dentry.owner ? dentry.owner->device_name() : "";
+  std::string path = dentry.path();
   const std::size_t inside = path.rfind("/infiniband/" + device + '/');
   if (!device.empty() && inside != std::string::npos)
     path.erase(0, inside + std::string_view("/infiniband/").size());
@@ -30,10 +31,11 @@ struct CounterChange {
   std::string words;
 };
 
-Text change_counters(Context& context, const std::string& pattern, const CounterChange& change) {
-  std::vector<std::pair<PlacePtr, const CounterFile*>> counters;
-  for (const PlacePtr& place : TRY(select_places(context, pattern))) {
-    const auto* value = dynamic_cast<const Attribute*>(place->node.get());
+TextResult change_counters(Context& context, const std::string& pattern,
+                           const CounterChange& change) {
+  std::vector<std::pair<DentryPtr, const CounterFile*>> counters;
+  for (const DentryPtr& dentry : TRY(select_dentries(context, pattern))) {
+    const auto* value = dynamic_cast<const Attribute*>(dentry->node.get());
     const auto* file =
         value != nullptr ? dynamic_cast<const CounterFile*>(&value->original()) : nullptr;
     if (file == nullptr) continue;
@@ -41,10 +43,10 @@ Text change_counters(Context& context, const std::string& pattern, const Counter
       return invalid("{} has {} bits, so it holds {} at most", file->spec().name, file->spec().bits,
                      file->spec().top());
     }
-    counters.emplace_back(place, file);
+    counters.emplace_back(dentry, file);
   }
-  if (counters.empty()) return invalid("{} is not a counter", cited(pattern));
-  for (const auto& [place, file] : counters) {
+  if (counters.empty()) return invalid("{} is not a counter", quoted_excerpt(pattern));
+  for (const auto& [dentry, file] : counters) {
     const std::uint64_t value = change.value.value_or(file->spec().top());
     if (change.verb == CounterVerb::kAdd) {
       file->group().add(file->index(), value);
@@ -53,7 +55,7 @@ Text change_counters(Context& context, const std::string& pattern, const Counter
     } else {
       file->group().set_value(file->index(), value);
     }
-    record_at(context, *place, "counter", change.words);
+    record_at(context, *dentry, "counter", change.words);
   }
   return "";
 }
@@ -85,40 +87,41 @@ struct FaultRequest {
 };
 
 // The fault as it would be on `place`, or why it cannot be there.
-Result<Fault> fault_for(const FaultRequest& request, const Place& place) {
-  const Directory* directory = place.directory();
+Result<Fault> fault_for(const FaultRequest& request, const Dentry& dentry) {
+  const Directory* directory = dentry.directory();
   Fault fault = request.fault;
   fault.on = request.on.value_or(directory != nullptr ? Access::kReaddir : Access::kRead);
-  if (place.stream() != nullptr && place.stream()->immune)
-    return failure(EPERM, "a fault on {} could not be cleared again", place.path());
-  if (!place.parent && (fault.on == Access::kLookup))
+  if (dentry.stream() != nullptr && dentry.stream()->immune)
+    return failure(EPERM, "a fault on {} could not be cleared again", dentry.path());
+  if (!dentry.parent && (fault.on == Access::kLookup))
     return failure(EPERM, "the mount itself cannot be missing");
-  if (fault.on == Access::kQuery && !place.node->queried) {
+  if (fault.on == Access::kQuery && !dentry.node->queried) {
     return invalid("{} is neither a dump node nor a directory with a counter cache",
-                   cited(place.path()));
+                   quoted_excerpt(dentry.path()));
   }
-  if (fault.text && place.stream() != nullptr)
-    return invalid("text= is for attributes, and {} is none", cited(place.path()));
+  if (fault.text && dentry.stream() != nullptr)
+    return invalid("text= is for attributes, and {} is none", quoted_excerpt(dentry.path()));
   if (fault.on == Access::kReaddir && directory == nullptr)
-    return failure(ENOTDIR, "{} is not a directory", cited(place.path()));
+    return failure(ENOTDIR, "{} is not a directory", quoted_excerpt(dentry.path()));
   if ((fault.on == Access::kRead || fault.on == Access::kWrite || fault.text) &&
       directory != nullptr) {
-    return failure(EISDIR, "{} is a directory: add /* for the files in it", cited(place.path()));
+    return failure(EISDIR, "{} is a directory: add /* for the files in it",
+                   quoted_excerpt(dentry.path()));
   }
   return fault;
 }
 
-Text set_faults(Context& context, const std::string& pattern, const FaultRequest& request) {
+TextResult set_faults(Context& context, const std::string& pattern, const FaultRequest& request) {
   constexpr std::size_t kMaxFaults = 250'000;
-  std::vector<std::pair<PlacePtr, Fault>> targets;
+  std::vector<std::pair<DentryPtr, Fault>> targets;
   std::unordered_set<std::uint64_t> seen;
-  Error refusal = failure(ENOENT, "{} is a link to nothing", cited(pattern));
-  for (const PlacePtr& match : TRY(select_places(context, pattern))) {
-    const auto place = request.on == Access::kLookup ? match : followed(match);
-    if (!place || !seen.insert((*place)->key).second) continue;
+  Error refusal = failure(ENOENT, "{} is a link to nothing", quoted_excerpt(pattern));
+  for (const DentryPtr& match : TRY(select_dentries(context, pattern))) {
+    const auto dentry = request.on == Access::kLookup ? match : followed(match);
+    if (!dentry || !seen.insert((*dentry)->key).second) continue;
     // A glob passes over what the fault does not suit.
-    if (const auto fault = fault_for(request, **place)) {
-      targets.emplace_back(*place, *fault);
+    if (const auto fault = fault_for(request, **dentry)) {
+      targets.emplace_back(*dentry, *fault);
     } else {
       refusal = fault.error();
     }
@@ -126,22 +129,22 @@ Text set_faults(Context& context, const std::string& pattern, const FaultRequest
   if (targets.empty()) return refusal;
   Faults& faults = context.vfs.faults();
   std::size_t total = faults.size();
-  for (const auto& [place, fault] : targets) total += faults.find(place->key, fault.on) ? 0U : 1U;
+  for (const auto& [dentry, fault] : targets) total += faults.find(dentry->key, fault.on) ? 0U : 1U;
   if (total > kMaxFaults) return failure(ENOSPC, "more than the limit of {} faults", kMaxFaults);
-  for (const auto& [place, fault] : targets) {
-    faults.set(place, fault);
-    record_at(context, *place, "fault", to_string(fault));
+  for (const auto& [dentry, fault] : targets) {
+    faults.set(dentry, fault);
+    record_at(context, *dentry, "fault", to_string(fault));
   }
   return "";
 }
 
-Text clear_faults(Context& context, const std::string& pattern) {
-  const auto matches = TRY(select_places(context, pattern));
-  std::vector<PlacePtr> places = matches;
-  for (const PlacePtr& match : matches) {
-    if (const auto target = followed(match)) places.push_back(*target);
+TextResult clear_faults(Context& context, const std::string& pattern) {
+  const auto matches = TRY(select_dentries(context, pattern));
+  std::vector<DentryPtr> dentries = matches;
+  for (const DentryPtr& match : matches) {
+    if (const auto target = followed(match)) dentries.push_back(*target);
   }
-  if (context.vfs.faults().clear(places) > 0)
+  if (context.vfs.faults().clear(dentries) > 0)
     context.host.world().journal.record(pattern, "fault clear");
   return "";
 }

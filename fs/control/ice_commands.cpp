@@ -11,27 +11,27 @@ constexpr Word<bool> kSwitches[] = {{"on", true}, {"off", false}};
 
 // Each of these commands takes one function, since a driver's work on it cannot be undone if the
 // next one fails.
-Action on_ice(const std::string& pattern, std::function<Text(Ice&)> work) {
-  return [pattern, work = std::move(work)](Context& context) -> Text {
-    const hw::FunctionPtr function = TRY(select_function(context, pattern));
+Action on_ice(const std::string& pattern, std::function<TextResult(Ice&)> work) {
+  return [pattern, work = std::move(work)](Context& context) -> TextResult {
+    const hw::PciFunctionPtr function = TRY(select_function(context, pattern));
     Ice* ice = hw::ice_of(*function);
     if (ice == nullptr)
       return failure(EOPNOTSUPP, "{} is not an E810's physical function", function->label());
     TRY(context.host.check_reset(function, hw::ResetKind::kPfr));
-    Text reply = work(*ice);
-    ++context.host.world().layout;
+    TextResult reply = work(*ice);
+    ++context.host.world().generation;
     return reply;
   };
 }
 
-Text no_reply(const Status& status) { return status ? Text("") : status.error(); }
+TextResult no_reply(const Status& status) { return status ? TextResult("") : status.error(); }
 
 template <auto kStep>
 Result<Action> parse_ice_step(Arguments& arguments) {
   return on_ice(TRY(arguments.next("DEVICE")), [](Ice& ice) {
     if constexpr (std::is_void_v<decltype((ice.*kStep)())>) {
       (ice.*kStep)();
-      return Text("");
+      return TextResult("");
     } else {
       return no_reply((ice.*kStep)());
     }
@@ -64,7 +64,7 @@ Result<Action> parse_ice_event(Arguments& arguments) {
     return invalid("cause= and engine= go with critical");
   TRY(arguments.option("cause", event.cause, number_in(0, ~0U)));
   TRY(arguments.option("engine", event.engine_error, number_in(0, ~0U)));
-  return on_ice(device, [event](Ice& ice) -> Text {
+  return on_ice(device, [event](Ice& ice) -> TextResult {
     return ice.send(event) ? "" : "note: dropped, as no driver is bound\n";
   });
 }
@@ -89,8 +89,8 @@ Result<Action> parse_ice_fault(Arguments& arguments) {
     TRY(arguments.option("times", fault->times, number_in(1, ~0ULL)));
   }
   // Also while the driver is unbound or being reset, which is when the steps lie ahead.
-  return [=](Context& context) -> Text {
-    const hw::FunctionPtr function = TRY(select_function(context, device));
+  return [=](Context& context) -> TextResult {
+    const hw::PciFunctionPtr function = TRY(select_function(context, device));
     Ice* ice = hw::ice_of(*function);
     if (ice == nullptr)
       return failure(EOPNOTSUPP, "{} is not an E810's physical function", function->label());
@@ -113,7 +113,7 @@ Result<hw::Qset> parse_qset(const Arguments& arguments) {
 Result<Action> parse_qset_add(Arguments& arguments) {
   const std::string device = TRY(arguments.next("DEVICE"));
   const hw::Qset qset = TRY(parse_qset(arguments));
-  return on_ice(device, [qset](Ice& ice) -> Text {
+  return on_ice(device, [qset](Ice& ice) -> TextResult {
     const std::uint32_t teid = TRY(ice.add_qset(qset.tc, qset.handle));
     return fmt::format("teid={:#x}\n", teid);
   });
@@ -161,7 +161,7 @@ Result<Action> parse_qos(Arguments& arguments) {
   if (arguments.option_count() == 0) return invalid("a setting is missing");
   hw::Qos trial;
   TRY(read_qos(arguments, trial));
-  return on_ice(device, [arguments](Ice& ice) -> Text {
+  return on_ice(device, [arguments](Ice& ice) -> TextResult {
     hw::Qos qos = ice.state().qos;
     TRY(read_qos(arguments, qos));
     if (arguments.has("dscp_map") && !qos.dscp_mode)

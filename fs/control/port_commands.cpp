@@ -5,16 +5,17 @@ namespace {
 
 Result<Action> parse_link(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
-  const hw::Link link = TRY(parse_word(hw::kLinks, "link state", TRY(arguments.next("the state"))));
+  const hw::LinkState link =
+      TRY(parse_word(hw::kLinkStates, "link state", TRY(arguments.next("the state"))));
   Duration takes{};
   TRY(arguments.option("takes", takes, hw::parse_duration));
-  return [=](Context& context) -> Text {
+  return [=](Context& context) -> TextResult {
     const auto ports = TRY(select_ports(context, pattern));
     for (const hw::PortControl& port : ports) TRY(port.check_link(link));
     std::string notes;
     for (const hw::PortControl& port : ports) {
       port.set_link(link, takes);
-      if (link <= hw::Link::kDown && port.spec().down_state == hw::PortState::kActive) {
+      if (link <= hw::LinkState::kDown && port.spec().down_state == hw::PortState::kActive) {
         notes += fmt::format(
             "note: the driver of {} shows ACTIVE whatever happens; only the traffic stops\n",
             port.label());
@@ -38,7 +39,7 @@ std::string note_if_capped(const hw::PortControl& port) {
 Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
-  return [=](Context& context) -> Text {
+  return [=](Context& context) -> TextResult {
     std::string notes;
     for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
       port.set_rate(change.applied_to(port.rate()));
@@ -90,7 +91,7 @@ Result<Action> parse_traffic(Arguments& arguments) {
   TRY(arguments.option("rx", rx, parse_load));
   if (!tx && !rx) return invalid("tx= or rx= is missing");
   const hw::Traffic shape = TRY(parse_traffic_shape(arguments));
-  return [=](Context& context) -> Text {
+  return [=](Context& context) -> TextResult {
     std::string notes;
     for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
       const auto on_port = [&](const std::optional<Load>& load,
@@ -98,7 +99,7 @@ Result<Action> parse_traffic(Arguments& arguments) {
         if (!load) return std::nullopt;
         hw::Traffic traffic = shape;
         traffic.bits_per_second =
-            load->bits_per_second + port.rate().bits_per_second() / kWhole * load->share;
+            load->bits_per_second + port.rate().bits_per_second() / kMillion * load->share;
         traffic.seed = mix(mix(context.host.world().spec.seed, direction),
                            port.function()->port_identity(port.number()).mac.value);
         return traffic;
@@ -115,7 +116,7 @@ constexpr Word<AddressVerb> kAddressVerbs[] = {
     {"add", AddressVerb::kAdd}, {"del", AddressVerb::kDelete}, {"clear", AddressVerb::kClear}};
 
 // Gives what happened, for the journal; nothing if the table did not change.
-Text change_table(hw::GidTable& table, AddressVerb verb, const hw::Address& address) {
+TextResult change_table(hw::GidTable& table, AddressVerb verb, const hw::Address& address) {
   if (verb == AddressVerb::kClear) {
     TRY(table.clear());
     return "address clear";
@@ -128,8 +129,8 @@ Text change_table(hw::GidTable& table, AddressVerb verb, const hw::Address& addr
   return slot ? fmt::format("address add {} slot={}", hw::to_ip_string(address.ip), *slot) : "";
 }
 
-Text change_addresses(const std::vector<hw::PortControl>& ports, AddressVerb verb,
-                      const hw::Address& address) {
+TextResult change_addresses(const std::vector<hw::PortControl>& ports, AddressVerb verb,
+                            const hw::Address& address) {
   for (const hw::PortControl& port : ports) {
     hw::GidTable trial = port.function()->with_port(
         port.number(), [](const hw::Port& state, Time) { return state.gids; });
@@ -162,7 +163,7 @@ Result<Action> parse_address_command(Arguments& arguments) {
   TRY(arguments.option("slot", address.slot, number_in(0, 0xffff)));
   TRY(arguments.option("netdev", address.netdev, any_text));
   if (arguments.has("netdev")) TRY(hw::check_netdev_name(address.netdev));
-  return [=](Context& context) -> Text {
+  return [=](Context& context) -> TextResult {
     return change_addresses(TRY(select_ports(context, pattern)), verb, address);
   };
 }

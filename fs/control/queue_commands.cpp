@@ -19,7 +19,7 @@ Result<std::uint64_t> parse_qpn(std::string_view text) {
   return parse_number(text, 2, hw::kMaxQpn);
 }
 
-Result<hw::DevicePtr> device_with_queues(const hw::Function& function) {
+Result<hw::DevicePtr> device_with_queues(const hw::PciFunction& function) {
   hw::DevicePtr device = TRY(device_of(function));
   if (!device->resources())
     return failure(EOPNOTSUPP, "{} has no resource dump, so it keeps no queue pairs",
@@ -30,7 +30,7 @@ Result<hw::DevicePtr> device_with_queues(const hw::Function& function) {
 Result<hw::DevicePort> one_port_with_queues(Context& context, const std::string& pattern) {
   const auto ports = TRY(select_ports(context, pattern));
   if (ports.size() > 1)
-    return invalid("{} matches {} ports, and a connection has two ends", cited(pattern),
+    return invalid("{} matches {} ports, and a connection has two ends", quoted_excerpt(pattern),
                    ports.size());
   return hw::DevicePort{TRY(device_with_queues(*ports.front().function())), ports.front().number()};
 }
@@ -63,8 +63,8 @@ Status check_room_for(const std::vector<hw::DevicePort>& ports,
   return {};
 }
 
-Text create_qps(Context& context, const std::string& pattern,
-                const hw::Resources::NewQps& request) {
+TextResult create_qps(Context& context, const std::string& pattern,
+                      const hw::Resources::NewQps& request) {
   std::vector<hw::DevicePort> ports;
   for (const hw::PortControl& port : TRY(select_ports(context, pattern)))
     ports.push_back({TRY(device_with_queues(*port.function())), port.number()});
@@ -74,8 +74,8 @@ Text create_qps(Context& context, const std::string& pattern,
   return reply;
 }
 
-Text create_connections(Context& context, const std::string& pattern, const std::string& peer,
-                        const hw::Resources::NewQps& request) {
+TextResult create_connections(Context& context, const std::string& pattern, const std::string& peer,
+                              const hw::Resources::NewQps& request) {
   const hw::DevicePort near = TRY(one_port_with_queues(context, pattern));
   const hw::DevicePort far = TRY(one_port_with_queues(context, peer));
   TRY(check_room_for({near, far}, request));
@@ -105,9 +105,9 @@ Result<Action> parse_qp_create(Arguments& arguments) {
 Result<Action> parse_qp_destroy(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const auto qpn = static_cast<std::uint32_t>(TRY(parse_qpn(TRY(arguments.next("QPN")))));
-  return [=](Context& context) -> Text {
+  return [=](Context& context) -> TextResult {
     std::vector<hw::DevicePtr> devices;
-    for (const hw::FunctionPtr& function : TRY(select_functions(context, pattern))) {
+    for (const hw::PciFunctionPtr& function : TRY(select_functions(context, pattern))) {
       devices.push_back(TRY(device_with_queues(*function)));
       if (!devices.back()->resources()->qp(qpn))
         return failure(ENOENT, "{} has no queue pair {:#x}", function->label(), qpn);
@@ -122,7 +122,7 @@ Result<Action> parse_qp_destroy(Arguments& arguments) {
 
 Result<Action> parse_qp_list(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  return [=](Context& context) -> Text {
+  return [=](Context& context) -> TextResult {
     const hw::ResourcesPtr resources =
         TRY(device_with_queues(*TRY(select_function(context, pattern))))->resources();
     std::string rows = "qpn port type state cqn_snd cqn_rcv remote_qpn\n";
@@ -149,7 +149,7 @@ Result<Action> parse_error(Arguments& arguments) {
   TRY(arguments.option("rate", rate, hw::parse_event_rate));
   if (rate && arguments.option_count() > 1)
     return invalid("rate= stands alone: to hit one queue pair again and again, use every");
-  return [=](Context& context) -> Text {
+  return [=](Context& context) -> TextResult {
     const auto ports = TRY(select_ports(context, pattern));
     for (const hw::PortControl& port : ports) {
       TRY(device_of(*port.function()));

@@ -4,24 +4,24 @@
 
 namespace hcafs::fs {
 
-Result<std::vector<hw::FunctionPtr>> select_functions(Context& context,
-                                                      const std::string& pattern) {
+Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
+                                                         const std::string& pattern) {
   const hw::Inventory& inventory = context.host.inventory();
   if (const hw::DevicePtr device = inventory.device(pattern))
     return std::vector{device->function()};
   if (const auto address = hw::parse_pci_address(pattern)) {
-    const hw::FunctionPtr function = inventory.function(*address);
+    const hw::PciFunctionPtr function = inventory.function(*address);
     if (function && function->driver) return std::vector{function};
     return failure(ENOENT, "there is no adapter at {}", to_string(*address));
   }
   std::vector<std::string> names;
   for (const hw::DevicePtr& device : inventory.devices()) names.push_back(device->name());
-  std::vector<hw::FunctionPtr> selected;
+  std::vector<hw::PciFunctionPtr> selected;
   for (const std::string& name : matching(pattern, names))
     selected.push_back(inventory.device(name)->function());
   if (selected.empty() && pattern.find(':') != std::string::npos) {
     for (const std::string& name : matching(pattern, names_of(inventory.functions()))) {
-      if (hw::FunctionPtr function = function_named(context.host, name); function->driver)
+      if (hw::PciFunctionPtr function = function_named(context.host, name); function->driver)
         selected.push_back(std::move(function));
     }
   }
@@ -29,10 +29,10 @@ Result<std::vector<hw::FunctionPtr>> select_functions(Context& context,
   return selected;
 }
 
-Result<hw::FunctionPtr> select_function(Context& context, const std::string& pattern) {
+Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern) {
   const auto functions = TRY(select_functions(context, pattern));
   if (functions.size() > 1)
-    return invalid("{} matches {} devices, and this command takes one", cited(pattern),
+    return invalid("{} matches {} devices, and this command takes one", quoted_excerpt(pattern),
                    functions.size());
   return functions.front();
 }
@@ -41,7 +41,8 @@ Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::s
   const std::size_t slash = pattern.find('/');
   const std::string port_pattern = slash == std::string::npos ? "*" : pattern.substr(slash + 1);
   std::vector<hw::PortControl> ports;
-  for (const hw::FunctionPtr& function : TRY(select_functions(context, pattern.substr(0, slash)))) {
+  for (const hw::PciFunctionPtr& function :
+       TRY(select_functions(context, pattern.substr(0, slash)))) {
     const hw::DeviceSpec& spec = function->spec();
     if (const auto number = parse_index(port_pattern)) {
       if (spec.has_port(*number)) ports.emplace_back(function, *number);
@@ -52,16 +53,16 @@ Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::s
         ports.emplace_back(function, number);
     }
   }
-  if (ports.empty()) return failure(ENOENT, "no port matches {}", cited(pattern));
+  if (ports.empty()) return failure(ENOENT, "no port matches {}", quoted_excerpt(pattern));
   return ports;
 }
 
-Result<std::vector<PlacePtr>> select_places(Context& context, const std::string& pattern) {
+Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern) {
   if (pattern.empty()) return invalid("the path is empty");
   return expand(TRY(resolve(context.vfs.root(), "sys/class/infiniband")), pattern);
 }
 
-Result<hw::DevicePtr> device_of(const hw::Function& function) {
+Result<hw::DevicePtr> device_of(const hw::PciFunction& function) {
   if (hw::DevicePtr device = function.device()) return device;
   return failure(ENODEV, "{} has no RDMA device now", function.label());
 }

@@ -10,14 +10,15 @@
 
 namespace hcafs::fs {
 
-Result<std::vector<hw::FunctionPtr>> select_functions(Context& context, const std::string& pattern);
-Result<hw::FunctionPtr> select_function(Context& context, const std::string& pattern);
+Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
+                                                         const std::string& pattern);
+Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern);
 // A DEVICE alone stands for all its ports.
 Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern);
 // A link in the last place is not followed.
-Result<std::vector<PlacePtr>> select_places(Context& context, const std::string& pattern);
+Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern);
 
 // ENODEV while the function has no RDMA device.
-Result<hw::DevicePtr> device_of(const hw::Function& function);
+Result<hw::DevicePtr> device_of(const hw::PciFunction& function);
 
 }  // namespace hcafs::fs

@@ -106,7 +106,7 @@ Status Arguments::finish() const {
   const std::string& word = plain_[next_];
   const std::size_t equals = word.find('=');
   if (equals != std::string::npos) return unknown("option", word.substr(0, equals), keys_);
-  return invalid("unexpected word {}", cited(word));
+  return invalid("unexpected word {}", quoted_excerpt(word));
 }
 
 }  // namespace hcafs::fs

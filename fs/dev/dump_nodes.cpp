@@ -47,7 +47,7 @@ class OpenDump : public OpenFile {
     return start(TRY(hw::parse_dump_key(bytes)));
   }
 
-  Text read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
+  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
     Dump& dump = dump_.value();
     while (dump.taken == dump.page.size() && dump.more) TRY(dump.turn_page());
     std::string piece = dump.page.substr(dump.taken, std::min<std::size_t>(size, dump.key.size));
@@ -56,10 +56,10 @@ class OpenDump : public OpenFile {
   }
 
   // What is left of the page goes too, so that the next read fails even on the last one.
-  void spoil(const QueryFault& fault) override {
+  void inject_fault(const QueryFault& fault) override {
     if (fault.code == 0 && !fault.partial) return;
     Dump& dump = dump_.value();
-    dump.cursor.spoil(fault);
+    dump.cursor.inject_fault(fault);
     dump.taken = dump.page.size();
     dump.more = true;
   }

@@ -68,7 +68,7 @@ class OpenUmad : public OpenFile {
     return {};
   }
 
-  Text read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
+  TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
     if (size < header_bytes_) return invalid("no room for the header");
     if (!has_packet())
       return call.may_block ? call.park(next_arrival()) : failure(EAGAIN, "nothing has come");

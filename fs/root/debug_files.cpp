@@ -11,25 +11,25 @@
 namespace hcafs::fs {
 namespace {
 
-using hw::FunctionPtr;
+using hw::PciFunctionPtr;
 
-const hw::Ice& ice_of(const FunctionPtr& function) { return *hw::ice_of(*function); }
+const hw::Ice& ice_of(const PciFunctionPtr& function) { return *hw::ice_of(*function); }
 
-Text show_reset(const FunctionPtr& function) {
-  using State = hw::Function::ResetState;
+TextResult show_reset(const PciFunctionPtr& function) {
+  using State = hw::PciFunction::ResetState;
   constexpr Word<State> kStates[] = {
       {"idle", State::kIdle}, {"pending", State::kPending}, {"failed", State::kFailed}};
   return line("{}", word_for(kStates, function->attached.get().reset));
 }
 
-Text show_qsets(const FunctionPtr& function) {
+TextResult show_qsets(const PciFunctionPtr& function) {
   std::string rows = "teid tc handle vport\n";
   for (const auto& [teid, qset] : ice_of(function).state().qsets)
     rows += fmt::format("{:#x} {} {} {}\n", teid, qset.tc, qset.handle, qset.vport_id);
   return rows;
 }
 
-Text show_step_faults(const FunctionPtr& function) {
+TextResult show_step_faults(const PciFunctionPtr& function) {
   std::string rows = "step errno times\n";
   for (const auto& [step, fault] : ice_of(function).state().faults) {
     rows += fmt::format("{} {} {}\n", word_for(hw::kIceSteps, step), errno_name(fault.code),
@@ -39,105 +39,109 @@ Text show_step_faults(const FunctionPtr& function) {
 }
 
 template <typename Values>
-Text list_line(const Values& values) {
+TextResult list_line(const Values& values) {
   return line("{}", fmt::join(values, ","));
 }
 
-constexpr Row<FunctionPtr> kFunctionRows[] = {
+constexpr Row<PciFunctionPtr> kFunctionRows[] = {
     {.name = "model",
-     .show = [](const FunctionPtr& function) { return line("{}", function->spec().model); }},
+     .show = [](const PciFunctionPtr& function) { return line("{}", function->spec().model); }},
     {.name = "device",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", function->device() ? function->label() : "");
          }},
     {.name = "reset", .show = show_reset},
 };
 
-constexpr Row<FunctionPtr> kIceRows[] = {
+constexpr Row<PciFunctionPtr> kIceRows[] = {
     {.name = "rdma",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).state().rdma ? "on" : "off");
          }},
     {.name = "protocol",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", word_for(hw::kProtocols, ice_of(function).state().protocol));
          }},
     {.name = "aux_id",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).state().id.value_or(0));
          }},
     {.name = "rdma_vectors",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).state().reserved_vectors);
          }},
     {.name = "lan_vectors",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", function->is_bound() ? ice_of(function).lan_vectors() : 0);
          }},
     {.name = "vsi",
-     .show = [](const FunctionPtr& function) { return line("{}", ice_of(function).vsi()); }},
+     .show = [](const PciFunctionPtr& function) { return line("{}", ice_of(function).vsi()); }},
     {.name = "filter",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).state().filter ? "on" : "off");
          }},
     {.name = "qsets", .show = show_qsets},
     {.name = "qset_handles",
      .show =
-         [](const FunctionPtr& function) { return list_line(ice_of(function).state().handles); }},
+         [](const PciFunctionPtr& function) {
+           return list_line(ice_of(function).state().handles);
+         }},
     {.name = "num_tc",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).state().qos.num_tc());
          }},
     {.name = "up2tc",
      .show =
-         [](const FunctionPtr& function) { return list_line(ice_of(function).state().qos.up2tc); }},
+         [](const PciFunctionPtr& function) {
+           return list_line(ice_of(function).state().qos.up2tc);
+         }},
     {.name = "rel_bw",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return list_line(ice_of(function).state().qos.rel_bw);
          }},
     {.name = "pfc_mode",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).state().qos.dscp_mode ? "dscp" : "vlan");
          }},
     {.name = "dscp_map",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return list_line(ice_of(function).state().qos.dscp_map);
          }},
     {.name = "faults", .show = show_step_faults},
     {.name = "irdma_bound",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{:d}", ice_of(function).irdma().state().bound);
          }},
     {.name = "irdma_mtu",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).irdma().state().mtu);
          }},
     {.name = "irdma_num_tc",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).irdma().state().qos.num_tc());
          }},
     {.name = "irdma_tc_change",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{:d}", ice_of(function).irdma().state().tc_change_pending);
          }},
     {.name = "irdma_events",
      .show =
-         [](const FunctionPtr& function) {
+         [](const PciFunctionPtr& function) {
            return line("{}", ice_of(function).irdma().state().events_handled);
          }},
 };
@@ -147,11 +151,11 @@ constexpr Row<FunctionPtr> kIceRows[] = {
 DirectoryPtr debug_directories(hw::Host& host) {
   const auto names = [&host] {
     auto functions = host.inventory().functions();
-    std::erase_if(functions, [](const FunctionPtr& function) { return !function->driver; });
+    std::erase_if(functions, [](const PciFunctionPtr& function) { return !function->driver; });
     return names_of(functions);
   };
   return directory_of(Kind::kDirectory, names, [&host](std::string_view name) -> NodePtr {
-    const FunctionPtr function = function_named(host, name);
+    const PciFunctionPtr function = function_named(host, name);
     if (!function || !function->driver) return nullptr;
     std::vector parts = {table(kFunctionRows, function)};
     if (hw::ice_of(*function) != nullptr) parts.push_back(table(kIceRows, function));

@@ -9,7 +9,7 @@ class OpenEvents : public OpenFile {
 
   // A reader who asks for lines that were dropped gets the oldest there are, and goes on from
   // those.
-  Text read(Call& /*call*/, std::uint64_t offset, std::size_t size) override {
+  TextResult read(Call& /*call*/, std::uint64_t offset, std::size_t size) override {
     if (offset != next_) skipped_ = 0;
     Journal::Excerpt excerpt = journal_.read(offset + skipped_, size);
     skipped_ = excerpt.offset - offset;

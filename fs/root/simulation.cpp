@@ -35,7 +35,8 @@ Simulation::Simulation(const hw::Topology& topology)
       controller_({host_, vfs_, *catalogue_}) {}
 
 DirectoryPtr Simulation::make_root() {
-  const NodePtr status = report([this]() -> Text { return status_report(host_, vfs_.faults()); });
+  const NodePtr status =
+      report([this]() -> TextResult { return status_report(host_, vfs_.faults()); });
   return directory_of(
       {{"sys", sys_directory(host_)},
        {"dev", dev_directory(host_)},
@@ -50,9 +51,9 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const hw::Topology& topol
   std::vector<SourceLine> lines = topology.setup;
   lines.insert(lines.end(), scenario.begin(), scenario.end());
   if (std::any_of(lines.begin(), lines.end(), is_scheduled)) {
-    Simulation understudy(topology);
-    TRY(topology.populate(understudy.host_));
-    TRY(understudy.controller_.rehearse(lines));
+    Simulation trial(topology);
+    TRY(topology.populate(trial.host_));
+    TRY(trial.controller_.rehearse(lines));
   }
   auto simulation = std::make_unique<Simulation>(topology);
   TRY(topology.populate(simulation->host_));

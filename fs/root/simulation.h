@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "fs/control/controller.h"
-#include "fs/vfs/served.h"
+#include "fs/vfs/file_system.h"
 #include "hw/host/host.h"
 #include "hw/topology/topology.h"
 
 namespace hcafs::fs {
 
 // A host, the whole tree that shows it, and the controller that changes it.
-class Simulation : public Served {
+class Simulation : public FileSystem {
  public:
   // Checks the setup and the scenario whole, then applies them. The clock stands at rest.
   static Result<std::unique_ptr<Simulation>> create(const hw::Topology& topology,
@@ -28,7 +28,9 @@ class Simulation : public Served {
   [[nodiscard]] Controller& controller() { return controller_; }
 
   [[nodiscard]] Vfs& vfs() override { return vfs_; }
-  [[nodiscard]] Layout layout() override { return {host_.world().layout, vfs_.faults().layout()}; }
+  [[nodiscard]] Generation generation() override {
+    return {host_.world().generation, vfs_.faults().generation()};
+  }
   [[nodiscard]] std::optional<Duration> time_to_next() override;
   void run_due() override;
 

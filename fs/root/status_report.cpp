@@ -29,7 +29,7 @@ Json port_report(const hw::DevicePort& port) {
 
 Json device_report(const hw::DevicePtr& device) {
   const hw::DeviceSpec& spec = device->spec();
-  const auto& place = device->function()->pci();
+  const auto& location = device->function()->pci();
   Json ports = Json::array();
   for (hw::PortNumber port = spec.first_port(); port < spec.end_port(); ++port)
     ports.push_back(port_report({device, port}));
@@ -38,7 +38,7 @@ Json device_report(const hw::DevicePtr& device) {
           {"node_type", word_for(hw::kNodeTypes, spec.node_type)},
           {"node_guid", to_string(device->function()->identity().node_guid)},
           {"fw_ver", spec.fw_ver},
-          {"pci_address", place ? Json(to_string(place->address)) : Json()},
+          {"pci_address", location ? Json(to_string(location->address)) : Json()},
           {"numa_node", spec.numa_node},
           {"phys_port_cnt", device->phys_port_cnt()},
           {"phys_port_cnt_ex", device->phys_port_cnt_ex()},
@@ -51,7 +51,7 @@ std::string status_report(hw::Host& host, const Faults& faults) {
   const Clock& clock = host.world().clock;
   Json report = {{"time", std::chrono::duration<double>(clock.now()).count()},
                  {"clock", clock.is_paused() ? "paused" : "running"},
-                 {"speed", static_cast<double>(clock.speed()) / kWhole},
+                 {"speed", static_cast<double>(clock.speed()) / kMillion},
                  {"devices", Json::array()},
                  {"faults", Json::array()}};
   for (const hw::DevicePtr& device : host.inventory().devices())
@@ -59,7 +59,7 @@ std::string status_report(hw::Host& host, const Faults& faults) {
   for (const ArmedFaultPtr& armed : faults.all()) {
     // A hang that is spent may still hold readers.
     if (armed->is_spent() && !armed->fault.hang) continue;
-    report["faults"].push_back({{"path", armed->place->path()},
+    report["faults"].push_back({{"path", armed->dentry->path()},
                                 {"fault", to_string(armed->fault)},
                                 {"hits", armed->hits.load()}});
   }

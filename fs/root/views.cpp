@@ -92,12 +92,12 @@ class OpenNewView : public OpenFile {
     return {};
   }
 
-  Text read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) override {
+  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) override {
     if (written_.empty()) return "";
     const std::string encoded = std::exchange(written_, {});
     const std::string name = fmt::format("{:016x}", mix(0, encoded));
     const ForeignTreePtr tree = TRY(decode_entries(encoded));
-    return table_->with([&](ViewTable& table) -> Text {
+    return table_->with([&](ViewTable& table) -> TextResult {
       if (table.by_name.contains(name)) return name;
       if (table.bytes + encoded.size() > kMaxViewBytes) return failure(ENOSPC, "too many views");
       table.bytes += encoded.size();

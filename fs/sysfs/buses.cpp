@@ -29,7 +29,7 @@ struct Bus {
 };
 
 std::optional<BusDevice> find_on_pci(hw::Host& host, std::string_view name) {
-  const hw::FunctionPtr function = function_named(host, name);
+  const hw::PciFunctionPtr function = function_named(host, name);
   if (!function) return std::nullopt;
   return BusDevice{function,
                    function_path(*function),
@@ -48,7 +48,7 @@ std::vector<std::string> auxiliary_names(hw::Host& host) {
 
 std::optional<BusDevice> find_on_auxiliary(hw::Host& host, std::string_view name) {
   const hw::AuxiliaryDevicePtr device = host.auxiliary_bus().find(name);
-  const hw::FunctionPtr parent = device ? host.inventory().function(device->parent()) : nullptr;
+  const hw::PciFunctionPtr parent = device ? host.inventory().function(device->parent()) : nullptr;
   if (!parent) return std::nullopt;
   return BusDevice{device,
                    function_path(*parent) + '/' + device->name(),
@@ -87,7 +87,7 @@ NodePtr binding_knob(hw::Host& host, const Bus& bus, const std::optional<std::st
       const auto device = bus.find(host, written_word(text));
       if (!device || (driver && device->driver != driver)) return failure(ENODEV, "no such device");
       Status outcome = act(*device);
-      ++host.world().layout;
+      ++host.world().generation;
       return outcome;
     });
   });

@@ -37,14 +37,14 @@ std::optional<CharDevice> char_device(hw::Host& host, Type type, std::uint32_t n
   return CharDevice{type, number, std::move(*port)};
 }
 
-Text node_uevent(std::string_view dev, std::string_view name, mode_t mode) {
+TextResult node_uevent(std::string_view dev, std::string_view name, mode_t mode) {
   const auto numbers = split(dev, ':');
   return line("MAJOR={}\nMINOR={}\nDEVNAME=infiniband/{}{}", numbers[0], numbers[1], name,
               mode == 0666 ? "\nDEVMODE=0666" : "");
 }
 
 // libibverbs opens only a node with the number that it was told, here unless netlink tells it.
-Text show_device_number(const CharDevice& node) {
+TextResult show_device_number(const CharDevice& node) {
   const hw::World& world = node.port.device->function()->world();
   const bool is_stand_in = node.type == Type::kVerbs && world.has_stand_ins && !world.spec.netlink;
   return is_stand_in ? line("{}:{}", hw::kStandInMajor, hw::kStandInMinor) : line("{}", node.dev());

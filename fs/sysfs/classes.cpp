@@ -13,7 +13,7 @@ using Names = std::vector<std::string>;
 constexpr std::string_view kRdmaCmPath = "devices/virtual/misc/rdma_cm";
 
 struct Member {
-  hw::FunctionPtr function;
+  hw::PciFunctionPtr function;
   ComponentPtr owner;
   std::function<DirectoryPtr()> directory;
 };
@@ -22,11 +22,11 @@ struct DeviceClass {
   std::string_view name;
   // The file of that name in the class's directory; empty for none.
   std::string_view abi_version;
-  Names (*members_of)(std::string_view class_name, const hw::Function&);
+  Names (*members_of)(std::string_view class_name, const hw::PciFunction&);
   std::optional<Member> (*find)(std::string_view class_name, hw::Host&, std::string_view name);
 };
 
-Names rdma_names(std::string_view /*class_name*/, const hw::Function& function) {
+Names rdma_names(std::string_view /*class_name*/, const hw::PciFunction& function) {
   const hw::DevicePtr device = function.device();
   return device ? Names{device->name()} : Names();
 }
@@ -38,7 +38,7 @@ std::optional<Member> find_rdma(std::string_view /*class_name*/, hw::Host& host,
   return Member{device->function(), device, [device] { return device_directory(device); }};
 }
 
-Names node_names(std::string_view class_name, const hw::Function& function) {
+Names node_names(std::string_view class_name, const hw::PciFunction& function) {
   Names names;
   for (const CharDevice& node : char_devices_of(function.device())) {
     if (node.class_name() == class_name) names.push_back(node.name());
@@ -54,7 +54,7 @@ std::optional<Member> find_node(std::string_view class_name, hw::Host& host,
                 [found = *node] { return char_device_directory(found); }};
 }
 
-Names netdev_names(std::string_view /*class_name*/, const hw::Function& function) {
+Names netdev_names(std::string_view /*class_name*/, const hw::PciFunction& function) {
   Names names;
   for (const hw::NetdevPtr& netdev : function.netdevs()) names.push_back(netdev->name());
   return names;
@@ -75,9 +75,9 @@ constexpr DeviceClass kClasses[] = {
     {"net", "", netdev_names, find_netdev},
 };
 
-Names members_of_all(const DeviceClass& kind, const std::vector<hw::FunctionPtr>& functions) {
+Names members_of_all(const DeviceClass& kind, const std::vector<hw::PciFunctionPtr>& functions) {
   Names names;
-  for (const hw::FunctionPtr& function : functions) {
+  for (const hw::PciFunctionPtr& function : functions) {
     for (std::string& name : kind.members_of(kind.name, *function))
       names.push_back(std::move(name));
   }
@@ -85,14 +85,14 @@ Names members_of_all(const DeviceClass& kind, const std::vector<hw::FunctionPtr>
 }
 
 NodePtr link_to_member(std::string_view from, std::string_view class_name, std::string_view name,
-                       const hw::Function& function) {
+                       const hw::PciFunction& function) {
   return relative_link(from, fmt::format("{}/{}/{}", function_path(function), class_name, name));
 }
 
 DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
   const auto names = [&host, &kind] {
     auto functions = host.inventory().functions();
-    for (hw::FunctionPtr& function : host.inventory().software_functions())
+    for (hw::PciFunctionPtr& function : host.inventory().software_functions())
       functions.push_back(std::move(function));
     return members_of_all(kind, functions);
   };
@@ -107,13 +107,13 @@ DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
   return merged({directory_of({{"abi_version", constant(std::string(kind.abi_version))}}), links});
 }
 
-Names members_under(hw::Host& host, const DeviceClass& kind, const hw::FunctionPtr& function) {
+Names members_under(hw::Host& host, const DeviceClass& kind, const hw::PciFunctionPtr& function) {
   return members_of_all(kind,
                         function ? std::vector{function} : host.inventory().software_functions());
 }
 
 DirectoryPtr members_directory(hw::Host& host, const DeviceClass& kind,
-                               const hw::FunctionPtr& function) {
+                               const hw::PciFunctionPtr& function) {
   const auto find = [&host, &kind, function](std::string_view name) -> NodePtr {
     const auto member = kind.find(kind.name, host, name);
     if (!member || (function ? member->function != function : member->function->pci().has_value()))
@@ -153,7 +153,7 @@ DirectoryPtr device_number_directory(hw::Host& host) {
 }
 
 // The kernel makes such a directory for the first member, and removes it with the last.
-DirectoryPtr class_devices_under(hw::Host& host, const hw::FunctionPtr& function) {
+DirectoryPtr class_devices_under(hw::Host& host, const hw::PciFunctionPtr& function) {
   const auto names = [&host, function] {
     Names present;
     for (const DeviceClass& kind : kClasses) {

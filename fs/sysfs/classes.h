@@ -11,6 +11,6 @@ DirectoryPtr class_directory(hw::Host& host);
 DirectoryPtr device_number_directory(hw::Host& host);
 // The directories `infiniband`, `net` and so on that hold a function's class devices. With a null
 // function, those of all software devices.
-DirectoryPtr class_devices_under(hw::Host& host, const hw::FunctionPtr& function);
+DirectoryPtr class_devices_under(hw::Host& host, const hw::PciFunctionPtr& function);
 
 }  // namespace hcafs::fs

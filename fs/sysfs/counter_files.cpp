@@ -43,7 +43,7 @@ class CounterDirectory : public Directory {
 
 }  // namespace
 
-Text CounterFile::show(const QueryFault& fault) const {
+TextResult CounterFile::show(const QueryFault& fault) const {
   return std::to_string(TRY(group_->read(index_, fault))) + '\n';
 }
 

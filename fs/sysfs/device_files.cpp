@@ -26,30 +26,30 @@ DirectoryPtr counter_directories(const DevicePtr& device, std::optional<hw::Port
 }
 
 DirectoryPtr slot_files(const DevicePort& port, std::uint32_t count,
-                        Text (*show)(const DevicePort&, std::uint32_t)) {
+                        TextResult (*show)(const DevicePort&, std::uint32_t)) {
   return numbered(Kind::kAttribute, 0, count, [port, show](std::uint32_t slot) {
     return attribute(0444, [port, show, slot] { return show(port, slot); });
   });
 }
 
-Text show_gid(const DevicePort& port, std::uint32_t slot) {
+TextResult show_gid(const DevicePort& port, std::uint32_t slot) {
   return line("{}",
               hw::to_string(port.device->gid(port.number, slot).value_or(hw::GidEntry()).gid));
 }
 
-Text show_gid_type(const DevicePort& port, std::uint32_t slot) {
+TextResult show_gid_type(const DevicePort& port, std::uint32_t slot) {
   const auto entry = port.device->gid(port.number, slot);
   if (!entry) return invalid("the slot is empty");
   return line("{}", entry->type == hw::GidType::kV2 ? "RoCE v2" : "IB/RoCE v1");
 }
 
-Text show_gid_netdev(const DevicePort& port, std::uint32_t slot) {
+TextResult show_gid_netdev(const DevicePort& port, std::uint32_t slot) {
   const auto netdev = port.device->gid(port.number, slot).value_or(hw::GidEntry()).netdev;
   if (!netdev) return invalid("the slot has no netdev");
   return line("{}", *netdev);
 }
 
-Text show_pkey(const DevicePort& port, std::uint32_t slot) {
+TextResult show_pkey(const DevicePort& port, std::uint32_t slot) {
   return line("0x{:04x}", port.device->pkey(port.number, slot));
 }
 
@@ -120,7 +120,7 @@ DirectoryPtr ports_directory(const DevicePtr& device) {
                   });
 }
 
-Text show_parent(const DevicePtr& device) {
+TextResult show_parent(const DevicePtr& device) {
   const hw::NetdevPtr netdev = device->function()->netdev(device->spec().first_port());
   return line("{}", netdev ? netdev->name() : "");
 }

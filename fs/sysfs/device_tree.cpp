@@ -52,21 +52,21 @@ DirectoryPtr auxiliary_devices(hw::Host& host, const std::string& path, hw::PciA
                       });
 }
 
-NodePtr function_directory(hw::Host& host, const hw::FunctionPtr& function);
+NodePtr function_directory(hw::Host& host, const hw::PciFunctionPtr& function);
 
 DirectoryPtr functions_in(hw::Host& host, const std::string& path,
-                          std::function<std::vector<hw::FunctionPtr>()> functions) {
+                          std::function<std::vector<hw::PciFunctionPtr>()> functions) {
   return directory_of(
       Kind::kDirectory, [functions = std::move(functions)] { return names_of(functions()); },
       [&host, path](std::string_view name) -> NodePtr {
-        const hw::FunctionPtr function = function_named(host, name);
+        const hw::PciFunctionPtr function = function_named(host, name);
         if (!function || function_path(*function) != fmt::format("{}/{}", path, name))
           return nullptr;
         return function_directory(host, function);
       });
 }
 
-NodePtr function_directory(hw::Host& host, const hw::FunctionPtr& function) {
+NodePtr function_directory(hw::Host& host, const hw::PciFunctionPtr& function) {
   const std::string path = function_path(*function);
   const hw::PciAddress address = function->pci().value().address;
   const DirectoryPtr below =
@@ -84,21 +84,21 @@ NodePtr root_bus_directory(hw::Host& host, std::string_view name) {
   if (!root || root_name(*root) != name || !host.inventory().has_root(*root)) return nullptr;
   const std::string path = fmt::format("devices/{}", name);
   return merged(
-      {kobject_files({.path = path, .uevent = [] { return Text(""); }}),
+      {kobject_files({.path = path, .uevent = [] { return TextResult(""); }}),
        functions_in(host, path, [&host, bus = *root] { return host.inventory().on_root(bus); })});
 }
 
 }  // namespace
 
-hw::FunctionPtr function_named(hw::Host& host, std::string_view name) {
+hw::PciFunctionPtr function_named(hw::Host& host, std::string_view name) {
   const auto address = hw::parse_pci_address(name);
   return address && to_string(*address) == name ? host.inventory().function(*address) : nullptr;
 }
 
-std::vector<std::string> names_of(const std::vector<hw::FunctionPtr>& functions) {
+std::vector<std::string> names_of(const std::vector<hw::PciFunctionPtr>& functions) {
   std::vector<std::string> names;
   names.reserve(functions.size());
-  for (const hw::FunctionPtr& function : functions)
+  for (const hw::PciFunctionPtr& function : functions)
     names.push_back(to_string(function->pci().value().address));
   return names;
 }

@@ -9,7 +9,7 @@ namespace hcafs::fs {
 DirectoryPtr devices_directory(hw::Host& host);
 
 // The function that a file name such as 0000:3b:00.0 stands for, or null.
-hw::FunctionPtr function_named(hw::Host& host, std::string_view name);
-std::vector<std::string> names_of(const std::vector<hw::FunctionPtr>& functions);
+hw::PciFunctionPtr function_named(hw::Host& host, std::string_view name);
+std::vector<std::string> names_of(const std::vector<hw::PciFunctionPtr>& functions);
 
 }  // namespace hcafs::fs

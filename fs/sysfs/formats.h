@@ -12,13 +12,13 @@ namespace hcafs::fs {
 
 // A value and its newline.
 template <typename... Args>
-Text line(fmt::format_string<Args...> format, Args&&... args) {
+TextResult line(fmt::format_string<Args...> format, Args&&... args) {
   return fmt::format(format, std::forward<Args>(args)...) + '\n';
 }
 
 // "4: ACTIVE"
 template <typename T, std::size_t kCount>
-Text numbered_line(const Word<T> (&words)[kCount], T value) {
+TextResult numbered_line(const Word<T> (&words)[kCount], T value) {
   return line("{}: {}", static_cast<int>(value), word_for(words, value));
 }
 
@@ -34,13 +34,13 @@ std::string_view written_word(std::string_view text);
 
 // For plain settings.
 template <typename Subject>
-Text accept_number(const Subject& /*subject*/, std::string_view text) {
+TextResult accept_number(const Subject& /*subject*/, std::string_view text) {
   const std::uint64_t value = TRY(parse_kernel_unsigned(text));
   return line("{}", value);
 }
 
 template <typename Subject>
-Text accept_flag(const Subject& /*subject*/, std::string_view text) {
+TextResult accept_flag(const Subject& /*subject*/, std::string_view text) {
   const std::uint64_t value = TRY(parse_kernel_unsigned(text));
   return line("{:d}", value != 0);
 }

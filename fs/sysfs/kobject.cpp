@@ -7,7 +7,7 @@ namespace {
 
 using KobjectPtr = std::shared_ptr<const Kobject>;
 
-Text accept_power_control(const bool& /*powered*/, std::string_view text) {
+TextResult accept_power_control(const bool& /*powered*/, std::string_view text) {
   const std::string_view word = written_word(text);
   if (word != "auto" && word != "on") return invalid("auto or on");
   return line("{}", word);
@@ -47,19 +47,19 @@ std::string root_name(hw::PciAddress root) {
   return fmt::format("pci{:04x}:{:02x}", root.domain, root.bus);
 }
 
-std::string function_path(const hw::Function& function) {
-  const auto& place = function.pci();
-  if (!place) return "devices/virtual";
-  const std::string above =
-      place->bridge ? function_path(*place->bridge) : "devices/" + root_name(place->address);
-  return above + '/' + to_string(place->address);
+std::string function_path(const hw::PciFunction& function) {
+  const auto& location = function.pci();
+  if (!location) return "devices/virtual";
+  const std::string above = location->bridge ? function_path(*location->bridge)
+                                             : "devices/" + root_name(location->address);
+  return above + '/' + to_string(location->address);
 }
 
 DirectoryPtr kobject_files(Kobject kobject) {
   return table(kKobjectRows, std::make_shared<const Kobject>(std::move(kobject)));
 }
 
-DirectoryPtr class_device_files(const hw::Function& function, std::string_view class_name,
+DirectoryPtr class_device_files(const hw::PciFunction& function, std::string_view class_name,
                                 std::string_view name, Show uevent) {
   const std::string parent = function_path(function);
   return kobject_files({.path = fmt::format("{}/{}/{}", parent, class_name, name),

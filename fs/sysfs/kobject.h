@@ -3,7 +3,7 @@
 #include <string>
 
 #include "fs/vfs/builders.h"
-#include "hw/host/function.h"
+#include "hw/host/pci_function.h"
 
 // What the driver core gives every device directory, and where those are. Paths start below /sys.
 
@@ -12,7 +12,7 @@ namespace hcafs::fs {
 // "pci0000:3a"
 std::string root_name(hw::PciAddress root);
 // "devices/pci0000:3a/0000:3a:00.0/0000:3b:00.0", or "devices/virtual" under a software device.
-std::string function_path(const hw::Function& function);
+std::string function_path(const hw::PciFunction& function);
 
 struct Kobject {
   std::string path;
@@ -28,7 +28,7 @@ struct Kobject {
 // `subsystem`, `device`, `uevent` and `power`.
 DirectoryPtr kobject_files(Kobject kobject);
 // For a device that is `name` in class `class_name` and belongs to `function`.
-DirectoryPtr class_device_files(const hw::Function& function, std::string_view class_name,
+DirectoryPtr class_device_files(const hw::PciFunction& function, std::string_view class_name,
                                 std::string_view name, Show uevent);
 
 // Takes the actions that the kernel knows. There is no udev to hear of them.

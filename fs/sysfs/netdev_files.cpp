@@ -24,12 +24,12 @@ std::uint32_t port_index(const Interface& net) {
 
 // The kernel asks the driver nothing about an interface that is not running.
 template <typename Value>
-Text while_running(const Interface& net, const Value& value) {
+TextResult while_running(const Interface& net, const Value& value) {
   if (!net->is_administratively_up()) return invalid("the interface is down");
   return line("{}", value);
 }
 
-Text show_address(const Interface& net) {
+TextResult show_address(const Interface& net) {
   const hw::PortIdentity& identity = net->function()->port_identity(net->port());
   if (!net->is_ipoib()) return line("{}", to_string(identity.mac));
   // A flag byte and a queue pair number come before the GID.
@@ -39,7 +39,7 @@ Text show_address(const Interface& net) {
   return line("{}", address);
 }
 
-Text show_broadcast(const Interface& net) {
+TextResult show_broadcast(const Interface& net) {
   return line("{}", net->is_ipoib() ? "00:ff:ff:ff:ff:12:40:1b:ff:ff:00:00:00:00:00:00:ff:ff:ff:ff"
                                     : "ff:ff:ff:ff:ff:ff");
 }
@@ -53,16 +53,17 @@ std::uint64_t carrier_ups(const Interface& net) {
   return carrier_downs(net) - (net->has_carrier() ? 0 : 1);
 }
 
-Text show_speed(const Interface& net) {
+TextResult show_speed(const Interface& net) {
   const hw::PortStatus status = net->status();
   const auto megabits = static_cast<std::int64_t>(status.rate.bits_per_second() / 1'000'000);
-  return while_running(net, status.link == hw::Link::kUp ? megabits : -1);
+  return while_running(net, status.link == hw::LinkState::kUp ? megabits : -1);
 }
 
-Text show_port_name(const Interface& net) {
-  const auto& place = net->function()->pci();
-  if (net->is_ipoib() || !place || place->physical) return failure(EOPNOTSUPP, "no physical port");
-  return line("p{}", (place->address.devfn & 7U) + port_index(net));
+TextResult show_port_name(const Interface& net) {
+  const auto& location = net->function()->pci();
+  if (net->is_ipoib() || !location || location->physical)
+    return failure(EOPNOTSUPP, "no physical port");
+  return line("p{}", (location->address.devfn & 7U) + port_index(net));
 }
 
 Status store_flags(const Interface& net, std::string_view text) {
@@ -71,7 +72,7 @@ Status store_flags(const Interface& net, std::string_view text) {
     if (up == net->is_administratively_up()) return {};
     if (net->is_ipoib()) return failure(EOPNOTSUPP, "an IPoIB interface is always running");
     hw::PortControl(net->function(), net->port())
-        .set_link(up ? hw::Link::kUp : hw::Link::kDisabled);
+        .set_link(up ? hw::LinkState::kUp : hw::LinkState::kDisabled);
     return {};
   });
 }
@@ -85,13 +86,13 @@ Status unsupported(const Interface& /*net*/, std::string_view /*text*/) {
   return failure(EOPNOTSUPP, "not supported");
 }
 
-Text accept_alias(const Interface& /*net*/, std::string_view text) {
+TextResult accept_alias(const Interface& /*net*/, std::string_view text) {
   const std::string_view alias = written_word(text);
   if (alias.size() > 255) return invalid("too long");
-  return alias.empty() ? Text("") : line("{}", alias);
+  return alias.empty() ? TextResult("") : line("{}", alias);
 }
 
-Text accept_mode(const Interface& /*net*/, std::string_view text) {
+TextResult accept_mode(const Interface& /*net*/, std::string_view text) {
   if (text != "datagram\n" && text != "connected\n") return invalid("datagram or connected");
   return std::string(text);
 }

@@ -11,7 +11,7 @@ constexpr std::size_t kExpressAt = 0x60;
 constexpr std::uint64_t kBarSize = 32 << 20;
 constexpr std::uint64_t kBarFlags = PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH;
 
-std::uint64_t bar_of(const hw::Function& function) {
+std::uint64_t bar_of(const hw::PciFunction& function) {
   const hw::PciAddress address = function.pci().value().address;
   return (std::uint64_t{address.domain & 0xffU} << 16 | std::uint64_t{address.bus} << 8 |
           address.devfn) *
@@ -22,7 +22,7 @@ std::uint64_t bar_of(const hw::Function& function) {
 // The lowest and the highest bus behind a bridge.
 std::pair<std::uint8_t, std::uint8_t> buses_behind(hw::Host& host, hw::PciAddress bridge) {
   std::pair<std::uint8_t, std::uint8_t> range(0xff, 0);
-  for (const hw::FunctionPtr& child : host.inventory().behind(bridge)) {
+  for (const hw::PciFunctionPtr& child : host.inventory().behind(bridge)) {
     const hw::PciAddress address = child->pci().value().address;
     range = {std::min(range.first, address.bus),
              std::max({range.second, address.bus, buses_behind(host, address).second})};
@@ -32,7 +32,7 @@ std::pair<std::uint8_t, std::uint8_t> buses_behind(hw::Host& host, hw::PciAddres
 
 }  // namespace
 
-std::string pci_config_space(hw::Host& host, const hw::Function& function) {
+std::string pci_config_space(hw::Host& host, const hw::PciFunction& function) {
   const hw::PciSpec& pci = function.spec().pci.value();
   const hw::PciAddress address = function.pci().value().address;
   const bool is_bridge = !function.driver;
@@ -75,7 +75,7 @@ std::string pci_config_space(hw::Host& host, const hw::Function& function) {
   return space;
 }
 
-std::string pci_resources(const hw::Function& function) {
+std::string pci_resources(const hw::PciFunction& function) {
   // The kernel's own flags for a 64-bit prefetchable memory window that is aligned to its size.
   constexpr std::uint64_t kResourceFlags = 0x142200 | kBarFlags;
   constexpr auto kRow = "0x{:016x} 0x{:016x} 0x{:016x}\n";

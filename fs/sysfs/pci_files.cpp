@@ -10,15 +10,15 @@ namespace {
 
 struct Pci {
   hw::Host* host;
-  hw::FunctionPtr function;
+  hw::PciFunctionPtr function;
 
   const hw::PciSpec* operator->() const { return &function->spec().pci.value(); }
-  [[nodiscard]] const hw::PciPlace& place() const { return function->pci().value(); }
+  [[nodiscard]] const hw::PciLocation& location() const { return function->pci().value(); }
 };
 
 bool is_bound(const Pci& pci) { return pci.function->is_bound(); }
 bool is_endpoint(const Pci& pci) { return pci.function->driver != nullptr; }
-bool is_virtual(const Pci& pci) { return pci.place().physical != nullptr; }
+bool is_virtual(const Pci& pci) { return pci.location().physical != nullptr; }
 bool is_removable(const Pci& pci) { return !is_virtual(pci); }
 bool has_sriov(const Pci& pci) { return pci->total_vfs > 0 && pci.function->spec().variant("vf"); }
 
@@ -28,12 +28,12 @@ std::string modalias(const Pci& pci) {
                      pci->class_code >> 16, pci->class_code >> 8 & 0xff, pci->class_code & 0xff);
 }
 
-Text pci_uevent(const Pci& pci) {
+TextResult pci_uevent(const Pci& pci) {
   return line(
       "{}PCI_CLASS={:04X}\nPCI_ID={:04X}:{:04X}\nPCI_SUBSYS_ID={:04X}:{:04X}\nPCI_SLOT_NAME={}"
       "\nMODALIAS={}",
       is_bound(pci) ? fmt::format("DRIVER={}\n", pci->driver) : "", pci->class_code, pci->vendor,
-      pci->device, pci->subsystem_vendor, pci->subsystem_device, to_string(pci.place().address),
+      pci->device, pci->subsystem_vendor, pci->subsystem_device, to_string(pci.location().address),
       modalias(pci));
 }
 
@@ -45,12 +45,12 @@ std::pair<std::uint32_t, std::uint32_t> local_cpus(const Pci& pci) {
   return {node * host.cpus / host.numa_nodes, (node + 1) * host.cpus / host.numa_nodes};
 }
 
-Text show_cpu_list(const Pci& pci) {
+TextResult show_cpu_list(const Pci& pci) {
   const auto [first, end] = local_cpus(pci);
   return end - first == 1 ? line("{}", first) : line("{}-{}", first, end - 1);
 }
 
-Text show_cpu_mask(const Pci& pci) {
+TextResult show_cpu_mask(const Pci& pci) {
   const auto [first, end] = local_cpus(pci);
   std::string mask;
   for (std::uint32_t digit = (pci.host->world().spec.cpus + 3) / 4; digit-- > 0;) {
@@ -62,20 +62,22 @@ Text show_cpu_mask(const Pci& pci) {
   return line("{}", mask);
 }
 
-Text accept_numa_node(const Pci& pci, std::string_view text) {
+TextResult accept_numa_node(const Pci& pci, std::string_view text) {
   const int node = TRY(parse_kernel_int(text, 0));
   if (node < -1 || node >= static_cast<int>(pci.host->world().spec.numa_nodes))
     return invalid("no such node");
   return line("{}", node);
 }
 
-Text show_link_speed(const Pci& pci) {
+TextResult show_link_speed(const Pci& pci) {
   constexpr std::string_view kTransfers[] = {"2.5", "5.0", "8.0", "16.0", "32.0", "64.0"};
   return pci->generation == 0 ? line("Unknown")
                               : line("{} GT/s PCIe", kTransfers[pci->generation - 1]);
 }
 
-Text show_link_width(const Pci& pci) { return line("{}", pci->generation == 0 ? 0 : pci->width); }
+TextResult show_link_width(const Pci& pci) {
+  return line("{}", pci->generation == 0 ? 0 : pci->width);
+}
 
 DirectoryPtr interrupt_directory(const Pci& pci) {
   const auto now = [pci] {
@@ -105,8 +107,8 @@ Status store_trigger(hw::Host& host, std::string_view text, const std::function<
   });
 }
 
-void remove_with_children(hw::Host& host, const hw::FunctionPtr& function) {
-  for (const hw::FunctionPtr& child : host.inventory().behind(function->pci().value().address)) {
+void remove_with_children(hw::Host& host, const hw::PciFunctionPtr& function) {
+  for (const hw::PciFunctionPtr& child : host.inventory().behind(function->pci().value().address)) {
     if (!child->pci().value().physical) remove_with_children(host, child);
   }
   host.remove(function);
@@ -123,7 +125,7 @@ Status store_reset(const Pci& pci, std::string_view text) {
       [&] { return is_bound(pci) ? pci.host->request_reset(pci.function, {}) : Status(); });
 }
 
-NodePtr link_to_function(const Pci& from, const hw::FunctionPtr& to) {
+NodePtr link_to_function(const Pci& from, const hw::PciFunctionPtr& to) {
   return to ? owned_by(to, relative_link(function_path(*from.function), function_path(*to)))
             : nullptr;
 }
@@ -141,10 +143,12 @@ constexpr Row<Pci> kPciRows[] = {
     // It refuses writes as a kernel that is locked down does.
     {.name = "config",
      .mode = 0644,
-     .show = [](const Pci& pci) -> Text { return pci_config_space(*pci.host, *pci.function); },
+     .show = [](const Pci& pci) -> TextResult {
+       return pci_config_space(*pci.host, *pci.function);
+     },
      .store = [](const Pci&, std::string_view) -> Status { return failure(EPERM, "locked down"); }},
     {.name = "resource",
-     .show = [](const Pci& pci) -> Text { return pci_resources(*pci.function); }},
+     .show = [](const Pci& pci) -> TextResult { return pci_resources(*pci.function); }},
     {.name = "irq", .text = "0\n"},
     {.name = "numa_node",
      .mode = 0644,
@@ -157,7 +161,7 @@ constexpr Row<Pci> kPciRows[] = {
     {.name = "current_link_width", .show = show_link_width},
     {.name = "max_link_width", .show = show_link_width},
     {.name = "ari_enabled",
-     .show = [](const Pci& pci) { return line("{:d}", pci.place().bridge != nullptr); }},
+     .show = [](const Pci& pci) { return line("{:d}", pci.location().bridge != nullptr); }},
     {.name = "dma_mask_bits", .text = "64\n"},
     {.name = "consistent_dma_mask_bits", .text = "64\n"},
     {.name = "power_state", .text = "D0\n"},
@@ -194,7 +198,7 @@ constexpr Row<Pci> kPciRows[] = {
      .store = [](const Pci& pci, std::string_view text) { return store_rescan(*pci.host, text); },
      .present = is_removable},
     {.name = "physfn",
-     .link = [](const Pci& pci) { return link_to_function(pci, pci.place().physical); },
+     .link = [](const Pci& pci) { return link_to_function(pci, pci.location().physical); },
      .present = is_virtual},
     {.name = "sriov_totalvfs",
      .show = [](const Pci& pci) { return line("{}", pci->total_vfs); },
@@ -239,7 +243,7 @@ Status store_rescan(hw::Host& host, std::string_view text) {
   return store_trigger(host, text, [&] { host.rescan(); });
 }
 
-DirectoryPtr pci_files(hw::Host& host, const hw::FunctionPtr& function) {
+DirectoryPtr pci_files(hw::Host& host, const hw::PciFunctionPtr& function) {
   const Pci pci{&host, function};
   return merged({table(kPciRows, pci), virtual_function_links(pci),
                  kobject_files({.path = function_path(*function),

@@ -12,12 +12,12 @@ using FileKind = hw::FileSpec::Kind;
 // A live attribute that reads in another way.
 class Restated : public Attribute {
  public:
-  Restated(const NodePtr& live, std::function<Text(Text)> restate)
+  Restated(const NodePtr& live, std::function<TextResult(TextResult)> restate)
       : Attribute(live->mode),
         live_(std::static_pointer_cast<Attribute>(live)),
         restate_(std::move(restate)) {}
 
-  [[nodiscard]] Text show(const QueryFault& fault) const override {
+  [[nodiscard]] TextResult show(const QueryFault& fault) const override {
     return restate_(live_->show(fault));
   }
   [[nodiscard]] Stored store(std::string_view text) const override { return live_->store(text); }
@@ -25,21 +25,21 @@ class Restated : public Attribute {
 
  private:
   std::shared_ptr<const Attribute> live_;
-  std::function<Text(Text)> restate_;
+  std::function<TextResult(TextResult)> restate_;
 };
 
 NodePtr stated_file(const hw::FileSpec& file, const NodePtr& live) {
-  const auto show = [file]() -> Text {
+  const auto show = [file]() -> TextResult {
     if (file.read_error != 0) return Error{file.read_error, {}};
     return file.text;
   };
   if (file.in_place_of && live && live->kind == Kind::kAttribute) {
-    return std::make_shared<Restated>(live, [show, replaced = *file.in_place_of](Text now) {
+    return std::make_shared<Restated>(live, [show, replaced = *file.in_place_of](TextResult now) {
       return (now ? *now : errno_name(now.code())) == replaced ? show() : std::move(now);
     });
   }
   if ((file.mode & 0222) == 0) return attribute(file.mode, show);
-  return setting(file.mode, show, [code = file.write_error](std::string_view text) -> Text {
+  return setting(file.mode, show, [code = file.write_error](std::string_view text) -> TextResult {
     if (code != 0) return Error{code, {}};
     return std::string(text);
   });
@@ -112,7 +112,7 @@ DirectoryPtr without_newlines(const DirectoryPtr& base) {
     if (node && node->kind == Kind::kDirectory)
       return without_newlines(std::static_pointer_cast<Directory>(node));
     if (!node || node->kind != Kind::kAttribute) return node;
-    return std::make_shared<Restated>(node, [](Text text) {
+    return std::make_shared<Restated>(node, [](TextResult text) {
       if (text && text->ends_with('\n')) text->pop_back();
       return text;
     });

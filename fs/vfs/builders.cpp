@@ -15,7 +15,7 @@ class PlainAttribute : public Attribute {
   PlainAttribute(mode_t file_mode, Show show, Keep keep)
       : Attribute(file_mode), show_(std::move(show)), keep_(std::move(keep)) {}
 
-  [[nodiscard]] Text show(const QueryFault& /*fault*/) const override {
+  [[nodiscard]] TextResult show(const QueryFault& /*fault*/) const override {
     return show_ ? show_() : Error{EIO, "write-only"};
   }
   [[nodiscard]] Stored store(std::string_view text) const override {
@@ -31,7 +31,7 @@ class OpenReport : public OpenFile {
  public:
   explicit OpenReport(Show render) : render_(std::move(render)) {}
 
-  Text read(Call& /*call*/, std::uint64_t offset, std::size_t size) override {
+  TextResult read(Call& /*call*/, std::uint64_t offset, std::size_t size) override {
     if (!text_) text_ = TRY(render_());
     return text_->substr(std::min<std::uint64_t>(offset, text_->size()), size);
   }
@@ -107,7 +107,7 @@ NodePtr attribute(mode_t mode, Show show, Store store) {
 }
 
 NodePtr constant(std::string text) {
-  return attribute(0444, [text = std::move(text)]() -> Text { return text; });
+  return attribute(0444, [text = std::move(text)]() -> TextResult { return text; });
 }
 
 NodePtr setting(mode_t mode, Show initial, Accept accept) {
@@ -120,7 +120,7 @@ NodePtr setting(mode_t mode, Show initial, Accept accept) {
 
 NodePtr report(Show render) { return std::make_shared<Report>(std::move(render)); }
 
-NodePtr link_to(std::string target) { return std::make_shared<Link>(std::move(target)); }
+NodePtr link_to(std::string target) { return std::make_shared<Symlink>(std::move(target)); }
 
 NodePtr relative_link(std::string_view directory, std::string_view target) {
   const auto from = split(directory, '/');

@@ -9,10 +9,10 @@
 
 namespace hcafs::fs {
 
-using Show = std::function<Text()>;
+using Show = std::function<TextResult()>;
 using Store = std::function<Status(std::string_view)>;
 // Checks what was written, and gives the text that the file then reads as.
-using Accept = std::function<Text(std::string_view)>;
+using Accept = std::function<TextResult(std::string_view)>;
 
 // Either function may be empty.
 NodePtr attribute(mode_t mode, Show show, Store store = {});
@@ -49,10 +49,10 @@ struct Row {
   std::string_view text;
   // The errno of every read.
   int error = 0;
-  Text (*show)(const Subject&) = nullptr;
+  TextResult (*show)(const Subject&) = nullptr;
   Status (*store)(const Subject&, std::string_view) = nullptr;
   // In place of `store`, for a plain setting.
-  Text (*accept)(const Subject&, std::string_view) = nullptr;
+  TextResult (*accept)(const Subject&, std::string_view) = nullptr;
   NodePtr (*link)(const Subject&) = nullptr;
   DirectoryPtr (*directory)(const Subject&) = nullptr;
   NodePtr (*file)(const Subject&) = nullptr;
@@ -93,9 +93,9 @@ class Table : public Directory {
     if (row.link) return row.link(subject_);
     if (row.directory) return row.directory(subject_);
     if (row.file) return row.file(subject_);
-    Show show = [&row, subject = subject_]() -> Text {
+    Show show = [&row, subject = subject_]() -> TextResult {
       if (row.error != 0) return Error{row.error, {}};
-      return row.show ? row.show(subject) : Text(std::string(row.text));
+      return row.show ? row.show(subject) : TextResult(std::string(row.text));
     };
     if (row.accept) {
       return setting(row.mode, std::move(show), [&row, subject = subject_](std::string_view text) {

@@ -14,7 +14,7 @@ std::uint64_t slot_of(std::uint64_t key, Access access) {
 
 bool ArmedFault::draw() {
   const std::uint64_t attempt = attempts++;
-  if (attempt < fault.after || is_spent() || mix(seed, attempt) % kWhole >= fault.chance)
+  if (attempt < fault.after || is_spent() || mix(seed, attempt) % kMillion >= fault.chance)
     return false;
   ++hits;
   return true;
@@ -25,42 +25,42 @@ void Faults::retire(ArmedFault& armed) {
   --size_;
   if (armed.fault.on != Access::kLookup) return;
   --hidden_;
-  ++layout_;
+  ++generation_;
 }
 
-void Faults::set(const PlacePtr& place, const Fault& fault) {
+void Faults::set(const DentryPtr& dentry, const Fault& fault) {
   auto armed = std::make_shared<ArmedFault>();
-  armed->place = place;
+  armed->dentry = dentry;
   armed->fault = fault;
   // From the path, so that one file's luck does not depend on who reads another.
-  armed->seed = mix(seed_, place->path());
+  armed->seed = mix(seed_, dentry->path());
   table_.with([&](Table& table) {
-    ArmedFaultPtr& slot = table[slot_of(place->key, fault.on)];
+    ArmedFaultPtr& slot = table[slot_of(dentry->key, fault.on)];
     if (slot) retire(*slot);
     slot = std::move(armed);
     ++size_;
     if (fault.on != Access::kLookup) return;
     ++hidden_;
-    ++layout_;
+    ++generation_;
   });
 }
 
-template <typename Doomed>
-std::size_t Faults::remove_if(Doomed doomed) {
+template <typename Predicate>
+std::size_t Faults::remove_if(Predicate matches) {
   return table_.with([&](Table& table) {
     return std::erase_if(table, [&](const auto& entry) {
-      if (!doomed(*entry.second->place)) return false;
+      if (!matches(*entry.second->dentry)) return false;
       retire(*entry.second);
       return true;
     });
   });
 }
 
-std::size_t Faults::clear(const std::vector<PlacePtr>& places) {
+std::size_t Faults::clear(const std::vector<DentryPtr>& dentries) {
   std::unordered_set<std::uint64_t> tops;
-  for (const PlacePtr& place : places) tops.insert(place->key);
-  return remove_if([&](const Place& place) {
-    for (const Place* above = &place; above != nullptr; above = above->parent.get()) {
+  for (const DentryPtr& dentry : dentries) tops.insert(dentry->key);
+  return remove_if([&](const Dentry& dentry) {
+    for (const Dentry* above = &dentry; above != nullptr; above = above->parent.get()) {
       if (tops.contains(above->key)) return true;
     }
     return false;
@@ -68,7 +68,7 @@ std::size_t Faults::clear(const std::vector<PlacePtr>& places) {
 }
 
 void Faults::prune() {
-  remove_if([](const Place& place) { return place.is_gone(); });
+  remove_if([](const Dentry& dentry) { return dentry.is_gone(); });
 }
 
 ArmedFaultPtr Faults::find(std::uint64_t key, Access access) const {
@@ -82,7 +82,7 @@ ArmedFaultPtr Faults::find(std::uint64_t key, Access access) const {
 std::vector<ArmedFaultPtr> Faults::all() const {
   std::map<std::pair<std::string, Access>, ArmedFaultPtr> sorted;
   for (const auto& [slot, armed] : table_.get()) {
-    if (!armed->place->is_gone()) sorted[{armed->place->path(), armed->fault.on}] = armed;
+    if (!armed->dentry->is_gone()) sorted[{armed->dentry->path(), armed->fault.on}] = armed;
   }
   std::vector<ArmedFaultPtr> found;
   found.reserve(sorted.size());
@@ -97,13 +97,13 @@ std::string to_string(const Fault& fault) {
   if (fault.delay > Duration::zero())
     words.push_back(fmt::format("delay={}s", std::chrono::duration<double>(fault.delay).count()));
   if (fault.code != 0) words.push_back("errno=" + errno_name(fault.code));
-  if (fault.text) words.push_back("text=" + cited(*fault.text));
+  if (fault.text) words.push_back("text=" + quoted_excerpt(*fault.text));
   if (fault.partial) words.emplace_back("partial");
   words.push_back(fmt::format("on={}", word_for(kAccesses, fault.on)));
   if (fault.after > 0) words.push_back(fmt::format("after={}", fault.after));
   if (fault.times) words.push_back(fmt::format("times={}", *fault.times));
-  if (fault.chance < kWhole)
-    words.push_back(fmt::format("chance={}", fault.chance / double{kWhole}));
+  if (fault.chance < kMillion)
+    words.push_back(fmt::format("chance={}", fault.chance / double{kMillion}));
   return join(words, " ");
 }
 

@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "fs/vfs/place.h"
+#include "fs/vfs/dentry.h"
 #include "hw/base/guarded.h"
 #include "hw/base/text.h"
 
@@ -33,14 +33,14 @@ struct Fault {
   // Attempts that pass before it begins.
   std::uint64_t after = 0;
   std::optional<std::uint64_t> times;
-  std::uint32_t chance = kWhole;
+  std::uint32_t chance = kMillion;
 
   [[nodiscard]] bool waits() const { return hang || delay > Duration::zero(); }
 };
 
 // A fault on one node. It stays with that node through a rename, and goes when the node does.
 struct ArmedFault {
-  PlacePtr place;
+  DentryPtr dentry;
   Fault fault;
   std::uint64_t seed = 0;
   std::atomic<std::uint64_t> attempts = 0;
@@ -60,9 +60,9 @@ class Faults {
   explicit Faults(std::uint64_t seed) : seed_(seed) {}
 
   // Replaces the node's fault on the same access.
-  void set(const PlacePtr& place, const Fault& fault);
+  void set(const DentryPtr& dentry, const Fault& fault);
   // On these places and all below them. Gives how many there were.
-  std::size_t clear(const std::vector<PlacePtr>& places);
+  std::size_t clear(const std::vector<DentryPtr>& dentries);
   // Forgets those whose nodes are gone.
   void prune();
 
@@ -74,20 +74,20 @@ class Faults {
     return hidden_ > 0 && find(key, Access::kLookup);
   }
   // Goes up whenever a name is hidden or shown again.
-  [[nodiscard]] std::uint64_t layout() const { return layout_; }
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
  private:
   using Table = std::unordered_map<std::uint64_t, ArmedFaultPtr>;
 
-  template <typename Doomed>
-  std::size_t remove_if(Doomed doomed);
+  template <typename Predicate>
+  std::size_t remove_if(Predicate matches);
   void retire(ArmedFault& armed);
 
   std::uint64_t seed_;
   Guarded<Table> table_;
   std::atomic<std::size_t> size_ = 0;
   std::atomic<std::size_t> hidden_ = 0;
-  std::atomic<std::uint64_t> layout_ = 0;
+  std::atomic<std::uint64_t> generation_ = 0;
 };
 
 // As the control language says it: "errno=EINVAL on=read times=3".

@@ -4,7 +4,7 @@
 
 namespace hcafs::fs {
 
-Text OpenFile::read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) {
+TextResult OpenFile::read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) {
   return failure(EOPNOTSUPP, "cannot be read");
 }
 

@@ -66,9 +66,9 @@ class Directory : public Node {
 
 using DirectoryPtr = std::shared_ptr<Directory>;
 
-class Link : public Node {
+class Symlink : public Node {
  public:
-  explicit Link(std::string link_target)
+  explicit Symlink(std::string link_target)
       : Node(Kind::kLink, 0777), target(std::move(link_target)) {}
   const std::string target;
 };
@@ -82,7 +82,7 @@ class Attribute : public Node {
   explicit Attribute(mode_t file_mode) : Node(Kind::kAttribute, file_mode) {}
 
   [[nodiscard]] std::uint64_t size() const override { return kPageSize; }
-  [[nodiscard]] virtual Text show(const QueryFault& fault) const = 0;
+  [[nodiscard]] virtual TextResult show(const QueryFault& fault) const = 0;
   [[nodiscard]] virtual Stored store(std::string_view /*text*/) const {
     return Error{EIO, "read-only"};
   }
@@ -103,9 +103,9 @@ class OpenFile {
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
 
-  virtual Text read(Call& call, std::uint64_t offset, std::size_t size);
+  virtual TextResult read(Call& call, std::uint64_t offset, std::size_t size);
   // Learns of a fault on a read, or on the query behind the next one.
-  virtual void spoil(const QueryFault& /*fault*/) {}
+  virtual void inject_fault(const QueryFault& /*fault*/) {}
   // Takes all of `bytes` or fails.
   virtual Status write(Call& call, std::string_view bytes);
   // At each close, if the Stream asks for it.

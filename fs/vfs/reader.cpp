@@ -8,7 +8,7 @@
 
 namespace hcafs::fs {
 
-Text read_whole(Vfs& vfs, const PlacePtr& file) {
+TextResult read_whole(Vfs& vfs, const DentryPtr& file) {
   if (file->directory() != nullptr) return Error{EISDIR, {}};
   Call opening;
   const auto handle = TRY(vfs.open(opening, file, O_RDONLY));
@@ -20,18 +20,18 @@ Text read_whole(Vfs& vfs, const PlacePtr& file) {
   }
 }
 
-Result<std::vector<PlacePtr>> children_of(Vfs& vfs, const PlacePtr& directory) {
+Result<std::vector<DentryPtr>> children_of(Vfs& vfs, const DentryPtr& directory) {
   if (directory->directory() == nullptr) return Error{ENOTDIR, {}};
   Call call;
   const auto listing = TRY(vfs.open_directory(call, directory));
   TRY(vfs.begin_listing(call, *listing));
-  std::vector<PlacePtr> children;
+  std::vector<DentryPtr> children;
   for (const Listing::Name& name : listing->names) {
-    if (PlacePtr child = vfs.lookup(directory, name.entry.name))
+    if (DentryPtr child = vfs.lookup(directory, name.entry.name))
       children.push_back(std::move(child));
   }
   std::sort(children.begin(), children.end(),
-            [](const PlacePtr& a, const PlacePtr& b) { return a->name < b->name; });
+            [](const DentryPtr& a, const DentryPtr& b) { return a->name < b->name; });
   return children;
 }
 

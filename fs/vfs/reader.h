@@ -8,8 +8,8 @@ namespace hcafs::fs {
 
 // Reads the tree as a program would, with no mount. What would have to wait fails with kParked.
 
-Text read_whole(Vfs& vfs, const PlacePtr& file);
+TextResult read_whole(Vfs& vfs, const DentryPtr& file);
 // By name.
-Result<std::vector<PlacePtr>> children_of(Vfs& vfs, const PlacePtr& directory);
+Result<std::vector<DentryPtr>> children_of(Vfs& vfs, const DentryPtr& directory);
 
 }  // namespace hcafs::fs

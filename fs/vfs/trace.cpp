@@ -8,14 +8,14 @@
 
 namespace hcafs::fs {
 
-void Trace::record(const Call& call, std::string_view operation, const Place& place, int code,
+void Trace::record(const Call& call, std::string_view operation, const Dentry& dentry, int code,
                    std::size_t bytes) {
   using Json = nlohmann::ordered_json;
-  const std::string device = place.owner ? place.owner->device_name() : "";
+  const std::string device = dentry.owner ? dentry.owner->device_name() : "";
   const Json entry = {{"time", std::chrono::duration<double>(clock_.now()).count()},
                       {"pid", process_of(call.pid())},
                       {"op", operation},
-                      {"path", place.path()},
+                      {"path", dentry.path()},
                       {"device", device.empty() ? Json() : Json(device)},
                       {"errno", code == 0 ? Json() : Json(errno_name(code))},
                       {"bytes", bytes}};

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "fs/vfs/place.h"
+#include "fs/vfs/dentry.h"
 #include "hw/base/guarded.h"
 #include "hw/base/line_file.h"
 
@@ -16,7 +16,7 @@ class Trace {
   Trace(const Clock& clock, LineFile file) : clock_(clock), file_(std::move(file)) {}
 
   // `bytes` are those read or written.
-  void record(const Call& call, std::string_view operation, const Place& place, int code,
+  void record(const Call& call, std::string_view operation, const Dentry& dentry, int code,
               std::size_t bytes = 0);
   // The error that ended the trace early, if one did. The file then ends with a whole line.
   [[nodiscard]] Status status() const;

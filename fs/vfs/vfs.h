@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "fs/vfs/dentry.h"
 #include "fs/vfs/faults.h"
-#include "fs/vfs/place.h"
 
 namespace hcafs::fs {
 
@@ -16,7 +16,7 @@ class Trace;
 
 // An open file.
 struct Handle {
-  PlacePtr place;
+  DentryPtr dentry;
   // Null for an attribute.
   std::unique_ptr<OpenFile> stream;
   // The value that reads are draining, and where the last one ended.
@@ -32,7 +32,7 @@ struct Listing {
     std::uint64_t key = 0;
   };
 
-  PlacePtr place;
+  DentryPtr dentry;
   // In sysfs's order, after "." and "..".
   std::vector<Name> names;
   // The outcome of a slow fault, which was waited for at the open.
@@ -57,61 +57,61 @@ class Vfs {
   Vfs(const Vfs&) = delete;
   Vfs& operator=(const Vfs&) = delete;
 
-  [[nodiscard]] const PlacePtr& root() const { return root_; }
+  [[nodiscard]] const DentryPtr& root() const { return root_; }
   [[nodiscard]] Faults& faults() { return faults_; }
   void set_trace(std::unique_ptr<Trace> trace);
   [[nodiscard]] const Trace* trace() const { return trace_.get(); }
 
   // Null if there is no such name, or a fault hides it.
-  [[nodiscard]] PlacePtr lookup(const PlacePtr& directory, std::string_view name) const;
-  [[nodiscard]] struct stat stat(const Place& place) const;
-  void change_metadata(const Place& place, const Metadata& change);
+  [[nodiscard]] DentryPtr lookup(const DentryPtr& directory, std::string_view name) const;
+  [[nodiscard]] struct stat stat(const Dentry& dentry) const;
+  void change_metadata(const Dentry& dentry, const Metadata& change);
   // Forgets what it keeps about nodes that are gone.
   void prune();
 
-  Result<std::unique_ptr<Handle>> open(Call& call, const PlacePtr& place, int flags);
-  Text read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
+  Result<std::unique_ptr<Handle>> open(Call& call, const DentryPtr& dentry, int flags);
+  TextResult read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
   Result<std::size_t> write(Call& call, Handle& handle, std::string_view bytes);
   static unsigned poll(Call& call, Handle& handle);
 
-  Result<std::unique_ptr<Listing>> open_directory(Call& call, const PlacePtr& place);
+  Result<std::unique_ptr<Listing>> open_directory(Call& call, const DentryPtr& dentry);
   // Before a listing is read from its start. It never parks: the kernel holds the directory's lock
   // during a readdir, and lookups in it and changes to it would queue behind that.
   Status begin_listing(Call& call, Listing& listing);
 
   // For a parked call that is given up.
-  void record_interrupt(const Call& call, std::string_view operation, const Place& place);
+  void record_interrupt(const Call& call, std::string_view operation, const Dentry& dentry);
 
  private:
   // What users have changed about a node.
-  struct Marks {
+  struct Overrides {
     ComponentPtr owner;
     Metadata metadata;
     std::optional<std::string> setting;
   };
   struct QueryTurn;
 
-  [[nodiscard]] Marks marks_on(const Place& place) const;
-  [[nodiscard]] std::vector<Listing::Name> visible_names(const PlacePtr& place) const;
+  [[nodiscard]] Overrides overrides_of(const Dentry& dentry) const;
+  [[nodiscard]] std::vector<Listing::Name> visible_names(const DentryPtr& dentry) const;
   template <Access kAccess>
-  Result<const Fault*> suffer(Call& call, const Place& place);
-  Status wait_for_turn(Call& call, const Place& file);
-  Text show(Call& call, const Place& file);
-  Text read_stream(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
+  Result<const Fault*> apply_fault(Call& call, const Dentry& dentry);
+  Status wait_for_turn(Call& call, const Dentry& file);
+  TextResult show(Call& call, const Dentry& file);
+  TextResult read_stream(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
   template <typename T>
-  Result<T> traced(const Call& call, std::string_view operation, const Place& place,
+  Result<T> traced(const Call& call, std::string_view operation, const Dentry& dentry,
                    Result<T> result);
 
-  Result<std::unique_ptr<Handle>> try_open(Call& call, const PlacePtr& place, int flags);
-  Text try_read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
+  Result<std::unique_ptr<Handle>> try_open(Call& call, const DentryPtr& dentry, int flags);
+  TextResult try_read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
   Result<std::size_t> try_write(Call& call, Handle& handle, std::string_view bytes);
-  Result<std::unique_ptr<Listing>> try_open_directory(Call& call, const PlacePtr& place);
+  Result<std::unique_ptr<Listing>> try_open_directory(Call& call, const DentryPtr& dentry);
 
-  PlacePtr root_;
+  DentryPtr root_;
   std::chrono::system_clock::time_point created_ = std::chrono::system_clock::now();
   Faults faults_;
   std::unique_ptr<Trace> trace_;
-  Guarded<std::unordered_map<std::uint64_t, Marks>> marks_;
+  Guarded<std::unordered_map<std::uint64_t, Overrides>> overrides_;
   // The directories whose hardware query is under way.
   Guarded<std::unordered_set<std::uint64_t>> querying_;
 };

@@ -18,14 +18,14 @@ std::optional<Time> Agenda::next_due() const {
   });
 }
 
-Wide Agenda::runs_until(Time time) const {
+UInt128 Agenda::runs_until(Time time) const {
   return state_.with([&](const State& state) {
-    Wide runs = 0;
+    UInt128 runs = 0;
     for (const auto& [order, item] : state.items) {
       if (item.due > time) break;
       ++runs;
       if (item.period == Duration::zero()) continue;
-      runs += static_cast<Wide>((std::min(time, item.last) - item.due) / item.period);
+      runs += static_cast<UInt128>((std::min(time, item.last) - item.due) / item.period);
     }
     return runs;
   });

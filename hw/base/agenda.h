@@ -28,7 +28,7 @@ class Agenda {
   void add(Item item);
   [[nodiscard]] std::optional<Time> next_due() const;
   // How many times items will run up to `time`.
-  [[nodiscard]] Wide runs_until(Time time) const;
+  [[nodiscard]] UInt128 runs_until(Time time) const;
   // Runs what is due up to `time`, moving the clock to each item first. Stops after `most` runs.
   void run_until(Time time, Clock& clock, std::uint64_t most);
 

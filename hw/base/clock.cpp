@@ -8,8 +8,8 @@ namespace hcafs {
 namespace {
 
 Duration scaled(Duration span, std::uint64_t times, std::uint64_t over) {
-  const Wide product = static_cast<Wide>(span.count()) * times / over;
-  return Duration(static_cast<std::int64_t>(std::min<Wide>(product, kEndOfTime.count())));
+  const UInt128 product = static_cast<UInt128>(span.count()) * times / over;
+  return Duration(static_cast<std::int64_t>(std::min<UInt128>(product, kEndOfTime.count())));
 }
 
 }  // namespace
@@ -20,7 +20,7 @@ std::string format_seconds(Time time) {
 }
 
 Time Clock::State::at(RealTime real) const {
-  return paused ? base : std::min(kEndOfTime, base + scaled(real - based_at, speed, kWhole));
+  return paused ? base : std::min(kEndOfTime, base + scaled(real - based_at, speed, kMillion));
 }
 
 void Clock::State::rebase() {
@@ -38,7 +38,7 @@ std::optional<Duration> Clock::real_time_until(Time time) const {
     const Duration left = time - state.at(RealTime::clock::now());
     if (left <= Duration::zero()) return Duration::zero();
     if (state.paused) return std::nullopt;
-    return scaled(left, kWhole, state.speed) + Duration(1);
+    return scaled(left, kMillion, state.speed) + Duration(1);
   });
 }
 

@@ -40,7 +40,7 @@ class Clock {
   struct State {
     Time base{};
     RealTime based_at;
-    std::uint64_t speed = kWhole;
+    std::uint64_t speed = kMillion;
     bool paused = true;
 
     [[nodiscard]] Time at(RealTime real) const;

@@ -7,10 +7,10 @@
 namespace hcafs {
 
 // Totals are kept wider than any counter, so that only a counter's own width makes it overflow.
-__extension__ using Wide = unsigned __int128;
+__extension__ using UInt128 = unsigned __int128;
 
 // Shares are counted in millionths.
-constexpr std::uint32_t kWhole = 1'000'000;
+constexpr std::uint32_t kMillion = 1'000'000;
 
 // The splitmix64 finaliser. All randomness is this applied to the seed and a position: the same on
 // every machine, and independent of the order in which values are asked for.

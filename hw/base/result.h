@@ -79,7 +79,7 @@ class [[nodiscard]] Result<void> {
 };
 
 using Status = Result<void>;
-using Text = Result<std::string>;
+using TextResult = Result<std::string>;
 
 // Stores a value if there is one.
 template <typename T, typename U>

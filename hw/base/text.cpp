@@ -124,7 +124,7 @@ std::string as_word(std::string_view text) {
   return plain ? std::string(text) : escaped;
 }
 
-std::string cited(std::string_view text) {
+std::string quoted_excerpt(std::string_view text) {
   constexpr std::size_t kLongest = 120;
   return in_quotes(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : "");
 }
@@ -141,7 +141,7 @@ Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t least, s
   const auto value =
       same_word(text.substr(0, 2), "0x") ? parse_digits(text.substr(2), 16) : parse_digits(text);
   if (value && *value >= least && *value <= most) return *value;
-  return invalid("{} is not a whole number from {} to {}", cited(text), least, most);
+  return invalid("{} is not a whole number from {} to {}", quoted_excerpt(text), least, most);
 }
 
 std::optional<std::uint32_t> parse_index(std::string_view name, std::string_view prefix) {
@@ -166,9 +166,9 @@ Error unknown(std::string_view what, std::string_view given, std::span<const std
       nearest = &choice;
     }
   }
-  Error error = failure(code, "unknown {} {}", what, cited(given));
+  Error error = failure(code, "unknown {} {}", what, quoted_excerpt(given));
   if (nearest != nullptr) {
-    error.reason += fmt::format("; did you mean {}?", cited(*nearest));
+    error.reason += fmt::format("; did you mean {}?", quoted_excerpt(*nearest));
   } else if (!choices.empty() && choices.size() <= kMostListed) {
     error.reason += fmt::format("; choose from {}", join(choices, ", "));
   }

@@ -24,7 +24,7 @@ std::string in_quotes(std::string_view text);
 // As it is if that is one plain word, else in quotes.
 std::string as_word(std::string_view text);
 // In quotes and cut short, for an error message.
-std::string cited(std::string_view text);
+std::string quoted_excerpt(std::string_view text);
 
 bool is_utf8(std::string_view text);
 // Two digits for each byte.

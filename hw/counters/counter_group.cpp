@@ -13,10 +13,10 @@ CounterGroup::CounterGroup(CounterSetPtr set, Source source, const std::optional
   first_counter_renews_ = caching->first_counter_renews;
 }
 
-Wide CounterGroup::total(const Adjustments& adjustments, const Meters& meters,
-                         std::size_t index) const {
+UInt128 CounterGroup::total(const Adjustments& adjustments, const Meters& meters,
+                            std::size_t index) const {
   const CounterSpec& counter = set_->counters().at(index);
-  Wide sum = 0;
+  UInt128 sum = 0;
   for (const Meter counted : counter.counts) sum += meters.values[counted];
   sum = sum / counter.unit + counter.start;
   const auto found = adjustments.find(index);
@@ -27,8 +27,8 @@ Wide CounterGroup::total(const Adjustments& adjustments, const Meters& meters,
 std::uint64_t CounterGroup::value(const Adjustments& adjustments, const Meters& meters,
                                   std::size_t index) const {
   const CounterSpec& counter = set_->counters().at(index);
-  const Wide sum = total(adjustments, meters, index);
-  const Wide top = counter.top();
+  const UInt128 sum = total(adjustments, meters, index);
+  const UInt128 top = counter.top();
   return static_cast<std::uint64_t>(counter.sticks ? std::min(sum, top) : sum & top);
 }
 
@@ -69,7 +69,7 @@ void CounterGroup::adjust(const std::function<void(Adjustments&, const Meters&)>
 
 void CounterGroup::set_value(std::size_t index, std::uint64_t value) {
   adjust([&](Adjustments& adjustments, const Meters& meters) {
-    const Wide step = value - total(adjustments, meters, index);
+    const UInt128 step = value - total(adjustments, meters, index);
     adjustments[index].offset += step;
   });
 }

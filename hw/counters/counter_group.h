@@ -42,14 +42,14 @@ class CounterGroup {
 
  private:
   struct Adjustment {
-    Tally added;
+    EventCounter added;
     // Modulo 2^128, so that it can stand for a step down.
-    Wide offset = 0;
+    UInt128 offset = 0;
   };
   using Adjustments = std::map<std::size_t, Adjustment>;
 
-  [[nodiscard]] Wide total(const Adjustments& adjustments, const Meters& meters,
-                           std::size_t index) const;
+  [[nodiscard]] UInt128 total(const Adjustments& adjustments, const Meters& meters,
+                              std::size_t index) const;
   [[nodiscard]] std::uint64_t value(const Adjustments& adjustments, const Meters& meters,
                                     std::size_t index) const;
   void adjust(const std::function<void(Adjustments&, const Meters&)>& change);

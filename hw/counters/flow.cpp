@@ -5,21 +5,21 @@
 namespace hcafs::hw {
 namespace {
 
-constexpr Wide kCarriedPerByte = 8'000'000'000;
+constexpr UInt128 kCarriedPerByte = 8'000'000'000;
 
 // How many of the first `elapsed` nanoseconds of a period count, were they all at the peak rate.
-Wide area_under(const Traffic& traffic, Wide elapsed) {
-  const auto period = static_cast<Wide>(traffic.period.count());
+UInt128 area_under(const Traffic& traffic, UInt128 elapsed) {
+  const auto period = static_cast<UInt128>(traffic.period.count());
   switch (traffic.shape) {
     case Shape::kSteady:
       return elapsed;
     case Shape::kBursty:
-      return std::min(elapsed, period * traffic.duty / kWhole);
+      return std::min(elapsed, period * traffic.duty / kMillion);
     case Shape::kPeriodic:
       break;
   }
   // A triangle: up from nothing to the peak at half time, and down again.
-  const Wide left = period - elapsed;
+  const UInt128 left = period - elapsed;
   return (elapsed <= left ? 2 * elapsed * elapsed : period * period - 2 * left * left) /
          (2 * period);
 }
@@ -32,27 +32,28 @@ std::uint64_t Flow::peak() const { return std::min(traffic_.bits_per_second, cap
 // the difference of two of these, so the strays cancel and no earlier period has to be summed.
 std::uint64_t Flow::drift(std::uint64_t period) const {
   if (traffic_.jitter == 0) return 0;
-  const Wide headroom = static_cast<Wide>(capacity_ - peak()) * kWhole / peak();
-  const auto jitter = static_cast<std::uint64_t>(std::min<Wide>(traffic_.jitter, headroom));
+  const UInt128 headroom = static_cast<UInt128>(capacity_ - peak()) * kMillion / peak();
+  const auto jitter = static_cast<std::uint64_t>(std::min<UInt128>(traffic_.jitter, headroom));
   return mix(traffic_.seed, period) % (jitter + 1);
 }
 
-Wide Flow::time_at_peak(Time now) const {
+UInt128 Flow::time_at_peak(Time now) const {
   const auto periods = static_cast<std::uint64_t>((now - started_) / traffic_.period);
-  const auto into = static_cast<Wide>(((now - started_) % traffic_.period).count());
-  const Wide whole = area_under(traffic_, static_cast<Wide>(traffic_.period.count()));
-  const Wide done = whole * (static_cast<Wide>(periods) * kWhole + drift(periods));
-  const Wide begun = area_under(traffic_, into) * (kWhole + drift(periods + 1) - drift(periods));
-  return (done + begun) / kWhole;
+  const auto into = static_cast<UInt128>(((now - started_) % traffic_.period).count());
+  const UInt128 whole = area_under(traffic_, static_cast<UInt128>(traffic_.period.count()));
+  const UInt128 done = whole * (static_cast<UInt128>(periods) * kMillion + drift(periods));
+  const UInt128 begun =
+      area_under(traffic_, into) * (kMillion + drift(periods + 1) - drift(periods));
+  return (done + begun) / kMillion;
 }
 
-Wide Flow::carried(Time now) const {
+UInt128 Flow::carried(Time now) const {
   if (peak() == 0) return carried_;
   return carried_ + (time_at_peak(now) - time_at_peak(rebased_)) * peak();
 }
 
 void Flow::set_traffic(const Traffic& traffic, Time now) {
-  std::array<Wide, kMeters> meters{};
+  std::array<UInt128, kMeters> meters{};
   read(now, meters);
   std::copy(meters.begin() + 2, meters.end(), earlier_.begin());
   carried_ = carried(now) % kCarriedPerByte;
@@ -68,13 +69,14 @@ void Flow::set_capacity(std::uint64_t bits_per_second, Time now) {
 
 std::uint64_t Flow::bits_per_second(Time now) const {
   const Duration window = std::max(Duration(1), traffic_.period / 1000);
-  const Wide moved = carried(now + window) - carried(now);
-  return std::min(capacity_, static_cast<std::uint64_t>(moved / static_cast<Wide>(window.count())));
+  const UInt128 moved = carried(now + window) - carried(now);
+  return std::min(capacity_,
+                  static_cast<std::uint64_t>(moved / static_cast<UInt128>(window.count())));
 }
 
-void Flow::read(Time now, std::span<Wide, kMeters> meters) const {
+void Flow::read(Time now, std::span<UInt128, kMeters> meters) const {
   std::copy(earlier_.begin(), earlier_.end(), meters.begin() + 2);
-  const Wide bytes = carried(now) / kCarriedPerByte;
+  const UInt128 bytes = carried(now) / kCarriedPerByte;
   const std::size_t current = 2 + 2 * static_cast<std::size_t>(traffic_.operation);
   meters[current] += bytes;
   meters[current + 1] += bytes / traffic_.packet_bytes;

@@ -30,7 +30,7 @@ struct Traffic {
   Shape shape = Shape::kSteady;
   Duration period = std::chrono::seconds(1);
   // The share of a period that a burst lasts.
-  std::uint32_t duty = kWhole / 4;
+  std::uint32_t duty = kMillion / 4;
   // How far one period's volume may stray from the mean.
   std::uint32_t jitter = 0;
   std::uint64_t seed = 0;
@@ -49,22 +49,22 @@ class Flow {
 
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
   [[nodiscard]] std::uint64_t bits_per_second(Time now) const;
-  void read(Time now, std::span<Wide, kMeters> meters) const;
+  void read(Time now, std::span<UInt128, kMeters> meters) const;
 
  private:
   [[nodiscard]] std::uint64_t peak() const;
   [[nodiscard]] std::uint64_t drift(std::uint64_t period) const;
-  [[nodiscard]] Wide time_at_peak(Time now) const;
-  [[nodiscard]] Wide carried(Time now) const;
+  [[nodiscard]] UInt128 time_at_peak(Time now) const;
+  [[nodiscard]] UInt128 carried(Time now) const;
 
   Traffic traffic_;
   std::uint64_t capacity_ = 0;
   Time started_{};
   Time rebased_{};
   // Since `started_`, in billionths of a bit, so that rebasing rounds nothing away.
-  Wide carried_ = 0;
+  UInt128 carried_ = 0;
   // Bytes and packets of earlier traffic, by Operation.
-  std::array<Wide, kMeters - 2> earlier_{};
+  std::array<UInt128, kMeters - 2> earlier_{};
 };
 
 }  // namespace hcafs::hw

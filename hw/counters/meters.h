@@ -43,7 +43,7 @@ Result<Meter> meter_named(std::string_view name);
 // Every meter at one instant.
 struct Meters {
   Time time{};
-  std::array<Wide, std::size(kMeterNames)> values{};
+  std::array<UInt128, std::size(kMeterNames)> values{};
 };
 
 // The meters that one event moves, and by how much.
@@ -56,13 +56,13 @@ struct EventRate {
 };
 
 // A count that can be stepped, and that can grow by itself at a rate.
-class Tally {
+class EventCounter {
  public:
-  [[nodiscard]] Wide at(Time now) const {
-    return base_ + static_cast<Wide>((now - since_).count()) * rate_.events /
-                       static_cast<Wide>(rate_.per.count());
+  [[nodiscard]] UInt128 at(Time now) const {
+    return base_ + static_cast<UInt128>((now - since_).count()) * rate_.events /
+                       static_cast<UInt128>(rate_.per.count());
   }
-  void add(Wide count) { base_ += count; }
+  void add(UInt128 count) { base_ += count; }
   void set_rate(EventRate rate, Time now) {
     base_ = at(now);
     since_ = now;
@@ -70,7 +70,7 @@ class Tally {
   }
 
  private:
-  Wide base_ = 0;
+  UInt128 base_ = 0;
   Time since_{};
   EventRate rate_;
 };

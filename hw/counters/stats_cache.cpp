@@ -11,7 +11,7 @@ StatsCache::StatsCache(const Clock& clock, std::uint32_t hz, std::vector<std::ui
       state_({std::move(values), tick_of(fetched), ticks_in(kDefaultLifespan)}) {}
 
 StatsCache::Ticks StatsCache::tick_of(Time time) const {
-  return static_cast<Ticks>(static_cast<Wide>(time.count()) * hz_ / 1'000'000'000);
+  return static_cast<Ticks>(static_cast<UInt128>(time.count()) * hz_ / 1'000'000'000);
 }
 
 StatsCache::Ticks StatsCache::ticks_in(milliseconds span) const {

@@ -36,7 +36,7 @@ Result<DumpCursor::Chunk> DumpCursor::next() {
   return Chunk{std::string_view(page_).substr(0, reply.size), reply.more_dump};
 }
 
-void DumpCursor::spoil(const QueryFault& fault) {
+void DumpCursor::inject_fault(const QueryFault& fault) {
   if (fault.code != 0 && health_)
     health_ = system_failure("the register access failed", fault.code);
   if (!fault.partial || !health_) return;

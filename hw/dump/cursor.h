@@ -29,7 +29,7 @@ class DumpCursor {
   // Fills one page. After an error, every call fails the same way.
   Result<Chunk> next();
   // A code fails the next access. `partial` loses its reply, which the sequence number gives away.
-  void spoil(const QueryFault& fault);
+  void inject_fault(const QueryFault& fault);
 
  private:
   DumpCursor(DumpEngine engine, std::size_t page_size)

@@ -16,7 +16,7 @@ Result<Code> parse_dump_kind(const std::string& word) {
     return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
   };
   if (!std::all_of(word.begin(), word.end(), is_plain))
-    return invalid("a key starts with its kind, such as FULL_QPC, not {}", cited(word));
+    return invalid("a key starts with its kind, such as FULL_QPC, not {}", quoted_excerpt(word));
   const auto kind = row_named(segment_kinds(), "kind", word);
   if (!kind) return Error{EOPNOTSUPP, kind.error().reason};
   return (*kind)->code;

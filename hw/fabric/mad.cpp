@@ -112,7 +112,7 @@ MadStatus describe_node(const MadExchange& mad) {
 
 MadStatus node_info(const MadExchange& mad) {
   const DeviceSpec& spec = mad.port.device->spec();
-  const Function& function = *mad.port.device->function();
+  const PciFunction& function = *mad.port.device->function();
   const PciSpec pci = spec.pci.value_or(PciSpec());
   Encoder<kNodeInfoFields>(mad.answer)
       .set("base_version", 1)

@@ -19,7 +19,7 @@ Message message_of(const Traffic& traffic) {
   return {kOpcodes[static_cast<std::size_t>(traffic.operation)], traffic.packet_bytes};
 }
 
-PortActivity activity_of(Function& function, PortNumber number, const Meters& meters) {
+PortActivity activity_of(PciFunction& function, PortNumber number, const Meters& meters) {
   const auto total = [&](Meter counted) {
     return static_cast<std::uint64_t>(meters.values[counted]);
   };
@@ -41,14 +41,14 @@ bool has_cache(std::string_view directory) {
 
 }  // namespace
 
-Device::Device(FunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers)
+Device::Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers)
     : function_(std::move(function)),
       spec_(std::move(spec)),
       numbers_(std::move(numbers)),
       registered_(function_->world().clock.now()),
       is_first_(function_->attached.with(
-          [](Function::Attached& now) { return !std::exchange(now.used, true); })),
-      odometer_(std::make_shared<Odometer>(function_)),
+          [](PciFunction::Attached& now) { return !std::exchange(now.used, true); })),
+      baseline_(std::make_shared<MeterBaseline>(function_)),
       name_(std::move(name)),
       node_desc_(spec_->node_desc) {}
 
@@ -100,7 +100,7 @@ CounterGroupPtr Device::make_group(std::optional<PortNumber> port, std::string_v
   }
   return std::make_shared<CounterGroup>(
       is_first_ ? std::move(set) : starting_at_zero(*set),
-      [odometer = odometer_, port] { return odometer->read(port); }, caching);
+      [baseline = baseline_, port] { return baseline->read(port); }, caching);
 }
 
 CounterGroupPtr Device::counters(std::optional<PortNumber> port, std::string_view directory) {
@@ -121,8 +121,8 @@ ResourcesPtr Device::resources() {
   if (!spec_->resource_dump) return nullptr;
   return resources_.with([&](ResourcesPtr& made) {
     if (made) return made;
-    const auto activity = [function = function_, odometer = odometer_](PortNumber port) {
-      return activity_of(*function, port, odometer->read(port));
+    const auto activity = [function = function_, baseline = baseline_](PortNumber port) {
+      return activity_of(*function, port, baseline->read(port));
     };
     return made = std::make_shared<Resources>(spec_->first_port(),
                                               spec_->end_port() - spec_->first_port(), activity);

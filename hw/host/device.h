@@ -7,12 +7,12 @@
 
 #include "hw/counters/counter_group.h"
 #include "hw/dump/key.h"
-#include "hw/host/function.h"
+#include "hw/host/pci_function.h"
 #include "hw/queues/resources.h"
 
 namespace hcafs::hw {
 
-// An RDMA device as the kernel registers it. A reset makes a new one on the same Function.
+// An RDMA device as the kernel registers it. A reset makes a new one on the same PciFunction.
 class Device : public Component {
  public:
   // Numbers that the host gave it.
@@ -25,9 +25,9 @@ class Device : public Component {
     std::map<PortNumber, std::uint32_t> mad;
   };
 
-  Device(FunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers);
+  Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers);
 
-  [[nodiscard]] const FunctionPtr& function() const { return function_; }
+  [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
   // The function's own, or its variant for the protocol in use.
   [[nodiscard]] const DeviceSpec& spec() const { return *spec_; }
   [[nodiscard]] const Numbers& numbers() const { return numbers_; }
@@ -55,7 +55,7 @@ class Device : public Component {
                                          std::string_view directory);
   // Since the device was registered.
   [[nodiscard]] Meters meters(std::optional<PortNumber> port) const {
-    return odometer_->read(port);
+    return baseline_->read(port);
   }
   // Its queues; null for a device with no resource dump.
   [[nodiscard]] ResourcesPtr resources();
@@ -76,12 +76,12 @@ class Device : public Component {
   [[nodiscard]] CounterGroupPtr make_group(std::optional<PortNumber> port,
                                            std::string_view directory, CounterSetPtr set) const;
 
-  FunctionPtr function_;
+  PciFunctionPtr function_;
   DeviceSpecPtr spec_;
   Numbers numbers_;
   Time registered_;
   bool is_first_;
-  std::shared_ptr<const Odometer> odometer_;
+  std::shared_ptr<const MeterBaseline> baseline_;
   Guarded<std::string> name_;
   Guarded<std::string> node_desc_;
   Guarded<Groups, Rank::kHost> groups_;

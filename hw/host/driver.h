@@ -3,7 +3,7 @@
 #include <memory>
 #include <span>
 
-#include "hw/host/function.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
 
@@ -31,9 +31,10 @@ class Driver {
 };
 
 // For most hardware: it registers what the spec names, through auxiliary devices if it has them.
-std::unique_ptr<Driver> make_plain_driver(Host& host, const FunctionPtr& function);
+std::unique_ptr<Driver> make_plain_driver(Host& host, const PciFunctionPtr& function);
 
 // The PCI drivers that are modelled step by step, by name. Any other is the plain one.
-using DriverTable = std::span<const Word<std::unique_ptr<Driver> (*)(Host&, const FunctionPtr&)>>;
+using DriverTable =
+    std::span<const Word<std::unique_ptr<Driver> (*)(Host&, const PciFunctionPtr&)>>;
 
 }  // namespace hcafs::hw

@@ -47,35 +47,35 @@ class Host {
   // Keeps what `spec` states (names, addresses, GUIDs) from devices plugged before it.
   void reserve(const DeviceSpec& spec);
   // A new card, or the next function of `sibling`'s.
-  Result<FunctionPtr> plug(const DeviceSpecPtr& spec, const Function* sibling = nullptr);
+  Result<PciFunctionPtr> plug(const DeviceSpecPtr& spec, const PciFunction* sibling = nullptr);
   // Out of the machine, for good.
-  void unplug(const FunctionPtr& function);
+  void unplug(const PciFunctionPtr& function);
   // Out of the kernel's sight, until a rescan.
-  void remove(const FunctionPtr& function);
+  void remove(const PciFunctionPtr& function);
   void rescan();
 
-  Status bind(const FunctionPtr& function);
-  Status unbind(const FunctionPtr& function);
-  Status set_vf_count(const FunctionPtr& function, std::uint32_t count);
+  Status bind(const PciFunctionPtr& function);
+  Status unbind(const PciFunctionPtr& function);
+  Status set_vf_count(const PciFunctionPtr& function, std::uint32_t count);
 
-  [[nodiscard]] Status check_reset(const FunctionPtr& function, ResetKind kind) const;
+  [[nodiscard]] Status check_reset(const PciFunctionPtr& function, ResetKind kind) const;
   // Only schedules it, so a driver may ask from any thread and under its own locks.
-  Status request_reset(const FunctionPtr& function, const Reset& reset);
+  Status request_reset(const PciFunctionPtr& function, const Reset& reset);
 
  private:
   // Hardware that is in the machine.
-  struct Seat {
+  struct InstalledFunction {
     DeviceSpecPtr spec;
     Identity identity;
-    std::optional<PciPlace> place;
+    std::optional<PciLocation> location;
     // Null while it is removed.
-    FunctionPtr function;
+    PciFunctionPtr function;
   };
 
-  Result<FunctionPtr> seat(const DeviceSpecPtr& spec, std::optional<PciPlace> place,
-                           std::optional<Guid> card);
-  Status discover(std::uint64_t seat_number);
-  void remove_vfs(const FunctionPtr& function);
+  Result<PciFunctionPtr> install(const DeviceSpecPtr& spec, std::optional<PciLocation> location,
+                                 std::optional<Guid> card);
+  Status discover(std::uint64_t serial);
+  void remove_vfs(const PciFunctionPtr& function);
   [[nodiscard]] Status check_room(const DeviceSpec& spec, std::size_t count) const;
 
   std::mutex changing_;
@@ -86,9 +86,9 @@ class Host {
   DriverTable drivers_;
   IdentitySource identities_;
   PciSlots slots_{world_, inventory_};
-  std::map<std::uint64_t, Seat> seats_;
-  std::map<const Function*, std::uint64_t> seat_of_;
-  std::uint64_t seats_made_ = 0;
+  std::map<std::uint64_t, InstalledFunction> installed_;
+  std::map<const PciFunction*, std::uint64_t> serial_of_;
+  std::uint64_t next_serial_ = 0;
   std::size_t ports_ = 0;
 };
 

@@ -50,15 +50,15 @@ NetdevPtr Inventory::netdev(std::string_view name) const {
   return state_.with([&](const State& state) { return state.netdevs.find(name); });
 }
 
-std::vector<FunctionPtr> Inventory::functions() const {
+std::vector<PciFunctionPtr> Inventory::functions() const {
   return state_.with([](const State& state) { return values_of(state.functions); });
 }
 
-FunctionPtr Inventory::function(PciAddress address) const {
+PciFunctionPtr Inventory::function(PciAddress address) const {
   return state_.with([&](const State& state) { return value_in(state.functions, address); });
 }
 
-std::vector<FunctionPtr> Inventory::software_functions() const {
+std::vector<PciFunctionPtr> Inventory::software_functions() const {
   return state_.with([](const State& state) { return state.software_functions; });
 }
 
@@ -77,20 +77,20 @@ bool Inventory::has_root(PciAddress root) const {
   return state_.with([&](const State& state) { return state.children.contains({true, root}); });
 }
 
-std::vector<FunctionPtr> Inventory::children_of(const Parent& parent) const {
+std::vector<PciFunctionPtr> Inventory::children_of(const Parent& parent) const {
   return state_.with([&](const State& state) {
-    std::vector<FunctionPtr> found;
+    std::vector<PciFunctionPtr> found;
     for (const PciAddress address : value_in(state.children, parent))
       found.push_back(state.functions.at(address));
     return found;
   });
 }
 
-std::vector<FunctionPtr> Inventory::on_root(PciAddress root) const {
+std::vector<PciFunctionPtr> Inventory::on_root(PciAddress root) const {
   return children_of({true, root});
 }
 
-std::vector<FunctionPtr> Inventory::behind(PciAddress bridge) const {
+std::vector<PciFunctionPtr> Inventory::behind(PciAddress bridge) const {
   return children_of({false, bridge});
 }
 
@@ -115,50 +115,51 @@ void Inventory::end_reservations() {
 }
 
 Status Inventory::check_names(const DeviceSpec& spec) const {
-  if (device(spec.name)) return failure(EEXIST, "duplicate device name {}", cited(spec.name));
+  if (device(spec.name))
+    return failure(EEXIST, "duplicate device name {}", quoted_excerpt(spec.name));
   std::set<std::string_view> stated;
   for (const PortSpecPtr& port : spec.ports) {
     if (port->netdev.empty() || port->netdev.find('%') != std::string::npos) continue;
     if (netdev(port->netdev) || !stated.insert(port->netdev).second) {
-      return failure(EEXIST, "duplicate netdev name {}", cited(port->netdev));
+      return failure(EEXIST, "duplicate netdev name {}", quoted_excerpt(port->netdev));
     }
   }
   return {};
 }
 
-Inventory::Parent Inventory::parent_of(const PciPlace& place) {
-  if (place.bridge) return {false, place.bridge->pci().value().address};
-  return {true, {place.address.domain, place.address.bus, 0}};
+Inventory::Parent Inventory::parent_of(const PciLocation& location) {
+  if (location.bridge) return {false, location.bridge->pci().value().address};
+  return {true, {location.address.domain, location.address.bus, 0}};
 }
 
-void Inventory::add_function(const FunctionPtr& function) {
-  const auto& place = function->pci();
+void Inventory::add_function(const PciFunctionPtr& function) {
+  const auto& location = function->pci();
   state_.with([&](State& state) {
-    if (!place) return state.software_functions.push_back(function);
-    state.functions.emplace(place->address, function);
-    state.children[parent_of(*place)].insert(place->address);
+    if (!location) return state.software_functions.push_back(function);
+    state.functions.emplace(location->address, function);
+    state.children[parent_of(*location)].insert(location->address);
     state.pci_drivers.insert(function->spec().pci.value().driver);
   });
-  ++world_.layout;
+  ++world_.generation;
 }
 
-void Inventory::remove_function(const FunctionPtr& function) {
+void Inventory::remove_function(const PciFunctionPtr& function) {
   function->mark_gone();
-  const auto& place = function->pci();
+  const auto& location = function->pci();
   state_.with([&](State& state) {
-    if (!place) {
+    if (!location) {
       std::erase(state.software_functions, function);
       return;
     }
-    state.functions.erase(place->address);
-    const auto siblings = state.children.find(parent_of(*place));
-    siblings->second.erase(place->address);
+    state.functions.erase(location->address);
+    const auto siblings = state.children.find(parent_of(*location));
+    siblings->second.erase(location->address);
     if (siblings->second.empty()) state.children.erase(siblings);
   });
-  ++world_.layout;
+  ++world_.generation;
 }
 
-Status Inventory::register_device(const FunctionPtr& function, DeviceSpecPtr spec) {
+Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr spec) {
   const std::string name = TRY(state_.with([&](State& state) -> Result<std::string> {
     std::string chosen = TRY(state.devices.choose(spec->name));
     Device::Numbers numbers{.index = state.registrations++};
@@ -174,20 +175,20 @@ Status Inventory::register_device(const FunctionPtr& function, DeviceSpecPtr spe
     for (const auto& [port, number] : device->numbers().mad) state.by_mad[number] = {device, port};
     state.by_index[device->numbers().index] = device;
     state.devices.add(chosen, device);
-    function->attached.with([&](Function::Attached& now) { now.device = device; });
+    function->attached.with([&](PciFunction::Attached& now) { now.device = device; });
     return chosen;
   }));
-  ++world_.layout;
+  ++world_.generation;
   world_.journal.record(name, "added");
   return {};
 }
 
-void Inventory::unregister_device(Function& function) {
+void Inventory::unregister_device(PciFunction& function) {
   const DevicePtr device = function.device();
   if (!device) return;
   device->mark_gone();
   state_.with([&](State& state) {
-    function.attached.with([](Function::Attached& now) { now.device.reset(); });
+    function.attached.with([](PciFunction::Attached& now) { now.device.reset(); });
     state.by_index.erase(device->numbers().index);
     state.devices.remove(device->name());
     if (const auto verbs = device->numbers().verbs) {
@@ -199,7 +200,7 @@ void Inventory::unregister_device(Function& function) {
       state.mad_numbers.give_back(number);
     }
   });
-  ++world_.layout;
+  ++world_.generation;
   world_.journal.record(device->name(), "removed");
 }
 
@@ -215,12 +216,12 @@ Status Inventory::rename(const DevicePtr& device, const std::string& name) {
     device->set_name(name);
     return {};
   }));
-  ++world_.layout;
+  ++world_.generation;
   world_.journal.record(before, "renamed " + as_word(name));
   return {};
 }
 
-Status Inventory::register_netdevs(const FunctionPtr& function, LinkLayer layer) {
+Status Inventory::register_netdevs(const PciFunctionPtr& function, LinkLayer layer) {
   const DeviceSpec& spec = function->spec();
   Status outcome = state_.with([&](State& state) -> Status {
     for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
@@ -228,30 +229,30 @@ Status Inventory::register_netdevs(const FunctionPtr& function, LinkLayer layer)
       const std::string name = TRY(state.netdevs.choose(spec.port(port).netdev));
       const auto netdev = std::make_shared<Netdev>(function, port, name, state.next_ifindex++);
       state.netdevs.add(name, netdev);
-      function->attached.with([&](Function::Attached& now) {
+      function->attached.with([&](PciFunction::Attached& now) {
         now.netdevs.resize(spec.ports.size());
         now.netdevs[port - spec.first_port()] = netdev;
       });
     }
     return {};
   });
-  ++world_.layout;
+  ++world_.generation;
   if (!outcome) unregister_netdevs(*function, layer);
   return outcome;
 }
 
-void Inventory::unregister_netdevs(Function& function, LinkLayer layer) {
+void Inventory::unregister_netdevs(PciFunction& function, LinkLayer layer) {
   for (const NetdevPtr& netdev : function.netdevs()) {
     if (netdev->spec().link_layer != layer) continue;
     netdev->mark_gone();
     state_.with([&](State& state) {
-      function.attached.with([&](Function::Attached& now) {
+      function.attached.with([&](PciFunction::Attached& now) {
         now.netdevs[netdev->port() - function.spec().first_port()].reset();
       });
       state.netdevs.remove(netdev->name());
     });
   }
-  ++world_.layout;
+  ++world_.generation;
 }
 
 }  // namespace hcafs::hw

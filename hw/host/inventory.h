@@ -27,15 +27,15 @@ class Inventory {
   [[nodiscard]] NetdevPtr netdev(std::string_view name) const;
 
   // PCI functions and bridges, by address.
-  [[nodiscard]] std::vector<FunctionPtr> functions() const;
-  [[nodiscard]] FunctionPtr function(PciAddress address) const;
+  [[nodiscard]] std::vector<PciFunctionPtr> functions() const;
+  [[nodiscard]] PciFunctionPtr function(PciAddress address) const;
   // Those under software devices.
-  [[nodiscard]] std::vector<FunctionPtr> software_functions() const;
+  [[nodiscard]] std::vector<PciFunctionPtr> software_functions() const;
   // Root buses, each as the address of its slot 0.
   [[nodiscard]] std::vector<PciAddress> roots() const;
   [[nodiscard]] bool has_root(PciAddress root) const;
-  [[nodiscard]] std::vector<FunctionPtr> on_root(PciAddress root) const;
-  [[nodiscard]] std::vector<FunctionPtr> behind(PciAddress bridge) const;
+  [[nodiscard]] std::vector<PciFunctionPtr> on_root(PciAddress root) const;
+  [[nodiscard]] std::vector<PciFunctionPtr> behind(PciAddress bridge) const;
   // A driver stays registered after its last function has gone.
   [[nodiscard]] std::vector<std::string> pci_drivers() const;
 
@@ -45,14 +45,14 @@ class Inventory {
   // Whether the names that `spec` states are free.
   [[nodiscard]] Status check_names(const DeviceSpec& spec) const;
 
-  void add_function(const FunctionPtr& function);
-  void remove_function(const FunctionPtr& function);
-  Status register_device(const FunctionPtr& function, DeviceSpecPtr spec);
-  void unregister_device(Function& function);
+  void add_function(const PciFunctionPtr& function);
+  void remove_function(const PciFunctionPtr& function);
+  Status register_device(const PciFunctionPtr& function, DeviceSpecPtr spec);
+  void unregister_device(PciFunction& function);
   Status rename(const DevicePtr& device, const std::string& name);
   // Those of the ports with that link layer.
-  Status register_netdevs(const FunctionPtr& function, LinkLayer layer);
-  void unregister_netdevs(Function& function, LinkLayer layer);
+  Status register_netdevs(const PciFunctionPtr& function, LinkLayer layer);
+  void unregister_netdevs(PciFunction& function, LinkLayer layer);
 
  private:
   // What a function hangs from: a root bus, or else a bridge.
@@ -69,14 +69,14 @@ class Inventory {
     Names<Netdev> netdevs;
     // Clear of the indexes of a real host, whose interfaces can stand beside ours.
     std::uint32_t next_ifindex = 1001;
-    std::map<PciAddress, FunctionPtr> functions;
-    std::vector<FunctionPtr> software_functions;
+    std::map<PciAddress, PciFunctionPtr> functions;
+    std::vector<PciFunctionPtr> software_functions;
     std::map<Parent, std::set<PciAddress>> children;
     std::set<std::string> pci_drivers;
   };
 
-  static Parent parent_of(const PciPlace& place);
-  [[nodiscard]] std::vector<FunctionPtr> children_of(const Parent& parent) const;
+  static Parent parent_of(const PciLocation& location);
+  [[nodiscard]] std::vector<PciFunctionPtr> children_of(const Parent& parent) const;
 
   World& world_;
   Guarded<State, Rank::kHost> state_;

@@ -73,12 +73,12 @@ struct Rate {
 std::string to_string(Rate rate);
 
 // What has become of a link, from the worst to the best. Each driver shows it in its own way.
-enum class Link : std::uint8_t { kDisabled, kDown, kInit, kArmed, kUp };
-inline constexpr Word<Link> kLinks[] = {{"up", Link::kUp},
-                                        {"down", Link::kDown},
-                                        {"disabled", Link::kDisabled},
-                                        {"init", Link::kInit},
-                                        {"armed", Link::kArmed}};
+enum class LinkState : std::uint8_t { kDisabled, kDown, kInit, kArmed, kUp };
+inline constexpr Word<LinkState> kLinkStates[] = {{"up", LinkState::kUp},
+                                                  {"down", LinkState::kDown},
+                                                  {"disabled", LinkState::kDisabled},
+                                                  {"init", LinkState::kInit},
+                                                  {"armed", LinkState::kArmed}};
 
 enum class Transport : std::uint8_t { kInfiniBand, kRoce, kIwarp, kOther };
 

@@ -34,7 +34,8 @@ class Names {
   Result<std::string> choose(const std::string& pattern) {
     const std::size_t at = pattern.find("%d");
     if (at == std::string::npos) {
-      if (named_.contains(pattern)) return failure(EEXIST, "the name {} is taken", cited(pattern));
+      if (named_.contains(pattern))
+        return failure(EEXIST, "the name {} is taken", quoted_excerpt(pattern));
       return pattern;
     }
     for (std::uint32_t& number = lowest_free_[pattern];; ++number) {

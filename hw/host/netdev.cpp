@@ -28,14 +28,14 @@ const CounterSetPtr& netdev_statistics() {
   return set;
 }
 
-Netdev::Netdev(FunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex)
+Netdev::Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex)
     : function_(std::move(function)),
       port_(port),
       name_(std::move(name)),
       ifindex_(ifindex),
       is_first_(function_->with_port(
           port, [](Port& state, Time) { return !std::exchange(state.had_netdev, true); })),
-      odometer_(std::make_shared<Odometer>(function_, port)) {}
+      baseline_(std::make_shared<MeterBaseline>(function_, port)) {}
 
 CounterGroupPtr Netdev::statistics() {
   return statistics_.with([&](CounterGroupPtr& group) {
@@ -47,7 +47,7 @@ CounterGroupPtr Netdev::statistics() {
         set = std::move(stated);
       }
       group = std::make_shared<CounterGroup>(
-          set, [odometer = odometer_, port = port_] { return odometer->read(port); }, std::nullopt);
+          set, [baseline = baseline_, port = port_] { return baseline->read(port); }, std::nullopt);
     }
     return group;
   });

@@ -4,16 +4,16 @@
 #include <string>
 
 #include "hw/counters/counter_group.h"
-#include "hw/host/function.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
 
 // The network interface of a port: IPoIB or Ethernet.
 class Netdev : public Component {
  public:
-  Netdev(FunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex);
+  Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex);
 
-  [[nodiscard]] const FunctionPtr& function() const { return function_; }
+  [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
   [[nodiscard]] PortNumber port() const { return port_; }
   [[nodiscard]] const PortSpec& spec() const { return function_->spec().port(port_); }
   [[nodiscard]] const std::string& name() const { return name_; }
@@ -22,22 +22,22 @@ class Netdev : public Component {
 
   [[nodiscard]] PortStatus status() const { return function_->status(port_); }
   [[nodiscard]] bool is_administratively_up() const {
-    return is_ipoib() || status().link != Link::kDisabled;
+    return is_ipoib() || status().link != LinkState::kDisabled;
   }
-  [[nodiscard]] bool has_carrier() const { return status().link == Link::kUp; }
+  [[nodiscard]] bool has_carrier() const { return status().link == LinkState::kUp; }
   // Since the netdev was registered.
-  [[nodiscard]] Meters meters() const { return odometer_->read(port_); }
+  [[nodiscard]] Meters meters() const { return baseline_->read(port_); }
   [[nodiscard]] CounterGroupPtr statistics();
 
   Status set_mtu(std::uint64_t mtu);
 
  private:
-  FunctionPtr function_;
+  PciFunctionPtr function_;
   PortNumber port_;
   std::string name_;
   std::uint32_t ifindex_;
   bool is_first_;
-  std::shared_ptr<const Odometer> odometer_;
+  std::shared_ptr<const MeterBaseline> baseline_;
   Guarded<CounterGroupPtr> statistics_;
 };
 

@@ -35,27 +35,27 @@ void PciSlots::reserve(const DeviceSpec& spec) {
   stated_buses_.emplace(spec.pci->address->domain, spec.pci->address->bus);
 }
 
-FunctionPtr PciSlots::bridge_at(PciAddress address, FunctionPtr above, int numa_node) {
+PciFunctionPtr PciSlots::bridge_at(PciAddress address, PciFunctionPtr above, int numa_node) {
   if (users_.contains(address)) return inventory_.function(address);
   DeviceSpecPtr& spec = bridge_specs_[numa_node];
   if (!spec) spec = root_port_spec(numa_node);
   if (above) ++users_.at(above->pci().value().address);
-  auto bridge =
-      std::make_shared<Function>(world_, spec, Identity(), PciPlace{address, std::move(above)});
-  bridge->attached.with([](Function::Attached& now) { now.bound = true; });
+  auto bridge = std::make_shared<PciFunction>(world_, spec, Identity(),
+                                              PciLocation{address, std::move(above)});
+  bridge->attached.with([](PciFunction::Attached& now) { now.bound = true; });
   users_[address] = 0;
   occupied_.insert(address);
   inventory_.add_function(bridge);
   return bridge;
 }
 
-Result<PciPlace> PciSlots::occupy(PciPlace place) {
-  if (!occupied_.insert(place.address).second) return address_taken(place.address);
-  if (place.bridge) ++users_.at(place.bridge->pci().value().address);
-  return place;
+Result<PciLocation> PciSlots::occupy(PciLocation location) {
+  if (!occupied_.insert(location.address).second) return address_taken(location.address);
+  if (location.bridge) ++users_.at(location.bridge->pci().value().address);
+  return location;
 }
 
-Result<PciPlace> PciSlots::take_stated(const PciSpec& pci, int numa_node) {
+Result<PciLocation> PciSlots::take_stated(const PciSpec& pci, int numa_node) {
   std::vector<PciAddress> path = pci.bridges;
   path.push_back(pci.address.value());
   for (auto step = path.begin(); step != path.end(); ++step) {
@@ -64,12 +64,12 @@ Result<PciPlace> PciSlots::take_stated(const PciSpec& pci, int numa_node) {
       return address_taken(*step);
     }
   }
-  FunctionPtr above;
+  PciFunctionPtr above;
   for (const PciAddress address : pci.bridges) above = bridge_at(address, above, numa_node);
   return occupy({path.back(), above});
 }
 
-Result<PciPlace> PciSlots::take_free(int numa_node) {
+Result<PciLocation> PciSlots::take_free(int numa_node) {
   const int node = std::max(numa_node, 0);
   while (true) {
     const std::uint32_t slot = free_slots_[node].take();
@@ -87,30 +87,30 @@ Result<PciPlace> PciSlots::take_free(int numa_node) {
   }
 }
 
-Result<PciPlace> PciSlots::take(const DeviceSpec& spec, const Function* sibling) {
+Result<PciLocation> PciSlots::take(const DeviceSpec& spec, const PciFunction* sibling) {
   if (sibling != nullptr) {
-    PciPlace place = sibling->pci().value();
-    if ((++place.address.devfn & 7) == 0) return invalid("a card has no function after 7");
-    return occupy(std::move(place));
+    PciLocation location = sibling->pci().value();
+    if ((++location.address.devfn & 7) == 0) return invalid("a card has no function after 7");
+    return occupy(std::move(location));
   }
   const PciSpec& pci = spec.pci.value();
   return pci.address ? take_stated(pci, spec.numa_node) : take_free(spec.numa_node);
 }
 
-Result<PciPlace> PciSlots::take_virtual(const FunctionPtr& physical, std::uint32_t index) {
-  PciPlace place = physical->pci().value();
-  const std::uint32_t devfn = place.address.devfn + physical->vf_offset() + index;
-  place.address.devfn = static_cast<std::uint8_t>(devfn);
-  place.physical = physical;
-  if (devfn > 0xff || occupied_.contains(place.address)) {
+Result<PciLocation> PciSlots::take_virtual(const PciFunctionPtr& physical, std::uint32_t index) {
+  PciLocation location = physical->pci().value();
+  const std::uint32_t devfn = location.address.devfn + physical->vf_offset() + index;
+  location.address.devfn = static_cast<std::uint8_t>(devfn);
+  location.physical = physical;
+  if (devfn > 0xff || occupied_.contains(location.address)) {
     return failure(ENOMEM, "no room on the bus for virtual function {}", index);
   }
-  return occupy(std::move(place));
+  return occupy(std::move(location));
 }
 
-void PciSlots::give_back(const PciPlace& place) {
-  occupied_.erase(place.address);
-  for (FunctionPtr bridge = place.bridge; bridge; bridge = bridge->pci().value().bridge) {
+void PciSlots::give_back(const PciLocation& location) {
+  occupied_.erase(location.address);
+  for (PciFunctionPtr bridge = location.bridge; bridge; bridge = bridge->pci().value().bridge) {
     const PciAddress address = bridge->pci().value().address;
     if (--users_.at(address) > 0) return;
     users_.erase(address);

@@ -21,18 +21,18 @@ class PciSlots {
   // Keeps the buses that `spec` states from being given to another card.
   void reserve(const DeviceSpec& spec);
   // Beside `sibling`, as the card's next function, if there is one.
-  Result<PciPlace> take(const DeviceSpec& spec, const Function* sibling);
-  Result<PciPlace> take_virtual(const FunctionPtr& physical, std::uint32_t index);
+  Result<PciLocation> take(const DeviceSpec& spec, const PciFunction* sibling);
+  Result<PciLocation> take_virtual(const PciFunctionPtr& physical, std::uint32_t index);
   // A bridge goes with the last function behind it.
-  void give_back(const PciPlace& place);
+  void give_back(const PciLocation& location);
 
  private:
   using Bus = std::pair<std::uint32_t, std::uint8_t>;
 
-  Result<PciPlace> occupy(PciPlace place);
-  Result<PciPlace> take_stated(const PciSpec& pci, int numa_node);
-  Result<PciPlace> take_free(int numa_node);
-  FunctionPtr bridge_at(PciAddress address, FunctionPtr above, int numa_node);
+  Result<PciLocation> occupy(PciLocation location);
+  Result<PciLocation> take_stated(const PciSpec& pci, int numa_node);
+  Result<PciLocation> take_free(int numa_node);
+  PciFunctionPtr bridge_at(PciAddress address, PciFunctionPtr above, int numa_node);
 
   World& world_;
   Inventory& inventory_;

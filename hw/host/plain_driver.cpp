@@ -8,7 +8,7 @@ namespace {
 
 class PlainDriver : public Driver {
  public:
-  PlainDriver(Host& host, const FunctionPtr& function)
+  PlainDriver(Host& host, const PciFunctionPtr& function)
       : host_(host), function_(function), spec_(function->spec()) {}
 
   Status probe() override {
@@ -60,7 +60,7 @@ class PlainDriver : public Driver {
   // IPoIB is a client of the RDMA device, so its netdevs come and go with that.
   AuxiliaryDriver rdma_half() {
     const auto probe = [this]() -> Status {
-      const FunctionPtr function = function_.lock();
+      const PciFunctionPtr function = function_.lock();
       TRY(host_.inventory().register_device(function, function->shared_spec()));
       Status outcome = host_.inventory().register_netdevs(function, LinkLayer::kInfiniBand);
       if (!outcome) host_.inventory().unregister_device(*function);
@@ -90,7 +90,7 @@ class PlainDriver : public Driver {
   }
 
   Host& host_;
-  std::weak_ptr<Function> function_;
+  std::weak_ptr<PciFunction> function_;
   const DeviceSpec& spec_;
   std::uint32_t number_ = 0;
   AuxiliaryDevicePtr ethernet_;
@@ -99,7 +99,7 @@ class PlainDriver : public Driver {
 
 }  // namespace
 
-std::unique_ptr<Driver> make_plain_driver(Host& host, const FunctionPtr& function) {
+std::unique_ptr<Driver> make_plain_driver(Host& host, const PciFunctionPtr& function) {
   return std::make_unique<PlainDriver>(host, function);
 }
 

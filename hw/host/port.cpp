@@ -10,7 +10,7 @@ Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& iden
       lid_(identity.lid),
       link_(spec_->link),
       rate_(spec_->rate),
-      has_lid_(spec_->lid || link_ >= Link::kArmed) {
+      has_lid_(spec_->lid || link_ >= LinkState::kArmed) {
   update_capacity({});
 }
 
@@ -35,18 +35,18 @@ PortStatus Port::status(Time now) const {
   while (spec_->link_layer == LinkLayer::kEthernet && status.active_mtu > 1 &&
          (128U << status.active_mtu) + kRoceHeaders > mtu)
     --status.active_mtu;
-  if (link_ == Link::kInit) status.state = PortState::kInit;
-  if (link_ == Link::kArmed) status.state = PortState::kArmed;
-  if (link_ > Link::kDown) return status;
+  if (link_ == LinkState::kInit) status.state = PortState::kInit;
+  if (link_ == LinkState::kArmed) status.state = PortState::kArmed;
+  if (link_ > LinkState::kDown) return status;
   status.state = spec_->down_state;
-  const bool shows_disabled = link_ == Link::kDisabled && status.state == PortState::kDown;
+  const bool shows_disabled = link_ == LinkState::kDisabled && status.state == PortState::kDown;
   status.phys_state = shows_disabled ? PhysState::kDisabled : spec_->down_phys_state;
   status.rate = spec_->down_rate.value_or(rate_);
   return status;
 }
 
 void Port::add_to(Meters& meters) const {
-  std::array<Wide, Flow::kMeters> totals{};
+  std::array<UInt128, Flow::kMeters> totals{};
   for (const auto& [flow, first] :
        {std::pair(&tx, meter("tx_bytes")), std::pair(&rx, meter("rx_bytes"))}) {
     flow->read(meters.time, totals);
@@ -59,11 +59,11 @@ void Port::add_to(Meters& meters) const {
   }
 }
 
-void Port::set_link(Link link, bool managed, Time now) {
-  const bool was_trained = link_ > Link::kDown;
-  const bool is_trained = link > Link::kDown;
+void Port::set_link(LinkState link, bool managed, Time now) {
+  const bool was_trained = link_ > LinkState::kDown;
+  const bool is_trained = link > LinkState::kDown;
   if (was_trained != is_trained) ++events[is_trained ? meter("link_ups") : meter("link_downs")];
-  has_lid_ = managed && (has_lid_ || link >= Link::kArmed);
+  has_lid_ = managed && (has_lid_ || link >= LinkState::kArmed);
   link_ = link;
   update_capacity(now);
 }
@@ -74,7 +74,7 @@ void Port::set_rate(Rate rate, Time now) {
 }
 
 void Port::update_capacity(Time now) {
-  const std::uint64_t capacity = link_ == Link::kUp ? rate_.bits_per_second() : 0;
+  const std::uint64_t capacity = link_ == LinkState::kUp ? rate_.bits_per_second() : 0;
   tx.set_capacity(capacity, now);
   rx.set_capacity(capacity, now);
 }

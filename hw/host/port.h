@@ -10,7 +10,7 @@ namespace hcafs::hw {
 
 // A port as its driver reports it. Every view of a port starts from this.
 struct PortStatus {
-  Link link = Link::kUp;
+  LinkState link = LinkState::kUp;
   PortState state = PortState::kActive;
   PhysState phys_state = PhysState::kLinkUp;
   Rate rate;
@@ -25,7 +25,7 @@ struct PortStatus {
   std::uint8_t active_mtu = 5;
 };
 
-// The state of one physical port. It outlasts a reset of the RDMA device. Its Function locks it.
+// The state of one physical port. It outlasts a reset of the RDMA device. Its PciFunction locks it.
 class Port {
  public:
   Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity);
@@ -33,12 +33,12 @@ class Port {
   [[nodiscard]] PortStatus status(Time now) const;
   // Adds this port's totals to `meters`, as of `meters.time`.
   void add_to(Meters& meters) const;
-  [[nodiscard]] Link link() const { return link_; }
+  [[nodiscard]] LinkState link() const { return link_; }
   // What the link runs at while it is up.
   [[nodiscard]] Rate rate() const { return rate_; }
 
   // Where no subnet manager is at work, a port has no LID.
-  void set_link(Link link, bool managed, Time now);
+  void set_link(LinkState link, bool managed, Time now);
   void set_rate(Rate rate, Time now);
   // For a function that changes its protocol.
   void respecify(const DeviceSpec& device, PortNumber number, const PortIdentity& identity);
@@ -46,9 +46,9 @@ class Port {
   Flow tx;
   Flow rx;
   // The meters that traffic does not move.
-  std::map<Meter, Wide> events;
+  std::map<Meter, UInt128> events;
   // Events that keep happening, by the meter that they are named for.
-  std::map<Meter, std::pair<Tally, Effects>> recurring;
+  std::map<Meter, std::pair<EventCounter, Effects>> recurring;
   GidTable gids;
   std::uint32_t mtu;
   // How many times its issm node is open, which is how a subnet manager announces itself.
@@ -63,7 +63,7 @@ class Port {
 
   PortSpecPtr spec_;
   Lid lid_;
-  Link link_;
+  LinkState link_;
   Rate rate_;
   bool has_lid_;
 };

@@ -6,10 +6,10 @@
 namespace hcafs::hw {
 namespace {
 
-std::vector<Link> states_between(Link from, Link to, bool is_infiniband) {
-  std::vector<Link> states;
-  for (const Link passed : {Link::kDown, Link::kInit, Link::kArmed}) {
-    if (passed > from && passed < to && (is_infiniband || passed == Link::kDown))
+std::vector<LinkState> states_between(LinkState from, LinkState to, bool is_infiniband) {
+  std::vector<LinkState> states;
+  for (const LinkState passed : {LinkState::kDown, LinkState::kInit, LinkState::kArmed}) {
+    if (passed > from && passed < to && (is_infiniband || passed == LinkState::kDown))
       states.push_back(passed);
   }
   states.push_back(to);
@@ -30,29 +30,31 @@ void PortControl::expire_caches() const {
   if (const DevicePtr device = function_->device()) device->expire_caches(number_);
 }
 
-Status PortControl::check_link(Link link) const {
-  if (spec().link_layer == LinkLayer::kInfiniBand || (link != Link::kInit && link != Link::kArmed))
+Status PortControl::check_link(LinkState link) const {
+  if (spec().link_layer == LinkLayer::kInfiniBand ||
+      (link != LinkState::kInit && link != LinkState::kArmed))
     return {};
-  return invalid("{} is not InfiniBand, so it has no {} state", label(), word_for(kLinks, link));
+  return invalid("{} is not InfiniBand, so it has no {} state", label(),
+                 word_for(kLinkStates, link));
 }
 
-void PortControl::enter(Link link, bool managed) const {
+void PortControl::enter(LinkState link, bool managed) const {
   const bool changed = function_->with_port(number_, [&](Port& port, Time now) {
-    const Link before = port.link();
+    const LinkState before = port.link();
     port.set_link(link, managed, now);
     return before != link;
   });
   expire_caches();
-  if (changed) record(fmt::format("link {}", word_for(kLinks, link)));
+  if (changed) record(fmt::format("link {}", word_for(kLinkStates, link)));
 }
 
-void PortControl::set_link(Link link, Duration takes) const {
+void PortControl::set_link(LinkState link, Duration takes) const {
   const auto [from, command] = function_->with_port(
       number_, [](Port& port, Time) { return std::pair(port.link(), ++port.link_commands); });
   // A link that is told to stop at INIT is one that no subnet manager looks after.
-  const bool managed = link != Link::kInit;
+  const bool managed = link != LinkState::kInit;
   auto states = states_between(from, link, spec().link_layer == LinkLayer::kInfiniBand);
-  if (from == Link::kDisabled && states.size() > 1) {
+  if (from == LinkState::kDisabled && states.size() > 1) {
     enter(states.front(), managed);
     states.erase(states.begin());
   }
@@ -60,14 +62,14 @@ void PortControl::set_link(Link link, Duration takes) const {
   const Time start = world.clock.now();
   const auto count = static_cast<Duration::rep>(states.size());
   for (Duration::rep step = 0; step < count; ++step) {
-    const Link state = states[static_cast<std::size_t>(step)];
+    const LinkState state = states[static_cast<std::size_t>(step)];
     if (takes == Duration::zero()) {
       enter(state, managed);
       continue;
     }
     const auto train = [weak = std::weak_ptr(function_), number = number_, asked = command, state,
                         managed] {
-      const FunctionPtr function = weak.lock();
+      const PciFunctionPtr function = weak.lock();
       if (!function || function->is_gone()) return;
       if (function->with_port(number, [](const Port& port, Time) { return port.link_commands; }) !=
           asked)
@@ -106,7 +108,7 @@ void PortControl::set_mtu(std::uint32_t mtu) const {
 
 void PortControl::count(const Effects& effects, std::uint64_t events) const {
   function_->with_port(number_, [&](Port& port, Time) {
-    for (const auto& [counted, steps] : effects) port.events[counted] += Wide{events} * steps;
+    for (const auto& [counted, steps] : effects) port.events[counted] += UInt128{events} * steps;
   });
   expire_caches();
 }

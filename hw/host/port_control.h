@@ -3,17 +3,17 @@
 #include <optional>
 #include <string>
 
-#include "hw/host/function.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
 
 // Makes things happen to one port, with all their consequences, and records them in the journal.
 class PortControl {
  public:
-  PortControl(FunctionPtr function, PortNumber number)
+  PortControl(PciFunctionPtr function, PortNumber number)
       : function_(std::move(function)), number_(number) {}
 
-  [[nodiscard]] const FunctionPtr& function() const { return function_; }
+  [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
   [[nodiscard]] PortNumber number() const { return number_; }
   [[nodiscard]] const PortSpec& spec() const { return function_->spec().port(number_); }
   // "mlx5_0/1"
@@ -21,9 +21,9 @@ class PortControl {
   // What the link runs at while it is up.
   [[nodiscard]] Rate rate() const;
 
-  [[nodiscard]] Status check_link(Link link) const;
+  [[nodiscard]] Status check_link(LinkState link) const;
   // A link on its way up spends `takes` in equal parts on each of the states that it passes.
-  void set_link(Link link, Duration takes = {}) const;
+  void set_link(LinkState link, Duration takes = {}) const;
   void set_rate(Rate rate) const;
   void set_traffic(const std::optional<Traffic>& tx, const std::optional<Traffic>& rx) const;
   void set_mtu(std::uint32_t mtu) const;
@@ -34,11 +34,11 @@ class PortControl {
   void record(std::string_view what) const;
 
  private:
-  void enter(Link link, bool managed) const;
+  void enter(LinkState link, bool managed) const;
   // So that the next read of any counter shows a change.
   void expire_caches() const;
 
-  FunctionPtr function_;
+  PciFunctionPtr function_;
   PortNumber number_;
 };
 

@@ -5,13 +5,13 @@
 namespace hcafs::hw {
 namespace {
 
-using ResetState = Function::ResetState;
+using ResetState = PciFunction::ResetState;
 
 // One function's part in a reset.
-struct Victim {
-  FunctionPtr function;
+struct ResetMember {
+  PciFunctionPtr function;
   std::uint64_t unbinds = 0;
-  std::vector<std::pair<PortNumber, Link>> dropped_links;
+  std::vector<std::pair<PortNumber, LinkState>> dropped_links;
 
   // Unbinding the driver calls the reset off.
   [[nodiscard]] bool is_still_concerned() const {
@@ -20,46 +20,47 @@ struct Victim {
 };
 
 // The bound functions that a reset hits, each physical one before its virtual ones.
-std::vector<FunctionPtr> reset_scope(const Inventory& inventory, const FunctionPtr& function,
-                                     ResetKind kind) {
-  std::vector<FunctionPtr> physical = {function};
-  if (const auto& place = function->pci(); place && kind != ResetKind::kPfr) {
-    PciAddress address = place->physical ? place->physical->pci().value().address : place->address;
+std::vector<PciFunctionPtr> reset_scope(const Inventory& inventory, const PciFunctionPtr& function,
+                                        ResetKind kind) {
+  std::vector<PciFunctionPtr> physical = {function};
+  if (const auto& location = function->pci(); location && kind != ResetKind::kPfr) {
+    PciAddress address =
+        location->physical ? location->physical->pci().value().address : location->address;
     physical.clear();
     for (unsigned index = 0; index < 8; ++index) {
       address.devfn = static_cast<std::uint8_t>((address.devfn & 0xf8U) | index);
-      const FunctionPtr sibling = inventory.function(address);
+      const PciFunctionPtr sibling = inventory.function(address);
       if (sibling && sibling->driver && !sibling->pci().value().physical)
         physical.push_back(sibling);
     }
   }
-  std::vector<FunctionPtr> scope;
-  for (const FunctionPtr& each : physical) {
+  std::vector<PciFunctionPtr> scope;
+  for (const PciFunctionPtr& each : physical) {
     scope.push_back(each);
     for (const PciAddress vf : each->attached.get().vfs) scope.push_back(inventory.function(vf));
   }
-  std::erase_if(scope, [](const FunctionPtr& each) { return !each || !each->is_bound(); });
+  std::erase_if(scope, [](const PciFunctionPtr& each) { return !each || !each->is_bound(); });
   return scope;
 }
 
-void begin_reset(Victim& victim, ResetKind kind) {
-  Function& function = *victim.function;
+void begin_reset(ResetMember& member, ResetKind kind) {
+  PciFunction& function = *member.function;
   function.world().journal.record(function.label(),
                                   fmt::format("reset {}", word_for(kResetKinds, kind)));
   for (PortNumber port = function.spec().first_port(); port < function.spec().end_port(); ++port) {
-    const Link link = function.status(port).link;
-    if (kind != ResetKind::kGlobr || link <= Link::kDown) continue;
-    victim.dropped_links.emplace_back(port, link);
-    PortControl(victim.function, port).set_link(Link::kDown);
+    const LinkState link = function.status(port).link;
+    if (kind != ResetKind::kGlobr || link <= LinkState::kDown) continue;
+    member.dropped_links.emplace_back(port, link);
+    PortControl(member.function, port).set_link(LinkState::kDown);
   }
   function.driver->stop_rdma();
 }
 
-void end_reset(const Victim& victim, bool fails) {
-  Function& function = *victim.function;
+void end_reset(const ResetMember& member, bool fails) {
+  PciFunction& function = *member.function;
   if (!fails) {
-    for (const auto& [port, link] : victim.dropped_links)
-      PortControl(victim.function, port).set_link(link);
+    for (const auto& [port, link] : member.dropped_links)
+      PortControl(member.function, port).set_link(link);
     for (PortNumber number = function.spec().first_port(); number < function.spec().end_port();
          ++number) {
       function.with_port(number, [](Port& port, Time now) {
@@ -68,47 +69,47 @@ void end_reset(const Victim& victim, bool fails) {
     }
   }
   const bool worked = !fails && function.driver->start_rdma();
-  function.attached.with([&](Function::Attached& now) {
+  function.attached.with([&](PciFunction::Attached& now) {
     now.reset = worked ? ResetState::kIdle : ResetState::kFailed;
   });
-  ++function.world().layout;
+  ++function.world().generation;
   function.world().journal.record(function.label(), worked ? "reset done" : "reset failed");
 }
 
 }  // namespace
 
-Status Host::check_reset(const FunctionPtr& function, ResetKind kind) const {
+Status Host::check_reset(const PciFunctionPtr& function, ResetKind kind) const {
   if (!function->is_bound() || !function->driver)
     return failure(ENODEV, "{} has no driver", function->label());
   if (function->attached.get().reset == ResetState::kFailed) {
     return failure(EIO, "an earlier reset of {} failed: bind its driver anew", function->label());
   }
-  for (const FunctionPtr& each : reset_scope(inventory_, function, kind)) {
+  for (const PciFunctionPtr& each : reset_scope(inventory_, function, kind)) {
     if (each->attached.get().reset == ResetState::kPending)
       return failure(EBUSY, "{} is being reset", each->label());
   }
   return {};
 }
 
-Status Host::request_reset(const FunctionPtr& function, const Reset& reset) {
+Status Host::request_reset(const PciFunctionPtr& function, const Reset& reset) {
   TRY(check_reset(function, reset.kind));
-  const auto victims = std::make_shared<std::vector<Victim>>();
-  for (const FunctionPtr& each : reset_scope(inventory_, function, reset.kind)) {
-    each->attached.with([&](Function::Attached& now) {
+  const auto members = std::make_shared<std::vector<ResetMember>>();
+  for (const PciFunctionPtr& each : reset_scope(inventory_, function, reset.kind)) {
+    each->attached.with([&](PciFunction::Attached& now) {
       if (now.reset != ResetState::kIdle || !now.bound) return;
       now.reset = ResetState::kPending;
-      victims->push_back({each, now.unbinds});
+      members->push_back({each, now.unbinds});
     });
   }
-  const auto begin = [this, victims, kind = reset.kind] {
-    for (Victim& victim : *victims) {
-      if (victim.is_still_concerned()) begin_reset(victim, kind);
+  const auto begin = [this, members, kind = reset.kind] {
+    for (ResetMember& member : *members) {
+      if (member.is_still_concerned()) begin_reset(member, kind);
     }
-    ++world_.layout;
+    ++world_.generation;
   };
-  const auto end = [victims, fails = reset.fails] {
-    for (const Victim& victim : *victims) {
-      if (victim.is_still_concerned()) end_reset(victim, fails);
+  const auto end = [members, fails = reset.fails] {
+    for (const ResetMember& member : *members) {
+      if (member.is_still_concerned()) end_reset(member, fails);
     }
   };
   const Time now = world_.clock.now();

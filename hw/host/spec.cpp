@@ -10,17 +10,18 @@ Status check_name(std::string_view name, bool pattern, std::size_t longest,
   constexpr std::size_t kRoomForNumber = 2;
   if (name.empty()) return invalid("a name cannot be empty");
   if (name == "." || name.find("..") != std::string_view::npos) {
-    return invalid("the name {} cannot be \".\" or hold \"..\"", cited(name));
+    return invalid("the name {} cannot be \".\" or hold \"..\"", quoted_excerpt(name));
   }
   const std::size_t number = pattern ? name.find("%d") : std::string_view::npos;
   for (std::size_t at = 0; at < name.size(); ++at) {
     const bool control = static_cast<unsigned char>(name[at]) < ' ';
     if (control || (at != number && barred.find(name[at]) != std::string_view::npos)) {
-      return invalid("the name {} cannot hold {}", cited(name), cited(name.substr(at, 1)));
+      return invalid("the name {} cannot hold {}", quoted_excerpt(name),
+                     quoted_excerpt(name.substr(at, 1)));
     }
   }
   if (name.size() + (number == std::string_view::npos ? 0 : kRoomForNumber) > longest) {
-    return invalid("the name {} is longer than {} bytes", cited(name), longest);
+    return invalid("the name {} is longer than {} bytes", quoted_excerpt(name), longest);
   }
   return {};
 }
@@ -47,7 +48,8 @@ DeviceSpecPtr DeviceSpec::variant(std::string_view role) const {
 
 Status check_device_name(std::string_view name, bool pattern) {
   TRY(check_name(name, pattern, kMaxDeviceName, "/%"));
-  if (name == "abi_version") return invalid("the name {} is a file of the kernel's", cited(name));
+  if (name == "abi_version")
+    return invalid("the name {} is a file of the kernel's", quoted_excerpt(name));
   return {};
 }
 

@@ -62,7 +62,7 @@ struct Address {
 struct PortSpec {
   LinkLayer link_layer = LinkLayer::kInfiniBand;
   Rate rate;
-  Link link = Link::kUp;
+  LinkState link = LinkState::kUp;
 
   // What the driver shows while the link is down. With no rate it keeps showing the last one.
   PortState down_state = PortState::kDown;

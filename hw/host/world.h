@@ -22,7 +22,7 @@ struct World {
   Agenda agenda;
   Journal journal{clock};
   // Goes up whenever something that has a name comes, goes or is renamed.
-  std::atomic<std::uint64_t> layout = 0;
+  std::atomic<std::uint64_t> generation = 0;
   // Set before anything reads the tree.
   bool has_stand_ins = false;
 };

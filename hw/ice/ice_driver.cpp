@@ -8,7 +8,7 @@ namespace {
 
 class IceDriver : public Driver {
  public:
-  IceDriver(Host& host, const FunctionPtr& function)
+  IceDriver(Host& host, const PciFunctionPtr& function)
       : host_(host),
         function_(function),
         ice_(host.auxiliary_bus(), config(*function), hooks(function->pci().value().address)) {}
@@ -35,7 +35,7 @@ class IceDriver : public Driver {
   [[nodiscard]] Ice* ice() { return &ice_; }
 
  private:
-  static Ice::Config config(const Function& function) {
+  static Ice::Config config(const PciFunction& function) {
     constexpr std::uint32_t kMostFunctionsWithRdma = 4;
     const DeviceSpec& spec = function.spec();
     return {.address = function.pci().value().address,
@@ -48,7 +48,7 @@ class IceDriver : public Driver {
   IceHost hooks(PciAddress address) {
     const auto record = [this, subject = to_string(address)](std::string_view what) {
       // Any step that is worth a line may have changed the auxiliary bus.
-      ++host_.world().layout;
+      ++host_.world().generation;
       host_.world().journal.record(subject, what);
     };
     return {.register_rdma = [this](Protocol protocol) { return register_rdma(protocol); },
@@ -62,7 +62,7 @@ class IceDriver : public Driver {
   }
 
   Status register_rdma(Protocol protocol) {
-    const FunctionPtr function = function_.lock();
+    const PciFunctionPtr function = function_.lock();
     const bool as_stated = config(*function).protocol == protocol;
     const DeviceSpecPtr spec = as_stated ? function->shared_spec()
                                          : function->spec().variant(word_for(kProtocols, protocol));
@@ -78,17 +78,17 @@ class IceDriver : public Driver {
   }
 
   Host& host_;
-  std::weak_ptr<Function> function_;
+  std::weak_ptr<PciFunction> function_;
   Ice ice_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_ice_driver(Host& host, const FunctionPtr& function) {
+std::unique_ptr<Driver> make_ice_driver(Host& host, const PciFunctionPtr& function) {
   return std::make_unique<IceDriver>(host, function);
 }
 
-Ice* ice_of(const Function& function) {
+Ice* ice_of(const PciFunction& function) {
   auto* driver = dynamic_cast<IceDriver*>(function.driver.get());
   return driver != nullptr ? driver->ice() : nullptr;
 }

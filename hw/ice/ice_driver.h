@@ -6,9 +6,9 @@
 namespace hcafs::hw {
 
 // The PCI driver of an E810, whose ice and irdma halves are modelled step by step.
-std::unique_ptr<Driver> make_ice_driver(Host& host, const FunctionPtr& function);
+std::unique_ptr<Driver> make_ice_driver(Host& host, const PciFunctionPtr& function);
 
 // Null unless the function is an E810's physical one.
-Ice* ice_of(const Function& function);
+Ice* ice_of(const PciFunction& function);
 
 }  // namespace hcafs::hw

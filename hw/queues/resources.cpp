@@ -32,11 +32,11 @@ std::optional<std::uint32_t> in_range_from(std::uint32_t first, std::uint32_t co
 
 }  // namespace
 
-void Resources::Dealer::deal(const Work& totals) {
+void Resources::WorkShare::distribute(const Work& totals) {
   for (const auto count : kWorkCounts) {
-    const std::uint64_t share = working == 0 ? 0 : (totals.*count - dealt.*count) / working;
+    const std::uint64_t share = working == 0 ? 0 : (totals.*count - distributed.*count) / working;
     each.*count += share;
-    dealt.*count = working == 0 ? totals.*count : dealt.*count + share * working;
+    distributed.*count = working == 0 ? totals.*count : distributed.*count + share * working;
   }
 }
 
@@ -48,7 +48,7 @@ void Resources::State::raise(EventType type, std::uint32_t number) {
 Resources::Resources(PortNumber first_port, std::uint32_t ports, Activity activity)
     : first_port_(first_port), ports_(ports), activity_(std::move(activity)) {
   state_.with([&](State& state) {
-    state.dealers.resize(ports);
+    state.shares.resize(ports);
     std::uint32_t qpn = kFirstQp;
     add(state, qpn++, {.port = first_port});
     add(state, qpn++, {.port = first_port, .uses_srq = true});
@@ -60,9 +60,9 @@ Resources::Resources(PortNumber first_port, std::uint32_t ports, Activity activi
 }
 
 void Resources::add(State& state, std::uint32_t qpn, const NewQps& request) const {
-  Dealer& dealer = state.dealers.at(request.port - first_port_);
-  ++dealer.qps;
-  ++dealer.working;
+  WorkShare& share = state.shares.at(request.port - first_port_);
+  ++share.qps;
+  ++share.working;
   const std::uint32_t send_cq = kFirstCq + 2 * state.cq_pairs.take();
   state.qp_of_cq[send_cq] = qpn;
   state.qps[qpn] = {.qpn = qpn,
@@ -70,7 +70,7 @@ void Resources::add(State& state, std::uint32_t qpn, const NewQps& request) cons
                     .type = request.type,
                     .uses_srq = request.uses_srq,
                     .send_cq = send_cq,
-                    .work = dealer.each};
+                    .work = share.each};
 }
 
 Result<std::vector<std::uint32_t>> Resources::plan(const State& state,
@@ -97,7 +97,7 @@ Result<std::vector<std::uint32_t>> Resources::plan(const NewQps& request) const 
 Result<std::vector<std::uint32_t>> Resources::create(const NewQps& request) {
   return state_.with([&](State& state) -> Result<std::vector<std::uint32_t>> {
     std::vector<std::uint32_t> numbers = TRY(plan(state, request));
-    state.dealers.at(request.port - first_port_).deal(activity_(request.port).work);
+    state.shares.at(request.port - first_port_).distribute(activity_(request.port).work);
     for (const std::uint32_t qpn : numbers) add(state, qpn, request);
     return numbers;
   });
@@ -108,9 +108,9 @@ QueuePair Resources::current(const State& state, QueuePair qp, Instant& instant)
   const auto [entry, is_first] = instant.try_emplace(qp.port);
   if (is_first) entry->second = activity_(qp.port);
   const PortActivity& activity = entry->second;
-  Dealer dealer = state.dealers.at(qp.port - first_port_);
-  dealer.deal(activity.work);
-  for (const auto count : kWorkCounts) qp.work.*count = dealer.each.*count - qp.work.*count;
+  WorkShare share = state.shares.at(qp.port - first_port_);
+  share.distribute(activity.work);
+  for (const auto count : kWorkCounts) qp.work.*count = share.each.*count - qp.work.*count;
   // Every datagram takes a receive buffer, and only a reliable connection serves reads.
   if (qp.type == QpType::kUd) qp.work.receives = qp.work.requests;
   if (qp.type != QpType::kRc) qp.work.reads = 0;
@@ -124,9 +124,9 @@ QueuePair Resources::stop(State& state, const QueuePair& qp) const {
   if (qp.has_failed()) return qp;
   Instant instant;
   QueuePair last = current(state, qp, instant);
-  Dealer& dealer = state.dealers.at(qp.port - first_port_);
-  dealer.deal(instant.at(qp.port).work);
-  --dealer.working;
+  WorkShare& share = state.shares.at(qp.port - first_port_);
+  share.distribute(instant.at(qp.port).work);
+  --share.working;
   return last;
 }
 
@@ -140,7 +140,7 @@ Status Resources::destroy(std::uint32_t qpn) {
       state.earlier_events.at(cq.eqn() - kFirstCompletionEq) += events_of(cq);
     }
     if (last.uses_srq) state.earlier_shared_receives += last.work.receives + last.failed_receives();
-    --state.dealers.at(last.port - first_port_).qps;
+    --state.shares.at(last.port - first_port_).qps;
     state.qp_of_cq.erase(last.send_cq);
     state.cq_pairs.give_back((last.send_cq - kFirstCq) / 2);
     return {};
@@ -228,8 +228,8 @@ std::optional<EventQueue> Resources::eq(std::uint32_t eqn) const {
 std::optional<Slice> Resources::slice(std::uint32_t index) const {
   if (index >= ports_) return std::nullopt;
   return state_.with([&](const State& state) {
-    const Dealer& dealer = state.dealers.at(index);
-    return Slice{first_port_ + index, dealer.qps, dealer.qps - dealer.working,
+    const WorkShare& share = state.shares.at(index);
+    return Slice{first_port_ + index, share.qps, share.qps - share.working,
                  activity_(first_port_ + index)};
   });
 }

@@ -57,14 +57,14 @@ class Resources {
 
  private:
   // What each working queue pair of a port has been dealt since the device appeared.
-  struct Dealer {
+  struct WorkShare {
     std::uint32_t qps = 0;
     std::uint32_t working = 0;
     Work each;
     // The port's totals that `each` accounts for.
-    Work dealt;
+    Work distributed;
 
-    void deal(const Work& totals);
+    void distribute(const Work& totals);
   };
   struct State {
     // While one works, its `work` holds what the others had been dealt when it was created.
@@ -72,7 +72,7 @@ class Resources {
     // By send CQ.
     std::map<std::uint32_t, std::uint32_t> qp_of_cq;
     NumberPool cq_pairs;
-    std::vector<Dealer> dealers;
+    std::vector<WorkShare> shares;
     EventQueue async{.eqn = kAsyncEq};
     // What queue pairs did before they were destroyed.
     std::array<std::uint64_t, kCompletionEqs> earlier_events{};

@@ -44,7 +44,7 @@ Status Catalogue::define(const Yaml& name, const Yaml& keys) {
   TRY(check_device_name(name.text).at(name.origin()));
   if (models_.contains(lower_case(name.text)) && find_built_in("models", name.text) == nullptr &&
       find_built_in("drivers", name.text) == nullptr) {
-    return name.located(invalid("duplicate model {}", cited(name.text)));
+    return name.located(invalid("duplicate model {}", quoted_excerpt(name.text)));
   }
   if (defined_.size() == kMaxModels)
     return name.located(invalid("more than the limit of {} models", kMaxModels));

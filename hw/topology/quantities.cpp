@@ -8,10 +8,10 @@ namespace {
 
 // A decimal number, held exactly.
 struct Decimal {
-  Wide digits = 0;
+  UInt128 digits = 0;
   std::uint64_t scale = 1;
 
-  [[nodiscard]] Wide times(std::uint64_t factor) const { return digits * factor / scale; }
+  [[nodiscard]] UInt128 times(std::uint64_t factor) const { return digits * factor / scale; }
 };
 
 // Takes the number off the front of `text`.
@@ -106,16 +106,16 @@ Result<RateChange> parse_any_link_rate(std::string_view text) {
 
 Result<Duration> parse_duration(std::string_view text) {
   if (text == "0") return Duration::zero();
-  Wide total = 0;
+  UInt128 total = 0;
   std::string_view rest = text;
   do {
     const auto number = take_decimal(rest);
     const std::string_view unit = rest.substr(0, rest.find_first_of("0123456789"));
     if (!number || unit.empty())
-      return invalid("{} is not a time such as 500ms, 10s, 5m or 1h", cited(text));
+      return invalid("{} is not a time such as 500ms, 10s, 5m or 1h", quoted_excerpt(text));
     total += number->times(TRY(parse_word(kTimeUnits, "unit of time", trimmed(unit))));
-    if (total > static_cast<Wide>(kEndOfTime.count()))
-      return invalid("{} is longer than the limit of 100 years", cited(text));
+    if (total > static_cast<UInt128>(kEndOfTime.count()))
+      return invalid("{} is longer than the limit of 100 years", quoted_excerpt(text));
     rest.remove_prefix(unit.size());
   } while (!rest.empty());
   return Duration(static_cast<Duration::rep>(total));
@@ -124,18 +124,19 @@ Result<Duration> parse_duration(std::string_view text) {
 Result<std::uint32_t> parse_share(std::string_view text) {
   std::string_view rest = text;
   const auto number = take_decimal(rest);
-  const Wide share = number ? number->times(rest == "%" ? kWhole / 100 : kWhole) : 0;
-  if (!number || (!rest.empty() && rest != "%") || share > kWhole)
-    return invalid("{} is not a share from 0 to 1, or 0% to 100%", cited(text));
+  const UInt128 share = number ? number->times(rest == "%" ? kMillion / 100 : kMillion) : 0;
+  if (!number || (!rest.empty() && rest != "%") || share > kMillion)
+    return invalid("{} is not a share from 0 to 1, or 0% to 100%", quoted_excerpt(text));
   return static_cast<std::uint32_t>(share);
 }
 
 Result<std::uint64_t> parse_factor(std::string_view text) {
   std::string_view rest = text;
   const auto number = take_decimal(rest);
-  const Wide factor = number ? number->times(kWhole) : 0;
-  if (factor == 0 || factor > Wide{kWhole} * kWhole || (!rest.empty() && !same_word(rest, "x"))) {
-    return invalid("{} is not a factor from 0.000001 to 1000000", cited(text));
+  const UInt128 factor = number ? number->times(kMillion) : 0;
+  if (factor == 0 || factor > UInt128{kMillion} * kMillion ||
+      (!rest.empty() && !same_word(rest, "x"))) {
+    return invalid("{} is not a factor from 0.000001 to 1000000", quoted_excerpt(text));
   }
   return static_cast<std::uint64_t>(factor);
 }
@@ -152,16 +153,17 @@ Result<std::uint64_t> parse_bit_rate(std::string_view text) {
   const bool is_capital = power <= 1 || std::isupper(static_cast<unsigned char>(unit.front())) != 0;
   const auto bits = bits_in(unit.substr(power == 0 ? 0 : is_binary ? 2 : 1), is_capital);
   if (!number || !bits || unit.empty())
-    return invalid("{} is not a rate such as 100Gb/s or 12.5GB/s", cited(text));
+    return invalid("{} is not a rate such as 100Gb/s or 12.5GB/s", quoted_excerpt(text));
   if (*bits == 0) {
-    return invalid("{0} is ambiguous: write {1}{2}b/s for bits or {1}{2}B/s for bytes", cited(text),
-                   amount, power == 0 ? "" : std::string(1, "kMGT"[power - 1]));
+    return invalid("{0} is ambiguous: write {1}{2}b/s for bits or {1}{2}B/s for bytes",
+                   quoted_excerpt(text), amount,
+                   power == 0 ? "" : std::string(1, "kMGT"[power - 1]));
   }
   std::uint64_t factor = *bits;
   for (std::size_t step = 0; step < power; ++step) factor *= is_binary ? 1024 : 1000;
   constexpr std::uint64_t kMost = 1'000'000'000'000'000;
   if (number->times(factor) > kMost)
-    return invalid("{} is above the limit of 1000Tb/s", cited(text));
+    return invalid("{} is above the limit of 1000Tb/s", quoted_excerpt(text));
   return static_cast<std::uint64_t>(number->times(factor));
 }
 
@@ -169,14 +171,15 @@ Result<EventRate> parse_event_rate(std::string_view text) {
   std::string_view rest = text;
   const auto number = take_decimal(rest);
   if (number && number->digits == 0 && rest.empty()) return EventRate();
-  const Error malformed = invalid("{} is not a rate such as 10/s, 0.5/min or 1/10s", cited(text));
+  const Error malformed =
+      invalid("{} is not a rate such as 10/s, 0.5/min or 1/10s", quoted_excerpt(text));
   if (!number || rest.size() < 2 || rest.front() != '/') return malformed;
   const bool has_count = std::isdigit(static_cast<unsigned char>(rest[1])) != 0;
-  const Wide per =
-      static_cast<Wide>(
+  const UInt128 per =
+      static_cast<UInt128>(
           TRY(parse_duration((has_count ? "" : "1") + std::string(rest.substr(1)))).count()) *
       number->scale;
-  if (per == 0 || per > static_cast<Wide>(kEndOfTime.count())) return malformed;
+  if (per == 0 || per > static_cast<UInt128>(kEndOfTime.count())) return malformed;
   return EventRate{static_cast<std::uint64_t>(number->digits),
                    Duration(static_cast<Duration::rep>(per))};
 }
@@ -193,13 +196,13 @@ Result<Gid> parse_address(std::string_view text) {
   const auto ip = parse_ip(text.substr(0, slash));
   if (!ip || *ip == Gid() ||
       (slash != std::string_view::npos && !parse_number(text.substr(slash + 1), 0, 128))) {
-    return invalid("{} is not an IPv4 or IPv6 address", cited(text));
+    return invalid("{} is not an IPv4 or IPv6 address", quoted_excerpt(text));
   }
   return *ip;
 }
 
 Result<RateChange> parse_link_rate(std::string_view text) {
-  return parse_any_link_rate(trimmed(text)).at("impossible rate " + cited(text));
+  return parse_any_link_rate(trimmed(text)).at("impossible rate " + quoted_excerpt(text));
 }
 
 std::string format_bit_rate(std::uint64_t bits_per_second) {

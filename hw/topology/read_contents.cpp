@@ -28,7 +28,7 @@ Result<Strings> brace_choices(std::string_view inside) {
       choices.emplace_back(choice);
       continue;
     }
-    if (*last < *first) return invalid("the range {} runs backwards", cited(choice));
+    if (*last < *first) return invalid("the range {} runs backwards", quoted_excerpt(choice));
     if (choices.size() + (*last - *first) >= kMaxNames) return too_many_names();
     for (std::uint64_t number = *first; number <= *last; ++number)
       choices.push_back(std::to_string(number));
@@ -63,13 +63,15 @@ Result<Strings> expand_braces(std::string_view pattern) {
 Status check_path(std::string_view path, bool may_nest) {
   constexpr std::size_t kMaxNameBytes = 255;
   const Strings names = split(path, '/');
-  if (names.size() > 1 && !may_nest) return invalid("the name {} cannot hold \"/\"", cited(path));
+  if (names.size() > 1 && !may_nest)
+    return invalid("the name {} cannot hold \"/\"", quoted_excerpt(path));
   if (names.empty() || join(names, "/") != path)
-    return invalid("{} is not a relative path with single slashes", cited(path));
+    return invalid("{} is not a relative path with single slashes", quoted_excerpt(path));
   for (const std::string& name : names) {
     if (name == "." || name == ".." || name.size() > kMaxNameBytes ||
         name.find('\0') != std::string::npos) {
-      return invalid("{} cannot be a file's name, in {}", cited(name), cited(path));
+      return invalid("{} cannot be a file's name, in {}", quoted_excerpt(name),
+                     quoted_excerpt(path));
     }
   }
   return {};
@@ -112,7 +114,7 @@ Status edit_counter(CounterSet& set, const std::string& name, const Yaml& value)
   TRY(value.kind == Yaml::Kind::kMap ? read_keys(counter, value, kCounterKeys)
                                      : value.read_number(counter.start));
   if (counter.start > counter.top())
-    return value.located(invalid("{} has {} bits, so it holds {} at most", cited(name),
+    return value.located(invalid("{} has {} bits, so it holds {} at most", quoted_excerpt(name),
                                  counter.bits, counter.top()));
   return set.counters().size() > kMaxNames ? value.located(too_many_names()) : Status();
 }
@@ -148,7 +150,8 @@ Status read_hex(FileSpec& file, const Yaml& value) {
 Status read_mode(FileSpec& file, const Yaml& value) {
   const auto mode = parse_digits(TRY(value.string()), 8);
   if (!mode || *mode > 0777)
-    return value.located(invalid("{} is not an octal mode such as 0644", cited(value.text)));
+    return value.located(
+        invalid("{} is not an octal mode such as 0644", quoted_excerpt(value.text)));
   file.mode = static_cast<std::uint32_t>(*mode);
   return {};
 }

@@ -7,7 +7,8 @@ namespace {
 
 Result<PciAddress> read_pci_address(const Yaml& value) {
   if (const auto address = parse_pci_address(TRY(value.string()))) return *address;
-  return value.located(invalid("{} is not a PCI address such as 0000:3b:00.0", cited(value.text)));
+  return value.located(
+      invalid("{} is not a PCI address such as 0000:3b:00.0", quoted_excerpt(value.text)));
 }
 
 Status read_bridges(PciSpec& pci, const Yaml& list) {
@@ -121,7 +122,8 @@ Status read_variants(Draft& draft, const Yaml& map) {
 Status read_protocol(Draft& draft, const Yaml& value) {
   const auto variant = draft.variants.find(lower_case(TRY(value.string())));
   if (variant == draft.variants.end() || variant->first == "vf") {
-    return value.located(invalid("the model cannot change its protocol to {}", cited(value.text)));
+    return value.located(
+        invalid("the model cannot change its protocol to {}", quoted_excerpt(value.text)));
   }
   for (const YamlPtr& keys : variant->second) TRY(draft.read(*keys));
   return {};

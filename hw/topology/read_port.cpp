@@ -63,7 +63,7 @@ Status read_mac(PortSpec& port, const Yaml& value) {
   port.mac = parse_mac(TRY(value.string()));
   return port.mac ? Status()
                   : value.located(invalid("{} is not a MAC address such as b8:59:9f:37:82:68",
-                                          cited(value.text)));
+                                          quoted_excerpt(value.text)));
 }
 
 Status read_statistics(PortSpec& port, const Yaml& map) {
@@ -81,8 +81,10 @@ constexpr Key<PortSpec> kPortKeys[] = {
     {"link_layer", nullptr},
     {"count", nullptr},
     {"rate", [](PortSpec& port, const Yaml& value) { return read_rate(port.rate, value); }},
-    {"link", [](PortSpec& port,
-                const Yaml& value) { return assign(port.link, value.word(kLinks, "link state")); }},
+    {"link",
+     [](PortSpec& port, const Yaml& value) {
+       return assign(port.link, value.word(kLinkStates, "link state"));
+     }},
     {"down_state",
      [](PortSpec& port, const Yaml& value) {
        return assign(port.down_state, value.word(kPortStates, "state"));
@@ -153,15 +155,16 @@ constexpr Key<PortSpec> kPortKeys[] = {
 
 Result<Guid> read_guid(const Yaml& value) {
   if (const auto guid = parse_guid(TRY(value.string()))) return *guid;
-  return value.located(invalid("{} is not a GUID such as b859:9f03:0022:626e", cited(value.text)));
+  return value.located(
+      invalid("{} is not a GUID such as b859:9f03:0022:626e", quoted_excerpt(value.text)));
 }
 
 Status read_port(PortSpec& port, const Yaml& map) { return read_keys(port, map, kPortKeys); }
 
 Status check_port(const PortSpecPtr& port) {
   if (port->link_layer != LinkLayer::kInfiniBand &&
-      (port->link == Link::kInit || port->link == Link::kArmed)) {
-    return invalid("only an InfiniBand port has the state {}", word_for(kLinks, port->link));
+      (port->link == LinkState::kInit || port->link == LinkState::kArmed)) {
+    return invalid("only an InfiniBand port has the state {}", word_for(kLinkStates, port->link));
   }
   if (port->pkey_table > 0 && port->pkeys.size() > port->pkey_table)
     return invalid("{} pkeys do not fit a pkey_table of {}", port->pkeys.size(), port->pkey_table);

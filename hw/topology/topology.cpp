@@ -111,7 +111,7 @@ Result<Topology> parse_topology(const Source& source) {
 Status Topology::populate(Host& into) const {
   for (const Group& group : devices) into.reserve(*group.spec);
   for (const Group& group : devices) {
-    FunctionPtr last;
+    PciFunctionPtr last;
     for (std::size_t index = 0; index < group.count; ++index) {
       const auto plugged =
           into.plug(group.spec, index % group.spec->functions == 0 ? nullptr : last.get());

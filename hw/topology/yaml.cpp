@@ -110,7 +110,7 @@ class YamlBuilder : public YAML::EventHandler {
       const YamlPtr& key = map.items[at];
       if (key->kind != Yaml::Kind::kScalar) refuse(key->line - 1, "a key must be plain text");
       if (!keys.insert(key->text).second)
-        refuse(key->line - 1, "duplicate key " + cited(key->text));
+        refuse(key->line - 1, "duplicate key " + quoted_excerpt(key->text));
       if (key->text == "<<") {
         merged = map.items[at + 1]->one_or_many();
       } else {
@@ -197,7 +197,7 @@ Status Yaml::expect(Kind wanted) const {
                                    {"keys and values", Kind::kMap}};
   if (kind == wanted) return {};
   const std::string found =
-      kind == Kind::kScalar ? cited(text) : std::string(word_for(kKinds, kind));
+      kind == Kind::kScalar ? quoted_excerpt(text) : std::string(word_for(kKinds, kind));
   return located(invalid("expected {}, found {}", word_for(kKinds, wanted), found));
 }
 
@@ -234,7 +234,7 @@ Result<YamlPtr> parse_yaml(const Source& source) {
     std::string line;
     for (int number = 0; number <= error.mark.line && std::getline(lines, line);) ++number;
     return invalid("{}:{}: {}, at {}{}", source.name, error.mark.line + 1, error.msg,
-                   cited(trimmed(line)),
+                   quoted_excerpt(trimmed(line)),
                    has_tab ? " (YAML does not allow indenting with tabs)" : "");
   }
   return builder.root();

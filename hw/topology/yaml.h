@@ -88,7 +88,8 @@ Status read_keys(T& into, const Yaml& map, const Key<T> (&keys)[kCount]) {
     const Key<T>* row =
         TRY(key->parsed([&](std::string_view name) { return row_named(keys, "key", name); }));
     for (const Key<T>* earlier : seen) {
-      if (earlier == row) return key->located(invalid("duplicate key {}", cited(key->text)));
+      if (earlier == row)
+        return key->located(invalid("duplicate key {}", quoted_excerpt(key->text)));
     }
     seen.push_back(row);
     if (row->read != nullptr) TRY(row->read(into, *value));

@@ -4,15 +4,15 @@
 
 namespace hcafs::mount {
 
-InodeId InodeTable::remember(InodeId parent, fs::PlacePtr place) {
+InodeId InodeTable::remember(InodeId parent, fs::DentryPtr dentry) {
   Inode& directory = inodes_.at(parent);
-  const auto [child, added] = directory.children.try_emplace(place->name, kAbsent);
+  const auto [child, added] = directory.children.try_emplace(dentry->name, kAbsent);
   InodeId& id = child->second;
   if (!added && id == kAbsent) --directory.absences;
-  if (id == kAbsent || inodes_.at(id).place->key != place->key) {
+  if (id == kAbsent || inodes_.at(id).dentry->key != dentry->key) {
     note_orphan(id);
     id = next_id_++;
-    inodes_[id] = {.place = std::move(place), .parent = parent};
+    inodes_[id] = {.dentry = std::move(dentry), .parent = parent};
   }
   ++inodes_.at(id).lookups;
   return id;
@@ -37,7 +37,7 @@ void InodeTable::forget(InodeId id, std::uint64_t lookups) {
   if (inode.lookups > 0) return;
   if (const auto parent = inodes_.find(inode.parent); parent != inodes_.end()) {
     auto& siblings = parent->second.children;
-    const auto entry = siblings.find(inode.place->name);
+    const auto entry = siblings.find(inode.dentry->name);
     if (entry != siblings.end() && entry->second == id) siblings.erase(entry);
   }
   peak_ = std::max(peak_, inodes_.size());
@@ -52,7 +52,7 @@ void InodeTable::forget(InodeId id, std::uint64_t lookups) {
 }
 
 void InodeTable::note_orphan(InodeId id) {
-  if (id != kAbsent && inodes_.at(id).place->directory() != nullptr) orphans_.insert(id);
+  if (id != kAbsent && inodes_.at(id).dentry->directory() != nullptr) orphans_.insert(id);
 }
 
 std::vector<Stale> InodeTable::reconcile(const fs::Vfs& vfs, bool everywhere) {
@@ -66,13 +66,13 @@ std::vector<Stale> InodeTable::reconcile(const fs::Vfs& vfs, bool everywhere) {
 void InodeTable::reconcile(const fs::Vfs& vfs, bool everywhere, InodeId id,
                            std::vector<Stale>& stale) {
   Inode& inode = inodes_.at(id);
-  const fs::Directory* directory = inode.place->directory();
-  const bool is_gone = inode.place->is_gone();
+  const fs::Directory* directory = inode.dentry->directory();
+  const bool is_gone = inode.dentry->is_gone();
   if (directory == nullptr || (directory->fixed && !everywhere && !is_gone)) return;
   for (auto child = inode.children.begin(); child != inode.children.end();) {
-    const fs::PlacePtr now = vfs.lookup(inode.place, child->first);
+    const fs::DentryPtr now = vfs.lookup(inode.dentry, child->first);
     const bool was_absent = child->second == kAbsent;
-    if (was_absent ? !now && !is_gone : now && now->key == inodes_.at(child->second).place->key) {
+    if (was_absent ? !now && !is_gone : now && now->key == inodes_.at(child->second).dentry->key) {
       if (!was_absent) reconcile(vfs, everywhere, child->second, stale);
       ++child;
       continue;
@@ -83,7 +83,7 @@ void InodeTable::reconcile(const fs::Vfs& vfs, bool everywhere, InodeId id,
     child = inode.children.erase(child);
   }
   if (is_gone) return;
-  const nlink_t links = vfs.stat(*inode.place).st_nlink;
+  const nlink_t links = vfs.stat(*inode.dentry).st_nlink;
   if (std::exchange(inode.links, links) != links) stale.push_back({id, {}});
 }
 

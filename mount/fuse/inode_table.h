@@ -26,12 +26,14 @@ class InodeTable {
  public:
   static constexpr InodeId kRoot = 1;
 
-  explicit InodeTable(const fs::PlacePtr& root) { inodes_[kRoot] = {.place = root, .lookups = 1}; }
+  explicit InodeTable(const fs::DentryPtr& root) {
+    inodes_[kRoot] = {.dentry = root, .lookups = 1};
+  }
 
-  [[nodiscard]] const fs::PlacePtr& place(InodeId id) const { return inodes_.at(id).place; }
+  [[nodiscard]] const fs::DentryPtr& dentry(InodeId id) const { return inodes_.at(id).dentry; }
   [[nodiscard]] std::size_t size() const { return inodes_.size(); }
 
-  InodeId remember(InodeId parent, fs::PlacePtr place);
+  InodeId remember(InodeId parent, fs::DentryPtr dentry);
   // False if the kernel should not cache the absence, because too many are on record.
   bool remember_absence(InodeId parent, const std::string& name);
   void note_links(InodeId id, nlink_t links) { inodes_.at(id).links = links; }
@@ -45,7 +47,7 @@ class InodeTable {
   static constexpr InodeId kAbsent = 0;
 
   struct Inode {
-    fs::PlacePtr place;
+    fs::DentryPtr dentry;
     InodeId parent = 0;
     std::uint64_t lookups = 0;
     nlink_t links = 0;

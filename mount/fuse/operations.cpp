@@ -13,8 +13,8 @@ namespace {
 // The kernel is told of every change, so it may keep what it learns.
 constexpr double kDay = 86400;
 
-double attribute_timeout(const fs::Place& place) {
-  return place.stream() != nullptr && place.stream()->grows ? 0 : kDay;
+double attribute_timeout(const fs::Dentry& dentry) {
+  return dentry.stream() != nullptr && dentry.stream()->grows ? 0 : kDay;
 }
 
 mode_t type_of(fs::Kind kind) {
@@ -74,29 +74,29 @@ const fuse_lowlevel_ops& Operations::table() {
 }
 
 template <typename Attempt>
-void Operations::serve(Reply& reply, std::string_view operation, const fs::PlacePtr& place,
+void Operations::serve(Reply& reply, std::string_view operation, const fs::DentryPtr& dentry,
                        Attempt attempt) {
   Call call(fuse_req_ctx(reply.peek())->pid);
   const int code = attempt(call, reply).code();
   if (code != kParked) return reply.fail(code);
   if (closing_) return reply.fail(ENOTCONN);
-  const auto give_up = [this, operation, place](Call& interrupted) {
+  const auto give_up = [this, operation, dentry](Call& interrupted) {
     // After EINTR the caller would write again what has been applied. This wait is short.
     if (interrupted.memory<Applied>().outcome) return false;
-    vfs_.record_interrupt(interrupted, operation, *place);
+    vfs_.record_interrupt(interrupted, operation, *dentry);
     return true;
   };
   parking_.park(std::move(reply), std::move(call), {std::move(attempt), give_up});
 }
 
 void Operations::publish() {
-  parking_.stir();
-  const fs::Served::Layout now = served_.layout();
-  if (now == layout_) return;
-  const bool everywhere = now.faults != layout_.faults;
+  parking_.request_retry();
+  const fs::FileSystem::Generation now = file_system_.generation();
+  if (now == generation_) return;
+  const bool everywhere = now.faults != generation_.faults;
   vfs_.prune();
-  layout_ = served_.layout();
-  invalidator_->send({inodes_.reconcile(vfs_, everywhere), after_layout_change});
+  generation_ = file_system_.generation();
+  invalidator_->send({inodes_.reconcile(vfs_, everywhere), after_generation_change});
 }
 
 template <typename Change>
@@ -137,10 +137,10 @@ void Operations::close_down() {
 void Operations::lookup(Reply& reply, fuse_ino_t parent, const char* name) {
   fuse_entry_param entry{};
   entry.entry_timeout = kDay;
-  if (fs::PlacePtr place = vfs_.lookup(inodes_.place(parent), name)) {
-    entry.attr = vfs_.stat(*place);
-    entry.attr_timeout = attribute_timeout(*place);
-    entry.ino = inodes_.remember(parent, std::move(place));
+  if (fs::DentryPtr dentry = vfs_.lookup(inodes_.dentry(parent), name)) {
+    entry.attr = vfs_.stat(*dentry);
+    entry.attr_timeout = attribute_timeout(*dentry);
+    entry.ino = inodes_.remember(parent, std::move(dentry));
     inodes_.note_links(entry.ino, entry.attr.st_nlink);
   } else if (std::string_view(name).size() > NAME_MAX || !inodes_.remember_absence(parent, name)) {
     return reply.fail(ENOENT);
@@ -154,10 +154,10 @@ void Operations::forget(Reply& reply, fuse_ino_t inode, std::uint64_t lookups) {
 }
 
 void Operations::getattr(Reply& reply, fuse_ino_t inode, fuse_file_info* /*file*/) {
-  const fs::Place& place = *inodes_.place(inode);
-  const struct stat status = vfs_.stat(place);
+  const fs::Dentry& dentry = *inodes_.dentry(inode);
+  const struct stat status = vfs_.stat(dentry);
   inodes_.note_links(inode, status.st_nlink);
-  fuse_reply_attr(reply.take(), &status, attribute_timeout(place));
+  fuse_reply_attr(reply.take(), &status, attribute_timeout(dentry));
 }
 
 // A change of size succeeds and does nothing, as in sysfs.
@@ -169,22 +169,22 @@ void Operations::setattr(Reply& reply, fuse_ino_t inode, struct stat* status, in
   if ((which & FUSE_SET_ATTR_GID) != 0) change.gid = status->st_gid;
   if ((which & FUSE_SET_ATTR_ATIME) != 0) change.accessed = status->st_atim;
   if ((which & FUSE_SET_ATTR_MTIME) != 0) change.modified = status->st_mtim;
-  vfs_.change_metadata(*inodes_.place(inode), change);
+  vfs_.change_metadata(*inodes_.dentry(inode), change);
   getattr(reply, inode, file);
 }
 
 void Operations::readlink(Reply& reply, fuse_ino_t inode) {
-  const fs::Link* link = inodes_.place(inode)->link();
+  const fs::Symlink* link = inodes_.dentry(inode)->link();
   if (link == nullptr) return reply.fail(EINVAL);
   fuse_reply_readlink(reply.take(), link->target.c_str());
 }
 
 void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
-  const fs::PlacePtr& place = inodes_.place(inode);
-  serve(reply, "open", place,
-        [this, place, flags = file->flags](Call& call, Reply& answer) -> Status {
-          std::shared_ptr<fs::Handle> handle = TRY(vfs_.open(call, place, flags));
-          const fs::Stream* stream = place->stream();
+  const fs::DentryPtr& dentry = inodes_.dentry(inode);
+  serve(reply, "open", dentry,
+        [this, dentry, flags = file->flags](Call& call, Reply& answer) -> Status {
+          std::shared_ptr<fs::Handle> handle = TRY(vfs_.open(call, dentry, flags));
+          const fs::Stream* stream = dentry->stream();
           fuse_file_info opened{};
           opened.fh = next_handle_++;
           // The page cache would freeze values, and tear them when their length changes.
@@ -200,7 +200,7 @@ void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
 void Operations::read(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_t offset,
                       fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
-  serve(reply, "read", handle->place,
+  serve(reply, "read", handle->dentry,
         [this, handle, size, offset, flags = file->flags](Call& call, Reply& answer) -> Status {
           call.may_block = (flags & O_NONBLOCK) == 0;
           const std::string bytes =
@@ -215,7 +215,7 @@ void Operations::read(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_
 void Operations::write(Reply& reply, fuse_ino_t /*inode*/, const char* bytes, std::size_t size,
                        off_t /*offset*/, fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
-  serve(reply, "write", handle->place,
+  serve(reply, "write", handle->dentry,
         [this, handle, text = std::string(bytes, size)](Call& call, Reply& answer) -> Status {
           const std::size_t taken =
               TRY(published(call, [&] { return vfs_.write(call, *handle, text); }));
@@ -227,7 +227,7 @@ void Operations::write(Reply& reply, fuse_ino_t /*inode*/, const char* bytes, st
 void Operations::flush(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
   if (!handle->stream) return reply.fail(0);
-  serve(reply, "close", handle->place, [this, handle](Call& call, Reply&) -> Status {
+  serve(reply, "close", handle->dentry, [this, handle](Call& call, Reply&) -> Status {
     TRY(published(call, [&]() -> Result<std::size_t> {
       TRY(handle->stream->flush());
       return 0U;
@@ -256,7 +256,7 @@ void Operations::ioctl(Reply& reply, fuse_ino_t /*inode*/, unsigned command, voi
                        std::size_t input_size, std::size_t output_size) {
   if ((flags & FUSE_IOCTL_DIR) != 0 || !files_.at(file->fh)->stream) return reply.fail(ENOTTY);
   fs::Handle& handle = *files_.at(file->fh);
-  if (handle.place->is_gone()) return reply.fail(ENODEV);
+  if (handle.dentry->is_gone()) return reply.fail(ENODEV);
   const auto answer =
       handle.stream->ioctl(command, {static_cast<const char*>(input), input_size}, output_size);
   if (!answer) return reply.fail(answer.code());
@@ -265,9 +265,9 @@ void Operations::ioctl(Reply& reply, fuse_ino_t /*inode*/, unsigned command, voi
 }
 
 void Operations::opendir(Reply& reply, fuse_ino_t inode, fuse_file_info* /*file*/) {
-  const fs::PlacePtr& place = inodes_.place(inode);
-  serve(reply, "open", place, [this, place](Call& call, Reply& answer) -> Status {
-    auto listing = TRY(vfs_.open_directory(call, place));
+  const fs::DentryPtr& dentry = inodes_.dentry(inode);
+  serve(reply, "open", dentry, [this, dentry](Call& call, Reply& answer) -> Status {
+    auto listing = TRY(vfs_.open_directory(call, dentry));
     fuse_file_info opened{};
     opened.fh = next_handle_++;
     if (fuse_reply_open(answer.take(), &opened) == 0)

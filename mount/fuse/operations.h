@@ -4,7 +4,7 @@
 #include <memory>
 #include <unordered_map>
 
-#include "fs/vfs/served.h"
+#include "fs/vfs/file_system.h"
 #include "mount/fuse/inode_table.h"
 #include "mount/fuse/invalidator.h"
 #include "mount/fuse/parking.h"
@@ -14,8 +14,11 @@ namespace hcafs::mount {
 // Turns FUSE requests into calls on a Vfs. For the serving thread only.
 class Operations {
  public:
-  explicit Operations(fs::Served& served)
-      : served_(served), vfs_(served.vfs()), inodes_(vfs_.root()), layout_(served.layout()) {}
+  explicit Operations(fs::FileSystem& file_system)
+      : file_system_(file_system),
+        vfs_(file_system.vfs()),
+        inodes_(vfs_.root()),
+        generation_(file_system.generation()) {}
 
   // The callbacks, which expect an Operations as their user data.
   static const fuse_lowlevel_ops& table();
@@ -30,7 +33,7 @@ class Operations {
   [[nodiscard]] Parking& parking() { return parking_; }
 
   // See Session::after_layout_change.
-  std::function<void()> after_layout_change;
+  std::function<void()> after_generation_change;
 
  private:
   struct PollHandleDeleter {
@@ -44,7 +47,8 @@ class Operations {
   template <auto kMethod, typename... Args>
   static void dispatch(fuse_req_t request, Args... args);
   template <typename Attempt>
-  void serve(Reply& reply, std::string_view operation, const fs::PlacePtr& place, Attempt attempt);
+  void serve(Reply& reply, std::string_view operation, const fs::DentryPtr& dentry,
+             Attempt attempt);
 
   void lookup(Reply& reply, fuse_ino_t parent, const char* name);
   void forget(Reply& reply, fuse_ino_t inode, std::uint64_t lookups);
@@ -71,10 +75,10 @@ class Operations {
   Result<std::size_t> published(Call& call, Change change);
   unsigned ready_events(fs::Handle& handle);
 
-  fs::Served& served_;
+  fs::FileSystem& file_system_;
   fs::Vfs& vfs_;
   InodeTable inodes_;
-  fs::Served::Layout layout_;
+  fs::FileSystem::Generation generation_;
   Invalidator* invalidator_ = nullptr;
   std::uint64_t next_handle_ = 1;
   std::unordered_map<std::uint64_t, std::shared_ptr<fs::Handle>> files_;

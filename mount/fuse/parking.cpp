@@ -11,7 +11,7 @@ void Parking::park(Reply reply, Call call, Request request) {
   // libfuse calls this with the request locked, so it may only mark and wake.
   const auto mark = [](fuse_req_t, void* data) {
     static_cast<Parked*>(data)->interrupted = true;
-    static_cast<Parked*>(data)->parking->stir();
+    static_cast<Parked*>(data)->parking->request_retry();
   };
   fuse_req_interrupt_func(parked.reply.peek(), mark, &parked);
 }
@@ -36,20 +36,20 @@ bool Parking::is_answered(Parked& parked) {
 }
 
 bool Parking::retry() {
-  if (!stirred_ && (!next_retry_ || RealTime::clock::now() < *next_retry_)) return false;
+  if (!retry_requested_ && (!next_retry_ || RealTime::clock::now() < *next_retry_)) return false;
   do {
-    stirred_ = false;
+    retry_requested_ = false;
     next_retry_.reset();
     for (auto parked = parked_.begin(); parked != parked_.end();) {
       if (is_answered(*parked)) {
         // An older one may have been queueing behind it.
-        stir();
+        request_retry();
         parked = parked_.erase(parked);
       } else {
         retry_at((parked++)->call.retry_at());
       }
     }
-  } while (stirred_);
+  } while (retry_requested_);
   return true;
 }
 

@@ -22,11 +22,11 @@ class Parking {
 
   void park(Reply reply, Call call, Request request);
   // Something has changed that a parked request may have been waiting for.
-  void stir() { stirred_ = true; }
+  void request_retry() { retry_requested_ = true; }
   // Attempts them again, oldest first, if there is reason to. Says whether there was.
   bool retry();
   [[nodiscard]] std::optional<RealTime> next_retry() const {
-    return stirred_ ? RealTime() : next_retry_;
+    return retry_requested_ ? RealTime() : next_retry_;
   }
   void retry_at(std::optional<RealTime> time);
   void fail_all(int code);
@@ -44,7 +44,7 @@ class Parking {
 
   std::list<Parked> parked_;
   std::optional<RealTime> next_retry_;
-  bool stirred_ = false;
+  bool retry_requested_ = false;
 };
 
 }  // namespace hcafs::mount

@@ -33,7 +33,8 @@ std::string& last_library_message() {
 
 class FuseSession : public Session {
  public:
-  explicit FuseSession(fs::Served& served) : served_(served), operations_(std::in_place, served) {}
+  explicit FuseSession(fs::FileSystem& file_system)
+      : file_system_(file_system), operations_(std::in_place, file_system) {}
 
   ~FuseSession() override {
     if (session_ == nullptr) return;
@@ -76,8 +77,8 @@ class FuseSession : public Session {
     while (fuse_session_exited(session_) == 0 &&
            !(stopping_ && invalidator_->has_passed(invalidator_->marker()))) {
       const std::span<const epoll_event> events = next_events();
-      if (!stopping_ && served_.time_to_next() == Duration::zero()) {
-        served_.run_due();
+      if (!stopping_ && file_system_.time_to_next() == Duration::zero()) {
+        file_system_.run_due();
         operations_->publish();
       }
       for (const epoll_event& event : events) serve_descriptor(event.data.fd);
@@ -107,8 +108,8 @@ class FuseSession : public Session {
     unpublished_.emplace_back(invalidator_->marker(), std::move(done));
   }
 
-  void after_layout_change(std::function<void()> job) override {
-    operations_->after_layout_change = std::move(job);
+  void after_generation_change(std::function<void()> job) override {
+    operations_->after_generation_change = std::move(job);
   }
 
  private:
@@ -124,16 +125,15 @@ class FuseSession : public Session {
 
   std::span<const epoll_event> wait() {
     constexpr Duration kForEver = Duration::max();
-    Duration patience = stopping_ ? kForEver : served_.time_to_next().value_or(kForEver);
+    Duration timeout = stopping_ ? kForEver : file_system_.time_to_next().value_or(kForEver);
     if (const auto retry = operations_->parking().next_retry()) {
-      patience = std::clamp(Duration(*retry - RealTime::clock::now()), Duration::zero(), patience);
+      timeout = std::clamp(Duration(*retry - RealTime::clock::now()), Duration::zero(), timeout);
     }
-    if (busy_poll_.is_due()) patience = Duration::zero();
+    if (busy_poll_.is_due()) timeout = Duration::zero();
     const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(
-        std::min<Duration>(patience, std::chrono::hours(24)));
-    const int count =
-        epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
-                   patience == kForEver ? -1 : static_cast<int>(milliseconds.count()));
+        std::min<Duration>(timeout, std::chrono::hours(24)));
+    const int count = epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
+                                 timeout == kForEver ? -1 : static_cast<int>(milliseconds.count()));
     return std::span(events_).first(static_cast<std::size_t>(std::max(count, 0)));
   }
 
@@ -166,7 +166,7 @@ class FuseSession : public Session {
     }
   }
 
-  fs::Served& served_;
+  fs::FileSystem& file_system_;
   std::optional<Operations> operations_;
   fuse_session* session_ = nullptr;
   std::optional<Invalidator> invalidator_;
@@ -184,14 +184,16 @@ class FuseSession : public Session {
 
 }  // namespace
 
-Result<std::unique_ptr<Session>> Session::mount(fs::Served& served, const std::string& directory,
+Result<std::unique_ptr<Session>> Session::mount(fs::FileSystem& file_system,
+                                                const std::string& directory,
                                                 const std::vector<std::string>& options) {
-  auto session = std::make_unique<FuseSession>(served);
+  auto session = std::make_unique<FuseSession>(file_system);
   TRY(session->start(directory, options));
   return session;
 }
 
-Result<std::unique_ptr<Session>> Session::mount_detached(fs::Served& served, Descriptor& mounted) {
+Result<std::unique_ptr<Session>> Session::mount_detached(fs::FileSystem& file_system,
+                                                         Descriptor& mounted) {
   const Descriptor device = TRY(Descriptor::open("/dev/fuse", O_RDWR));
   const Descriptor context(fsopen("fuse", FSOPEN_CLOEXEC));
   if (!context) return system_failure("cannot make a FUSE mount");
@@ -211,7 +213,7 @@ Result<std::unique_ptr<Session>> Session::mount_detached(fs::Served& served, Des
       Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV));
   if (!mounted) return system_failure("cannot make a FUSE mount");
   // libfuse takes this name for a descriptor that is mounted already, and closes it in the end.
-  return mount(served,
+  return mount(file_system,
                fmt::format("/dev/fd/{}", fcntl(device.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
                {});
 }

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "fs/vfs/served.h"
+#include "fs/vfs/file_system.h"
 #include "hw/base/descriptor.h"
 
 namespace hcafs::mount {
@@ -18,11 +18,13 @@ constexpr std::string_view kFilesystemType = "fuse.hcafs";
 class Session {
  public:
   // `directory` is absolute; `options` are FUSE's. Starts no thread.
-  static Result<std::unique_ptr<Session>> mount(fs::Served& served, const std::string& directory,
+  static Result<std::unique_ptr<Session>> mount(fs::FileSystem& file_system,
+                                                const std::string& directory,
                                                 const std::vector<std::string>& options);
   // The same on no folder, for anyone to read. `mounted` becomes the mount, which is yet to be
   // attached. It takes CAP_SYS_ADMIN, if only in a user namespace.
-  static Result<std::unique_ptr<Session>> mount_detached(fs::Served& served, Descriptor& mounted);
+  static Result<std::unique_ptr<Session>> mount_detached(fs::FileSystem& file_system,
+                                                         Descriptor& mounted);
 
   Session() = default;
   // Unmounts.
@@ -46,7 +48,7 @@ class Session {
   virtual void when_published(std::function<void()> done) = 0;
   // Has another thread run `job` whenever names have come or gone, before that counts as published.
   // The job may touch the mount, and can use no descriptor of the process.
-  virtual void after_layout_change(std::function<void()> job) = 0;
+  virtual void after_generation_change(std::function<void()> job) = 0;
 };
 
 }  // namespace hcafs::mount

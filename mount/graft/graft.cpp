@@ -195,10 +195,10 @@ Status graft_or_throw(const Descriptor& tree) {
   // So that none of it spreads to the namespace that this one was copied from. A folder that is no
   // mount point is part of the root's mount.
   for (const char* top : {"/sys", "/dev"}) {
-    const auto enslave = [](const char* path) {
+    const auto make_slave = [](const char* path) {
       return ::mount(nullptr, path, nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
     };
-    if (!enslave(top) && !enslave("/"))
+    if (!make_slave(top) && !make_slave("/"))
       return system_failure(fmt::format("cannot make {} private", top));
   }
   TRY(hide_real_devices());

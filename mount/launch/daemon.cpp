@@ -27,8 +27,9 @@ Descriptor catch_ending_signals() {
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-Result<std::unique_ptr<Session>> mount_or_advise(fs::Served& served, const MountRequest& request) {
-  auto session = Session::mount(served, request.directory, request.options);
+Result<std::unique_ptr<Session>> mount_or_advise(fs::FileSystem& file_system,
+                                                 const MountRequest& request) {
+  auto session = Session::mount(file_system, request.directory, request.options);
   if (session.code() != EPERM) return session;
   const bool is_for_others = join(request.options, ",").find("allow_") != std::string::npos;
   Status lack = check_mounting();
@@ -36,11 +37,11 @@ Result<std::unique_ptr<Session>> mount_or_advise(fs::Served& served, const Mount
   return lack ? session.error() : lack.error().at("cannot mount on " + request.directory);
 }
 
-Status serve_here(fs::Served& served, const MountRequest& request,
+Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
                   const std::function<void()>& announce) {
   const Descriptor signals = catch_ending_signals();
   {
-    const auto session = TRY(mount_or_advise(served, request));
+    const auto session = TRY(mount_or_advise(file_system, request));
     session->set_busy_poll(request.busy_poll);
     session->watch(signals.get(), [&] {
       session->watch(signals.get(), {});
@@ -52,11 +53,11 @@ Status serve_here(fs::Served& served, const MountRequest& request,
     session->serve();
   }
   spdlog::info("unmounted {}", request.directory);
-  return served.vfs().trace() != nullptr ? served.vfs().trace()->status() : Status();
+  return file_system.vfs().trace() != nullptr ? file_system.vfs().trace()->status() : Status();
 }
 
 // Lets go of all that the caller may wait for: its terminal, its pipes and its folder.
-void leave_caller(const std::vector<int>& inherited) {
+void detach_from_caller(const std::vector<int>& inherited) {
   const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(nothing.get(), standard);
@@ -74,7 +75,7 @@ std::vector<int> inherited_descriptors() {
 }
 
 // The child reports through a pipe: one byte of errno, then the reason.
-Status serve_in_child(fs::Served& served, const MountRequest& request) {
+Status serve_in_child(fs::FileSystem& file_system, const MountRequest& request) {
   int ends[2] = {};
   if (pipe2(ends, O_CLOEXEC) != 0) return system_failure("pipe");
   Descriptor from_child(ends[0]);
@@ -84,11 +85,12 @@ Status serve_in_child(fs::Served& served, const MountRequest& request) {
   if (child == 0) {
     from_child.close();
     setsid();
-    const Status outcome = serve_here(served, request, [&, inherited = inherited_descriptors()] {
-      leave_caller(inherited);
-      static_cast<void>(to_parent.write_all(std::string(1, '\0')));
-      to_parent.close();
-    });
+    const Status outcome =
+        serve_here(file_system, request, [&, inherited = inherited_descriptors()] {
+          detach_from_caller(inherited);
+          static_cast<void>(to_parent.write_all(std::string(1, '\0')));
+          to_parent.close();
+        });
     if (!outcome && to_parent)
       static_cast<void>(
           to_parent.write_all(static_cast<char>(outcome.code()) + outcome.error().reason));
@@ -107,13 +109,13 @@ Status serve_in_child(fs::Served& served, const MountRequest& request) {
 
 }  // namespace
 
-Status mount_and_serve(fs::Served& served, const MountRequest& request) {
+Status mount_and_serve(fs::FileSystem& file_system, const MountRequest& request) {
   MountRequest prepared = request;
   // Everyone can read a real sysfs. Only root may say so without the administrator's leave.
   const bool limits_users = join(request.options, ",").find("allow_root") != std::string::npos;
   if (geteuid() == 0 && !limits_users) prepared.options.emplace_back("allow_other");
-  return request.foreground ? serve_here(served, prepared, [] {})
-                            : serve_in_child(served, prepared);
+  return request.foreground ? serve_here(file_system, prepared, [] {})
+                            : serve_in_child(file_system, prepared);
 }
 
 }  // namespace hcafs::mount

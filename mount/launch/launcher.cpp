@@ -29,7 +29,7 @@ namespace hcafs::mount {
 namespace {
 
 // One message, with a descriptor if there is one.
-struct Handover {
+struct DescriptorMessage {
   char byte = 0;
   iovec data{&byte, 1};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
@@ -122,12 +122,12 @@ Status prepare_command(hw::Host& host, const RunRequest& request, const Descript
     spdlog::warn("this machine's own RDMA devices may show through netlink: {}",
                  refused.error().reason);
   }
-  Handover().send(launcher, *listener);
-  if (!Handover().receive(launcher)) return failure(EPIPE, "the launcher has gone");
+  DescriptorMessage().send(launcher, *listener);
+  if (!DescriptorMessage().receive(launcher)) return failure(EPIPE, "the launcher has gone");
   return {};
 }
 
-[[noreturn]] void become_command(const RunRequest& request) {
+[[noreturn]] void exec_command(const RunRequest& request) {
   std::vector<std::string> words = request.command;
   std::vector<char*> arguments;
   arguments.reserve(words.size() + 1);
@@ -190,7 +190,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
       _exit(kLaunchFailed);
     }
     signals.restore();
-    become_command(request);
+    exec_command(request);
   }
   to_launcher.close();
   release_inherited_descriptors();
@@ -198,11 +198,11 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   std::optional<Supervisor> supervisor;
   session->watch(to_command.get(), [&] {
     session->watch(to_command.get(), {});
-    std::optional<Descriptor> listener = Handover().receive(to_command);
+    std::optional<Descriptor> listener = DescriptorMessage().receive(to_command);
     if (listener && *listener)
       supervisor.emplace(simulation.host(), *session, std::move(*listener));
     if (request.on_start) request.on_start();
-    Handover().send(to_command, {});
+    DescriptorMessage().send(to_command, {});
   });
   std::optional<int> status;
   session->watch(signals.descriptor(), [&] {
@@ -219,7 +219,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   return *status;
 }
 
-void end_as(int wait_status) {
+void exit_like(int wait_status) {
   if (WIFEXITED(wait_status)) _exit(WEXITSTATUS(wait_status));
   const int number = WTERMSIG(wait_status);
   // The command has left its own core.

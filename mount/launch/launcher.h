@@ -29,6 +29,6 @@ constexpr int kNotFound = 127;
 Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request);
 
 // Exits, or dies of the same signal.
-[[noreturn]] void end_as(int wait_status);
+[[noreturn]] void exit_like(int wait_status);
 
 }  // namespace hcafs::mount

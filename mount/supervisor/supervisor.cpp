@@ -29,7 +29,7 @@ namespace {
 constexpr std::size_t kMaxRequestBytes = 32768;
 constexpr std::size_t kMaxBacklogs = 16;
 // A client that has closed its socket looks like one that is slow to read.
-constexpr std::chrono::seconds kPatience{30};
+constexpr std::chrono::seconds kUnreadTimeout{30};
 
 Result<std::int64_t> make_netlink_socket(const TrappedCall& call) {
   const auto type = static_cast<int>(call.argument(1));
@@ -95,7 +95,7 @@ Supervisor::Supervisor(hw::Host& host, Session& session, Descriptor listener)
       listener_(std::move(listener)),
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
   host.world().has_stand_ins = true;
-  session.after_layout_change([&host] { place_stand_ins(host); });
+  session.after_generation_change([&host] { place_stand_ins(host); });
   session.watch(listener_.get(), [this] { take_call(); });
   session.watch(timer_.get(), [this] { deliver(); });
 }
@@ -160,7 +160,7 @@ void Supervisor::deliver() {
                  reinterpret_cast<const sockaddr*>(&address), sizeof(address)) < 0)
         break;
     }
-    entry = backlog.datagrams.empty() || now - backlog.progressed > kPatience
+    entry = backlog.datagrams.empty() || now - backlog.progressed > kUnreadTimeout
                 ? backlogs_.erase(entry)
                 : std::next(entry);
   }

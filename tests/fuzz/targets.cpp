@@ -27,12 +27,12 @@ const hw::Topology& small_host() {
 std::unique_ptr<fs::Simulation> fresh_host() { return fs::Simulation::create(small_host()).take(); }
 
 // A few files of each directory, so that a table of thousands costs little.
-void sample_tree(fs::Vfs& vfs, const fs::PlacePtr& place, int& budget) {
-  if (--budget < 0 || place->link() != nullptr || place->stream() != nullptr) return;
-  if (place->directory() == nullptr) return static_cast<void>(fs::read_whole(vfs, place));
-  const std::vector<fs::Entry> entries = place->directory()->list();
+void sample_tree(fs::Vfs& vfs, const fs::DentryPtr& dentry, int& budget) {
+  if (--budget < 0 || dentry->link() != nullptr || dentry->stream() != nullptr) return;
+  if (dentry->directory() == nullptr) return static_cast<void>(fs::read_whole(vfs, dentry));
+  const std::vector<fs::Entry> entries = dentry->directory()->list();
   for (std::size_t at = 0; at<entries.size(); at += entries.size()> 24 ? entries.size() / 4 : 1) {
-    if (const fs::PlacePtr child = vfs.lookup(place, entries[at].name))
+    if (const fs::DentryPtr child = vfs.lookup(dentry, entries[at].name))
       sample_tree(vfs, child, budget);
   }
 }
@@ -40,10 +40,10 @@ void sample_tree(fs::Vfs& vfs, const fs::PlacePtr& place, int& budget) {
 void look_at(fs::Simulation& simulation) {
   int budget = 150;
   for (const hw::DevicePtr& device : simulation.host().inventory().devices()) {
-    const auto place =
+    const auto dentry =
         budget > 0 ? fs::resolve(simulation.vfs().root(), "sys/class/infiniband/" + device->name())
                    : Error();
-    if (place) sample_tree(simulation.vfs(), *place, budget);
+    if (dentry) sample_tree(simulation.vfs(), *dentry, budget);
   }
 }
 

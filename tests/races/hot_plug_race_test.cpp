@@ -18,21 +18,21 @@ class HotPlugRace : public TreeTest {
   // One random path from the top of sys to a file.
   void walk(std::uint64_t seed) const {
     fs::Vfs& vfs = simulation_->vfs();
-    Result<fs::PlacePtr> place = find(seed % 4 == 0   ? "/sys/bus"
-                                      : seed % 4 == 1 ? "/debug"
-                                                      : "/sys/class");
-    for (std::uint64_t depth = 0; place && (*place)->directory() != nullptr && depth < 12;
+    Result<fs::DentryPtr> dentry = find(seed % 4 == 0   ? "/sys/bus"
+                                        : seed % 4 == 1 ? "/debug"
+                                                        : "/sys/class");
+    for (std::uint64_t depth = 0; dentry && (*dentry)->directory() != nullptr && depth < 12;
          ++depth) {
-      const auto children = fs::children_of(vfs, *place);
+      const auto children = fs::children_of(vfs, *dentry);
       ASSERT_THAT(errno_text(children.code()), testing::AnyOf("", "<ENOENT>"));
       if (!children || children->empty()) return;
-      place = fs::followed((*children)[mix(seed, depth) % children->size()]);
+      dentry = fs::followed((*children)[mix(seed, depth) % children->size()]);
     }
-    const int code = !place                             ? place.code()
-                     : (*place)->directory() != nullptr ? 0
-                                                        : fs::read_whole(vfs, *place).code();
+    const int code = !dentry                             ? dentry.code()
+                     : (*dentry)->directory() != nullptr ? 0
+                                                         : fs::read_whole(vfs, *dentry).code();
     // All but the first three come from files that never give a value.
-    const bool is_idle_power = place && (*place)->name == "autosuspend_delay_ms";
+    const bool is_idle_power = dentry && (*dentry)->name == "autosuspend_delay_ms";
     ASSERT_THAT(errno_text(code), testing::AnyOf("", "<ENOENT>", "<ENODEV>", "<EINVAL>", "<EACCES>",
                                                  "<EOPNOTSUPP>", is_idle_power ? "<EIO>" : ""));
   }
@@ -44,7 +44,7 @@ class HotPlugRace : public TreeTest {
 
   // Straight to the driver, as an interrupt would come, past the lock that commands take.
   void send_event(std::uint64_t seed) const {
-    const hw::FunctionPtr function = simulation_->host().inventory().function({0, 0x3b, 0});
+    const hw::PciFunctionPtr function = simulation_->host().inventory().function({0, 0x3b, 0});
     const auto type = seed % 64 == 0 ? hw::AuxiliaryEvent::kCriticalError
                                      : static_cast<hw::AuxiliaryEvent::Type>(seed % 3);
     if (function) hw::ice_of(*function)->send({.type = type, .cause = 1U << 26});

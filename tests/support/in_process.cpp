@@ -9,8 +9,8 @@
 namespace hcafs::test {
 namespace {
 
-void collect(fs::Vfs& vfs, const fs::PlacePtr& place, const std::string& prefix, Snapshot& into) {
-  for (const fs::PlacePtr& child : fs::children_of(vfs, place).take()) {
+void collect(fs::Vfs& vfs, const fs::DentryPtr& dentry, const std::string& prefix, Snapshot& into) {
+  for (const fs::DentryPtr& child : fs::children_of(vfs, dentry).take()) {
     const std::string path = prefix + child->name;
     into[path] = child->directory() != nullptr ? "/"
                  : child->link() != nullptr    ? "-> " + child->link()->target
@@ -36,20 +36,20 @@ void TreeTest::load(const std::string& yaml, const std::string& scenario, std::u
   simulation_ = std::move(made).take();
 }
 
-Result<fs::PlacePtr> TreeTest::find(const std::string& name) const {
-  fs::PlacePtr place = simulation_->vfs().root();
+Result<fs::DentryPtr> TreeTest::find(const std::string& name) const {
+  fs::DentryPtr dentry = simulation_->vfs().root();
   for (const std::string& step :
        split(name.starts_with('/') ? name : "sys/class/infiniband/" + name, '/')) {
-    place = simulation_->vfs().lookup(place, step);
-    if (!place) return Error{ENOENT, name};
-    place = TRY(fs::followed(place));
+    dentry = simulation_->vfs().lookup(dentry, step);
+    if (!dentry) return Error{ENOENT, name};
+    dentry = TRY(fs::followed(dentry));
   }
-  return place;
+  return dentry;
 }
 
 std::string TreeTest::read(const std::string& name) const {
-  const auto place = find(name);
-  return text_or_errno(place ? read_whole(simulation_->vfs(), *place) : place.error());
+  const auto dentry = find(name);
+  return text_or_errno(dentry ? read_whole(simulation_->vfs(), *dentry) : dentry.error());
 }
 
 std::uint64_t TreeTest::number(const std::string& name) const {
@@ -66,22 +66,22 @@ std::string TreeTest::write(const std::string& name, const std::string& bytes) c
 }
 
 std::vector<std::string> TreeTest::list(const std::string& name) const {
-  const auto place = find(name);
-  const auto children = place ? fs::children_of(simulation_->vfs(), *place) : place.error();
+  const auto dentry = find(name);
+  const auto children = dentry ? fs::children_of(simulation_->vfs(), *dentry) : dentry.error();
   if (!children) return {errno_text(children.code())};
   std::vector<std::string> names;
-  for (const fs::PlacePtr& child : *children) names.push_back(child->name);
+  for (const fs::DentryPtr& child : *children) names.push_back(child->name);
   return names;
 }
 
 std::string TreeTest::ctl(const std::string& line) const {
-  const Text reply = simulation_->controller().execute(line);
+  const TextResult reply = simulation_->controller().execute(line);
   EXPECT_TRUE(reply) << line << ": " << reply.error().reason;
   return text_or_errno(reply);
 }
 
 std::string TreeTest::refusal(const std::string& line) const {
-  const Text reply = simulation_->controller().execute(line);
+  const TextResult reply = simulation_->controller().execute(line);
   return reply ? "" : errno_text(reply.code()) + ' ' + reply.error().reason;
 }
 

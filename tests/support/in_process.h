@@ -17,7 +17,7 @@ class TreeTest : public testing::Test {
   void load(const std::string& yaml = preset("default"), const std::string& scenario = "",
             std::uint64_t seed = 0);
 
-  [[nodiscard]] Result<fs::PlacePtr> find(const std::string& name) const;
+  [[nodiscard]] Result<fs::DentryPtr> find(const std::string& name) const;
   [[nodiscard]] std::string read(const std::string& name) const;
   [[nodiscard]] std::uint64_t number(const std::string& name) const;
   [[nodiscard]] std::string write(const std::string& name, const std::string& bytes) const;

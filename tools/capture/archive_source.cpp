@@ -69,7 +69,7 @@ class ArchiveReader {
   }
 
   // Stops once it has more than `limit`.
-  Text contents(std::size_t limit) {
+  TextResult contents(std::size_t limit) {
     std::string bytes;
     std::array<char, 16384> buffer;
     while (bytes.size() <= limit) {

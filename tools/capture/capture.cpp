@@ -75,7 +75,7 @@ class Capture {
   Capture(const Survey& host, const SurveyWatcher& watcher, const KnownModels& known)
       : host_(host), watcher_(watcher), known_(known), sketch_(first_sketch()) {}
 
-  Text finish(const Survey& earlier) {
+  TextResult finish(const Survey& earlier) {
     // A stated name or number can shift those that are made for later devices.
     constexpr int kPatientRounds = 6;
     Replay replay = TRY(Replay::of(sketch_.text()));
@@ -249,7 +249,7 @@ class Capture {
 
 }  // namespace
 
-Text topology_of(const Survey& host, const Survey& earlier, const SurveyWatcher& watcher) {
+TextResult topology_of(const Survey& host, const Survey& earlier, const SurveyWatcher& watcher) {
   static const KnownModels known = KnownModels::load().take();
   return Capture(host, watcher, known).finish(earlier);
 }

@@ -77,7 +77,7 @@ FoundDevices find_devices(SourceTree& source, const SurveyWatcher& watcher) {
        verbs ? source.names_or_none(*verbs) : std::vector<std::string>()) {
     const auto number = parse_index(name, "uverbs");
     const auto file = source.resolve(below(*verbs, name + "/ibdev"), found.sys);
-    const Text device = number && file ? source.read(*file) : Error();
+    const TextResult device = number && file ? source.read(*file) : Error();
     if (device) verbs_numbers.emplace(trimmed(device->substr(0, device->find('\0'))), *number);
   }
   const auto order = [&](const std::string& name) {

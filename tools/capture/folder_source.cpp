@@ -24,7 +24,7 @@ namespace {
 // Runs jobs on another thread, which is left behind if one hangs.
 class Watchdog {
  public:
-  explicit Watchdog(Duration patience) : patience_(patience) {}
+  explicit Watchdog(Duration timeout) : patience_(timeout) {}
   ~Watchdog() { dismiss(); }
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -78,8 +78,8 @@ class Watchdog {
 
 class FolderSource : public SourceTree {
  public:
-  FolderSource(std::string folder, Duration patience)
-      : folder_(std::move(folder)), watchdog_(patience) {}
+  FolderSource(std::string folder, Duration timeout)
+      : folder_(std::move(folder)), watchdog_(timeout) {}
 
   hw::FileSpec inspect(const std::string& path) override {
     boost::system::error_code error;
@@ -106,13 +106,13 @@ class FolderSource : public SourceTree {
         });
   }
 
-  Text read(const std::string& file) override {
+  TextResult read(const std::string& file) override {
     // The files of a directory often hang together, behind one lock of the driver.
     constexpr int kMostWaitsInADirectory = 2;
     const auto waits = waits_.find(above(file));
     if (waits != waits_.end() && waits->second == kMostWaitsInADirectory)
       return Error{ETIMEDOUT, {}};
-    Text text = watchdog_.run<std::string>([path = on_host(file)]() -> Text {
+    TextResult text = watchdog_.run<std::string>([path = on_host(file)]() -> TextResult {
       return TRY(Descriptor::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY))
           .read_all(kMaxCapturedFileBytes);
     });
@@ -136,8 +136,8 @@ class FolderSource : public SourceTree {
 
 }  // namespace
 
-SourceTreePtr folder_source(const std::string& folder, Duration patience) {
-  return std::make_unique<FolderSource>(folder, patience);
+SourceTreePtr folder_source(const std::string& folder, Duration timeout) {
+  return std::make_unique<FolderSource>(folder, timeout);
 }
 
 }  // namespace hcafs::capture

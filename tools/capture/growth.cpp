@@ -24,9 +24,9 @@ class Growth {
                 .count()))) {}
 
   // Counters that count nothing of ours get a rate each. Gives the growth of the rest.
-  std::map<hw::Meter, Wide> read(const std::string& top,
-                                 const hw::CounterDirectories& directories) {
-    std::map<hw::Meter, Wide> meters;
+  std::map<hw::Meter, UInt128> read(const std::string& top,
+                                    const hw::CounterDirectories& directories) {
+    std::map<hw::Meter, UInt128> meters;
     for (const auto& [directory, set] : directories) {
       for (const hw::CounterSpec& counter : set->counters()) {
         const std::string path = below(below(top, directory), counter.name);
@@ -35,7 +35,7 @@ class Growth {
             counter.counts.size() == 1 && counter.counts.front() <= hw::meter("seconds");
         if (is_traffic)
           meters[counter.counts.front()] =
-              std::max(meters[counter.counts.front()], Wide{steps} * counter.unit);
+              std::max(meters[counter.counts.front()], UInt128{steps} * counter.unit);
         if (!is_traffic && steps > 0 && steps < kMostSteps)
           commands.push_back(fmt::format("counter {} rate {}/{}ms",
                                          as_word(below(later_.name, path)), steps, milliseconds_));
@@ -44,14 +44,14 @@ class Growth {
     return meters;
   }
 
-  void add_traffic(hw::PortNumber port, std::map<hw::Meter, Wide> meters,
+  void add_traffic(hw::PortNumber port, std::map<hw::Meter, UInt128> meters,
                    std::string_view direction, hw::Meter first) {
-    constexpr Wide kFastest = 1'000'000'000'000'000;
-    const Wide bytes = meters[first];
-    const Wide packets = meters[static_cast<hw::Meter>(first + 1)];
+    constexpr UInt128 kFastest = 1'000'000'000'000'000;
+    const UInt128 bytes = meters[first];
+    const UInt128 packets = meters[static_cast<hw::Meter>(first + 1)];
     if (bytes == 0) return;
     const auto size = static_cast<std::uint64_t>(
-        packets == 0 ? 4096 : std::clamp<Wide>((bytes + packets / 2) / packets, 1, 1U << 31));
+        packets == 0 ? 4096 : std::clamp<UInt128>((bytes + packets / 2) / packets, 1, 1U << 31));
     commands.push_back(fmt::format(
         "traffic {} {}={}b/s size={} op={}", as_word(fmt::format("{}/{}", later_.name, port)),
         direction, static_cast<std::uint64_t>(std::min(kFastest, bytes * 8000 / milliseconds_)),
@@ -63,8 +63,9 @@ class Growth {
 
  private:
   // The one whose counters grew most. If none grew, one that has no counter.
-  static std::string_view operation_in(const std::map<hw::Meter, Wide>& meters, hw::Meter first) {
-    const auto likelihood = [&](const Word<hw::Operation>& operation) -> Wide {
+  static std::string_view operation_in(const std::map<hw::Meter, UInt128>& meters,
+                                       hw::Meter first) {
+    const auto likelihood = [&](const Word<hw::Operation>& operation) -> UInt128 {
       const auto requests =
           meters.find(static_cast<hw::Meter>(first + 3 + 2 * static_cast<int>(operation.value)));
       return requests == meters.end() ? 1 : 2 * requests->second;

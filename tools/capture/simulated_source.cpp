@@ -9,35 +9,35 @@ class SimulatedSource : public SourceTree {
   explicit SimulatedSource(fs::Vfs& vfs) : vfs_(vfs), last_(vfs.root()) {}
 
   hw::FileSpec inspect(const std::string& path) override {
-    const fs::PlacePtr place = find(path);
-    if (!place) return {.kind = FileKind::kAbsent};
-    if (place->link() != nullptr) return {.kind = FileKind::kLink, .text = place->link()->target};
-    return {.kind = place->directory() != nullptr ? FileKind::kDirectory : FileKind::kFile,
-            .mode = place->node->mode};
+    const fs::DentryPtr dentry = find(path);
+    if (!dentry) return {.kind = FileKind::kAbsent};
+    if (dentry->link() != nullptr) return {.kind = FileKind::kLink, .text = dentry->link()->target};
+    return {.kind = dentry->directory() != nullptr ? FileKind::kDirectory : FileKind::kFile,
+            .mode = dentry->node->mode};
   }
 
   Result<std::vector<std::string>> list(const std::string& directory) override {
-    const fs::PlacePtr place = find(directory);
-    if (!place) return Error{ENOENT, {}};
+    const fs::DentryPtr dentry = find(directory);
+    if (!dentry) return Error{ENOENT, {}};
     std::vector<std::string> names;
-    for (const fs::PlacePtr& child : TRY(children_of(vfs_, place))) names.push_back(child->name);
+    for (const fs::DentryPtr& child : TRY(children_of(vfs_, dentry))) names.push_back(child->name);
     return names;
   }
 
-  Text read(const std::string& file) override {
-    const fs::PlacePtr place = find(file);
-    return place ? read_whole(vfs_, place) : Error{ENOENT, {}};
+  TextResult read(const std::string& file) override {
+    const fs::DentryPtr dentry = find(file);
+    return dentry ? read_whole(vfs_, dentry) : Error{ENOENT, {}};
   }
 
  private:
   // Starts from the last place found, since a walk stays near it.
-  fs::PlacePtr find(const std::string& path) {
+  fs::DentryPtr find(const std::string& path) {
     while (!last_path_.empty() && !(path + '/').starts_with(last_path_ + '/')) {
       last_ = last_->parent;
       last_path_ = above(last_path_);
     }
     for (const std::string& name : split(path.substr(last_path_.size()), '/')) {
-      fs::PlacePtr next = vfs_.lookup(last_, name);
+      fs::DentryPtr next = vfs_.lookup(last_, name);
       if (!next || !next->parent) return nullptr;
       last_ = std::move(next);
       last_path_ = below(last_path_, name);
@@ -46,7 +46,7 @@ class SimulatedSource : public SourceTree {
   }
 
   fs::Vfs& vfs_;
-  fs::PlacePtr last_;
+  fs::DentryPtr last_;
   std::string last_path_;
 };
 

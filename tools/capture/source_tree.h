@@ -31,7 +31,7 @@ class SourceTree {
   virtual hw::FileSpec inspect(const std::string& path) = 0;
   // In order.
   virtual Result<std::vector<std::string>> list(const std::string& directory) = 0;
-  virtual Text read(const std::string& file) = 0;
+  virtual TextResult read(const std::string& file) = 0;
   // For a source that is itself one device's directory.
   [[nodiscard]] virtual std::string own_name() const { return "rdma0"; }
 
@@ -54,7 +54,7 @@ inline std::string above(const std::string& path) {
 inline std::string last_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
 // A read or a listing that takes longer than `patience` fails with ETIMEDOUT.
-SourceTreePtr folder_source(const std::string& folder, Duration patience);
+SourceTreePtr folder_source(const std::string& folder, Duration timeout);
 
 // A tar or zip archive, compressed or not, or a ttar. `progress` gets the count of entries so far.
 Result<SourceTreePtr> archive_source(int descriptor,

@@ -88,7 +88,7 @@ Result<std::vector<std::string>> StoredTree::list(const std::string& directory) 
   return names;
 }
 
-Text StoredTree::read(const std::string& file) {
+TextResult StoredTree::read(const std::string& file) {
   const hw::FileSpec* found = find(file);
   if (found == nullptr || found->read_error != 0)
     return Error{found != nullptr ? found->read_error : ENOENT, {}};

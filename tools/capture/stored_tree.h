@@ -23,7 +23,7 @@ class StoredTree : public SourceTree {
 
   hw::FileSpec inspect(const std::string& path) override;
   Result<std::vector<std::string>> list(const std::string& directory) override;
-  Text read(const std::string& file) override;
+  TextResult read(const std::string& file) override;
 
  private:
   [[nodiscard]] const hw::FileSpec* find(const std::string& path) const;

@@ -83,7 +83,8 @@ class Surveyor {
   void read_recorded_errors() {
     const std::string top = above(sys_.value_or(""));
     const std::string path = below(top, "hcafs-errors");
-    const Text text = source_.inspect(path).kind == FileKind::kFile ? source_.read(path) : Error();
+    const TextResult text =
+        source_.inspect(path).kind == FileKind::kFile ? source_.read(path) : Error();
     for (const std::string& line : split(text ? *text : "", '\n')) {
       const std::string file = below(top, line.substr(0, line.rfind('\t')));
       if (line.ends_with(": write-only")) write_only_.insert(file);
@@ -108,7 +109,7 @@ class Surveyor {
     if (write_only_.contains(path)) file.mode = 0200;
     if (file.kind != FileKind::kFile || (file.mode & 0444) == 0) return file;
     const auto recorded = recorded_errors_.find(path);
-    Text text =
+    TextResult text =
         recorded == recorded_errors_.end() ? source_.read(path) : Error{recorded->second, {}};
     if (text && is_padded(*text)) {
       text->resize(text->find('\0'));

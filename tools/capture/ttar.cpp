@@ -52,10 +52,10 @@ void append_ttar_line(std::string& text, std::string_view line) {
   text += '\n';
 }
 
-Text read_ttar_contents(TtarLines& lines, std::string_view stated_count) {
+TextResult read_ttar_contents(TtarLines& lines, std::string_view stated_count) {
   // An editor that has put blanks here has put them after the values too.
   const auto count = parse_digits(stated_count);
-  if (!count) return lines.damaged(cited(stated_count) + " is not a count of lines");
+  if (!count) return lines.damaged(quoted_excerpt(stated_count) + " is not a count of lines");
   std::string text;
   for (std::uint64_t at = 0; at < *count; ++at) {
     const auto line = lines.next();
@@ -86,7 +86,7 @@ Status read_ttar(std::string_view text, StoredTree& into) {
     } else if (key == "symlinkto" && !path.empty()) {
       TRY(into.add(std::exchange(path, {}), {.kind = FileKind::kLink, .text = std::string(value)}));
     } else if (key != "mode") {
-      return lines.damaged(cited(*line) + " is no part of a ttar");
+      return lines.damaged(quoted_excerpt(*line) + " is no part of a ttar");
     }
   }
   return path.empty() ? Status() : lines.damaged("it ends after a path");

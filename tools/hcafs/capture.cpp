@@ -38,9 +38,9 @@ class CaptureCommand : public Subcommand {
   }
 
   Result<int> run() override {
-    const Duration patience = TRY(bad_input(parse_wait(timeout_.value_or("5s")).at("--timeout")));
+    const Duration timeout = TRY(bad_input(parse_wait(timeout_.value_or("5s")).at("--timeout")));
     const Duration gap = rates_ ? TRY(bad_input(parse_wait(*rates_).at("--rates"))) : Duration();
-    const capture::SourceTreePtr source = TRY(bad_input(open_source(patience)));
+    const capture::SourceTreePtr source = TRY(bad_input(open_source(timeout)));
     capture::Survey earlier;
     if (rates_) {
       earlier = TRY(survey(*source));
@@ -62,18 +62,18 @@ class CaptureCommand : public Subcommand {
   static Result<Duration> parse_wait(std::string_view text) {
     const Duration wait = TRY(hw::parse_duration(text));
     if (wait < std::chrono::milliseconds(1) || wait > std::chrono::hours(1))
-      return invalid("{} is not a time from 1ms to 1h", cited(text));
+      return invalid("{} is not a time from 1ms to 1h", quoted_excerpt(text));
     return wait;
   }
 
   [[nodiscard]] std::string path() const { return from_.value_or("/sys"); }
 
-  Result<capture::SourceTreePtr> open_source(Duration patience) {
+  Result<capture::SourceTreePtr> open_source(Duration timeout) {
     boost::system::error_code error;
     if (path() != "-" && boost::filesystem::is_directory(path(), error)) {
       if (!from_ && !boost::filesystem::is_directory("/sys/class/infiniband", error))
         return invalid("this host has no RDMA device: name a folder or an archive with --from");
-      return capture::folder_source(path(), patience);
+      return capture::folder_source(path(), timeout);
     }
     if (rates_) return invalid("--rates needs a live host, and {} is no folder", path());
     const Descriptor file = TRY(Descriptor::open_input(path()));

@@ -19,7 +19,7 @@ Status check_supervisor() {
                   : listener.error().at("run will serve sysfs, but not verbs or RDMA netlink");
 }
 
-struct Examination {
+struct Prerequisite {
   std::string_view name;
   std::string_view needed_for;
   Status (*check)();
@@ -27,7 +27,7 @@ struct Examination {
 };
 
 // The last two change the process, so they come last.
-constexpr Examination kExaminations[] = {
+constexpr Prerequisite kPrerequisites[] = {
     {"/dev/fuse", "mount, run", mount::check_fuse_device},
     {"fusermount3 or root", "mount", mount::check_mounting},
     {"allow_other", "other users and containers", mount::check_allow_other, false},
@@ -42,11 +42,11 @@ class DoctorCommand : public Subcommand {
   Result<int> run() override {
     std::vector<std::vector<std::string>> rows = {{"CHECK", "NEEDED FOR", "RESULT"}};
     int status = 0;
-    for (const Examination& examination : kExaminations) {
-      const Status outcome = examination.check();
-      rows.push_back({std::string(examination.name), std::string(examination.needed_for),
+    for (const Prerequisite& prerequisite : kPrerequisites) {
+      const Status outcome = prerequisite.check();
+      rows.push_back({std::string(prerequisite.name), std::string(prerequisite.needed_for),
                       outcome ? "ok" : outcome.error().reason});
-      if (!outcome && examination.is_essential) status = kFailed;
+      if (!outcome && prerequisite.is_essential) status = kFailed;
     }
     TRY(print(format_table(rows)));
     return status;

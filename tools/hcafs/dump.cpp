@@ -97,7 +97,8 @@ class DumpCommand : public Subcommand {
     const std::string path = TRY(mount_.directory()) + "/dev/rsc_dump/" + device;
     const auto node = Descriptor::open(path, O_RDWR);
     if (node.code() == ENOENT || node.code() == EISDIR || device.find('/') != std::string::npos) {
-      return bad_input(invalid("there is no device {} with a resource dump", cited(device)));
+      return bad_input(
+          invalid("there is no device {} with a resource dump", quoted_excerpt(device)));
     }
     if (!node) return node.error();
     for (std::uint64_t step = 0; !keys.empty(); ++step) {

@@ -16,22 +16,23 @@ namespace hcafs::tools {
 namespace {
 
 // A plain file cannot fail when it is read, so one that would is left out.
-Status copy_node(fs::Vfs& vfs, const fs::PlacePtr& place, const boost::filesystem::path& to) {
+Status copy_node(fs::Vfs& vfs, const fs::DentryPtr& dentry, const boost::filesystem::path& to) {
   boost::system::error_code error;
-  if (place->link() != nullptr) boost::filesystem::create_symlink(place->link()->target, to, error);
-  if (place->directory() != nullptr) boost::filesystem::create_directory(to, error);
+  if (dentry->link() != nullptr)
+    boost::filesystem::create_symlink(dentry->link()->target, to, error);
+  if (dentry->directory() != nullptr) boost::filesystem::create_directory(to, error);
   if (error) return system_failure(to.string(), error.value());
-  if (place->link() != nullptr) return {};
-  if (place->directory() != nullptr) {
-    const auto children = fs::children_of(vfs, place);
+  if (dentry->link() != nullptr) return {};
+  if (dentry->directory() != nullptr) {
+    const auto children = fs::children_of(vfs, dentry);
     for (std::size_t at = 0; children && at < children->size(); ++at)
       TRY(copy_node(vfs, (*children)[at], to / (*children)[at]->name));
     return {};
   }
-  const bool has_value = place->stream() == nullptr && (place->node->mode & 0444) != 0;
-  const Text text = has_value ? fs::read_whole(vfs, place) : "";
+  const bool has_value = dentry->stream() == nullptr && (dentry->node->mode & 0444) != 0;
+  const TextResult text = has_value ? fs::read_whole(vfs, dentry) : "";
   if (!text) return {};
-  return TRY(Descriptor::open(to.string(), O_WRONLY | O_CREAT | O_EXCL, place->node->mode))
+  return TRY(Descriptor::open(to.string(), O_WRONLY | O_CREAT | O_EXCL, dentry->node->mode))
       .write_all(*text)
       .at(to.string());
 }

@@ -25,7 +25,7 @@ class RunCommand : public Subcommand {
     const auto simulation = TRY(host_.load());
     const Duration busy_poll = TRY(host_.busy_poll_span());
     TRY(host_.open_trace(*simulation));
-    mount::end_as(TRY(mount::run_grafted(
+    mount::exit_like(TRY(mount::run_grafted(
         *simulation, {rest, !unsupervised_, busy_poll, [&] { host_.start_clock(*simulation); }})));
   }
 

@@ -76,7 +76,7 @@ TEST_F(CacheTest, LifespanIsKeptInTicks) {
 }
 
 std::uint64_t bytes_at(const hw::Flow& flow, Time time) {
-  std::array<Wide, hw::Flow::kMeters> meters{};
+  std::array<UInt128, hw::Flow::kMeters> meters{};
   flow.read(time, meters);
   return static_cast<std::uint64_t>(meters[0]);
 }
@@ -95,8 +95,8 @@ void flow_keeps_its_bounds() {
       flow.set_traffic({.bits_per_second = up_to(500'000'000'000),
                         .shape = static_cast<hw::Shape>(up_to(2)),
                         .period = 1us * (1 + up_to(2'000'000)),
-                        .duty = static_cast<std::uint32_t>(up_to(kWhole)),
-                        .jitter = static_cast<std::uint32_t>(up_to(kWhole)),
+                        .duty = static_cast<std::uint32_t>(up_to(kMillion)),
+                        .jitter = static_cast<std::uint32_t>(up_to(kMillion)),
                         .seed = up_to(99)},
                        now);
     }
@@ -104,8 +104,9 @@ void flow_keeps_its_bounds() {
     now += Duration(nanoseconds);
     RC_ASSERT(bytes_at(flow, now) >= before);
     // Time at the peak is counted in whole nanoseconds.
-    RC_ASSERT(bytes_at(flow, now) - before <=
-              static_cast<std::uint64_t>(Wide{capacity} * (nanoseconds + 3) / 8'000'000'000 + 1));
+    RC_ASSERT(
+        bytes_at(flow, now) - before <=
+        static_cast<std::uint64_t>(UInt128{capacity} * (nanoseconds + 3) / 8'000'000'000 + 1));
   }
 }
 
@@ -119,7 +120,8 @@ TEST(Flow, ShapesAndJitterKeepTheirMean) {
                                      {hw::Shape::kPeriodic, 0.5}}) {
     hw::Flow flow;
     flow.set_capacity(400'000'000'000, {});
-    flow.set_traffic({.bits_per_second = 8'000'000'000, .shape = shape, .jitter = kWhole / 2}, {});
+    flow.set_traffic({.bits_per_second = 8'000'000'000, .shape = shape, .jitter = kMillion / 2},
+                     {});
     EXPECT_NEAR(static_cast<double>(bytes_at(flow, 1000s)), 1e12 * share, 1e9);
     EXPECT_NE(bytes_at(flow, 2s) - bytes_at(flow, 1s), bytes_at(flow, 3s) - bytes_at(flow, 2s));
   }

@@ -119,7 +119,7 @@ TEST(DumpCursor, GivesTheSameBytesWhateverThePage) {
 TEST(DumpCursor, ALostReplyFailsItForGood) {
   hw::DumpCursor cursor = cursor_for({.size = 64});
   ASSERT_TRUE(cursor.next());
-  cursor.spoil({.partial = true});
+  cursor.inject_fault({.partial = true});
   EXPECT_EQ(cursor.next().code(), EIO);
   EXPECT_EQ(cursor.next().code(), EIO);
 }

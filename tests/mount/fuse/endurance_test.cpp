@@ -87,7 +87,7 @@ TEST_F(InodeTest, InodesOfWhatHasGoneAreDroppedAndThenFreed) {
   mount::InodeTable table(vfs.root());
   std::vector<mount::InodeId> path = {mount::InodeTable::kRoot};
   for (const char* name : {"sys", "class", "infiniband", "mlx5_0"})
-    path.push_back(table.remember(path.back(), vfs.lookup(table.place(path.back()), name)));
+    path.push_back(table.remember(path.back(), vfs.lookup(table.dentry(path.back()), name)));
   table.reconcile(vfs, false);
   ctl("reset mlx5_0");
   const std::vector<mount::Stale> stale = table.reconcile(vfs, false);

@@ -13,24 +13,24 @@ namespace hcafs::hw {
 
 class Device;
 class Driver;
-class Function;
+class PciFunction;
 class Netdev;
 using DevicePtr = std::shared_ptr<Device>;
-using FunctionPtr = std::shared_ptr<Function>;
+using PciFunctionPtr = std::shared_ptr<PciFunction>;
 using NetdevPtr = std::shared_ptr<Netdev>;
 
 // Where a function sits on the PCI bus.
-struct PciPlace {
+struct PciLocation {
   PciAddress address;
   // Null on a root bus.
-  FunctionPtr bridge;
+  PciFunctionPtr bridge;
   // Null unless this is a virtual function.
-  FunctionPtr physical;
+  PciFunctionPtr physical;
 };
 
 // A piece of hardware: a PCI function, a bridge, or the stand-in under a software device. It owns
 // the ports. The RDMA device and the netdevs are registrations on top of it that come and go.
-class Function : public Component {
+class PciFunction : public Component {
  public:
   enum class ResetState : std::uint8_t { kIdle, kPending, kFailed };
 
@@ -47,8 +47,9 @@ class Function : public Component {
     bool used = false;
   };
 
-  Function(World& world, DeviceSpecPtr spec, Identity identity, std::optional<PciPlace> place);
-  ~Function() override;
+  PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
+              std::optional<PciLocation> location);
+  ~PciFunction() override;
 
   [[nodiscard]] World& world() const { return world_; }
   [[nodiscard]] const DeviceSpec& spec() const { return *spec_; }
@@ -56,7 +57,7 @@ class Function : public Component {
   [[nodiscard]] const Identity& identity() const { return identity_; }
   [[nodiscard]] const PortIdentity& port_identity(PortNumber port) const;
   // Nothing under a software device.
-  [[nodiscard]] const std::optional<PciPlace>& pci() const { return place_; }
+  [[nodiscard]] const std::optional<PciLocation>& pci() const { return location_; }
   // The RDMA device's name while there is one, else the PCI address.
   [[nodiscard]] std::string label() const;
   [[nodiscard]] std::string label(PortNumber port) const;
@@ -87,19 +88,19 @@ class Function : public Component {
   World& world_;
   DeviceSpecPtr spec_;
   Identity identity_;
-  std::optional<PciPlace> place_;
+  std::optional<PciLocation> location_;
   Time plugged_;
   Guarded<std::vector<Port>, Rank::kFunction> ports_;
 };
 
 // A function's meters, counted from the moment that this was made.
-class Odometer {
+class MeterBaseline {
  public:
-  explicit Odometer(FunctionPtr function, std::optional<PortNumber> only = std::nullopt);
+  explicit MeterBaseline(PciFunctionPtr function, std::optional<PortNumber> only = std::nullopt);
   [[nodiscard]] Meters read(std::optional<PortNumber> port) const;
 
  private:
-  FunctionPtr function_;
+  PciFunctionPtr function_;
   // Those that were not all zero.
   std::map<std::optional<PortNumber>, Meters> starts_;
 };

@@ -7,22 +7,22 @@
 namespace hcafs::fs {
 
 // What a front end needs to serve a tree that lives.
-class Served {
+class FileSystem {
  public:
   // Each part goes up when names may have come or gone: the first only outside fixed directories.
-  struct Layout {
+  struct Generation {
     std::uint64_t devices = 0;
     std::uint64_t faults = 0;
-    bool operator==(const Layout&) const = default;
+    bool operator==(const Generation&) const = default;
   };
 
-  Served() = default;
-  virtual ~Served() = default;
-  Served(const Served&) = delete;
-  Served& operator=(const Served&) = delete;
+  FileSystem() = default;
+  virtual ~FileSystem() = default;
+  FileSystem(const FileSystem&) = delete;
+  FileSystem& operator=(const FileSystem&) = delete;
 
   [[nodiscard]] virtual Vfs& vfs() = 0;
-  [[nodiscard]] virtual Layout layout() = 0;
+  [[nodiscard]] virtual Generation generation() = 0;
   // The real time until something happens by itself: zero if it is due, nothing if it never will.
   [[nodiscard]] virtual std::optional<Duration> time_to_next() = 0;
   virtual void run_due() = 0;

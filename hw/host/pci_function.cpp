@@ -1,4 +1,4 @@
-#include "hw/host/function.h"
+#include "hw/host/pci_function.h"
 
 #include <algorithm>
 
@@ -19,47 +19,49 @@ std::vector<Port> make_ports(const DeviceSpec& spec, const Identity& identity) {
 
 }  // namespace
 
-Function::Function(World& world, DeviceSpecPtr spec, Identity identity,
-                   std::optional<PciPlace> place)
+PciFunction::PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
+                         std::optional<PciLocation> location)
     : world_(world),
       spec_(std::move(spec)),
       identity_(std::move(identity)),
-      place_(std::move(place)),
+      location_(std::move(location)),
       plugged_(world.clock.now()),
       ports_(make_ports(*spec_, identity_)) {}
 
-Function::~Function() = default;
+PciFunction::~PciFunction() = default;
 
-const PortIdentity& Function::port_identity(PortNumber port) const {
+const PortIdentity& PciFunction::port_identity(PortNumber port) const {
   return identity_.ports.at(port - spec_->first_port());
 }
 
-std::string Function::label() const {
+std::string PciFunction::label() const {
   if (const DevicePtr registered = device()) return registered->name();
-  return place_ ? to_string(place_->address) : spec_->model;
+  return location_ ? to_string(location_->address) : spec_->model;
 }
 
-std::string Function::label(PortNumber port) const { return fmt::format("{}/{}", label(), port); }
+std::string PciFunction::label(PortNumber port) const {
+  return fmt::format("{}/{}", label(), port);
+}
 
-std::uint32_t Function::vf_offset() const {
-  if (!place_ || !spec_->pci) return 0;
+std::uint32_t PciFunction::vf_offset() const {
+  if (!location_ || !spec_->pci) return 0;
   // The physical functions come first, then the virtual ones of each in turn.
-  const std::uint32_t index = place_->address.devfn & 7U;
+  const std::uint32_t index = location_->address.devfn & 7U;
   return std::max(spec_->functions, index + 1) + index * spec_->pci->total_vfs - index;
 }
 
-DevicePtr Function::device() const {
+DevicePtr PciFunction::device() const {
   return attached.with([](const Attached& now) { return now.device.lock(); });
 }
 
-NetdevPtr Function::netdev(PortNumber port) const {
+NetdevPtr PciFunction::netdev(PortNumber port) const {
   const std::size_t index = port - spec_->first_port();
   return attached.with([&](const Attached& now) {
     return index < now.netdevs.size() ? now.netdevs[index].lock() : nullptr;
   });
 }
 
-std::vector<NetdevPtr> Function::netdevs() const {
+std::vector<NetdevPtr> PciFunction::netdevs() const {
   return attached.with([](const Attached& now) {
     std::vector<NetdevPtr> present;
     for (const auto& slot : now.netdevs) {
@@ -69,21 +71,21 @@ std::vector<NetdevPtr> Function::netdevs() const {
   });
 }
 
-bool Function::is_bound() const {
+bool PciFunction::is_bound() const {
   return attached.with([](const Attached& now) { return now.bound; });
 }
 
-PortStatus Function::status(PortNumber port) const {
+PortStatus PciFunction::status(PortNumber port) const {
   return ports_.with([&](const std::vector<Port>& ports) {
     return ports.at(port - spec_->first_port()).status(world_.clock.now());
   });
 }
 
-Meters Function::meters(std::optional<PortNumber> port) const {
+Meters PciFunction::meters(std::optional<PortNumber> port) const {
   return ports_.with([&](const std::vector<Port>& ports) {
     Meters meters{.time = world_.clock.now()};
     meters.values[meter("seconds")] =
-        static_cast<Wide>((meters.time - plugged_) / std::chrono::seconds(1));
+        static_cast<UInt128>((meters.time - plugged_) / std::chrono::seconds(1));
     if (port) {
       ports.at(*port - spec_->first_port()).add_to(meters);
     } else {
@@ -93,7 +95,7 @@ Meters Function::meters(std::optional<PortNumber> port) const {
   });
 }
 
-Odometer::Odometer(FunctionPtr function, std::optional<PortNumber> only)
+MeterBaseline::MeterBaseline(PciFunctionPtr function, std::optional<PortNumber> only)
     : function_(std::move(function)) {
   const auto is_zero = [](const Meters& meters) { return meters.values == Meters().values; };
   if (is_zero(function_->meters(only))) return;
@@ -108,7 +110,7 @@ Odometer::Odometer(FunctionPtr function, std::optional<PortNumber> only)
   starts_[std::nullopt] = all;
 }
 
-Meters Odometer::read(std::optional<PortNumber> port) const {
+Meters MeterBaseline::read(std::optional<PortNumber> port) const {
   Meters meters = function_->meters(port);
   if (const auto start = starts_.find(port); start != starts_.end()) {
     for (std::size_t at = 0; at < meters.values.size(); ++at)

@@ -7,13 +7,13 @@
 
 namespace hcafs::fs {
 
-struct Place;
-using PlacePtr = std::shared_ptr<const Place>;
+struct Dentry;
+using DentryPtr = std::shared_ptr<const Dentry>;
 
 // A node, and how it was reached.
-struct Place {
+struct Dentry {
   // Null at the root.
-  PlacePtr parent;
+  DentryPtr parent;
   std::string name;
   NodePtr node;
   // The node's own, or the nearest above it; null for what lasts as long as the host.
@@ -27,21 +27,21 @@ struct Place {
   [[nodiscard]] bool is_gone() const { return owner && owner->is_gone(); }
   // Null unless it is one.
   [[nodiscard]] const Directory* directory() const;
-  [[nodiscard]] const Link* link() const;
+  [[nodiscard]] const Symlink* link() const;
   [[nodiscard]] const Stream* stream() const;
 };
 
 // Whatever faults may hide; null if there is no such name.
-PlacePtr child_of(const PlacePtr& parent, std::string_view name);
-std::uint64_t child_key(const Place& parent, std::string_view name, const Node& node);
+DentryPtr child_of(const DentryPtr& parent, std::string_view name);
+std::uint64_t child_key(const Dentry& parent, std::string_view name, const Node& node);
 
 // Follows links, in the last place too. A path that starts with a slash starts at the root of the
 // mount.
-Result<PlacePtr> resolve(PlacePtr from, std::string_view path);
+Result<DentryPtr> resolve(DentryPtr from, std::string_view path);
 // The same for a shell pattern, giving each node once; a link in the last place is kept. ENOENT if
 // nothing matches.
-Result<std::vector<PlacePtr>> expand(const PlacePtr& from, std::string_view pattern);
+Result<std::vector<DentryPtr>> expand(const DentryPtr& from, std::string_view pattern);
 // A link's target; any other place as it is.
-Result<PlacePtr> followed(const PlacePtr& place);
+Result<DentryPtr> followed(const DentryPtr& dentry);
 
 }  // namespace hcafs::fs

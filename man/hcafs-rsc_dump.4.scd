@@ -25,10 +25,10 @@ Each open for reading has a cursor of its own. A key written on a read-write
 descriptor restarts that cursor alone. One written on a write-only descriptor
 becomes the default for later opens; the first default is MENU. A malformed key
 fails its write with EINVAL, and a kind that is not in the menu with EOPNOTSUPP;
-the key before it stands.
+the previous key stays in effect.
 
-The bytes are the same whatever the size of the reads. Each object is dumped as
-of one instant. The node has size 0 and cannot seek. Past 256 cursors on a device,
+The bytes are the same whatever the size of the reads. Each object is dumped from
+one snapshot. The node has size 0 and cannot seek. Past 256 cursors on a device,
 open gives EBUSY. After a fault on a read or a query, every read fails until a new
 key, so a dump that is cut short never ends cleanly.
 
@@ -72,7 +72,7 @@ num_of_obj1, and the BUFF kinds take active.
 
 # FORMAT
 
-All is big-endian. A segment starts with its length in 4-byte words, and its code,
+All fields are big-endian. A segment starts with its length in 4-byte words, and its code,
 16 bits each. A dump is an info segment (0xfffe), the command (0xfffa), the body,
 and a terminate segment (0xfffb). A resource has its two indexes at bytes 8 and
 12, and its payload from byte 16; each ring entry is a segment. A FULL context is
@@ -90,8 +90,8 @@ A device starts with the queue pairs 0x48 (RC), 0x49 (RC, on the SRQ 0x100), 0x4
 receive completion queue, numbered from 0x400. EQ 1 takes asynchronous events, and
 0x10 to 0x13 completions. Rings have 256 entries. A slice is a port.
 
-A port's traffic is dealt out evenly among its working queue pairs. The simulated
-software takes successful completions at once, and leaves errors for you to find.
+A port's traffic is distributed evenly among its working queue pairs. The simulated
+software polls successful completions at once, and leaves errors for you to find.
 *hcafs-control*(5) has the commands *qp* and *error*.
 
 # SEE ALSO

@@ -27,14 +27,14 @@ setup:
   - traffic mlx5_0/1 tx=200Gb/s rx=150Gb/s
 ```
 
-Values stay the text that they were, so 1.10 is not 1.1. Numbers are decimal, or
+Values are kept as written, so 1.10 is not 1.1. Numbers are decimal, or
 hexadecimal after 0x. Keys and fixed words take any letter case. The file may be
-UTF-8 or UTF-16, with any line ends. null or false takes away what a model has.
+UTF-8 or UTF-16, with any line ends. null or false removes what a model defines.
 
 # THE HOST
 
 *version*
-	1. A newer file is refused.
+	The format version, which is 1. A newer file is refused.
 
 *devices*
 	A list of devices, or of names of models.
@@ -47,10 +47,11 @@ UTF-8 or UTF-16, with any line ends. null or false takes away what a model has.
 	Lines of *hcafs-control*(5), applied before the first read.
 
 *kernel_hz*
-	The kernel's tick, by default 1000. At 250, lifespan reads 12, as on Debian.
+	The kernel's CONFIG_HZ, by default 1000. At 250, as on Debian,
+	hw_counters/lifespan reads 12.
 
 *netlink*
-	false for a kernel from before RDMA netlink.
+	false simulates a kernel without NETLINK_RDMA.
 
 *cpus*, *numa_nodes*
 	By default 16, and as many as the devices need. They decide local_cpulist
@@ -59,7 +60,8 @@ UTF-8 or UTF-16, with any line ends. null or false takes away what a model has.
 # A DEVICE
 
 *model*, *count*
-	Each copy gets its own name, GUIDs, LIDs and PCI address.
+	The model, and the number of such devices. Each gets its own name,
+	GUIDs, LIDs and PCI address.
 
 *name*
 	Up to 63 bytes. One %d stands for the lowest free number.
@@ -74,7 +76,7 @@ UTF-8 or UTF-16, with any line ends. null or false takes away what a model has.
 	The keys of a port, as defaults for each port of that link layer.
 
 *fw_ver*, *hca_type*, *hw_rev*, *board_id*, *node_desc*, *node_guid*, *sys_image_guid*
-	The files of those names.
+	The values of the sysfs files of those names.
 
 *node_type*
 	CA, switch, router, RNIC, usNIC, usNIC UDP or unspecified.
@@ -83,7 +85,8 @@ UTF-8 or UTF-16, with any line ends. null or false takes away what a model has.
 	roce or iwarp, on an E810.
 
 *numa_node*, *functions*
-	The node, or -1; and how many devices in a row share a card, up to 8.
+	The NUMA node, or -1; and how many consecutive devices are PCI functions of
+	one card, up to 8.
 	*functions* is also the default for *count*.
 
 *pci*
@@ -111,7 +114,8 @@ These are mostly for models:
 	The RDMA driver's name, and its ABI version, or null for no verbs device.
 
 *oui*, *guid_style*
-	The maker's prefix; and vendor, or mac for GUIDs made from the MAC.
+	The vendor's IEEE OUI; and the GUID style: vendor, or mac for GUIDs derived
+	from the MAC.
 
 *node_desc_writable*, *resource_dump*
 	true or false.
@@ -128,19 +132,21 @@ These are mostly for models:
 	How many ports are like this one, and their kind.
 
 *rate*, *link*
-	Such as 4X EDR or 100Gb/s; and up, down, disabled, init or armed.
+	The link rate, such as 4X EDR or 100Gb/s; and the link state: up, down,
+	disabled, init or armed.
 
 *down_state*, *down_phys_state*, *down_rate*
 	What the driver shows while the link is down.
 
 *lid*, *sm_lid*, *sm_sl*, *lid_mask_count*, *cap_mask*
-	The files of those names. *unassigned_lid* shows while there is no LID.
+	The values of the sysfs files of those names. *unassigned_lid* is what lid
+	reads while the port has no LID.
 
 *guid*, *subnet_prefix*, *mac*
-	What GID 0 is made of.
+	The values from which GID 0 is derived.
 
 *gid_table*, *pkey_table*, *pkeys*
-	The sizes of the tables, and a list of the first keys.
+	The sizes of the GID and P_Key tables, and a list of the first P_Keys.
 
 *addresses*
 	IP addresses of a RoCE port. Each is plain, or has *ip*, *slot* and *netdev*. It
@@ -162,10 +168,11 @@ edits the model's set; or a list of those. In a mapping, each counter has a star
 value, false, or these keys:
 
 *start*, *bits*, *sticks*
-	Its first value, its width, and whether it stops at its top or wraps.
+	The initial value, the width in bits, and whether the counter saturates at
+	its maximum instead of wrapping.
 
 *counts*, *unit*
-	What it adds up, and how much of that makes one step. The quantities are
+	The quantities that it sums, and the divisor of the sum. The quantities are
 	tx_ or rx_ with bytes, packets, writes, reads, sends, atomics, write_bytes,
 	read_bytes, send_bytes or atomic_bytes; seconds, link_downs, link_ups,
 	diagnostic_events and ack_timeouts; and the names in ib_stats.
@@ -180,7 +187,8 @@ keys are:
 	The bytes, as text or as hexadecimal digits, or the error of each read.
 
 *mode*, *write_errno*
-	In octal. A writable file reads as it was last written, or refuses writes.
+	The permissions, in octal. A writable file reads back what was last
+	written, or fails each write with *write_errno*.
 
 *link*, *directory*
 	A link's target; or true for an empty directory.
@@ -190,7 +198,7 @@ keys are:
 	errno of this name.
 
 Names of files and counters expand braces as a shell does, without nesting. A
-backslash makes the next character plain.
+backslash escapes the next character.
 
 ```
 version: 1

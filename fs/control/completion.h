@@ -6,9 +6,9 @@
 
 namespace hcafs::fs {
 
-// What may follow `words` in a command, as the table of commands has it: keywords, options such as
-// "takes=" and "on=read", and, in capitals, a PORT, DEVICE, PATH, MODEL or KIND for the caller to
-// fill in.
+// Returns the completions that the command table allows after `words`: keywords, options such as
+// "takes=" and "on=read", and the placeholders PORT, DEVICE, PATH, MODEL and KIND, which the caller
+// expands.
 std::vector<std::string> words_after(std::span<const std::string> words);
 
 }  // namespace hcafs::fs

@@ -7,8 +7,7 @@ class OpenEvents : public OpenFile {
  public:
   explicit OpenEvents(const Journal& journal) : journal_(journal) {}
 
-  // A reader who asks for lines that were dropped gets the oldest there are, and goes on from
-  // those.
+  // If the journal has dropped the lines at `offset`, the read resumes at the oldest line kept.
   TextResult read(Call& /*call*/, std::uint64_t offset, std::size_t size) override {
     if (offset != next_) skipped_ = 0;
     Journal::Excerpt excerpt = journal_.read(offset + skipped_, size);

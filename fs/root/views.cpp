@@ -14,7 +14,7 @@
 namespace hcafs::fs {
 namespace {
 
-// Of all views together. Like containers share one.
+// This limits all views together. Containers with identical entries share one view.
 constexpr std::size_t kMaxViewBytes = 32 << 20;
 
 struct ForeignTree {
@@ -51,9 +51,9 @@ Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
   return root;
 }
 
-// `ours` may be null. Where both have a name, ours shadows the other, unless both are directories
-// that no hardware owns.
-DirectoryPtr united(const DirectoryPtr& ours, const ForeignTreePtr& foreign) {
+// Merges two directories as a union mount does. `ours` may be null. Where both have a name, ours
+// shadows the other, unless both are directories that no hardware owns.
+DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign) {
   const auto find = [ours, foreign](std::string_view name) -> NodePtr {
     NodePtr own = ours ? ours->find(name) : nullptr;
     const auto other = foreign->children.find(name);
@@ -62,7 +62,7 @@ DirectoryPtr united(const DirectoryPtr& ours, const ForeignTreePtr& foreign) {
     if (own && (own->owner || own->kind != Kind::kDirectory || tree->kind != Kind::kDirectory))
       return own;
     if (tree->kind == Kind::kDirectory)
-      return united(std::static_pointer_cast<Directory>(own), tree);
+      return union_of(std::static_pointer_cast<Directory>(own), tree);
     return tree->kind == Kind::kLink ? link_to(tree->link_target) : constant("");
   };
   const auto list = [ours, foreign] {
@@ -148,7 +148,7 @@ DirectoryPtr with_views(const DirectoryPtr& root) {
           return found == all.by_name.end() ? nullptr : found->second;
         });
         if (!tree) return nullptr;
-        DirectoryPtr view = united(root, tree);
+        DirectoryPtr view = union_of(root, tree);
         view->is_view = true;
         return view;
       });

@@ -8,8 +8,9 @@
 
 namespace hcafs::fs {
 
-// A view is our tree with another /sys's entries among its own, for grafting onto that /sys. Links
-// are copied. Anything else is an empty stand-in, for the real one to be mounted on.
+// A view is the union of our tree and another /sys's entries, for grafting onto that /sys. Symlinks
+// are copied. Any other foreign entry is an empty mount point, onto which the real one is
+// bind-mounted.
 //
 // Writing the encoded entries to `.views/new` and reading it back gives a NAME, and `.views/NAME`
 // is then the view. No listing shows `.views`.
@@ -17,7 +18,7 @@ constexpr std::string_view kViewsName = ".views";
 constexpr std::string_view kNewViewName = "new";
 
 struct ForeignEntry {
-  // From the root: "sys/class/net/lo".
+  // The path is relative to the root: "sys/class/net/lo".
   std::string path;
   Kind kind = Kind::kAttribute;
   std::string link_target;
@@ -25,7 +26,7 @@ struct ForeignEntry {
 
 std::string encode_entries(const std::vector<ForeignEntry>& entries);
 
-// `root`, and the views of it.
+// Returns `root` with the `.views` directory added.
 DirectoryPtr with_views(const DirectoryPtr& root);
 
 }  // namespace hcafs::fs

@@ -20,7 +20,7 @@ struct Member {
 
 struct DeviceClass {
   std::string_view name;
-  // The file of that name in the class's directory; empty for none.
+  // The contents of the class's abi_version file; empty if it has none.
   std::string_view abi_version;
   Names (*members_of)(std::string_view class_name, const hw::PciFunction&);
   std::optional<Member> (*find)(std::string_view class_name, hw::Host&, std::string_view name);
@@ -152,7 +152,8 @@ DirectoryPtr device_number_directory(hw::Host& host) {
   return directory_of({{"char", directory_of(Kind::kLink, names, find)}});
 }
 
-// The kernel makes such a directory for the first member, and removes it with the last.
+// The kernel calls these glue directories: get_device_parent() creates one for the first class
+// device, and cleanup_glue_dir() removes it with the last.
 DirectoryPtr class_devices_under(hw::Host& host, const hw::PciFunctionPtr& function) {
   const auto names = [&host, function] {
     Names present;

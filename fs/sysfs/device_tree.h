@@ -5,7 +5,7 @@
 
 namespace hcafs::fs {
 
-// sys/devices: root buses, bridges, functions, and what hangs off each.
+// Builds sys/devices: root buses, bridges, PCI functions and their child devices.
 DirectoryPtr devices_directory(hw::Host& host);
 
 // The function that a file name such as 0000:3b:00.0 stands for, or null.

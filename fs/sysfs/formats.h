@@ -10,7 +10,7 @@
 
 namespace hcafs::fs {
 
-// A value and its newline.
+// Formats a value and appends a newline, as a sysfs show() method does.
 template <typename... Args>
 TextResult line(fmt::format_string<Args...> format, Args&&... args) {
   return fmt::format(format, std::forward<Args>(args)...) + '\n';
@@ -22,17 +22,17 @@ TextResult numbered_line(const Word<T> (&words)[kCount], T value) {
   return line("{}: {}", static_cast<int>(value), word_for(words, value));
 }
 
-// As rate_show: "100 Gb/sec (4X EDR)".
+// Imitates the RDMA core's rate_show(): "100 Gb/sec (4X EDR)".
 std::string format_rate(hw::Rate rate);
 
-// As kstrtoint. Base 0 also takes 0x and leading-0 octal.
+// Imitates kstrtoint(). Base 0 also accepts 0x and leading-0 octal.
 Result<int> parse_kernel_int(std::string_view text, int base);
-// As kstrtoul with base 0.
+// Imitates kstrtoul() with base 0.
 Result<std::uint64_t> parse_kernel_unsigned(std::string_view text);
-// As sysfs_streq sees it: up to a NUL, less one newline at the end.
+// Returns what sysfs_streq() compares: the text up to a NUL, without one trailing newline.
 std::string_view written_word(std::string_view text);
 
-// For plain settings.
+// These two are Row::accept functions, for settings that have no side effect.
 template <typename Subject>
 TextResult accept_number(const Subject& /*subject*/, std::string_view text) {
   const std::uint64_t value = TRY(parse_kernel_unsigned(text));

@@ -21,17 +21,17 @@ struct Kobject {
   // What the `device` link points to; empty for none.
   std::string parent;
   Show uevent;
-  // As a PCI function is.
+  // If set, power/control reads "on" and power/runtime_status "active", as for a PCI function.
   bool powered = false;
 };
 
 // `subsystem`, `device`, `uevent` and `power`.
 DirectoryPtr kobject_files(Kobject kobject);
-// For a device that is `name` in class `class_name` and belongs to `function`.
+// Returns the kobject files of device `name` in class `class_name`, whose parent is `function`.
 DirectoryPtr class_device_files(const hw::PciFunction& function, std::string_view class_name,
                                 std::string_view name, Show uevent);
 
-// Takes the actions that the kernel knows. There is no udev to hear of them.
+// Accepts the actions that kobject_synth_uevent() knows, but sends no uevent.
 Status store_uevent(std::string_view text);
 
 }  // namespace hcafs::fs

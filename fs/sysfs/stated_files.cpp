@@ -9,23 +9,23 @@ namespace {
 
 using FileKind = hw::FileSpec::Kind;
 
-// A live attribute that reads in another way.
-class Restated : public Attribute {
+// Wraps a live attribute, and passes the result of each read through a function.
+class FilteredAttribute : public Attribute {
  public:
-  Restated(const NodePtr& live, std::function<TextResult(TextResult)> restate)
+  FilteredAttribute(const NodePtr& live, std::function<TextResult(TextResult)> filter)
       : Attribute(live->mode),
         live_(std::static_pointer_cast<Attribute>(live)),
-        restate_(std::move(restate)) {}
+        filter_(std::move(filter)) {}
 
   [[nodiscard]] TextResult show(const QueryFault& fault) const override {
-    return restate_(live_->show(fault));
+    return filter_(live_->show(fault));
   }
   [[nodiscard]] Stored store(std::string_view text) const override { return live_->store(text); }
   [[nodiscard]] const Attribute& original() const override { return live_->original(); }
 
  private:
   std::shared_ptr<const Attribute> live_;
-  std::function<TextResult(TextResult)> restate_;
+  std::function<TextResult(TextResult)> filter_;
 };
 
 NodePtr stated_file(const hw::FileSpec& file, const NodePtr& live) {
@@ -34,9 +34,10 @@ NodePtr stated_file(const hw::FileSpec& file, const NodePtr& live) {
     return file.text;
   };
   if (file.in_place_of && live && live->kind == Kind::kAttribute) {
-    return std::make_shared<Restated>(live, [show, replaced = *file.in_place_of](TextResult now) {
-      return (now ? *now : errno_name(now.code())) == replaced ? show() : std::move(now);
-    });
+    return std::make_shared<FilteredAttribute>(
+        live, [show, replaced = *file.in_place_of](TextResult now) {
+          return (now ? *now : errno_name(now.code())) == replaced ? show() : std::move(now);
+        });
   }
   if ((file.mode & 0222) == 0) return attribute(file.mode, show);
   return setting(file.mode, show, [code = file.write_error](std::string_view text) -> TextResult {
@@ -90,7 +91,7 @@ class Overlay : public Directory {
   }
 
  private:
-  // Saying that a file is absent makes no directory for it to be absent from.
+  // An entry that marks a file as absent does not create its parent directories.
   [[nodiscard]] bool states_below(const std::string& prefix, bool count_absences) const {
     for (auto file = files_->lower_bound(prefix);
          file != files_->end() && file->first.starts_with(prefix); ++file) {
@@ -112,7 +113,7 @@ DirectoryPtr without_newlines(const DirectoryPtr& base) {
     if (node && node->kind == Kind::kDirectory)
       return without_newlines(std::static_pointer_cast<Directory>(node));
     if (!node || node->kind != Kind::kAttribute) return node;
-    return std::make_shared<Restated>(node, [](TextResult text) {
+    return std::make_shared<FilteredAttribute>(node, [](TextResult text) {
       if (text && text->ends_with('\n')) text->pop_back();
       return text;
     });
@@ -124,10 +125,10 @@ DirectoryPtr without_newlines(const DirectoryPtr& base) {
 }
 
 DirectoryPtr with_stated_files(DirectoryPtr base, const hw::Files& files,
-                               const std::shared_ptr<const void>& keeper) {
+                               const std::shared_ptr<const void>& keep_alive) {
   if (files.empty()) return base;
   return std::make_shared<Overlay>(std::move(base),
-                                   std::shared_ptr<const hw::Files>(keeper, &files), "");
+                                   std::shared_ptr<const hw::Files>(keep_alive, &files), "");
 }
 
 }  // namespace hcafs::fs

@@ -5,12 +5,12 @@
 
 namespace hcafs::fs {
 
-// `base` with the files that a model or a topology states laid over it, at any depth. `keeper`
-// keeps `files` alive.
+// Overlays `base`, at any depth, with the `files` of a model or a topology. `keep_alive` owns
+// `files`.
 DirectoryPtr with_stated_files(DirectoryPtr base, const hw::Files& files,
-                               const std::shared_ptr<const void>& keeper);
+                               const std::shared_ptr<const void>& keep_alive);
 
-// `base` with the last newline taken off every value below it.
+// Wraps `base` so that every attribute below it loses its trailing newline.
 DirectoryPtr without_newlines(const DirectoryPtr& base);
 
 }  // namespace hcafs::fs

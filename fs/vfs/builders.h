@@ -17,13 +17,14 @@ using Accept = std::function<TextResult(std::string_view)>;
 // Either function may be empty.
 NodePtr attribute(mode_t mode, Show show, Store store = {});
 NodePtr constant(std::string text);
-// A value that can be written and read back, and that changes nothing else.
+// Makes an attribute that reads back what was written, and has no side effect.
 NodePtr setting(mode_t mode, Show initial, Accept accept);
-// Each open reads what `render` gives at its first read, however long.
+// Makes a file of any length. Each open calls `render` once, at its first read.
 NodePtr report(Show render);
 
 NodePtr link_to(std::string target);
-// From a directory to a node, both given from a common root, as kernfs spells it.
+// Makes a symlink from `directory` to `target`, spelled as kernfs_get_target_path() would. Both
+// paths are relative to the same root.
 NodePtr relative_link(std::string_view directory, std::string_view target);
 
 DirectoryPtr directory_of(std::function<std::vector<Entry>()> list,
@@ -31,10 +32,10 @@ DirectoryPtr directory_of(std::function<std::vector<Entry>()> list,
 DirectoryPtr directory_of(Kind kind, std::function<std::vector<std::string>()> names,
                           std::function<NodePtr(std::string_view)> find);
 DirectoryPtr directory_of(std::vector<std::pair<std::string, NodePtr>> children);
-// Named `first` and up. It keeps nothing for each child.
+// Makes a directory whose children are numbered from `first`. It keeps no object per child.
 DirectoryPtr numbered(Kind kind, std::uint32_t first, std::uint32_t count,
                       std::function<NodePtr(std::uint32_t)> make);
-// For names that are in more than one, the earliest part counts.
+// Merges directories. If several have the same name, the earliest part wins.
 DirectoryPtr merged(std::vector<DirectoryPtr> parts);
 
 NodePtr owned_by(ComponentPtr owner, NodePtr node);
@@ -56,7 +57,7 @@ struct Row {
   NodePtr (*link)(const Subject&) = nullptr;
   DirectoryPtr (*directory)(const Subject&) = nullptr;
   NodePtr (*file)(const Subject&) = nullptr;
-  // Null: always.
+  // If this is null, the entry is always present.
   bool (*present)(const Subject&) = nullptr;
 };
 

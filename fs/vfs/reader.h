@@ -6,10 +6,10 @@
 
 namespace hcafs::fs {
 
-// Reads the tree as a program would, with no mount. What would have to wait fails with kParked.
+// Reads a file as a program would, but without a mount. A read that would block fails with kParked.
 
 TextResult read_whole(Vfs& vfs, const DentryPtr& file);
-// By name.
+// The children are sorted by name.
 Result<std::vector<DentryPtr>> children_of(Vfs& vfs, const DentryPtr& directory);
 
 }  // namespace hcafs::fs

@@ -11,8 +11,8 @@
 
 namespace hcafs {
 
-// What is going to happen, in simulated time: a scenario's lines, the steps of link training, the
-// end of a reset. Items due at the same time run in the order they were first added.
+// The timer queue of simulated time. It holds a scenario's lines, the steps of link training and
+// the end of a reset. Items due at the same time run in the order they were first added.
 class Agenda {
  public:
   struct Item {

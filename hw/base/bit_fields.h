@@ -13,7 +13,7 @@ namespace hcafs {
 struct Field {
   std::string_view name;
   std::uint16_t offset = 0;
-  // One that is wider than 64 bits is whole bytes.
+  // A field wider than 64 bits must consist of whole bytes.
   std::uint16_t width = 0;
   std::span<const Word<std::uint32_t>> meanings;
   bool is_text = false;
@@ -22,11 +22,11 @@ struct Field {
   [[nodiscard]] std::string_view bytes_in(std::string_view bytes) const {
     return bytes.substr(offset / 8, width / 8);
   }
-  // Into bits that are zero. The high bits of a value that does not fit are lost.
+  // The field's bits must be zero beforehand. A value that does not fit loses its high bits.
   void write(char* bytes, std::uint64_t value) const;
 };
 
-// A field of `kFields`, by a name known when compiling; a wrong name does not compile.
+// Looks up a field of `kFields` at compile time, so a wrong name does not compile.
 template <const auto& kFields>
 struct FieldOf {
   consteval FieldOf(const char* name) {
@@ -37,7 +37,7 @@ struct FieldOf {
   std::size_t index = 0;
 };
 
-// Fills in one table's fields, in zeroed memory that outlasts it.
+// Writes one table's fields into zeroed memory, which must outlive the encoder.
 template <const auto& kFields>
 class Encoder {
  public:

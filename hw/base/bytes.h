@@ -6,7 +6,7 @@
 
 namespace hcafs {
 
-// A kernel structure and its bytes. What is missing is zero.
+// These convert between a kernel structure and its bytes. Short input is padded with zeros.
 template <typename T>
 T from_bytes(std::string_view bytes) {
   T value;

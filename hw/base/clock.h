@@ -28,7 +28,7 @@ class Clock {
   [[nodiscard]] bool is_paused() const { return state_.get().paused; }
   // Simulated time per real time, in millionths.
   [[nodiscard]] std::uint64_t speed() const { return state_.get().speed; }
-  // The real time until `time` comes by itself; nothing while paused.
+  // Returns the real time left until the clock reaches `time`, or nullopt while it is paused.
   [[nodiscard]] std::optional<Duration> real_time_until(Time time) const;
 
   void advance_to(Time time);

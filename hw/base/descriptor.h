@@ -22,10 +22,10 @@ class Descriptor {
   }
   ~Descriptor() { close(); }
 
-  // Always close-on-exec.
+  // Calls open(2), always with O_CLOEXEC.
   static Result<Descriptor> open(const std::string& path, int flags, mode_t mode = 0666);
 
-  // For reading; "-" is standard input.
+  // Opens `path` for reading; "-" is standard input.
   static Result<Descriptor> open_input(const std::string& path);
 
   explicit operator bool() const { return number_ >= 0; }

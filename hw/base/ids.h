@@ -40,16 +40,16 @@ constexpr std::uint64_t kLinkLocalPrefix = 0xfe80ULL << 48;
 
 Gid make_gid(std::uint64_t prefix, Guid interface);
 
-// Each as sysfs spells it.
+// These format an id as sysfs does.
 std::string to_string(Guid guid);
 std::string to_string(const Gid& gid);
 std::string to_string(Mac mac);
 std::string to_string(PciAddress address);
-// As an IP address: 192.0.2.1 or fe80::1.
+// Formats a GID as an IP address: 192.0.2.1 or fe80::1.
 std::string to_ip_string(const Gid& gid);
 
-// As sysfs spells them, in either letter case. A PCI address may leave out its domain, a GUID may
-// be one hexadecimal number, and an IP address gives the GID that RoCE makes of it.
+// These parse the sysfs formats, in either letter case. A PCI address may omit its domain, and a
+// GUID may be one hexadecimal number. An IP address gives its RoCE GID, as in rdma_ip2gid().
 std::optional<Guid> parse_guid(std::string_view text);
 std::optional<Mac> parse_mac(std::string_view text);
 std::optional<PciAddress> parse_pci_address(std::string_view text);

@@ -9,7 +9,7 @@
 
 namespace hcafs {
 
-// What happened, a line each. Only the most recent lines are kept.
+// The event log, with one line per event. Only the most recent lines are kept.
 class Journal {
  public:
   static constexpr std::size_t kMaxBytes = 1 << 20;
@@ -22,7 +22,8 @@ class Journal {
 
   explicit Journal(const Clock& clock) : clock_(clock) {}
 
-  // Adds "12.500000 subject what". Users' text within `what` must have been through `quoted`.
+  // Appends "12.500000 subject what". The caller must escape any user text in `what`, as
+  // `in_quotes` does.
   void record(std::string_view subject, std::string_view what);
   // Starts at the oldest line kept if `offset` has been dropped.
   [[nodiscard]] Excerpt read(std::uint64_t offset, std::size_t size) const;

@@ -16,7 +16,7 @@ bool LineFile::append(std::string_view line) {
   if (!status_) return false;
   const off_t before = lseek(file_.get(), 0, SEEK_END);
   status_ = file_.write_all(line).at(path_);
-  // A pipe or a device cannot be cut, and needs no cutting.
+  // ftruncate(2) fails on a pipe or a device, which keeps no partial line to remove.
   if (!status_) [[maybe_unused]]
     const int cut = ftruncate(file_.get(), before);
   return static_cast<bool>(status_);

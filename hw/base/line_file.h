@@ -7,13 +7,13 @@
 
 namespace hcafs {
 
-// A file that grows by whole lines. The first failure, as of a full disk, ends it for good.
+// A file that grows by whole lines. After the first failure, such as ENOSPC, it takes no more.
 class LineFile {
  public:
   // `flags` is O_TRUNC or 0.
   static Result<LineFile> open(const std::string& path, int flags);
 
-  // False if the line is not there.
+  // Returns false if the line was not written.
   bool append(std::string_view line);
   [[nodiscard]] const Status& status() const { return status_; }
 

@@ -9,7 +9,7 @@ namespace hcafs {
 // Totals are kept wider than any counter, so that only a counter's own width makes it overflow.
 __extension__ using UInt128 = unsigned __int128;
 
-// Shares are counted in millionths.
+// Fractions are stored in parts per million.
 constexpr std::uint32_t kMillion = 1'000'000;
 
 // The splitmix64 finaliser. All randomness is this applied to the seed and a position: the same on
@@ -26,7 +26,7 @@ constexpr std::uint64_t mix(std::uint64_t seed, std::string_view text) {
   return seed;
 }
 
-// Hands out the lowest free number, as the kernel's id allocators do.
+// Allocates the lowest free number, as the kernel's ida_alloc() does.
 class NumberPool {
  public:
   NumberPool() = default;

@@ -9,11 +9,11 @@ namespace hcafs {
 
 // Processes of the real machine.
 
-// The numbers of the descriptors that this one has open.
+// Lists the file descriptors that this process has open.
 std::vector<int> open_descriptors();
-// The kernel names the thread that calls, but users know their processes.
+// Maps a thread id to its process id (Tgid). The kernel reports threads, but users know processes.
 pid_t process_of(pid_t thread);
-// The effective one; nothing if the thread has gone.
+// Returns the thread's effective UID, or nullopt if it has exited.
 std::optional<uid_t> user_of(pid_t thread);
 
 }  // namespace hcafs

@@ -6,7 +6,7 @@
 
 namespace hcafs {
 
-Error Error::at(std::string_view place) const { return failure(code, "{}: {}", place, reason); }
+Error Error::at(std::string_view context) const { return failure(code, "{}: {}", context, reason); }
 
 Error system_failure(std::string_view what, int code) {
   const char* description = strerrordesc_np(code);

@@ -17,8 +17,8 @@ struct Error {
   int code = EINVAL;
   std::string reason;
 
-  // The same error, with "place: " before its reason.
-  [[nodiscard]] Error at(std::string_view place) const;
+  // Returns the same error, with "context: " before its reason.
+  [[nodiscard]] Error at(std::string_view context) const;
 };
 
 template <typename... Args>
@@ -34,7 +34,7 @@ Error invalid(fmt::format_string<Args...> reason, Args&&... args) {
 // "what: No such file or directory", from errno.
 Error system_failure(std::string_view what, int code = errno);
 
-// "EINVAL" and back.
+// These convert between an errno and its name, such as "EINVAL".
 std::string errno_name(int code);
 std::optional<int> errno_named(std::string_view name);
 
@@ -56,7 +56,7 @@ class [[nodiscard]] Result {
   [[nodiscard]] const Error& error() const { return std::get<1>(outcome_); }
   // The errno, or 0 on success.
   [[nodiscard]] int code() const { return *this ? 0 : error().code; }
-  Result at(std::string_view place) && { return *this ? std::move(*this) : error().at(place); }
+  Result at(std::string_view context) && { return *this ? std::move(*this) : error().at(context); }
 
  private:
   std::variant<T, Error> outcome_;
@@ -72,7 +72,7 @@ class [[nodiscard]] Result<void> {
   void take() && {}
   [[nodiscard]] const Error& error() const { return *error_; }
   [[nodiscard]] int code() const { return error_ ? error_->code : 0; }
-  Result at(std::string_view place) const { return *this ? Result() : error().at(place); }
+  Result at(std::string_view context) const { return *this ? Result() : error().at(context); }
 
  private:
   std::optional<Error> error_;

@@ -12,7 +12,7 @@ constexpr std::size_t kMaxSourceBytes = 16 << 20;
 
 // A topology or a scenario, as UTF-8 with plain newlines.
 struct Source {
-  // For error messages.
+  // Error messages use this name.
   std::string name;
   std::string text;
 };
@@ -23,7 +23,7 @@ struct SourceLine {
   std::string text;
 };
 
-// Takes what editors save: a byte order mark, UTF-16, and any kind of line end.
+// Accepts what editors save: a byte order mark, UTF-16, and any kind of line ending.
 Result<Source> make_source(std::string name, std::string_view bytes);
 // "-" is standard input.
 Result<Source> read_source(const std::string& path);

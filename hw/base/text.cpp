@@ -29,7 +29,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-// Of the valid UTF-8 character that `text` starts with, or 0.
+// Returns the length in bytes of the first UTF-8 character of `text`, or 0 if it is invalid.
 std::size_t utf8_length(std::string_view text) {
   const auto byte = [&](std::size_t at) -> unsigned {
     return at < text.size() ? static_cast<unsigned char>(text[at]) : 0xffU;

@@ -13,24 +13,24 @@ namespace hcafs {
 
 std::string_view trimmed(std::string_view text);
 std::string lower_case(std::string_view text);
-// Equal but for letter case.
+// Compares case-insensitively.
 bool same_word(std::string_view left, std::string_view right);
-// The pieces between separators, less the empty ones.
+// Splits at `separator`, and drops empty pieces.
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> pieces, std::string_view separator);
 
-// In double quotes, with escapes, on one line: as the control language reads it back.
+// Double-quotes and escapes `text` onto one line, which the control language can parse back.
 std::string in_quotes(std::string_view text);
-// As it is if that is one plain word, else in quotes.
+// Quotes `text` unless it is one plain word.
 std::string as_word(std::string_view text);
-// In quotes and cut short, for an error message.
+// Quotes and truncates `text`, for an error message.
 std::string quoted_excerpt(std::string_view text);
 
 bool is_utf8(std::string_view text);
 // Two digits for each byte.
 std::string in_hex(std::string_view bytes);
 
-// All of `text` as digits in `base`, with no sign, prefix or space.
+// Parses all of `text` as digits in `base`, with no sign, prefix or space.
 std::optional<std::uint64_t> parse_digits(std::string_view text, int base = 10);
 // Decimal, or hexadecimal after 0x.
 Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t least = 0,
@@ -38,13 +38,13 @@ Result<std::uint64_t> parse_number(std::string_view text, std::uint64_t least = 
 // The N of a file name such as "uverbs7", spelled as the kernel would: no leading zero.
 std::optional<std::uint32_t> parse_index(std::string_view name, std::string_view prefix = "");
 
-// `unknown WHAT "given"`, then the nearest choice, or all of them if they are few.
+// Builds the error `unknown WHAT "given"`. It suggests the nearest choice, or lists them all if
+// they are few.
 Error unknown(std::string_view what, std::string_view given, std::span<const std::string> choices,
               int code = EINVAL);
 
 bool is_glob(std::string_view pattern);
-// The names that a shell pattern matches; failing any, those that it matches in another letter
-// case.
+// Returns the names that a glob matches. If there are none, it tries again case-insensitively.
 std::vector<std::string> matching(const std::string& pattern, std::span<const std::string> names);
 
 // One word of a fixed vocabulary and what it stands for.

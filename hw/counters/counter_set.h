@@ -15,10 +15,10 @@ namespace hcafs::hw {
 struct CounterSpec {
   std::string name;
   std::uint8_t bits = 64;
-  // At its top it stays there, as InfiniBand's port counters do; otherwise it wraps.
+  // Whether it saturates at its maximum, as InfiniBand's port counters do, instead of wrapping.
   bool sticks = false;
   std::vector<Meter> counts;
-  // How much of what it counts makes one step: 4 for the data counters.
+  // The divisor of the meters' sum: 4 for the data counters, which count 32-bit words.
   std::uint32_t unit = 1;
   std::uint64_t start = 0;
 
@@ -31,7 +31,7 @@ class CounterSet {
  public:
   [[nodiscard]] const std::vector<CounterSpec>& counters() const { return counters_; }
   [[nodiscard]] std::optional<std::size_t> find(std::string_view name) const;
-  // The counter of that name, added at the end if it is new.
+  // Returns the counter of that name, and appends it first if it is new.
   CounterSpec& edit(const std::string& name);
   void remove(const std::string& name);
 

@@ -7,7 +7,8 @@ namespace {
 
 constexpr UInt128 kCarriedPerByte = 8'000'000'000;
 
-// How many of the first `elapsed` nanoseconds of a period count, were they all at the peak rate.
+// Integrates the shape over the first `elapsed` nanoseconds of a period. The result is the time
+// that the same volume would take at the peak rate.
 UInt128 area_under(const Traffic& traffic, UInt128 elapsed) {
   const auto period = static_cast<UInt128>(traffic.period.count());
   switch (traffic.shape) {
@@ -28,8 +29,9 @@ UInt128 area_under(const Traffic& traffic, UInt128 elapsed) {
 
 std::uint64_t Flow::peak() const { return std::min(traffic_.bits_per_second, capacity_); }
 
-// How far ahead of the mean the total is when `period` begins. A period's volume is the mean plus
-// the difference of two of these, so the strays cancel and no earlier period has to be summed.
+// Returns how far the total is ahead of the mean when `period` begins. A period's volume is the
+// mean plus the difference of two drifts, so the sum telescopes and no earlier period has to be
+// added up.
 std::uint64_t Flow::drift(std::uint64_t period) const {
   if (traffic_.jitter == 0) return 0;
   const UInt128 headroom = static_cast<UInt128>(capacity_ - peak()) * kMillion / peak();

@@ -20,16 +20,16 @@ inline constexpr Word<Operation> kOperations[] = {{"write", Operation::kWrite},
                                                   {"send", Operation::kSend},
                                                   {"atomic", Operation::kAtomic}};
 
-// What the software on a port wants to move, in one direction.
+// The offered load of a port, in one direction.
 struct Traffic {
-  // At the top of the shape.
+  // This is the peak rate of the shape.
   std::uint64_t bits_per_second = 0;
   // Each packet is one request.
   std::uint32_t packet_bytes = 4096;
   Operation operation = Operation::kWrite;
   Shape shape = Shape::kSteady;
   Duration period = std::chrono::seconds(1);
-  // The share of a period that a burst lasts.
+  // The duty cycle: the part of a period that a burst lasts, in millionths.
   std::uint32_t duty = kMillion / 4;
   // How far one period's volume may stray from the mean.
   std::uint32_t jitter = 0;

@@ -22,7 +22,7 @@ inline constexpr std::string_view kMeterNames[] = {
     // What it received, likewise.
     "rx_bytes", "rx_packets", "rx_write_bytes", "rx_writes", "rx_read_bytes", "rx_reads",
     "rx_send_bytes", "rx_sends", "rx_atomic_bytes", "rx_atomics",
-    // The port's life.
+    // Elapsed time and port events.
     "seconds", "link_downs", "link_ups", "diagnostic_events", "ack_timeouts",
     // The protocol errors of ib_stats.
     "rq_num_lle", "sq_num_lle", "rq_num_lqpoe", "sq_num_lqpoe", "rq_num_lpe", "sq_num_lpe",
@@ -31,7 +31,7 @@ inline constexpr std::string_view kMeterNames[] = {
     "rq_num_rnr", "sq_num_rnr", "rq_num_oos", "sq_num_oos", "rq_num_mce", "rq_num_udsdprd",
     "rq_num_ucsdprd", "num_cqovf", "num_eqovf", "num_baddb"};
 
-// A meter by a name known when compiling; a wrong name does not compile.
+// Looks up a meter at compile time, so a wrong name does not compile.
 consteval Meter meter(std::string_view name) {
   Meter index = 0;
   while (kMeterNames[index] != name) ++index;
@@ -49,7 +49,7 @@ struct Meters {
 // The meters that one event moves, and by how much.
 using Effects = std::vector<std::pair<Meter, std::uint32_t>>;
 
-// So many events in so much time.
+// A rate of `events` per interval `per`.
 struct EventRate {
   std::uint64_t events = 0;
   Duration per = std::chrono::seconds(1);

@@ -12,7 +12,8 @@
 
 namespace hcafs::hw {
 
-// The kernel's cache in front of one hw_counters directory. It ages in kernel ticks.
+// Imitates the cache that update_hw_stats() keeps for one hw_counters directory. It ages in
+// jiffies.
 class StatsCache {
  public:
   static constexpr std::chrono::milliseconds kDefaultLifespan{10};
@@ -28,7 +29,7 @@ class StatsCache {
   Result<std::uint64_t> read(std::size_t index, const Query& query);
   void expire();
 
-  // Kept in ticks, rounded up, so it may not read back as written.
+  // The lifespan is stored in jiffies, rounded up, so it may not read back as written.
   [[nodiscard]] std::chrono::milliseconds lifespan() const;
   Status set_lifespan(std::chrono::milliseconds lifespan);
 

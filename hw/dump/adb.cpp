@@ -23,7 +23,7 @@ std::string adb_file() {
     // mstflint 4.21 matches only four digits in lower case.
     text += fmt::format("  <node name=\"{}\" segment_id=\"{:#06x}\" size=\"{:#x}\">\n", kind.name,
                         static_cast<unsigned>(kind.code), kind.layout.bytes);
-    // The format has no conditions, so of parts that take turns it gets the first.
+    // The ADB file has no conditional fields, so of alternative parts it gets only the first.
     std::set<std::string> named;
     for (const Part& part : kind.layout.parts) {
       for (const Field& field : part.fields) {

@@ -17,7 +17,7 @@ namespace hcafs::hw {
 class DumpCursor {
  public:
   struct Chunk {
-    // It lasts until the next call.
+    // The bytes stay valid until the next call.
     std::string_view bytes;
     bool more = false;
   };
@@ -28,7 +28,8 @@ class DumpCursor {
 
   // Fills one page. After an error, every call fails the same way.
   Result<Chunk> next();
-  // A code fails the next access. `partial` loses its reply, which the sequence number gives away.
+  // An errno fails the next register access. `partial` drops its reply, which the cursor detects by
+  // the sequence number.
   void inject_fault(const QueryFault& fault);
 
  private:

@@ -14,7 +14,7 @@ namespace hcafs::hw {
 // A field and its value.
 struct DecodedField {
   std::string name;
-  // For a field of 64 bits or fewer.
+  // This is set for a field of 64 bits or fewer.
   std::optional<std::uint64_t> number;
   // What the number means, or a text, or wider bytes in hexadecimal. It may be empty.
   std::string text;
@@ -30,10 +30,10 @@ struct Segment {
 
   [[nodiscard]] bool is_resource() const { return code <= Code::kLastResource; }
   [[nodiscard]] std::string name() const;
-  // Of a resource, a command or a reference.
+  // Only resource, command and reference segments have indexes.
   [[nodiscard]] std::uint32_t index1() const;
   [[nodiscard]] std::uint32_t index2() const;
-  // What a reference asks for.
+  // Returns the key that a reference segment points to.
   [[nodiscard]] DumpKey target() const;
   // A payload with no layout, or of another size than ours, is the one field `data`.
   [[nodiscard]] std::vector<DecodedField> fields() const;
@@ -43,7 +43,7 @@ struct Segment {
 // Cuts a stream of one or more dumps into segments. Each error names the offset of the damage.
 class DumpDecoder {
  public:
-  // The bytes of a segment last as long as the call.
+  // A segment's bytes are valid only during the call.
   using Visit = std::function<Status(const Segment&)>;
 
   Status feed(std::string_view bytes, const Visit& visit);

@@ -8,7 +8,7 @@
 
 namespace hcafs::hw {
 
-// The words of the dump node: a key going in, and a readable dump coming out.
+// The text formats of the dump node: the key that is written, and the decoded dump that is read.
 
 constexpr std::uint32_t kMaxDumpPage = 1 << 20;
 

@@ -12,12 +12,12 @@
 
 namespace hcafs::hw {
 
-// The firmware's side of one dump: what answers the RESOURCE_DUMP register. It holds one object's
-// segments at a time, each made as of one instant.
+// The firmware's side of one dump, which answers accesses to the RESOURCE_DUMP register. It buffers
+// one object's segments at a time, made from one snapshot of that object.
 class DumpEngine {
  public:
   struct Reply {
-    // That of the request, plus one, in four bits.
+    // This is the request's sequence number plus one, modulo 16.
     std::uint8_t seq_num = 0;
     bool more_dump = false;
     std::size_t size = 0;

@@ -8,7 +8,7 @@
 
 namespace hcafs::hw {
 
-// The codes of segments on the wire.
+// The segment_type values of the dump format.
 enum class Code : std::uint16_t {
   kHwCqpc = 0x0002,
   kHwSqpc = 0x0003,
@@ -50,9 +50,9 @@ struct DumpKey {
   // 0 counts as 1.
   std::uint16_t num_of_obj1 = 0;
   std::uint16_t num_of_obj2 = 0;
-  // Of a page, in bytes.
+  // The page size, in bytes.
   std::uint32_t size = 4096;
-  // For the node, which then decodes what the cursor gives.
+  // Whether the dump node decodes the cursor's bytes to text (format=text).
   bool as_text = false;
 };
 

@@ -9,7 +9,7 @@
 
 namespace hcafs::hw {
 
-// What the menu says of a kind.
+// The flags of a menu record, which say what a key of that kind may and must have.
 enum MenuFlag : std::uint16_t {
   kTakesIndex1 = 0x0001,
   kNeedsIndex1 = 0x0002,
@@ -27,7 +27,7 @@ enum MenuFlag : std::uint16_t {
 struct SegmentKind {
   std::string_view name;
   Code code = Code::kMenu;
-  // Of a resource's payload, or of a whole control segment.
+  // This describes a resource's payload, or a whole control segment.
   Layout layout;
   Object object = Object::kNone;
   std::uint16_t flags = 0;
@@ -39,7 +39,7 @@ struct SegmentKind {
 
 // The resources come first, in the menu's order.
 std::span<const SegmentKind> segment_kinds();
-// Null if it is none of ours.
+// Returns null for an unknown code.
 const SegmentKind* find_segment_kind(Code code);
 
 // EOPNOTSUPP for a kind that cannot be asked for; EINVAL for what its menu flags do not allow.

@@ -6,12 +6,12 @@
 
 namespace hcafs::hw {
 
-// A table of fields, at a place in a payload.
+// A table of fields, at a byte offset in a payload.
 struct Part {
   std::span<const Field> fields;
   std::size_t first_byte = 0;
   std::string_view prefix;
-  // Null if it is always there.
+  // If this is null, the part is always present.
   bool (*is_in)(std::string_view payload) = nullptr;
 };
 
@@ -84,7 +84,7 @@ constexpr std::size_t kResourceHeaderBytes = 16;
 constexpr std::size_t kMenuHeaderBytes = 8;
 constexpr std::size_t kMenuRecordBytes = 52;
 
-// Contexts, as the command interface has them.
+// These contexts follow the firmware command interface (mlx5_ifc.h).
 inline constexpr Field kQpFields[] = {{"state", 0, 4, kQpStateMeanings},
                                       {"st", 8, 8, kTransportMeanings},
                                       {"pm_state", 0x13, 2, kMigrationMeanings},
@@ -184,7 +184,7 @@ inline constexpr Field kEventFields[] = {{"type", 8, 8, kEventMeanings},
                                          {"number", 448, 32},
                                          {"owner", 504, 8}};
 
-// Ours.
+// These layouts are our own, since the hardware's are not public.
 inline constexpr Field kCommonPartFields[] = {{"state", 0, 4, kQpStateMeanings},
                                               {"st", 8, 8, kTransportMeanings},
                                               {"mtu", 0x1d, 3},

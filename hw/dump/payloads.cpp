@@ -51,7 +51,7 @@ std::uint64_t receives_posted(const QueuePair& qp) {
   return qp.uses_srq ? 0 : qp.work.receives + kReceivesPosted;
 }
 
-// What is left of a budget of retries, which the error with that syndrome uses up.
+// Returns the retries left: none after the retry-exceeded error with that syndrome, else all.
 std::uint32_t retries_left(const QueuePair& qp, std::uint8_t syndrome, std::uint32_t budget) {
   return qp.failure.syndrome == syndrome ? 0 : budget;
 }
@@ -140,7 +140,7 @@ void encode_event(char* payload, const EventQueue& eq, RingEntry entry) {
   }
 }
 
-// Software leaves asynchronous events, as it leaves error completions, for the dump to show.
+// The simulated software leaves asynchronous events and error CQEs unconsumed, so dumps show them.
 std::uint64_t events_consumed(const EventQueue& eq) {
   return eq.eqn == kAsyncEq ? eq.produced - std::min<std::uint64_t>(eq.produced, kRingSize)
                             : eq.produced;

@@ -19,13 +19,13 @@ void encode_send_part(char* payload, const QueuePair& qp);
 void encode_receive_part(char* payload, const QueuePair& qp);
 void encode_slice(char* payload, const Slice& slice, bool transmit);
 
-// A ring as of one instant. Entries are counted from the first that was ever written.
+// A snapshot of a ring. Entries are counted from the first that was ever written.
 struct Ring {
   std::uint32_t size = kRingSize;
   // Those from `consumed` up to `produced` are the active ones.
   std::uint64_t consumed = 0;
   std::uint64_t produced = 0;
-  // Gets nothing for a slot that was never written.
+  // `entry` is nullopt for a slot that was never written.
   std::function<void(char* payload, std::optional<std::uint64_t> entry)> encode;
 
   // The latest entry in a slot.
@@ -35,7 +35,7 @@ struct Ring {
   }
 };
 
-// Each refers to its argument.
+// Each ring holds a reference to the argument, which must outlive it.
 Ring send_ring(const QueuePair& qp);
 Ring receive_ring(const QueuePair& qp);
 Ring responder_ring(const QueuePair& qp);

@@ -108,13 +108,13 @@ Status Ice::plug() {
   TRY(attempt(IceStep::kAdd));
   host_.record("plug " + device->name());
   TRY(bus_.add(device));
-  // Last, so that no event finds a device that is half built.
+  // The device is published last, so that no event finds it half built.
   device_.set(std::move(device));
   return {};
 }
 
 void Ice::unplug() {
-  // First, so that no event finds a device that is half gone.
+  // The device is unpublished first, so that no event finds it half destroyed.
   const auto device =
       device_.with([](AuxiliaryDevicePtr& held) { return std::exchange(held, nullptr); });
   if (!device) return;

@@ -44,12 +44,12 @@ struct IceHost {
   std::function<Status(Protocol)> register_rdma;
   std::function<void()> unregister_rdma;
   std::function<std::uint32_t()> mtu;
-  // Only schedules it.
+  // This only schedules the reset.
   std::function<Status(ResetKind)> request_reset;
   std::function<void(std::string_view)> record;
 };
 
-// An RDMA leaf of the transmit scheduler.
+// A queue set: an RDMA leaf node of the transmit scheduler. The TEID identifies the node.
 struct Qset {
   std::uint8_t tc = 0;
   std::uint16_t handle = 0;
@@ -69,7 +69,7 @@ class Ice {
   struct Config {
     PciAddress address;
     std::uint32_t cpus = 0;
-    // What the function has for the LAN and RDMA together.
+    // The function's MSI-X vectors, which the LAN and RDMA share.
     std::uint32_t vectors = 0;
     Protocol protocol = Protocol::kRoce;
     bool rdma = true;
@@ -77,7 +77,7 @@ class Ice {
 
   struct Fault {
     int code = 0;
-    // Nothing means until cleared.
+    // With nullopt, the fault lasts until it is cleared.
     std::optional<std::uint64_t> times;
   };
 
@@ -106,15 +106,15 @@ class Ice {
   // Waits for a running handler; none starts afterwards.
   void unplug();
   Status set_protocol(Protocol protocol);
-  // As joining and leaving a bond does.
+  // Turns RDMA off or on, as ice does when the netdev joins or leaves a bond.
   Status set_rdma(bool on);
 
-  // False if it was dropped for want of a device or a driver.
+  // Returns false if the event was dropped because there is no auxiliary device or no bound driver.
   bool send(const AuxiliaryEvent& event);
-  // Between the two traffic-class events.
+  // Applies `qos` between the events IIDC_EVENT_BEFORE_TC_CHANGE and IIDC_EVENT_AFTER_TC_CHANGE.
   Status set_qos(const Qos& qos);
 
-  // Gives the new leaf's TEID.
+  // Imitates ice_add_rdma_qset(), and returns the new leaf's TEID.
   Result<std::uint32_t> add_qset(std::uint32_t tc, std::uint16_t handle);
   Status delete_qset(const Qset& qset);
   Status set_filter(std::uint16_t vsi, bool on);

@@ -8,7 +8,7 @@ namespace hcafs::hw {
 // The PCI driver of an E810, whose ice and irdma halves are modelled step by step.
 std::unique_ptr<Driver> make_ice_driver(Host& host, const PciFunctionPtr& function);
 
-// Null unless the function is an E810's physical one.
+// Returns null unless `function` is a physical function of an E810.
 Ice* ice_of(const PciFunction& function);
 
 }  // namespace hcafs::hw

@@ -80,7 +80,7 @@ void Irdma::recover(const AuxiliaryEvent& event) {
                      ((event.cause & kEngineError) != 0 && event.engine_error != kResourcesShort);
   ice_.host().record(
       fmt::format("event critical cause={:#x}{}", event.cause, fatal ? "" : " harmless"));
-  // A reset that is under way will do as well.
+  // The result is ignored, since a reset that is already under way serves as well.
   if (fatal) static_cast<void>(ice_.host().request_reset(ResetKind::kPfr));
 }
 

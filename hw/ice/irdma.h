@@ -12,7 +12,8 @@ class Irdma {
     bool bound = false;
     std::uint32_t mtu = 0;
     Qos qos;
-    // Between the two traffic-class events, while the queue pairs are suspended.
+    // This is set from IIDC_EVENT_BEFORE_TC_CHANGE to IIDC_EVENT_AFTER_TC_CHANGE, while the queue
+    // pairs are suspended.
     bool tc_change_pending = false;
     std::uint64_t events_handled = 0;
   };

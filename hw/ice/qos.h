@@ -19,9 +19,9 @@ struct Qos {
   bool dscp_mode = false;
   std::array<std::uint8_t, 64> dscp_map{};
 
-  // 1 unless the classes in use run from 0 with no gap.
+  // Counts the traffic classes in use. It returns 1 unless they run from 0 with no gap.
   [[nodiscard]] std::uint8_t num_tc() const;
-  // As the driver would accept and store it.
+  // Validates the settings, and returns them as the driver would store them.
   [[nodiscard]] Result<Qos> checked() const;
   bool operator==(const Qos&) const = default;
 };

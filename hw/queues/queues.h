@@ -11,8 +11,8 @@
 
 namespace hcafs::hw {
 
-// The queues of an mlx5 device, each as of one instant. Numbers are the hardware's own. No ring is
-// stored: its entries follow from these values.
+// These are snapshots of an mlx5 device's queues. Constants have the hardware's values. No ring is
+// stored: its entries are computed from the snapshot.
 
 // The kinds of numbered object on a device, which the first index of a dump counts.
 enum class Object : std::uint8_t { kNone, kQp, kCq, kSrq, kEq, kSlice };
@@ -59,10 +59,11 @@ enum class EventType : std::uint8_t {
 
 constexpr std::uint8_t kFlushedSyndrome = 0x05;
 
-// Work that is done, in requests.
+// Counts of completed requests.
 struct Work {
   std::uint64_t sent = 0;
-  // All that came in, then those that took a receive buffer, then the reads and atomics.
+  // These count all incoming requests, those that consumed a receive WQE, and the reads and
+  // atomics.
   std::uint64_t requests = 0;
   std::uint64_t receives = 0;
   std::uint64_t reads = 0;
@@ -80,14 +81,14 @@ struct PortActivity {
   std::uint64_t rx_bytes = 0;
   Message outgoing;
   Message incoming;
-  // 1 to 5, for 256 to 4096 bytes.
+  // The value is an enum ib_mtu: 1 to 5, for 256 to 4096 bytes.
   std::uint8_t mtu = 5;
 };
 
-// How a queue pair comes to its end.
+// Describes the error that moves a queue pair out of RTS.
 struct QpFailure {
   bool at_responder = false;
-  // Of the error completion; 0 where the hardware writes none.
+  // The syndrome of the error CQE, or 0 if the hardware writes none.
   std::uint8_t syndrome = 0;
   std::optional<EventType> event;
 };
@@ -98,7 +99,7 @@ struct QpPeer {
   std::uint32_t qpn = 0;
   Lid lid = 0;
   Gid gid{};
-  // Only over RoCE.
+  // Only a RoCE peer has a MAC.
   std::optional<Mac> mac;
 };
 
@@ -110,7 +111,7 @@ struct QueuePair {
   QpState state = QpState::kRts;
   std::uint8_t mtu = 5;
   QpFailure failure;
-  // Its receives complete on the next number.
+  // The receive CQ has the next CQN.
   std::uint32_t send_cq = 0;
   Work work;
   Message outgoing;
@@ -119,17 +120,17 @@ struct QueuePair {
 
   [[nodiscard]] bool has_failed() const { return state != QpState::kRts; }
   [[nodiscard]] std::uint32_t receive_cq() const { return send_cq + 1; }
-  // What a failure completed with an error: the culprit first, if it is there, and then flushes.
+  // These count the error CQEs: the WQE that caused the failure, if any, and then the flushed ones.
   [[nodiscard]] std::uint32_t failed_sends() const { return has_failed() ? kSendsPosted : 0; }
   [[nodiscard]] std::uint32_t failed_receives() const {
     if (state != QpState::kError) return 0;
-    // A shared queue keeps its buffers for the other queue pairs.
+    // An SRQ is not flushed: it keeps its buffers for the other queue pairs.
     return !uses_srq ? kReceivesPosted : has_culprit(true) ? 1 : 0;
   }
   [[nodiscard]] bool has_culprit(bool at_responder) const {
     return has_failed() && failure.syndrome != 0 && failure.at_responder == at_responder;
   }
-  // Only a reliable connection loses its receive side to an error of the send side.
+  // A send error moves an RC queue pair to ERR, but a UC or UD one to SQE, where it still receives.
   void fail(const QpFailure& how) {
     failure = how;
     const bool is_partial = type != QpType::kRc && !how.at_responder && how.syndrome != 0 &&

@@ -9,7 +9,7 @@ namespace {
 constexpr std::uint64_t Work::*kWorkCounts[] = {&Work::sent, &Work::requests, &Work::receives,
                                                 &Work::reads};
 
-// A queue pair has the nearest operation that its transport knows.
+// An opcode that the transport does not support becomes the nearest one that it does.
 Message as_carried_by(QpType type, Message message) {
   const bool knows_it =
       type == QpType::kRc || (type == QpType::kUc && message.opcode == SendOpcode::kWrite);

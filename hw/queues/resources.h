@@ -19,7 +19,7 @@ constexpr std::size_t kMaxQps = 1 << 17;
 constexpr std::uint32_t kMaxQpn = 0xffffff;
 constexpr std::uint32_t kFirstQp = 0x48;
 
-// The queues of one device. A port's traffic is dealt out evenly among its working queue pairs.
+// The queues of one device. A port's traffic is distributed evenly among its working queue pairs.
 class Resources {
  public:
   // Called under this object's lock.
@@ -27,21 +27,21 @@ class Resources {
 
   struct NewQps {
     PortNumber port = 1;
-    // The first of `count` numbers in a row; else the lowest free ones.
+    // The first of `count` consecutive QPNs. With nullopt, the lowest free ones are used.
     std::optional<std::uint32_t> qpn;
     std::uint32_t count = 1;
     QpType type = QpType::kRc;
     bool uses_srq = false;
   };
 
-  // With the queue pairs that exist from the start.
+  // Creates the device's initial queue pairs too.
   Resources(PortNumber first_port, std::uint32_t ports, Activity activity);
 
   // The numbers that `create` would give.
   [[nodiscard]] Result<std::vector<std::uint32_t>> plan(const NewQps& request) const;
   Result<std::vector<std::uint32_t>> create(const NewQps& request);
   Status destroy(std::uint32_t qpn);
-  // Each takes a queue pair that exists.
+  // For these two, the queue pair must exist.
   void connect(std::uint32_t qpn, QpPeer peer);
   QueuePair fail(std::uint32_t qpn, const QpFailure& failure);
   void overflow_async_events();
@@ -56,7 +56,7 @@ class Resources {
   [[nodiscard]] std::optional<std::uint32_t> next(Object object, std::uint32_t from) const;
 
  private:
-  // What each working queue pair of a port has been dealt since the device appeared.
+  // The work distributed to each working queue pair of a port since the device appeared.
   struct WorkShare {
     std::uint32_t qps = 0;
     std::uint32_t working = 0;
@@ -67,9 +67,9 @@ class Resources {
     void distribute(const Work& totals);
   };
   struct State {
-    // While one works, its `work` holds what the others had been dealt when it was created.
+    // Until a queue pair fails, its `work` is a baseline: WorkShare::each at its creation.
     std::map<std::uint32_t, QueuePair> qps;
-    // By send CQ.
+    // Maps a send CQN to its QPN.
     std::map<std::uint32_t, std::uint32_t> qp_of_cq;
     NumberPool cq_pairs;
     std::vector<WorkShare> shares;
@@ -80,14 +80,14 @@ class Resources {
 
     void raise(EventType type, std::uint32_t number);
   };
-  // One instant, at which each port is asked once.
+  // Caches each port's activity, so that one operation samples a port only once.
   using Instant = std::map<PortNumber, PortActivity>;
 
   [[nodiscard]] Result<std::vector<std::uint32_t>> plan(const State& state,
                                                         const NewQps& request) const;
   void add(State& state, std::uint32_t qpn, const NewQps& request) const;
   [[nodiscard]] QueuePair current(const State& state, QueuePair qp, Instant& instant) const;
-  // Takes it out of the deal, and gives it as it then stands.
+  // Stops distributing work to `qp`, and returns its final snapshot.
   QueuePair stop(State& state, const QueuePair& qp) const;
 
   PortNumber first_port_;

@@ -8,17 +8,17 @@
 
 namespace hcafs::hw {
 
-// The models: those built in, each parsed when first used, and those that a topology defines.
-// For one thread at a time.
+// Holds the built-in models, each parsed on first use, and those that a topology defines. It is not
+// thread-safe.
 class Catalogue {
  public:
   // Its `base` must be built in or defined earlier.
   Status define(const Yaml& name, const Yaml& keys);
 
   [[nodiscard]] std::vector<std::string> names() const;
-  // A model as it comes.
+  // Returns a model's spec, with no overrides.
   Result<DeviceSpecPtr> model(std::string_view name);
-  // An entry of `devices`.
+  // Builds the spec for one entry of a topology's `devices`.
   Result<DeviceSpecPtr> device(const Yaml& keys);
 
  private:

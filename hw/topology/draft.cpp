@@ -105,7 +105,7 @@ Result<DeviceSpecPtr> Draft::finish(const Yaml& where) const {
     if (variant.spec.pci.has_value() != spec.pci.has_value())
       return where.located(invalid("the variant {} cannot add or remove pci", role));
     const auto made = make_spec(variant, where);
-    // Ports that are stated for one protocol may not suit the other, which is then not on offer.
+    // Ports configured for one protocol may not suit the other. That variant is then left out.
     if (!made && role == "vf") return made.error();
     if (made) finished->variants[role] = *made;
   }

@@ -20,9 +20,9 @@ struct Draft {
   bool states_pci_class = false;
   std::map<std::string, std::vector<YamlPtr>> variants;
 
-  // Passes over `model`, `base` and `count`, which are the caller's.
+  // Skips `model`, `base` and `count`, which the caller reads.
   Status read(const Yaml& map);
-  // Errors that belong to no one key are put down to `where`.
+  // An error that belongs to no single key is reported at the line of `where`.
   [[nodiscard]] Result<DeviceSpecPtr> finish(const Yaml& where) const;
 };
 

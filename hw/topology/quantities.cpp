@@ -42,7 +42,7 @@ constexpr Word<std::uint64_t> kTimeUnits[] = {{"ns", 1},
                                               {"h", 3600 * kSecond},
                                               {"d", 86400 * kSecond}};
 
-// How many bits one of what `unit` names is, such as "b/s" or "Bps"; 0 if it could be either.
+// Returns the bits per unit: 1 for "b/s", 8 for "Bps", and 0 if the spelling is ambiguous.
 std::optional<std::uint64_t> bits_in(std::string_view unit, bool prefix_is_capital) {
   const std::string lowered = lower_case(unit);
   for (const std::string_view per_second : {"/s", "/sec", "ps", ""}) {

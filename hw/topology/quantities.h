@@ -14,7 +14,7 @@ namespace hcafs::hw {
 
 // "10s", "1.5ms", "1h30m"
 Result<Duration> parse_duration(std::string_view text);
-// "0.1" or "10%", in millionths, up to the whole.
+// Parses "0.1" or "10%" into millionths, up to 100%.
 Result<std::uint32_t> parse_share(std::string_view text);
 // "60" or "0.5", in millionths.
 Result<std::uint64_t> parse_factor(std::string_view text);
@@ -23,7 +23,7 @@ Result<std::uint64_t> parse_bit_rate(std::string_view text);
 // "10/s", "0.5/min", "1/10s"
 Result<EventRate> parse_event_rate(std::string_view text);
 Result<int> parse_errno(std::string_view text);
-// With or without a prefix length.
+// Parses an IP address, with or without a prefix length.
 Result<Gid> parse_address(std::string_view text);
 
 // A link's width, its speed, or both.

@@ -36,7 +36,7 @@ Result<Strings> brace_choices(std::string_view inside) {
   return choices;
 }
 
-// As a shell expands braces, without nesting. A backslash makes the next character plain.
+// Expands braces as a shell does, without nesting. A backslash escapes the next character.
 Result<Strings> expand_braces(std::string_view pattern) {
   if (pattern.size() > kMaxPathBytes)
     return invalid("a name is longer than the limit of {} bytes", kMaxPathBytes);
@@ -119,7 +119,7 @@ Status edit_counter(CounterSet& set, const std::string& name, const Yaml& value)
   return set.counters().size() > kMaxNames ? value.located(too_many_names()) : Status();
 }
 
-// A name starts afresh from a built-in set, and a mapping edits what there is.
+// A name replaces the set with a built-in one, and a mapping edits the current set.
 Result<CounterSetPtr> edited_set(CounterSetPtr set, const Yaml& value) {
   for (const YamlPtr& step : value.one_or_many()) {
     if (step->kind != Yaml::Kind::kMap) {

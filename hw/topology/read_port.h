@@ -5,10 +5,10 @@
 
 namespace hcafs::hw {
 
-// Lays the keys of `map` over `port`. It passes over `link_layer` and `count`, which say which
-// defaults apply and how often.
+// Applies the keys of `map` to `port`. It skips `link_layer` and `count`, which the caller reads to
+// choose the defaults and the number of ports.
 Status read_port(PortSpec& port, const Yaml& map);
-// Whether the keys of a finished port go together.
+// Checks that the keys of a finished port are consistent.
 Status check_port(const PortSpecPtr& port);
 
 Result<Guid> read_guid(const Yaml& value);

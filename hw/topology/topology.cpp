@@ -6,8 +6,8 @@
 namespace hcafs::hw {
 namespace {
 
-// What can be true of one device only.
-std::string_view singular_key(const DeviceSpec& spec, std::size_t count) {
+// Names a key that must be unique to one device and so rules out `count`; empty if there is none.
+std::string_view unique_key(const DeviceSpec& spec, std::size_t count) {
   if (spec.name.find("%d") == std::string::npos) return "name without %d";
   if (spec.pci && spec.pci->address && count > spec.functions) return "PCI address";
   if (spec.node_guid.value_or(Guid()) != Guid()) return "node_guid";
@@ -26,7 +26,7 @@ Status read_devices(Topology& topology, const Yaml& list) {
     group.spec = TRY(topology.catalogue->device(*keys));
     const YamlPtr count = keys->find("count");
     group.count = count ? TRY(count->number(0, kMaxDevices)) : group.spec->functions;
-    if (const std::string_view key = singular_key(*group.spec, group.count);
+    if (const std::string_view key = unique_key(*group.spec, group.count);
         group.count > 1 && !key.empty()) {
       return keys->located(invalid("{} devices cannot share one {}", group.count, key));
     }
@@ -82,7 +82,7 @@ Result<Topology> parse_topology(const Source& source) {
   const YamlPtr root = TRY(parse_yaml(source));
   if (root->kind != Yaml::Kind::kMap)
     return root->located(invalid("not a topology, which has the keys version and devices"));
-  // First, since a newer file is bound to have keys that mean nothing here.
+  // The version is checked first, since a newer file is likely to have unknown keys.
   if (const YamlPtr version = root->find("version");
       version && TRY(version->number(1, ~0U)) > kTopologyVersion) {
     return version->located(

@@ -27,7 +27,7 @@ struct Topology {
   std::vector<Group> devices;
   std::vector<SourceLine> setup;
 
-  // Plugs the devices in. Names and addresses that clash show only here.
+  // Plugs the devices in. Duplicate names and addresses are detected only here.
   Status populate(Host& into) const;
 };
 

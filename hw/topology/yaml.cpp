@@ -156,7 +156,7 @@ class YamlBuilder : public YAML::EventHandler {
 
 // The scanner reads ahead through a whole run of opening brackets before it reports the first.
 Status check_brackets(const Source& source) {
-  constexpr int kFarPastAnyText = 10'000;
+  constexpr int kMaxOpenBrackets = 10'000;
   int open = 0;
   int line = 1;
   for (const char letter : source.text) {
@@ -164,7 +164,7 @@ Status check_brackets(const Source& source) {
     open = std::max(0, open + (letter == '[' || letter == '{'   ? 1
                                : letter == ']' || letter == '}' ? -1
                                                                 : 0));
-    if (open > kFarPastAnyText)
+    if (open > kMaxOpenBrackets)
       return invalid("{}:{}: {}", source.name, line, YamlBuilder::too_deep());
   }
   return {};

@@ -11,7 +11,7 @@
 namespace hcafs::hw {
 
 constexpr std::size_t kMaxYamlDepth = 32;
-// Counting each alias as a copy of what it stands for.
+// Each alias counts as a copy of its anchor's value.
 constexpr std::size_t kMaxYamlValues = 2'000'000;
 
 struct Yaml;
@@ -36,9 +36,9 @@ struct Yaml : std::enable_shared_from_this<Yaml> {
   // "file:line"
   [[nodiscard]] std::string origin() const;
   [[nodiscard]] Error located(const Error& error) const { return error.at(origin()); }
-  // null or false: the way to take away what a model has.
+  // True for null or false, which remove what a model defines.
   [[nodiscard]] bool is_off() const;
-  // By key, in any letter case; null if there is none.
+  // Looks up a key case-insensitively, and returns null if it is absent.
   [[nodiscard]] YamlPtr find(std::string_view key) const;
   // The items of a list, or else the value alone.
   [[nodiscard]] std::vector<YamlPtr> one_or_many() const;

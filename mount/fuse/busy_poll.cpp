@@ -17,16 +17,17 @@ void BusyPoll::note_request() {
   constexpr int kMostConfidence = 4;
   if (span_ == Duration::zero()) return;
   const RealTime now = RealTime::clock::now();
-  if (now >= next_look_) {
+  if (now >= next_sample_) {
     if (!load_) load_ = Descriptor(open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
     confidence_ =
         std::clamp(confidence_ + (has_free_core() ? 1 : -2), -kMostConfidence, kMostConfidence);
-    next_look_ = now + std::chrono::milliseconds(1);
+    next_sample_ = now + std::chrono::milliseconds(1);
   }
   until_ = confidence_ > 0 ? std::optional(now + span_) : std::nullopt;
 }
 
-// The fourth column counts the threads that want a core now: this one, and perhaps its client.
+// The fourth column of /proc/loadavg counts runnable threads, including this one and perhaps its
+// client.
 bool BusyPoll::has_free_core() const {
   cpu_set_t allowed;
   if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || CPU_COUNT(&allowed) < 2) return false;

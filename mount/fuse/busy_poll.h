@@ -8,8 +8,8 @@
 
 namespace hcafs::mount {
 
-// Waking a sleeping thread on another core costs more than serving a request, so the server stays
-// awake for a moment after each. That only pays while a core is free for it.
+// Waking a sleeping thread on another core costs more than serving a request, so the server
+// busy-polls /dev/fuse for a moment after each. That only pays while a core is free for it.
 class BusyPoll {
  public:
   void set_span(Duration span) { span_ = span; }
@@ -21,8 +21,9 @@ class BusyPoll {
 
   Duration span_{};
   Descriptor load_;
-  RealTime next_look_;
-  // Of the last looks at the load, how many more found a core free than found none.
+  RealTime next_sample_;
+  // A saturating score: it rises when a load sample finds a free core, and falls when it finds
+  // none.
   int confidence_ = 0;
   std::optional<RealTime> until_;
 };

@@ -43,9 +43,9 @@ void InodeTable::forget(InodeId id, std::uint64_t lookups) {
   peak_ = std::max(peak_, inodes_.size());
   inodes_.erase(found);
   orphans_.erase(id);
-  // By itself, the allocator keeps small blocks for good.
-  constexpr std::size_t kFewestWorthIt = 1024;
-  if (peak_ < kFewestWorthIt || inodes_.size() > peak_ / 4) return;
+  // glibc's malloc keeps freed small blocks, so malloc_trim(3) returns them after a large drop.
+  constexpr std::size_t kTrimThreshold = 1024;
+  if (peak_ < kTrimThreshold || inodes_.size() > peak_ / 4) return;
   peak_ = 0;
   inodes_.rehash(0);
   malloc_trim(0);
@@ -57,7 +57,7 @@ void InodeTable::note_orphan(InodeId id) {
 
 std::vector<Stale> InodeTable::reconcile(const fs::Vfs& vfs, bool everywhere) {
   std::vector<Stale> stale;
-  // Those that this adds have higher ids, so it reaches them too.
+  // Orphans that this loop adds have higher ids, so it visits them too.
   for (const InodeId orphan : orphans_) reconcile(vfs, everywhere, orphan, stale);
   reconcile(vfs, everywhere, kRoot, stale);
   return stale;

@@ -20,8 +20,8 @@ struct Stale {
   std::string name;
 };
 
-// A mirror of what the kernel has cached: inodes, and names that it knows to be absent. Inodes are
-// made on lookup and freed on forget, and their ids are never reused.
+// A mirror of the kernel's cached inodes and negative dentries. Inodes are created on FUSE_LOOKUP
+// and freed on FUSE_FORGET, and their ids are never reused.
 class InodeTable {
  public:
   static constexpr InodeId kRoot = 1;
@@ -34,13 +34,14 @@ class InodeTable {
   [[nodiscard]] std::size_t size() const { return inodes_.size(); }
 
   InodeId remember(InodeId parent, fs::DentryPtr dentry);
-  // False if the kernel should not cache the absence, because too many are on record.
+  // Records a negative dentry. Returns false if there are too many, so the kernel must not cache
+  // it.
   bool remember_absence(InodeId parent, const std::string& name);
   void note_links(InodeId id, nlink_t links) { inodes_.at(id).links = links; }
   void forget(InodeId id, std::uint64_t lookups);
 
-  // Compares the mirror with the tree as it is now, and drops what differs. Nothing has to say what
-  // changed, so nothing can forget to. It looks into fixed directories only if `everywhere`.
+  // Compares the mirror with the current tree, and drops what differs, so the model need not report
+  // its changes. It descends into fixed directories only if `everywhere` is set.
   std::vector<Stale> reconcile(const fs::Vfs& vfs, bool everywhere);
 
  private:
@@ -59,11 +60,11 @@ class InodeTable {
   void reconcile(const fs::Vfs& vfs, bool everywhere, InodeId id, std::vector<Stale>& stale);
 
   std::unordered_map<InodeId, Inode> inodes_;
-  // Directories that have lost their name, but are still in use. What the kernel has cached below
-  // one would keep it, and all above it, until memory runs short.
+  // Directories that are unlinked but still referenced. The dentries cached below one would pin it
+  // and its ancestors until the kernel reclaims memory.
   std::set<InodeId> orphans_;
   InodeId next_id_ = kRoot + 1;
-  // The most inodes that there were since memory was last given back.
+  // The highest inode count since the last malloc_trim(3).
   std::size_t peak_ = 0;
 };
 

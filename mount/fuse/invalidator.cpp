@@ -19,8 +19,8 @@ Descriptor clone_of(int connection) {
   return clone;
 }
 
-// In a table of descriptors that the calling thread gets for itself. `kept` is in order. The raw
-// calls keep sanitizers from taking it for the process's table.
+// Gives the calling thread a private descriptor table, and closes all but stdio and `kept`, which
+// must be sorted. Raw system calls keep sanitizers from mistaking that table for the process's.
 bool keep_only(std::initializer_list<int> kept) {
   if (unshare(CLONE_FILES) != 0) return false;
   unsigned first = STDERR_FILENO + 1;
@@ -39,9 +39,10 @@ Invalidator::Invalidator(fuse_session* session)
       progress_(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)),
       channel_(clone_of(fuse_session_fd(session))) {}
 
-// A thread that waits in the kernel cannot be killed, and keeps its descriptors open. Were the
-// serving one among them, the request that it waits behind would outlast a killed daemon for good.
-void Invalidator::let_go_of_descriptors() const {
+// A thread in uninterruptible sleep cannot be killed, and keeps its descriptors open. If it held
+// the server's /dev/fuse descriptor, the request that blocks it would never be aborted after the
+// daemon is killed. So this thread holds only a clone.
+void Invalidator::unshare_descriptors() const {
   const int serving = fuse_session_fd(session_);
   if (!channel_ || unshare(CLONE_FILES) != 0) return;
   syscall(SYS_dup3, channel_.get(), serving, O_CLOEXEC);
@@ -69,7 +70,7 @@ void Invalidator::send(Batch batch) {
 }
 
 void Invalidator::work() {
-  let_go_of_descriptors();
+  unshare_descriptors();
   while (true) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return stopping_ || !batches_.empty(); });

@@ -14,9 +14,9 @@ struct fuse_session;
 
 namespace hcafs::mount {
 
-// Tells the kernel what to drop from its caches. That can block behind a request that is yet to be
-// served, so it has a thread of its own, which holds no lock meanwhile and starts when first
-// needed.
+// Sends FUSE_NOTIFY_INVAL_ENTRY and FUSE_NOTIFY_INVAL_INODE. A notification can block behind a
+// request that is yet to be served, so a separate thread sends them. It starts on first use, and
+// holds no lock while it sends.
 class Invalidator {
  public:
   struct Batch {
@@ -31,19 +31,19 @@ class Invalidator {
   Invalidator& operator=(const Invalidator&) = delete;
 
   void send(Batch batch);
-  // A marker behind all that was sent so far.
+  // Returns a flush marker. has_passed() accepts it once every batch sent so far is done.
   [[nodiscard]] std::uint64_t marker() const { return sent_; }
   [[nodiscard]] bool has_passed(std::uint64_t marker) const { return done_ >= marker; }
   // An eventfd that is readable after each batch.
   [[nodiscard]] int progress() const { return progress_.get(); }
 
  private:
-  void let_go_of_descriptors() const;
+  void unshare_descriptors() const;
   void work();
 
   fuse_session* session_;
   Descriptor progress_;
-  // A second descriptor of the same connection.
+  // A clone of the session's /dev/fuse descriptor, from FUSE_DEV_IOC_CLONE.
   Descriptor channel_;
   std::uint64_t sent_ = 0;
   std::atomic<std::uint64_t> done_ = 0;

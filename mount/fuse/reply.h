@@ -8,8 +8,8 @@
 
 namespace hcafs::mount {
 
-// A request that has not been answered yet. It is answered exactly once: with EIO, if it comes to
-// nothing else, so that no caller is left waiting.
+// A FUSE request that has not been answered yet. It is answered exactly once: the destructor
+// replies EIO if nothing else has replied, so that no caller is left waiting.
 class Reply {
  public:
   explicit Reply(fuse_req_t request) : request_(request) {}
@@ -18,7 +18,7 @@ class Reply {
   ~Reply() { fail(EIO); }
 
   [[nodiscard]] fuse_req_t peek() const { return request_; }
-  // For one of the fuse_reply functions.
+  // Releases the request, which the caller must pass to a fuse_reply_*() function.
   [[nodiscard]] fuse_req_t take() { return std::exchange(request_, nullptr); }
   // Does nothing once it is answered.
   void fail(int code) {

@@ -40,13 +40,13 @@ Status attach(const std::string& directory, pid_t process, const std::optional<s
   }
   const Descriptor users = part("ns/user", O_RDONLY);
   const Descriptor its_root = part("root", O_PATH);
-  // Only in the container's user namespace, and a mount namespace of that, may a plain user copy a
-  // mount.
+  // OPEN_TREE_CLONE needs CAP_SYS_ADMIN over the mount namespace. An unprivileged user gets that by
+  // joining the container's user namespace and creating a mount namespace there.
   if (geteuid() != 0 && (setns(users.get(), CLONE_NEWUSER) != 0 || unshare(CLONE_NEWNS) != 0))
     return not_allowed(process);
   const Descriptor tree(
       open_tree(AT_FDCWD, directory.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
-  // Or what is mounted on the copy would show in the original.
+  // Without MS_PRIVATE, mounts made on the clone would propagate to the original.
   mount_attr unshared{.propagation = MS_PRIVATE};
   if (!tree || (mount_setattr(tree.get(), "", AT_EMPTY_PATH, &unshared, sizeof(unshared)) != 0 &&
                 errno != ENOSYS))

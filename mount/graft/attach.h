@@ -7,8 +7,8 @@
 
 namespace hcafs::mount {
 
-// Grafts the mount at `directory` into the mount namespace of a process, and leaves the caller
-// there. `root` is for a container that has yet to change to its own: the path of that.
+// Grafts the mount at `directory` into the mount namespace of `process`, and leaves the caller in
+// that namespace. `root` is the rootfs of a container that has not called pivot_root(2) yet.
 Status attach(const std::string& directory, pid_t process, const std::optional<std::string>& root);
 
 }  // namespace hcafs::mount

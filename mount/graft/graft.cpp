@@ -21,14 +21,14 @@ namespace {
 
 namespace files = boost::filesystem;
 
-// Nothing can be created in sysfs, so each of these is covered by a view of ours, and what it held
-// is mounted back on top.
+// Nothing can be created in sysfs, so a view of ours is mounted over each of these, and the
+// original entries are bind-mounted back on top.
 constexpr std::string_view kCoveredDirectories[] = {"sys/class", "sys/bus", "sys/devices",
                                                     "sys/dev/char"};
 constexpr std::string_view kOurDeviceDirectories[] = {"infiniband", "rsc_dump"};
 constexpr std::string_view kHostDevices = ".host";
 
-// In order. Null if the directory cannot be read.
+// Returns the entries sorted, or nullopt if the directory cannot be read.
 std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
   std::vector<fs::ForeignEntry> entries;
   boost::system::error_code error;
@@ -56,7 +56,8 @@ std::string name_in(const fs::ForeignEntry& entry) {
 
 bool is_rdma_class(std::string_view name) { return name.starts_with("infiniband"); }
 
-// With all that is mounted below it. `from` counts from `directory`, even once that is covered.
+// Makes a recursive bind mount. `from` is relative to the descriptor `directory`, which still works
+// after something is mounted over it.
 Status bind(int directory, const std::string& from, const std::string& to) {
   const Descriptor clone(open_tree(
       directory, from.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH));
@@ -95,7 +96,8 @@ Status hide_real_devices() {
   return {};
 }
 
-// Made of what the real /dev holds. Others may add to it, as a container runtime adds the console.
+// Replaces /dev with a tmpfs that holds the real entries and ours. It stays writable, since a
+// container runtime adds /dev/console later.
 Status rebuild_dev(const Descriptor& tree) {
   const auto entries = entries_of("dev");
   if (!entries) return failure(ENOENT, "there is no /dev to add to");
@@ -122,7 +124,8 @@ Status rebuild_dev(const Descriptor& tree) {
     if (entry.kind == fs::Kind::kLink) {
       files::create_symlink(entry.link_target, path);
     } else if (name == "ptmx") {
-      // The kernel looks for pts beside it, in the same mount, so a bound copy would not work.
+      // The kernel's devpts_acquire() looks for pts beside ptmx in the same mount, so a bind mount
+      // of ptmx would not work.
       if (mknod(path.c_str(), S_IFCHR, makedev(5, 2)) == 0 && chmod(path.c_str(), 0666) == 0)
         continue;
       TRY(attach(real, fmt::format("/dev/{}", kHostDevices)));
@@ -138,7 +141,7 @@ Status rebuild_dev(const Descriptor& tree) {
 
 struct SysfsPlan {
   std::vector<fs::ForeignEntry> entries;
-  // Those of them that are mounted back.
+  // The entries that are bind-mounted back.
   std::vector<std::string> bound;
 
   void add_entries_of(const std::string& directory, const std::vector<fs::ForeignEntry>& found) {
@@ -192,8 +195,8 @@ Status graft_or_throw(const Descriptor& tree) {
     return failure(EEXIST, "it has this mount already");
   if (!files::is_directory("/sys/class"))
     return failure(ENOENT, "there is no sysfs at /sys to add to");
-  // So that none of it spreads to the namespace that this one was copied from. A folder that is no
-  // mount point is part of the root's mount.
+  // MS_SLAVE keeps our mounts from propagating to the parent namespace. If the directory is not a
+  // mount point, the root mount is changed instead.
   for (const char* top : {"/sys", "/dev"}) {
     const auto make_slave = [](const char* path) {
       return ::mount(nullptr, path, nullptr, MS_REC | MS_SLAVE, nullptr) == 0;

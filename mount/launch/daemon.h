@@ -9,9 +9,9 @@
 namespace hcafs::mount {
 
 struct MountRequest {
-  // As prepare_mount_point gives it.
+  // The absolute path that prepare_mount_point returns.
   std::string directory;
-  // FUSE's.
+  // FUSE mount options, as for -o.
   std::vector<std::string> options;
   bool foreground = false;
   Duration busy_poll{};

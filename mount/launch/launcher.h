@@ -15,20 +15,21 @@ struct RunRequest {
   // Whether to answer verbs and RDMA netlink, where the machine allows it.
   bool supervised = true;
   Duration busy_poll{};
-  // Just before the command starts.
+  // This is called just before the command starts.
   std::function<void()> on_start;
 };
 
-// The exit statuses that `env` keeps for itself.
+// These follow the exit statuses of env(1).
 constexpr int kLaunchFailed = 125;
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
-// Runs a command with the tree at the true paths, and serves it until the command ends. Gives the
-// status as waitpid does. The calling process moves into new namespaces, and has no thread yet.
+// Runs a command with the tree grafted onto /sys and /dev, and serves it until the command ends.
+// Returns the waitpid(2) status. The caller moves into new namespaces, so it must be
+// single-threaded.
 Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request);
 
-// Exits, or dies of the same signal.
+// Exits with the child's exit code, or raises the signal that killed it.
 [[noreturn]] void exit_like(int wait_status);
 
 }  // namespace hcafs::mount

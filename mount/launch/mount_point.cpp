@@ -26,7 +26,7 @@ std::string unescape_octal(std::string_view field) {
   return text;
 }
 
-// The kernel still answers stat from its cache, so only statfs tells.
+// After the daemon dies, stat(2) may still succeed from the attribute cache, but statfs(2) fails.
 bool is_dead(const std::string& directory) {
   struct statfs status {};
   return statfs(directory.c_str(), &status) != 0 && (errno == ENOTCONN || errno == ECONNABORTED);

@@ -7,15 +7,15 @@
 
 namespace hcafs::mount {
 
-// Absolute and with no links in it, even if a dead mount sits on it.
+// Returns the absolute path with symlinks resolved, even if a disconnected FUSE mount is on it.
 Result<std::string> absolute_directory(const std::string& directory);
 // The type of the topmost mount on exactly that absolute path.
 std::optional<std::string> mount_type_at(const std::string& directory);
 
-// Checks that `directory` is an empty folder with no mount on it, after clearing away what a killed
-// daemon left there. Gives its absolute path. Each error says what to do.
+// Checks that `directory` is empty and not a mount point, after unmounting any stale mount of a
+// killed daemon. Returns its absolute path. Each error says what to do.
 Result<std::string> prepare_mount_point(const std::string& directory);
-// One of ours, dead or alive. Programs that are blocked on it get an error.
+// Unmounts an hcafs mount, whether or not its daemon is alive. Blocked callers get an error.
 Status unmount(const std::string& directory);
 
 }  // namespace hcafs::mount

@@ -7,13 +7,13 @@
 namespace hcafs::mount {
 
 Status check_fuse_device();
-// For `mount`: the privilege to do it, or else fusermount3.
+// Checks that `hcafs mount` has either the privilege to call mount(2) or fusermount3.
 Status check_mounting();
-// Whether other users can be let into a mount.
+// Checks that FUSE's allow_other is permitted: users other than root need user_allow_other.
 Status check_allow_other();
 
-// A mount namespace of the caller's own, inside a user namespace if that is what it takes. The
-// caller keeps its user and group.
+// Unshares the mount namespace, inside a new user namespace if the caller lacks the privilege. The
+// caller keeps its UID and GID.
 Status enter_private_namespaces();
 
 }  // namespace hcafs::mount

@@ -37,7 +37,8 @@ class Filter {
     add(action, SCMP_SYS(socket), {argument(0, AF_NETLINK), argument(2, NETLINK_RDMA)});
   }
 
-  // Loaded by hand, since libseccomp 2.5 cannot ask for all these flags.
+  // This calls seccomp(2) directly, since seccomp_load() in libseccomp 2.5 cannot set all these
+  // flags.
   [[nodiscard]] Result<int> load(unsigned flags) const {
     const Descriptor file(memfd_create("filter", MFD_CLOEXEC));
     if (failed_ || seccomp_export_bpf(context_.get(), file.get()) != 0)
@@ -46,7 +47,7 @@ class Filter {
     std::string code = TRY(file.read_all());
     const sock_fprog program{static_cast<unsigned short>(code.size() / sizeof(sock_filter)),
                              reinterpret_cast<sock_filter*>(code.data())};
-    // It is no sandbox, so it need not turn on the costly defence against speculation.
+    // SPEC_ALLOW: this filter is no sandbox, so skip the SSBD mitigation.
     const long loaded = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
                                 flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
     if (loaded < 0) return system_failure("seccomp");
@@ -58,7 +59,7 @@ class Filter {
   bool failed_ = false;
 };
 
-// The supervisor needs Linux 5.9, and a container's own filter may refuse what it uses.
+// The supervisor needs Linux 5.9, and a container's seccomp profile may refuse pidfd_getfd(2).
 Status check_supervision() {
   const Descriptor self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
   if (!Descriptor(static_cast<int>(syscall(SYS_pidfd_getfd, self.get(), self.get(), 0)))) {
@@ -81,7 +82,8 @@ Result<Descriptor> trap_rdma_calls(bool netlink) {
       filter.add(SCMP_ACT_NOTIFY, call,
                  {Filter::argument(0, kFirstNetlinkDescriptor, 0U - kNetlinkDescriptors)});
   }
-  // From Linux 5.19 on, a signal need not make a call that is being answered start over.
+  // With WAIT_KILLABLE_RECV (Linux 5.19), only a fatal signal interrupts a call that we have
+  // received. Older kernels reject the flag with EINVAL.
   Result<int> listener =
       filter.load(SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV);
   if (listener.code() == EINVAL) listener = filter.load(SECCOMP_FILTER_FLAG_NEW_LISTENER);

@@ -7,15 +7,16 @@ namespace hcafs::mount {
 // Seccomp filters for the calling process and all that it starts. Calls that they do not name take
 // the kernel's fast path.
 
-// Our netlink sockets get these numbers, so that no other socket's sends need be looked at. They
-// lie just under the usual limit of open files.
+// Our netlink sockets get descriptors in this range, so the filter traps no other socket's sends.
+// The range lies just under the usual RLIMIT_NOFILE of 1024.
 constexpr int kFirstNetlinkDescriptor = 992;
 constexpr int kNetlinkDescriptors = 32;
 
-// Has the verbs ioctl and RDMA netlink wait for whoever holds the descriptor that this gives.
-// Without `netlink` the latter is refused.
+// Traps RDMA_VERBS_IOCTL and NETLINK_RDMA calls with SECCOMP_RET_USER_NOTIF, and returns the
+// listener descriptor. If `netlink` is false, NETLINK_RDMA sockets are refused instead.
 Result<Descriptor> trap_rdma_calls(bool netlink);
-// As a kernel without it does, so that libibverbs looks at sysfs.
+// Fails NETLINK_RDMA sockets with EPROTONOSUPPORT, as a kernel without RDMA netlink does, so that
+// libibverbs falls back to sysfs.
 Status refuse_rdma_netlink();
 
 }  // namespace hcafs::mount

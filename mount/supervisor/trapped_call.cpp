@@ -25,11 +25,11 @@ Status check_moved(ssize_t moved, std::size_t size) {
 
 bool TrappedCall::receive(const Descriptor& listener) {
   listener_ = listener.get();
-  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &notice_) == 0;
+  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &notification_) == 0;
 }
 
 Status TrappedCall::check_waiting() const {
-  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notice_.id) == 0
+  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notification_.id) == 0
              ? Status()
              : failure(ESRCH, "the caller has gone");
 }
@@ -57,13 +57,13 @@ Result<int> TrappedCall::add_event_descriptor() {
 
 Result<int> TrappedCall::add_descriptor(const Descriptor& file, bool close_on_exec,
                                         std::optional<int> number) const {
-  const seccomp_notif_addfd request{.id = notice_.id,
+  const seccomp_notif_addfd request{.id = notification_.id,
                                     .flags = number ? std::uint32_t{SECCOMP_ADDFD_FLAG_SETFD} : 0U,
                                     .srcfd = static_cast<std::uint32_t>(file.get()),
                                     .newfd = static_cast<std::uint32_t>(number.value_or(0)),
                                     .newfd_flags = close_on_exec ? 1U * O_CLOEXEC : 0U};
   const int added = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-  // EBADF says that the number is past the client's limit.
+  // SECCOMP_IOCTL_NOTIF_ADDFD gives EBADF if the number is past the client's RLIMIT_NOFILE.
   if (added < 0)
     return system_failure("cannot give the client a descriptor", errno == EBADF ? EMFILE : errno);
   return added;
@@ -79,12 +79,13 @@ Result<Descriptor> TrappedCall::copy_descriptor(int number) const {
 
 void TrappedCall::answer(const Result<std::int64_t>& outcome) const {
   const seccomp_notif_resp response{
-      .id = notice_.id, .val = outcome ? *outcome : 0, .error = -outcome.code()};
+      .id = notification_.id, .val = outcome ? *outcome : 0, .error = -outcome.code()};
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
 void TrappedCall::pass_on() const {
-  const seccomp_notif_resp response{.id = notice_.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+  const seccomp_notif_resp response{.id = notification_.id,
+                                    .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 

@@ -12,35 +12,38 @@
 
 namespace hcafs::mount {
 
-// A system call that waits for our answer. Its thread may die at any moment and its id be reused,
-// so nothing that was read counts, and nothing is written, unless the call still waits.
+// A system call that is blocked in a seccomp user notification. Its thread may die at any moment
+// and its id be reused, so SECCOMP_IOCTL_NOTIF_ID_VALID is checked after each read of its memory
+// and before each write.
 class TrappedCall : public fs::VerbsClient {
  public:
   // False if the caller has gone already.
   [[nodiscard]] bool receive(const Descriptor& listener);
 
-  [[nodiscard]] int number() const { return notice_.data.nr; }
-  [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notice_.pid); }
-  [[nodiscard]] std::uint64_t argument(std::size_t index) const { return notice_.data.args[index]; }
+  [[nodiscard]] int number() const { return notification_.data.nr; }
+  [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notification_.pid); }
+  [[nodiscard]] std::uint64_t argument(std::size_t index) const {
+    return notification_.data.args[index];
+  }
 
   Result<std::string> read(std::uint64_t address, std::size_t size) override;
   Status write(std::uint64_t address, std::string_view bytes) override;
   Result<int> add_event_descriptor() override;
 
-  // With no `number`, at the lowest free one.
+  // Installs `file` in the client, as descriptor `number` or else as the lowest free one.
   [[nodiscard]] Result<int> add_descriptor(const Descriptor& file, bool close_on_exec,
                                            std::optional<int> number) const;
   [[nodiscard]] Result<Descriptor> copy_descriptor(int number) const;
 
   void answer(const Result<std::int64_t>& outcome) const;
-  // Leaves it to the kernel.
+  // Lets the kernel run the call, with SECCOMP_USER_NOTIF_FLAG_CONTINUE.
   void pass_on() const;
 
  private:
   [[nodiscard]] Status check_waiting() const;
 
   int listener_ = -1;
-  seccomp_notif notice_{};
+  seccomp_notif notification_{};
 };
 
 }  // namespace hcafs::mount

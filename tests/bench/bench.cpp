@@ -18,7 +18,7 @@ namespace {
 
 constexpr const char* kCounter = "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data";
 
-// Microseconds for each call, over a tenth of a second.
+// Repeats `call` for 100 ms, and returns the mean microseconds per call.
 double time_calls(const std::function<void()>& call) {
   double spent = 0;
   int calls = 0;
@@ -37,7 +37,7 @@ void open_read_close(const std::string& path) {
     throw std::runtime_error("cannot read " + path);
 }
 
-// The calls whose number the supervisor's filter has to look past.
+// Makes system calls that the seccomp filter must inspect by argument, but does not trap.
 void unrelated_calls(const std::array<int, 2>& sockets) {
   char byte = 0;
   int waiting = 0;
@@ -201,7 +201,7 @@ class Bench {
     return folder;
   }
 
-  // Each RDMA device of an export, in a file of its own: umockdev is far slower with one large
+  // Puts each RDMA device of an export in its own file, since umockdev is far slower with one large
   // file.
   std::string umockdev_options(const std::string& copy) {
     std::string options;
@@ -217,13 +217,13 @@ class Bench {
     return options;
   }
 
-  // In a process of its own, so that umockdev can preload its library.
+  // The reader runs as a separate process, so that umockdev can use LD_PRELOAD.
   std::function<double()> reader(const std::string& prefix, const std::string& path) {
     return
         [command = prefix + program_ + " --read " + path] { return std::stod(output_of(command)); };
   }
 
-  // As the shell sees it, so that its own start does not count.
+  // The shell times the script itself, so that its own startup is not counted.
   static double wall_time(const std::string& script) {
     return std::stod(output_of("a=${EPOCHREALTIME/.}; { " + script +
                                    "; } > /dev/null; echo $((${EPOCHREALTIME/.} - a))",
@@ -238,7 +238,7 @@ class Bench {
     return memory / 1024;
   }
 
-  // The peak is that of the daemon or of the client, whichever is higher.
+  // The peak RSS is that of the daemon or of the client, whichever is higher.
   double time_work(int count, const std::string& script, std::vector<double>& peaks) {
     const std::string root = mount(topology(count));
     const std::string noted = temp_.write("peak", "0");

@@ -11,7 +11,7 @@ namespace hcafs::test {
 std::string scrape(const std::string& prefix, const std::string& flags);
 constexpr const char* kScrapeWorked = "node_scrape_collector_success{collector=\"infiniband\"} 1\n";
 
-// The command, run by nobody where that user has a copy of hcafs and may open /dev/fuse.
+// Wraps `command` to run as the user nobody, with a copy of hcafs and access to /dev/fuse.
 std::string as_nobody(const TempDir& temp, const std::string& command);
 
 }  // namespace hcafs::test

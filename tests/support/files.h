@@ -22,7 +22,8 @@ std::string read_once(const Descriptor& file, std::size_t size = 4096,
                       std::optional<off_t> offset = std::nullopt);
 std::string write_once(const Descriptor& file, std::string_view bytes);
 
-// By path below `folder`: a file's text or errno, "-> target" for a link, and "/" for a directory.
+// Maps each path below `folder` to a file's text or errno, "-> target" for a symlink, or "/" for a
+// directory.
 using Snapshot = std::map<std::string, std::string>;
 Snapshot snapshot_of(const std::string& folder);
 // A line for each of the first paths where they differ.
@@ -33,7 +34,7 @@ std::uint64_t process_figure(pid_t process, const std::string& label);
 
 std::size_t occurrences(std::string_view text, std::string_view part);
 
-// Below tests/data.
+// Returns the path of `name` in tests/data.
 std::string data_path(const std::string& name);
 
 }  // namespace hcafs::test

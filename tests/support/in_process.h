@@ -5,7 +5,7 @@
 
 namespace hcafs::test {
 
-// The error, if the topology or the scenario is refused.
+// Builds a simulation, or returns the error if the topology or the scenario is refused.
 Result<std::unique_ptr<fs::Simulation>> simulate(const std::string& yaml,
                                                  const std::string& scenario = "",
                                                  std::uint64_t seed = 0);

@@ -26,7 +26,8 @@ void MountTest::TearDown() {
 void MountTest::mount(const std::string& options) {
   const std::string clock = options.find("--clock") == std::string::npos ? " --clock manual " : " ";
   daemon_ = std::make_unique<Child>("exec hcafs mount -f" + clock + options + ' ' + root());
-  // The kernel still has the names of a dead mount, so only an open tells.
+  // The kernel keeps the dentries of a dead mount, so only open(2) shows that the daemon is
+  // serving.
   const auto is_up = [&] {
     return static_cast<bool>(Descriptor::open(path("/control"), O_RDONLY));
   };

@@ -19,7 +19,7 @@ class MountTest : public testing::Test {
   // Fails the test if the daemon does not end cleanly, as after a sanitizer's finding.
   void TearDown() override;
 
-  // With the manual clock, unless `options` name one.
+  // Mounts with the manual clock, unless `options` choose a clock.
   void mount(const std::string& options = "");
   void mount_topology(const std::string& yaml, const std::string& options = "");
   // Sends SIGTERM.
@@ -36,14 +36,14 @@ class MountTest : public testing::Test {
   [[nodiscard]] std::vector<std::string> list(const std::string& name) const;
   // Fails the test if the command is refused. Gives the reply.
   std::string ctl(const std::string& line) const;  // NOLINT(*-nodiscard)
-  // To put before a shell command: goes to sys/class/infiniband and sets HCAFS_MOUNT.
+  // Returns a shell prefix that changes to sys/class/infiniband and sets HCAFS_MOUNT.
   [[nodiscard]] std::string inside() const;
 
   // What a shell command prints there. Fails the test unless it exits with 0.
   std::string sh(const std::string& command) const {
     return output_of(inside() + command);
   }  // NOLINT(*-nodiscard)
-  // Until the faults on the mount have been hit that often in all.
+  // Waits until the mount's faults have been hit `hits` times in total.
   void wait_for_hits(std::size_t hits) const;
 
   TempDir temp_;

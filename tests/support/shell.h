@@ -24,7 +24,7 @@ using testing::StartsWith;
 using testing::UnorderedElementsAre;
 
 struct Outcome {
-  // As a shell gives it: 128 and the number for a signal.
+  // The exit status as a shell reports it: 128 + N after signal N.
   int status = -1;
   std::string out;
   std::string err;
@@ -33,7 +33,7 @@ struct Outcome {
 std::ostream& operator<<(std::ostream& stream, const Outcome& outcome);
 
 // A bash command, in a process group of its own, with the hcafs under test first on its PATH. It is
-// killed when this goes, or when the test's process does.
+// killed when this object is destroyed or the test process dies.
 class Child {
  public:
   explicit Child(const std::string& command);
@@ -41,13 +41,13 @@ class Child {
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
-  // Of bash, or of the command if that begins with `exec`.
+  // Returns the PID of bash, which is the command's if that begins with `exec`.
   [[nodiscard]] pid_t pid() const { return pid_; }
   [[nodiscard]] bool is_running() const;
   // What it has printed so far.
   [[nodiscard]] std::string out() const;
   void signal(int number) const;
-  // Kills it, and fails the test, if it takes longer.
+  // Waits for the exit. After `seconds` it kills the child and fails the test.
   Outcome wait(int seconds = 60);
 
  private:
@@ -63,10 +63,10 @@ Outcome shell(const std::string& command, int seconds = 60);
 std::string output_of(const std::string& command, int seconds = 60);
 std::string shell_quoted(const std::string& word);
 
-// For what another process does in real time. False after 20 s.
+// Polls until `condition` holds, for changes that another process makes. Returns false after 20 s.
 bool eventually(const std::function<bool()>& condition);
 
-// A new folder, removed with all in it.
+// A temporary directory, which the destructor removes recursively.
 class TempDir {
  public:
   TempDir();
@@ -85,7 +85,7 @@ class TempDir {
 };
 
 bool has_program(const std::string& name);
-// Under CI a test may not skip for want of what the machine should have.
+// Under CI a missing prerequisite fails a test instead of skipping it.
 bool is_ci();
 
 }  // namespace hcafs::test

@@ -17,7 +17,7 @@ namespace {
 bool is_hex_digit(char letter) { return std::isxdigit(static_cast<unsigned char>(letter)) != 0; }
 bool is_word_letter(char letter) { return std::isalnum(static_cast<unsigned char>(letter)) != 0; }
 
-// A cable's or a board's memory, printed as "0D 00 21 ...", holds its serial number.
+// An EEPROM dump of a cable or a board, printed as "0D 00 21 ...", holds its serial number.
 std::string without_hex_dumps(std::string text) {
   constexpr std::size_t kShortestDump = 23;
   for (std::size_t start = 0, end = 0; start < text.size(); start = end + 1) {
@@ -34,12 +34,13 @@ std::string without_hex_dumps(std::string text) {
 
 class Anonymizer {
  public:
-  // A description is firmware's own text, or else whatever the site put there.
+  // node_desc holds either the firmware's default or text that the site chose.
   void learn_names(const SurveyedDevice& device) {
     const std::string description = value_in(device.files, "node_desc").value_or("");
-    const bool is_firmwares = description.ends_with("Mellanox Technologies") ||
-                              description.starts_with("Broadcom NetXtreme") || description == "rxe";
-    for (const std::string& word : split(is_firmwares ? "" : description, ' ')) {
+    const bool is_firmware_default = description.ends_with("Mellanox Technologies") ||
+                                     description.starts_with("Broadcom NetXtreme") ||
+                                     description == "rxe";
+    for (const std::string& word : split(is_firmware_default ? "" : description, ' ')) {
       if (word == device.name || word.starts_with("HCA-") || word == "localhost" ||
           std::isalpha(static_cast<unsigned char>(word.front())) == 0)
         continue;
@@ -66,13 +67,14 @@ class Anonymizer {
                                                    : new_name(path)] = std::move(old_file);
       if (file.kind == FileKind::kLink) file.text = new_name(file.text);
       if (path == "uevent" && file.text.starts_with("NAME=")) file.text = new_name(file.text);
-      // A word of a description, such as "CA" or "ACTIVE", must not change what the kernel prints.
-      const bool is_kernels =
+      // A word of node_desc, such as "CA" or "ACTIVE", must not be replaced in kernel-generated
+      // text.
+      const bool is_kernel_text =
           is_counter || path == "fw_ver" || path == "uevent" || path == "node_type" ||
           file.kind != FileKind::kFile ||
           (path.starts_with("ports/") && split(path, '/').size() == 3 && !path.ends_with("guid"));
-      if (is_kernels) continue;
-      // What is not text could hold anything.
+      if (is_kernel_text) continue;
+      // Binary contents could hold anything, so they are zeroed.
       file.text = file.text.find('\0') != std::string::npos
                       ? std::string(file.text.size(), '\0')
                       : without_addresses(without_names(without_hex_dumps(file.text), false));
@@ -89,13 +91,13 @@ class Anonymizer {
     return without_addresses(without_names(name, true));
   }
 
-  // From 1, in the order first seen.
+  // Numbers the originals of each kind from 1, in the order first seen.
   std::uint64_t number_for(const std::string& kind, const std::string& original) {
     auto& numbers = numbers_[kind];
     return numbers.try_emplace(original, numbers.size() + 1).first->second;
   }
 
-  // The maker's three bytes stay. The last three are what a MAC and its GUIDs have in common.
+  // The OUI is kept. The last three bytes are what a MAC and its GUIDs have in common.
   std::string new_hardware_address(std::string digits) {
     if (digits.find_first_not_of('0') == std::string::npos ||
         digits.find_first_not_of('f') == std::string::npos)
@@ -108,7 +110,7 @@ class Anonymizer {
     return digits;
   }
 
-  // In the range set aside for tests, with hosts of one /24 still together.
+  // Maps into the benchmarking range 198.18.0.0/15, and keeps the hosts of one /24 together.
   std::string new_ipv4(const std::string& digits) {
     const std::uint64_t network = number_for("network", digits.substr(0, 6));
     return fmt::format("{:06x}{:02x}", 0xc61200 + network,
@@ -139,7 +141,7 @@ class Anonymizer {
                                          {parse_digits(digits.substr(16), 16).value()}));
   }
 
-  // `run` is hexadecimal digits, and what may stand between them in an address.
+  // `run` consists of hexadecimal digits and address separators.
   std::string new_address(std::string run, bool follows_x) {
     std::string digits = lower_case(run);
     std::erase_if(digits, [](char letter) { return !is_hex_digit(letter); });
@@ -154,7 +156,7 @@ class Anonymizer {
     } else if (const auto ip = hw::parse_ip(run)) {
       return new_ip(*ip);
     } else {
-      // Such as an address and its port.
+      // The run may be several values, such as an address and its port.
       const std::size_t cut =
           run.find('.') != std::string::npos || run.find('-') != std::string::npos
               ? run.find_last_of(":-")
@@ -180,7 +182,7 @@ class Anonymizer {
         ++end;
       while (end > at && !is_hex_digit(text[end - 1])) --end;
       const std::string run = text.substr(at, std::max<std::size_t>(1, end - at));
-      // As in 0x0002c903000a1b2c, and in a name such as enxb8599f378268.
+      // An address may follow an x, as in 0x0002c903000a1b2c or the netdev name enxb8599f378268.
       rewritten +=
           run.size() < kShortestAddress ? run : new_address(run, at > 0 && text[at - 1] == 'x');
       at += run.size();
@@ -188,8 +190,8 @@ class Anonymizer {
     return rewritten;
   }
 
-  // A host's domain goes with it. In a name, a word of letters alone is taken for the kernel's own,
-  // as "node" is in node_guid.
+  // A host name is replaced together with its domain. In a file name, a word of letters alone is
+  // assumed to be the kernel's, as "node" is in node_guid.
   [[nodiscard]] std::string without_names(std::string text, bool is_name) const {
     for (const auto& [word, replacement] : words_) {
       if (is_name && word.find_first_of("0123456789-") == std::string::npos) continue;
@@ -216,7 +218,7 @@ class Anonymizer {
   }
 
   std::map<std::string, std::map<std::string, std::uint64_t>> numbers_;
-  // The longer of two that begin alike comes first.
+  // The order is descending, so that a word is tried before its own prefix.
   std::map<std::string, std::string, std::greater<>> words_;
 };
 

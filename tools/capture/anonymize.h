@@ -4,8 +4,8 @@
 
 namespace hcafs::capture {
 
-// Replaces GUIDs, MACs, IP addresses, serial numbers and host names, each always by the same. What
-// follows from one another, as a GID does from a MAC, still does.
+// Replaces GUIDs, MACs, IP addresses, serial numbers and host names, each with a consistent
+// pseudonym. Derived values stay derived: a GID still matches its MAC.
 void anonymize(Survey& host);
 
 }  // namespace hcafs::capture

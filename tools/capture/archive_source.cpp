@@ -26,7 +26,7 @@ class ArchiveReader {
     for (const auto support : {archive_read_support_format_tar, archive_read_support_format_zip,
                                archive_read_support_format_raw, archive_read_support_format_empty})
       support(archive_.get());
-    // A zip has its links and modes at its end, where the library has to seek.
+    // A zip keeps symlinks and modes in the central directory at its end, so libarchive must seek.
     std::array<char, 4> magic{};
     if (pread(descriptor, magic.data(), magic.size(), 0) > 0 &&
         std::string_view(magic.data(), magic.size()) == "PK\3\4")
@@ -58,7 +58,7 @@ class ArchiveReader {
  private:
   [[nodiscard]] Error damaged() const { return damaged_archive(archive_.get()); }
 
-  // The library takes a tar that was cut between two entries for a whole one.
+  // libarchive does not notice that a tar was truncated between two entries.
   Status finish() {
     const bool is_tar =
         (archive_format(archive_.get()) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_TAR;
@@ -110,7 +110,7 @@ class ArchiveReader {
   ArchivePtr archive_ = new_archive_reader();
 };
 
-// The library converts names to the locale's encoding, and drops those that do not fit.
+// libarchive converts names to the locale's encoding, and drops those that it cannot convert.
 class Utf8Names {
  public:
   Utf8Names() = default;

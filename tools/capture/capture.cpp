@@ -44,7 +44,7 @@ Keys describe_host(const Survey& host) {
     nodes =
         std::max(nodes, number_in(device.pci, "numa_node", hw::kMaxNumaNodes - 1).value_or(0) + 1);
     cpus = std::max(cpus, count_cpus(value_in(device.pci, "local_cpulist").value_or("")));
-    // The default of 10 ms, in ticks of 4 ms.
+    // With CONFIG_HZ=250, the default lifespan of 10 ms rounds up to 12.
     if (value_in(device.files, "ports/1/hw_counters/lifespan") == "12") keys["kernel_hz"] = 250;
   }
   if (cpus > 0 && cpus * nodes <= 8192 && cpus * nodes != hw::HostSpec().cpus)
@@ -60,7 +60,7 @@ std::optional<hw::PciAddress> card_of(const SurveyedDevice& device) {
   return first;
 }
 
-// The physical functions of each card.
+// Counts the physical functions of each card.
 std::map<hw::PciAddress, std::size_t> count_functions(const Survey& host) {
   std::map<hw::PciAddress, std::size_t> counts;
   for (const SurveyedDevice& device : host) {
@@ -69,19 +69,20 @@ std::map<hw::PciAddress, std::size_t> count_functions(const Survey& host) {
   return counts;
 }
 
-// States as little as it can: it replays what it has, and adds what that gets wrong.
+// Builds a minimal topology: it replays the keys so far, and adds those that the replay gets wrong.
 class Capture {
  public:
   Capture(const Survey& host, const SurveyWatcher& watcher, const KnownModels& known)
       : host_(host), watcher_(watcher), known_(known), sketch_(first_sketch()) {}
 
   TextResult finish(const Survey& earlier) {
-    // A stated name or number can shift those that are made for later devices.
-    constexpr int kPatientRounds = 6;
+    // Setting a name or number can shift those allocated to later devices, so this takes several
+    // rounds. The last one sets every key.
+    constexpr int kIncrementalRounds = 6;
     Replay replay = TRY(Replay::of(sketch_.text()));
-    for (int round = 0; round <= kPatientRounds; ++round) {
+    for (int round = 0; round <= kIncrementalRounds; ++round) {
       for (std::size_t at = 0; at < host_.size(); ++at)
-        compare(at, replay, round == 0, round == kPatientRounds);
+        compare(at, replay, round == 0, round == kIncrementalRounds);
       if (changes_.empty() && round > 0) break;
       TRY(advance(replay));
     }
@@ -134,7 +135,7 @@ class Capture {
       if (key == "pci" && value.is_object()) {
         state_differences(where / key, value, found != nullptr ? *found : Keys(), all);
       } else if (key == "address" || key == "bridges") {
-        // The two make one path.
+        // `address` and `bridges` form one PCI path, so both are set if either differs.
         const auto differs = [&](const char* part) {
           return !replayed.contains(part) || replayed.at(part) != wanted.at(part);
         };

@@ -4,8 +4,8 @@
 
 namespace hcafs::capture {
 
-// A topology whose devices read as the surveyed ones did, and go on from there. With an `earlier`
-// survey of the same host, counters grow as they did between the two.
+// Returns a topology whose devices start with the surveyed values. Given an `earlier` survey of the
+// same host, counters keep growing at the rate seen between the two.
 TextResult topology_of(const Survey& host, const Survey& earlier = {},
                        const SurveyWatcher& watcher = {});
 

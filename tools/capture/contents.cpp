@@ -49,8 +49,8 @@ bool reads_the_same(const hw::FileSpec& one, const hw::FileSpec& other) {
           is_readable(one) == is_readable(other));
 }
 
-// Whether the simulation can change the value, which an odd spelling should then not hide. A
-// counter that gave no number stays as it was.
+// Whether the simulation can change the value, so that an override for unusual formatting must not
+// freeze it. A counter that did not read as a number is not live.
 bool is_live(const SurveyedDevice& source, const std::string& path) {
   constexpr std::string_view kLive[] = {"state",    "phys_state",  "rate",      "lid",
                                         "sm_lid",   "cap_mask",    "node_desc", "uevent",
@@ -126,7 +126,7 @@ Leftovers leftover_files(const SurveyedDevice& source, const SurveyedDevice& rep
   Leftovers leftovers;
   for (const auto& [path, file] : source.files) {
     const hw::FileSpec* replayed = file_at(replay.files, path);
-    // These two must lead to where the replay has its function and its class.
+    // The `device` and `subsystem` symlinks must point to the replay's own PCI function and class.
     const bool is_ours = (path == "device" || path == "subsystem") &&
                          file.kind == FileKind::kLink && (replayed != nullptr || file.text.empty());
     const bool follows_from_contents = file.kind == FileKind::kDirectory && replayed == nullptr &&

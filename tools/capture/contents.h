@@ -17,8 +17,8 @@ Keys counter_edits(const hw::Files& source, const std::string& top,
 
 using Leftovers = std::vector<std::pair<std::string, Keys>>;
 
-// Each path below the device that the replay still gets wrong, with the entry of `files` that
-// mends it.
+// Returns each path below the device that the replay still gets wrong, with the entry of `files`
+// that corrects it.
 Leftovers leftover_files(const SurveyedDevice& source, const SurveyedDevice& replay);
 // The same for its PCI function, of which a source need not have everything.
 Leftovers leftover_pci_files(const SurveyedDevice& source, const SurveyedDevice& replay);

@@ -32,7 +32,7 @@ std::optional<T> word_in(const hw::Files& files, const std::string& path,
   return word ? std::optional(*word) : std::nullopt;
 }
 
-// All but the last newline.
+// Returns a file's text without its trailing newline.
 std::optional<std::string> line_in(const hw::Files& files, const char* path) {
   if (!value_in(files, path) || files.at(path).text.find('\0') != std::string::npos)
     return std::nullopt;
@@ -159,7 +159,7 @@ class PortDescriber {
     }
   }
 
-  // Nothing if the directory is not there.
+  // Returns nullopt if the directory is absent.
   [[nodiscard]] std::optional<std::uint32_t> table_size(const char* name) const {
     constexpr std::uint32_t kLargest = 8192;
     if (!files_.contains(top_ + name)) return std::nullopt;

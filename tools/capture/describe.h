@@ -8,8 +8,8 @@
 
 namespace hcafs::capture {
 
-// Each says what a survey shows in the keys of a topology, leaving out what is missing or makes no
-// sense. Applied to the source and to its replay, they tell which keys have to be stated.
+// These translate a survey into topology keys, leaving out what is missing or invalid. Comparing
+// the results for the source and for its replay shows which keys the topology must set.
 
 // The number of the first port, and how many the device needs for all that the source has.
 std::pair<hw::PortNumber, std::uint32_t> port_range(const SurveyedDevice& device);

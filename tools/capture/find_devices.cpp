@@ -30,7 +30,7 @@ void add_class_members(SourceTree& source, const std::string& sys, FoundDevices&
   }
 }
 
-// Breadth first, and never through a link.
+// Searches breadth first, and follows no symlink.
 FoundDevices search(SourceTree& source, const SurveyWatcher& watcher) {
   constexpr std::size_t kMostDirectories = 500'000;
   const auto is_directory = [&](const std::string& path) {
@@ -82,7 +82,7 @@ FoundDevices find_devices(SourceTree& source, const SurveyWatcher& watcher) {
   }
   const auto order = [&](const std::string& name) {
     const auto number = verbs_numbers.find(name);
-    // So that mlx5_10 follows mlx5_9.
+    // This is a natural sort, so that mlx5_10 follows mlx5_9.
     const std::string stem = name.substr(0, name.find_last_not_of("0123456789") + 1);
     return std::tuple(number == verbs_numbers.end() ? ~0U : number->second, stem, name.size(),
                       name);

@@ -21,10 +21,10 @@
 namespace hcafs::capture {
 namespace {
 
-// Runs jobs on another thread, which is left behind if one hangs.
+// Runs jobs on a worker thread, and abandons that thread if a job times out.
 class Watchdog {
  public:
-  explicit Watchdog(Duration timeout) : patience_(timeout) {}
+  explicit Watchdog(Duration timeout) : timeout_(timeout) {}
   ~Watchdog() { dismiss(); }
   Watchdog(const Watchdog&) = delete;
   Watchdog& operator=(const Watchdog&) = delete;
@@ -36,7 +36,7 @@ class Watchdog {
     auto outcome = task->get_future();
     if (!worker_) std::thread(work, worker_ = std::make_shared<Worker>()).detach();
     worker_->hand_over([task] { (*task)(); });
-    if (outcome.wait_for(patience_) == std::future_status::ready) return outcome.get();
+    if (outcome.wait_for(timeout_) == std::future_status::ready) return outcome.get();
     dismiss();
     return Error{ETIMEDOUT, {}};
   }
@@ -72,7 +72,7 @@ class Watchdog {
     if (worker_) std::exchange(worker_, nullptr)->hand_over({});
   }
 
-  Duration patience_;
+  Duration timeout_;
   std::shared_ptr<Worker> worker_;
 };
 
@@ -107,7 +107,7 @@ class FolderSource : public SourceTree {
   }
 
   TextResult read(const std::string& file) override {
-    // The files of a directory often hang together, behind one lock of the driver.
+    // When one read hangs, the others in its directory often block on the same driver lock.
     constexpr int kMostWaitsInADirectory = 2;
     const auto waits = waits_.find(above(file));
     if (waits != waits_.end() && waits->second == kMostWaitsInADirectory)

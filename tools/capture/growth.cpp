@@ -23,7 +23,8 @@ class Growth {
             std::chrono::round<std::chrono::milliseconds>(later.surveyed_at - earlier.surveyed_at)
                 .count()))) {}
 
-  // Counters that count nothing of ours get a rate each. Gives the growth of the rest.
+  // Returns the growth of each traffic meter. Every other counter that grew gets a `counter ...
+  // rate` command.
   std::map<hw::Meter, UInt128> read(const std::string& top,
                                     const hw::CounterDirectories& directories) {
     std::map<hw::Meter, UInt128> meters;
@@ -62,7 +63,7 @@ class Growth {
   bool was_reset = false;
 
  private:
-  // The one whose counters grew most. If none grew, one that has no counter.
+  // Picks the operation whose counters grew most or, if none grew, one that has no counter.
   static std::string_view operation_in(const std::map<hw::Meter, UInt128>& meters,
                                        hw::Meter first) {
     const auto likelihood = [&](const Word<hw::Operation>& operation) -> UInt128 {
@@ -81,7 +82,7 @@ class Growth {
     const auto before = number_in(earlier_.files, path);
     const auto after = number_in(later_.files, path);
     if (!before || !after) return 0;
-    // A narrow counter that went back has wrapped. One that counts nothing of ours may be a gauge.
+    // A narrow counter that decreased has wrapped. One that is tied to no meter may be a gauge.
     if (*after >= *before || (!counter.sticks && counter.bits < 64))
       return (*after - *before) & counter.top();
     was_reset = was_reset || !counter.counts.empty();

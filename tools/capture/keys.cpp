@@ -52,7 +52,7 @@ std::string filling_lines(const Keys& collection, std::size_t column, std::size_
   return text + (collection.is_object() ? '}' : ']');
 }
 
-// The first line goes on from `indent`, where the caller has left off.
+// Writes YAML block style. The caller has already written the first line up to column `indent`.
 std::string in_block(const Keys& collection, std::size_t indent) {
   std::string text;
   for (const auto& item : collection.items()) {
@@ -84,7 +84,7 @@ std::string with_plain_braces(std::string_view path) {
   return escaped;
 }
 
-// Numbers in a row become a range.
+// Consecutive numbers become a range.
 std::vector<std::string> brace_items(std::vector<std::string> names) {
   std::stable_sort(names.begin(), names.end(), [](const std::string& a, const std::string& b) {
     return parse_index(a) < parse_index(b);
@@ -105,7 +105,7 @@ std::string to_yaml(const Keys& topology) { return in_block(topology, 0); }
 
 void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>& paths) {
   constexpr std::size_t kLongestBraces = 72;
-  // By directory and value. A name that braces would take apart stands alone.
+  // Paths are grouped by directory and value. A name that brace expansion would split stays alone.
   std::map<std::tuple<std::string, std::string, std::string>,
            std::pair<const Keys*, std::vector<std::string>>>
       groups;

@@ -10,7 +10,7 @@ namespace hcafs::capture {
 // A part of a topology that is being put together. Its strings are UTF-8.
 using Keys = nlohmann::ordered_json;
 
-// Short collections go on one line, and long ones of plain values fill lines.
+// Short collections use flow style on one line, and long ones of scalars are wrapped.
 std::string to_yaml(const Keys& topology);
 
 // Adds each path with its value, as few keys as braces allow: "gids/{2..7}".

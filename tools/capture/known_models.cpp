@@ -14,7 +14,7 @@
 namespace hcafs::capture {
 namespace {
 
-// The names that tell drivers apart: those of their own counters.
+// Collects the names of driver-specific counters, which identify the driver.
 std::set<std::string> traits_of(const SurveyedDevice& device) {
   std::set<std::string> traits;
   for (const auto& [path, file] : device.files) {
@@ -57,8 +57,8 @@ Result<KnownModels> KnownModels::load() {
   return known;
 }
 
-int KnownModels::likeness(const Model& model, const Keys& keys,
-                          const std::set<std::string>& traits) {
+int KnownModels::similarity(const Model& model, const Keys& keys,
+                            const std::set<std::string>& traits) {
   constexpr Word<int> kWeights[] = {
       {"/pci/driver", 1000}, {"/hca_type", 500},      {"/node_type", 30}, {"/family", 20},
       {"/board_id", 10},     {"/port/link_layer", 5}, {"/port/rate", 5}};
@@ -82,10 +82,10 @@ Keys KnownModels::start_for(const SurveyedDevice& device) const {
   const Keys outline = outline_of(device);
   const std::set<std::string> traits = traits_of(device);
   const Model* nearest = &models_.front();
-  // More than small things can add up to by chance.
+  // A match must beat this score, which minor similarities cannot reach by chance.
   int best = 100;
   for (const Model& model : std::span(models_).subspan(1)) {
-    if (const int score = likeness(model, outline, traits); score > best) {
+    if (const int score = similarity(model, outline, traits); score > best) {
       best = score;
       nearest = &model;
     }
@@ -108,7 +108,7 @@ Keys KnownModels::start_for(const SurveyedDevice& device) const {
 }
 
 const hw::CounterSpec* KnownModels::counter_like(std::string name) const {
-  // As the counters_ext of vendors' drivers spell them.
+  // Vendor drivers use these spellings in counters_ext.
   if (name.ends_with("_64")) name.resize(name.size() - 3);
   if (name.starts_with("port_unicast")) name.erase(0, std::string_view("port_").size());
   const auto found = counters_.find(name);

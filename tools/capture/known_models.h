@@ -10,15 +10,15 @@
 
 namespace hcafs::capture {
 
-// The built-in models, as a capture draws on them.
+// The built-in models, against which a capture matches devices.
 class KnownModels {
  public:
   static Result<KnownModels> load();
 
-  // The keys that come before all others: the nearest model, and what it needs to take the
-  // device's protocol and link layers.
+  // Returns a device's initial keys: the closest model, and the keys that set its protocol and link
+  // layers.
   [[nodiscard]] Keys start_for(const SurveyedDevice& device) const;
-  // What a counter of that name counts in some model; null if in none.
+  // Finds a counter of that name in any model, or returns null.
   [[nodiscard]] const hw::CounterSpec* counter_like(std::string name) const;
 
  private:
@@ -28,9 +28,9 @@ class KnownModels {
     std::set<std::string> traits;
   };
 
-  static int likeness(const Model& model, const Keys& keys, const std::set<std::string>& traits);
+  static int similarity(const Model& model, const Keys& keys, const std::set<std::string>& traits);
 
-  // The first is for drivers that have none of their own.
+  // The first model is the fallback for unknown drivers.
   std::vector<Model> models_;
   std::map<std::string, hw::CounterSpec> counters_;
 };

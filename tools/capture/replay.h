@@ -9,7 +9,7 @@
 
 namespace hcafs::capture {
 
-// A topology, brought to life and surveyed as its source was.
+// Simulates a topology and surveys the result, for comparison with the source.
 class Replay {
  public:
   static Result<std::unique_ptr<fs::Simulation>> simulate(const std::string& topology);
@@ -17,7 +17,7 @@ class Replay {
       const std::string& topology,
       const std::function<void(std::size_t)>& progress = SurveyWatcher().progress);
 
-  // Each by the device's place in the topology.
+  // `index` is the device's position in the topology.
   [[nodiscard]] const SurveyedDevice& surveyed(std::size_t index) const {
     return survey_.at(index);
   }

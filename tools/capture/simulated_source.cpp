@@ -30,7 +30,7 @@ class SimulatedSource : public SourceTree {
   }
 
  private:
-  // Starts from the last place found, since a walk stays near it.
+  // The lookup starts from the last dentry found, since a tree walk stays near it.
   fs::DentryPtr find(const std::string& path) {
     while (!last_path_.empty() && !(path + '/').starts_with(last_path_ + '/')) {
       last_ = last_->parent;

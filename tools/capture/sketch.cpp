@@ -48,7 +48,7 @@ std::string Sketch::short_text(const std::vector<std::size_t>& usual_ports) cons
     const std::size_t count = device["ports"].size();
     device["ports"] = counted(device["ports"]);
     Keys first = keys_["devices"][at]["ports"][0];
-    // A switch's one port has a count already: that of its sockets.
+    // A switch's only port already has a `count`: the number of its external ports.
     const std::size_t sockets = first.value("count", count);
     first.erase("count");
     if (device["ports"].size() > 1 || !first.empty()) continue;
@@ -57,7 +57,7 @@ std::string Sketch::short_text(const std::vector<std::size_t>& usual_ports) cons
   }
   std::string each_alone = to_yaml(topology);
   topology["devices"] = counted(topology["devices"]);
-  // Devices that a source gives the same GUID cannot be counted together.
+  // Devices with the same GUID cannot share a `count`, so they are then listed one by one.
   return Replay::simulate(to_yaml(topology)) ? to_yaml(topology) : each_alone;
 }
 

@@ -22,12 +22,12 @@ class Sketch {
 
   explicit Sketch(Keys topology) : keys_(std::move(topology)) {}
 
-  // Makes those of the changes that leave it valid. A real host can have what a topology cannot,
+  // Applies the changes that keep the topology valid. A real host can have what a topology cannot,
   // such as two devices on one PCI function.
   void apply(std::span<const Change> changes, const Refused& refused);
   [[nodiscard]] std::string text() const { return to_yaml(keys_); }
-  // The same host in fewer words: like ports and devices are counted. `usual_ports` has each
-  // device's number of ports as its model would have it.
+  // Returns the same topology with identical ports and devices folded into a `count`. `usual_ports`
+  // has the default number of ports of each device's model.
   [[nodiscard]] std::string short_text(const std::vector<std::size_t>& usual_ports) const;
 
  private:

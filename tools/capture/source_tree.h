@@ -19,7 +19,7 @@ using FileKind = hw::FileSpec::Kind;
 // No sysfs value comes near it.
 constexpr std::size_t kMaxCapturedFileBytes = 1 << 20;
 
-// Files to capture a host from. Paths are relative to its top, which is "", and hold no link.
+// The files to capture a host from. Paths are relative to the root, "", and contain no symlink.
 class SourceTree {
  public:
   SourceTree() = default;
@@ -27,18 +27,19 @@ class SourceTree {
   SourceTree(const SourceTree&) = delete;
   SourceTree& operator=(const SourceTree&) = delete;
 
-  // The kind, the mode and a link's target. A pipe or a device node counts as absent.
+  // Like lstat(2), gives the kind and mode, plus a symlink's target. A FIFO or a device node counts
+  // as absent.
   virtual hw::FileSpec inspect(const std::string& path) = 0;
-  // In order.
+  // The names are sorted.
   virtual Result<std::vector<std::string>> list(const std::string& directory) = 0;
   virtual TextResult read(const std::string& file) = 0;
-  // For a source that is itself one device's directory.
+  // Names the device when the source is itself one device's directory.
   [[nodiscard]] virtual std::string own_name() const { return "rdma0"; }
 
   // Empty for what is no directory, or cannot be listed.
   std::vector<std::string> names_or_none(const std::string& directory);
-  // Follows links by hand, so that none leads out of the tree; nothing if one would, or dangles.
-  // `sys` is where an absolute link to /sys leads.
+  // Resolves symlinks inside the tree, and returns nullopt if one escapes or dangles. `sys` is
+  // where an absolute symlink to /sys leads.
   std::optional<std::string> resolve(const std::string& path,
                                      const std::optional<std::string>& sys);
 };
@@ -53,7 +54,7 @@ inline std::string above(const std::string& path) {
 }
 inline std::string last_name(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
-// A read or a listing that takes longer than `patience` fails with ETIMEDOUT.
+// A read or a listing that takes longer than `timeout` fails with ETIMEDOUT.
 SourceTreePtr folder_source(const std::string& folder, Duration timeout);
 
 // A tar or zip archive, compressed or not, or a ttar. `progress` gets the count of entries so far.

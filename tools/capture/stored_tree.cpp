@@ -5,8 +5,8 @@
 namespace hcafs::capture {
 namespace {
 
-// Empty for a name that stands for the top, or leads out.
-std::string tidied(std::string_view name) {
+// Returns an empty path for a name that means the root or escapes it.
+std::string normalized_path(std::string_view name) {
   constexpr std::size_t kDeepest = 64;
   std::vector<std::string> steps = split(name, '/');
   std::erase(steps, ".");
@@ -33,18 +33,18 @@ bool is_padded(std::string_view bytes) {
 }
 
 bool StoredTree::wants(std::string_view name) const {
-  return doubtful_bytes_ < kMaxBytes / 4 || surely_matters(tidied(name));
+  return speculative_bytes_ < kMaxBytes / 4 || surely_matters(normalized_path(name));
 }
 
 Status StoredTree::add(std::string_view name, hw::FileSpec file) {
   constexpr std::size_t kBookkeeping = 200;
-  std::string path = tidied(name);
+  std::string path = normalized_path(name);
   if (path.empty() || !wants(path)) return {};
-  // A value of zeros alone stays, as the mark of a read that failed.
+  // A value of only NULs is kept, since it marks a read that failed.
   if (is_padded(file.text) && file.text.front() != '\0')
     file.text = file.text.substr(0, file.text.find('\0'));
   std::size_t cost = file.text.size();
-  const bool is_doubtful = !surely_matters(path);
+  const bool is_speculative = !surely_matters(path);
   directories_[above(path)][last_name(path)] = std::move(file);
   do {
     cost += kBookkeeping + path.size();
@@ -54,14 +54,14 @@ Status StoredTree::add(std::string_view name, hw::FileSpec file) {
                .try_emplace(last_name(path), hw::FileSpec{.kind = FileKind::kDirectory})
                .second);
   bytes_ += cost;
-  doubtful_bytes_ += is_doubtful ? cost : 0;
+  speculative_bytes_ += is_speculative ? cost : 0;
   return bytes_ <= kMaxBytes
              ? Status()
              : failure(EFBIG, "more than the limit of {} MiB of sysfs files", kMaxBytes >> 20);
 }
 
 Status StoredTree::add_copy(std::string_view name, std::string_view of) {
-  const hw::FileSpec* original = find(tidied(of));
+  const hw::FileSpec* original = find(normalized_path(of));
   return original != nullptr ? add(name, *original) : Status();
 }
 

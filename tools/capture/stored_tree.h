@@ -16,9 +16,9 @@ class StoredTree : public SourceTree {
 
   // Whether the contents of that entry are worth reading.
   [[nodiscard]] bool wants(std::string_view name) const;
-  // `name` is as the archive spells it. One that leads out of the archive is passed over.
+  // `name` is the path in the archive. An entry whose path escapes the archive is skipped.
   Status add(std::string_view name, hw::FileSpec file);
-  // For a hard link.
+  // Adds a hard link, as a copy of the entry `of`.
   Status add_copy(std::string_view name, std::string_view of);
 
   hw::FileSpec inspect(const std::string& path) override;
@@ -31,14 +31,15 @@ class StoredTree : public SourceTree {
   // By directory, then by name.
   std::map<std::string, std::map<std::string, hw::FileSpec>> directories_;
   std::size_t bytes_ = 0;
-  // Of entries whose path does not say that they matter, as in a bare copy of a device.
-  std::size_t doubtful_bytes_ = 0;
+  // The bytes kept speculatively: their paths are not recognised, but may be a copied device
+  // directory.
+  std::size_t speculative_bytes_ = 0;
 };
 
-// Plain tar takes sysfs at its word that a value has 4096 bytes, and makes up the rest with zeros.
+// sysfs reports an st_size of 4096 for attributes, so plain tar pads each value with NULs.
 bool is_padded(std::string_view bytes);
 
-// Prometheus's text archive.
+// Parses ttar, the text archive format of Prometheus's test fixtures.
 Status read_ttar(std::string_view text, StoredTree& into);
 
 }  // namespace hcafs::capture

@@ -13,7 +13,7 @@
 namespace hcafs::capture {
 namespace {
 
-// Nothing else of a function is opened: reading config, vpd or rom wakes or stalls hardware.
+// No other PCI attribute is opened: reading config, vpd or rom wakes or stalls hardware.
 constexpr std::string_view kPciAttributes[] = {"vendor",
                                                "device",
                                                "subsystem_vendor",
@@ -35,7 +35,7 @@ constexpr std::string_view kPciAttributes[] = {"vendor",
                                                "physfn"};
 constexpr std::string_view kNetdevAttributes[] = {"address", "mtu", "dev_port", "dev_id", "type"};
 
-// What a topology can hold, of what an archive can.
+// Whether a topology can express this entry. An archive allows paths that a topology does not.
 bool can_be_stated(const std::string& path, const hw::FileSpec& file) {
   constexpr std::size_t kLongestPath = 512;
   const auto is_path = [](const std::string& text) {
@@ -113,13 +113,13 @@ class Surveyor {
         recorded == recorded_errors_.end() ? source_.read(path) : Error{recorded->second, {}};
     if (text && is_padded(*text)) {
       text->resize(text->find('\0'));
-      // Nothing but padding: tar could not read it, and does not say why.
+      // The file is all padding: tar could not read it, and did not record the errno.
       if (text->empty() && last_name(path) != "uevent")
         text = Error{last_name(above(path)) == "power" ? EIO : EINVAL, {}};
     }
     file.read_error = text.code();
     if (text) file.text = std::move(*text);
-    // Every host has these.
+    // These reads fail on every host.
     const bool is_usual =
         (text.code() == EINVAL && path.find("/gid_attrs/") != std::string::npos) ||
         path.ends_with("/autosuspend_delay_ms");
@@ -253,7 +253,7 @@ std::vector<std::string> names_below(const hw::Files& files, const std::string& 
        file != files.end() && file->first.starts_with(prefix);) {
     const std::size_t slash = file->first.find('/', prefix.size());
     if (slash == std::string::npos) names.push_back(file->first.substr(prefix.size()));
-    // What is deeper ends before the character that follows the slash.
+    // Skips the subtree: '0' is the character after '/', so every deeper path sorts before it.
     file = slash == std::string::npos ? std::next(file)
                                       : files.lower_bound(file->first.substr(0, slash) + '0');
   }

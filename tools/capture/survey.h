@@ -15,21 +15,21 @@ namespace hcafs::capture {
 // What a source holds about one RDMA device, file by file and not yet interpreted.
 struct SurveyedDevice {
   std::string name;
-  // Below the device's own directory, directories included.
+  // Paths are relative to the device's directory, and include directories.
   hw::Files files;
-  // False if the modes are a checkout's and not the kernel's.
+  // False if the file modes come from a source checkout and not from sysfs.
   bool has_modes = true;
-  // From the root bus down to its function; empty if the source does not say.
+  // The PCI addresses from the root bus down to the function; empty if the source does not say.
   std::vector<hw::PciAddress> pci_path;
   bool is_software = false;
   hw::Files pci;
   std::map<std::string, hw::Files> netdevs;
-  // Whether a lack of netdevs means that it has none.
+  // Whether the source records netdevs at all, so that an empty `netdevs` means none.
   bool shows_netdevs = false;
   RealTime surveyed_at;
 };
 
-// In the order in which the kernel registered them, as far as that shows.
+// Devices are in the kernel's registration order, as far as the source shows it.
 using Survey = std::vector<SurveyedDevice>;
 
 struct SurveyWatcher {
@@ -41,7 +41,7 @@ struct SurveyWatcher {
 // Finds the devices wherever they are in the source; ENODEV if there is none.
 Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher = {});
 
-// Without the blanks around it; nothing unless the file was read.
+// Returns a file's trimmed text, or nullopt unless it was read successfully.
 std::optional<std::string> value_in(const hw::Files& files, std::string_view path);
 // Decimal, or hexadecimal after 0x.
 std::optional<std::uint64_t> number_in(const hw::Files& files, std::string_view path,

@@ -53,7 +53,8 @@ void append_ttar_line(std::string& text, std::string_view line) {
 }
 
 TextResult read_ttar_contents(TtarLines& lines, std::string_view stated_count) {
-  // An editor that has put blanks here has put them after the values too.
+  // If an editor added trailing spaces here, it damaged the values too, so the count is not
+  // trimmed.
   const auto count = parse_digits(stated_count);
   if (!count) return lines.damaged(quoted_excerpt(stated_count) + " is not a count of lines");
   std::string text;

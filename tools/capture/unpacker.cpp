@@ -29,7 +29,7 @@ Status Unpacker::open(int descriptor) {
     archive_set_error(reader, EINVAL, "%s", reason.substr(reason.find(' ') + 1).c_str());
     return -1;
   };
-  // Only those that are built in: for others the library would start a program.
+  // Only built-in filters are enabled: for others, libarchive would run an external program.
   for (const auto support : {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
                              archive_read_support_filter_zstd, archive_read_support_format_raw,
                              archive_read_support_format_empty})
@@ -58,7 +58,7 @@ Status Unpacker::feed(archive* reader) {
 }
 
 Status Unpacker::finish() {
-  // More padding than any tar has. A source of endless zeros must end too.
+  // This allows more padding than any tar has, yet stops on an endless stream of zeros.
   constexpr int kMostBuffers = 256;
   la_ssize_t count = is_empty_ ? 0 : 1;
   for (int left = kMostBuffers; left > 0 && count > 0; --left)

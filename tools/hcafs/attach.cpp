@@ -41,7 +41,7 @@ class AttachCommand : public Subcommand {
   }
 
  private:
-  // The runtime writes the container's state to us. The container still has the host's root.
+  // The OCI runtime writes the container's state to stdin. The hook runs before pivot_root(2).
   static Status attach_as_hook(const std::string& directory) {
     constexpr std::size_t kMostBytes = 16 << 20;
     try {

@@ -4,7 +4,7 @@
 namespace hcafs::tools {
 namespace {
 
-// A topology opens with a key or with YAML's own marks, and a scenario with a command.
+// A topology starts with a key or with YAML syntax, and a scenario with a command.
 bool looks_like_topology(const Source& source) {
   const std::string name = lower_case(source.name);
   if (name.ends_with(".yaml") || name.ends_with(".yml")) return true;

@@ -15,11 +15,11 @@
 namespace hcafs::tools {
 namespace {
 
-using Offers = std::vector<std::string>;
+using Candidates = std::vector<std::string>;
 
-Offers names_in_folder(const std::string& folder, const std::string& prefix = "",
-                       bool marks_folders = false) {
-  Offers names;
+Candidates names_in_folder(const std::string& folder, const std::string& prefix = "",
+                           bool marks_folders = false) {
+  Candidates names;
   boost::system::error_code error;
   for (boost::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -31,8 +31,8 @@ Offers names_in_folder(const std::string& folder, const std::string& prefix = ""
   return names;
 }
 
-// The shell's completion calls it with the words so far, of which the last is being typed. It
-// prints what could stand there, or nothing where a file's name would.
+// Shell completion calls this with the words so far, of which the last is being typed. It prints
+// the candidates, or nothing where a file name is expected.
 class CompleteCommand : public Subcommand {
  public:
   CompleteCommand() : Subcommand("complete", "") { rest_name = "WORDS..."; }
@@ -48,16 +48,16 @@ class CompleteCommand : public Subcommand {
   }
 
  private:
-  Offers offers() {
-    Offers names;
+  Candidates offers() {
+    Candidates names;
     for (const auto& command : subcommands()) {
       if (!rest.empty() && command->name == rest.front()) return offers_within(*command);
       if (!command->summary.empty()) names.emplace_back(command->name);
     }
-    return rest.empty() ? names : Offers();
+    return rest.empty() ? names : Candidates();
   }
 
-  Offers offers_within(Subcommand& command) {
+  Candidates offers_within(Subcommand& command) {
     std::map<std::string, Option> options;
     for (const Option& option : command.options()) {
       for (const std::string& spelling : split(option.names, ','))
@@ -71,7 +71,7 @@ class CompleteCommand : public Subcommand {
       if (++at == rest.size()) return values_of(option->second);
       if (option->second.names == mount_.option().names) mount_.given = rest[at];
     }
-    Offers all;
+    Candidates all;
     if (typed_.starts_with('-')) {
       for (const auto& [spelling, option] : options) all.push_back(spelling);
       return all;
@@ -82,14 +82,14 @@ class CompleteCommand : public Subcommand {
     return all;
   }
 
-  static Offers values_of(const Option& option) {
+  static Candidates values_of(const Option& option) {
     if (option.names == "--preset") return hw::built_in_names("presets");
     if (option.names == "--scenario") return hw::built_in_names("scenarios");
     if (option.names == "--log-level") return {"debug", "info", "warning", "error", "off"};
-    return option.names == "--clock" ? split(option.value, '|') : Offers();
+    return option.names == "--clock" ? split(option.value, '|') : Candidates();
   }
 
-  static Offers operands_of(std::string_view command, const std::vector<std::string>& words) {
+  static Candidates operands_of(std::string_view command, const std::vector<std::string>& words) {
     if (command == "ctl") return fs::words_after(words);
     if (command == "list") return {"MODEL", "PRESET", "SCENARIO"};
     if (command != "dump") return {};
@@ -97,10 +97,10 @@ class CompleteCommand : public Subcommand {
     return {words.empty() ? "DEVICE" : "SEGMENT"};
   }
 
-  [[nodiscard]] Offers filled_in(const std::string& word) const {
+  [[nodiscard]] Candidates filled_in(const std::string& word) const {
     if (word == "MODEL" || word == "PRESET" || word == "SCENARIO")
       return hw::built_in_names(lower_case(word) + 's');
-    Offers all;
+    Candidates all;
     if (word == "KIND") {
       for (const hw::ProtocolError& error : hw::protocol_errors())
         all.insert(all.end(), {std::string(error.name()), std::string(error.alias)});
@@ -116,7 +116,7 @@ class CompleteCommand : public Subcommand {
     return all;
   }
 
-  [[nodiscard]] Offers names_on_mount(const std::string& root, const std::string& word) const {
+  [[nodiscard]] Candidates names_on_mount(const std::string& root, const std::string& word) const {
     const std::string devices = root + "/sys/class/infiniband/";
     if (word == "DEVICE") return names_in_folder(devices);
     const std::string folder = typed_.substr(0, typed_.rfind('/') + 1);

@@ -7,7 +7,7 @@
 namespace hcafs::tools {
 namespace {
 
-// One word is a whole line. Of several, each stays one word, whatever the shell left in it.
+// A single argument is a whole command line. Several arguments are quoted, so each stays one word.
 std::string command_line(const std::vector<std::string>& words) {
   if (words.size() == 1) return words.front() + '\n';
   std::string line;

@@ -12,7 +12,7 @@ namespace hcafs::tools {
 namespace {
 
 Status check_supervisor() {
-  // A filter takes either this or a privilege, which `run` has in its namespace.
+  // A seccomp filter needs either no_new_privs or CAP_SYS_ADMIN, which `run` has in its namespace.
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
   const auto listener = mount::trap_rdma_calls(true);
   return listener ? Status()

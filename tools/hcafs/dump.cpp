@@ -88,7 +88,7 @@ class DumpCommand : public Subcommand {
     return decoded.code() == EINVAL || decoded.code() == EISDIR ? bad_input(decoded) : decoded;
   }
 
-  // Breadth first, each object once.
+  // Follows references breadth first, and dumps each object once.
   Status dump_device() {
     const std::uint64_t depth = TRY(bad_input(parse_number(depth_.value_or("0")).at("--depth")));
     const std::string& device = words_.front();

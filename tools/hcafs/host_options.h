@@ -19,7 +19,7 @@ struct HostOptions {
   std::optional<std::string> log_level;
   std::optional<std::string> log_file;
 
-  // These, followed by `others`.
+  // Returns these options, followed by `others`.
   std::vector<Option> with(std::vector<Option> others);
 
   [[nodiscard]] Result<hw::Topology> load_topology() const;
@@ -28,7 +28,7 @@ struct HostOptions {
   [[nodiscard]] Result<Duration> busy_poll_span() const;
   // Empties the trace file, so call it once nothing else is likely to fail.
   Status open_trace(fs::Simulation& simulation) const;
-  // When the tree can first be read.
+  // Call this as soon as the tree can be read.
   void start_clock(fs::Simulation& simulation) const;
 };
 

@@ -7,10 +7,10 @@
 
 namespace hcafs::tools {
 
-// Warnings and errors.
+// Sends warnings and errors to standard error.
 void log_to_standard_error();
 Status set_log_level(const std::string& level);
-// Appends.
+// Appends the log to `path`.
 Status log_to_file(const std::string& path);
 // For a daemon that has left its terminal.
 void log_to_syslog();

@@ -11,7 +11,7 @@ struct MountOption {
   Option option() {
     return {"-m,--mount", "DIR", "The mount; the default is $HCAFS_MOUNT", &given};
   }
-  // The mount's folder, once it is known to hold a live one.
+  // Returns the mount point, after checking that a live hcafs mount is on it.
   [[nodiscard]] Result<std::string> directory() const;
 };
 

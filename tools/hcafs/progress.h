@@ -18,7 +18,7 @@ class Progress {
   Progress& operator=(const Progress&) = delete;
 
   void show(const std::function<std::string()>& text);
-  // Before anything else is printed there.
+  // Erases the line. Call it before printing anything else to standard error.
   void clear();
 
  private:

@@ -35,12 +35,12 @@ class Subcommand {
   Subcommand& operator=(const Subcommand&) = delete;
 
   virtual std::vector<Option> options() { return {}; }
-  // Gives the exit status. An error is printed, and ends in `failure_status`, or in `usage_status`
-  // if it went through `bad_input`.
+  // Returns the exit status. An error is printed, and the program exits with `failure_status`, or
+  // with `usage_status` if the error went through `bad_input`.
   virtual Result<int> run() = 0;
 
   const std::string_view name;
-  // Empty for one that the help leaves out.
+  // An empty summary hides the subcommand from the help.
   const std::string_view summary;
   // If set, every word from the first that is not an option goes to `rest`, untouched. This is what
   // the help calls them.
@@ -57,7 +57,7 @@ struct Registered {
   Registered() { subcommands().push_back(std::make_unique<T>()); }
 };
 
-// Not an errno: the user's words or files are at fault.
+// This is not an errno: it marks an error in the user's arguments or input files.
 constexpr int kBadInput = -100;
 
 inline Error bad_input(const Error& error) { return {kBadInput, error.reason}; }
@@ -68,7 +68,7 @@ Result<T> bad_input(Result<T> result) {
   return result;
 }
 
-// To standard output.
+// Writes to standard output.
 Status print(std::string_view text);
 // Columns as wide as their widest cell.
 std::string format_table(const std::vector<std::vector<std::string>>& rows);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "fs/abi/driver_abi.h"
 #include "fs/abi/netlink_message.h"
 #include "hw/dump/cursor.h"
 
@@ -61,8 +62,8 @@ NetlinkAttributes describe_device(hw::Device& device) {
       .number<U64>(RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, identity.sys_image_guid.value)
       .number<U8>(RDMA_NLDEV_ATTR_DEV_NODE_TYPE, static_cast<U8>(spec.node_type));
   if (!spec.fw_ver.empty()) attributes.text(RDMA_NLDEV_ATTR_FW_VERSION, spec.fw_ver.substr(0, 31));
-  const std::string_view protocol =
-      spec.driver == "hfi1" ? "opa" : word_for(kProtocols, spec.transport(spec.first_port()));
+  std::string_view protocol = driver_abi(spec).protocol;
+  if (protocol.empty()) protocol = word_for(kProtocols, spec.transport(spec.first_port()));
   if (!protocol.empty()) attributes.text(RDMA_NLDEV_ATTR_DEV_PROTOCOL, protocol);
   return attributes;
 }
@@ -118,7 +119,7 @@ Result<Messages> get_verbs_node(hw::Host& host, const NetlinkRequest& request) {
           .number<U64>(RDMA_NLDEV_ATTR_CHARDEV, hw::kStandInMajor << 8 | hw::kStandInMinor)
           .number<U64>(RDMA_NLDEV_ATTR_CHARDEV_ABI, device->spec().verbs_abi.value_or(0))
           .text(RDMA_NLDEV_ATTR_CHARDEV_NAME, fmt::format("uverbs{}", *number))
-          .number<U32>(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, hw::driver_id(device->spec()))};
+          .number<U32>(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, driver_abi(device->spec()).id)};
 }
 
 // As in the kernel, this asks the hardware and not the cache of hw_counters.

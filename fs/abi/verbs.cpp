@@ -1,13 +1,8 @@
 #include "fs/abi/verbs.h"
 
 #include <endian.h>
-#include <rdma/bnxt_re-abi.h>
-#include <rdma/efa-abi.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
-#include <rdma/irdma-abi.h>
-#include <rdma/mlx4-abi.h>
-#include <rdma/mlx5-abi.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <unistd.h>
 
@@ -16,15 +11,13 @@
 #include <utility>
 #include <vector>
 
+#include "fs/abi/driver_abi.h"
 #include "hw/host/codes.h"
 
 namespace hcafs::fs {
 namespace {
 
-constexpr std::uint32_t kMaxWorkRequests = 32768;
-constexpr std::uint32_t kMaxCompletions = 4194303;
-
-// One of the commands that used to be written to the node, and now travel inside the ioctl.
+// An IB_USER_VERBS_CMD_, which UVERBS_METHOD_INVOKE_WRITE carries inside the ioctl.
 struct VerbsCommand {
   const hw::DevicePtr& device;
   VerbsClient& client;
@@ -38,57 +31,11 @@ struct VerbsReply {
   std::string driver;
 };
 
-// The least that each provider needs to open a context.
-std::string driver_context(const hw::Device& device) {
-  const hw::DeviceSpec& spec = device.spec();
-  const auto page = static_cast<std::uint32_t>(sysconf(_SC_PAGESIZE));
-  if (spec.driver == "mlx5") {
-    return to_bytes(
-        mlx5_ib_alloc_ucontext_resp{.qp_tab_size = hw::kMaxQps,
-                                    .bf_reg_size = 512,
-                                    .tot_bfregs = 16,
-                                    .cache_line_size = 64,
-                                    .max_sq_desc_sz = 512,
-                                    .max_rq_desc_sz = 512,
-                                    .max_send_wqebb = kMaxWorkRequests,
-                                    .max_recv_wr = kMaxWorkRequests,
-                                    .max_srq_recv_wr = kMaxWorkRequests,
-                                    .num_ports = static_cast<std::uint16_t>(spec.ports.size()),
-                                    .response_length = sizeof(mlx5_ib_alloc_ucontext_resp),
-                                    .log_uar_size = 12,
-                                    .num_uars_per_page = 1});
-  }
-  if (spec.driver == "mlx4")
-    return to_bytes(mlx4_ib_alloc_ucontext_resp{.qp_tab_size = hw::kMaxQps, .cqe_size = 64});
-  if (spec.driver == "efa")
-    return to_bytes(efa_ibv_alloc_ucontext_resp{
-        .cmds_supp_udata_mask = EFA_USER_CMDS_SUPP_UDATA_CREATE_AH, .sub_cqs_per_cq = 1});
-  if (spec.driver == "bnxt_re")
-    return to_bytes(bnxt_re_uctx_resp{
-        .max_qp = hw::kMaxQps, .pg_size = page, .cqe_sz = 32, .max_cqd = kMaxCompletions});
-  if (spec.driver == "irdma")
-    return to_bytes(irdma_alloc_ucontext_resp{
-        .max_qps = hw::kMaxQps, .kernel_ver = IRDMA_ABI_VER, .hw_rev = 2});
-  return {};
-}
-
 Result<VerbsReply> get_context(const VerbsCommand& command) {
   const std::uint32_t vectors = command.device->function()->world().spec.cpus;
   const auto events = static_cast<std::uint32_t>(TRY(command.client.add_event_descriptor()));
   return VerbsReply{to_bytes(ib_uverbs_get_context_resp{events, vectors}),
-                    driver_context(*command.device)};
-}
-
-// Each provider unpacks it in its own way.
-std::uint64_t packed_fw_ver(const hw::DeviceSpec& spec) {
-  std::vector<std::string> parts = split(spec.fw_ver, '.');
-  parts.resize(4);
-  const auto part = [&](std::size_t at) { return parse_digits(parts[at]).value_or(0) & 0xffff; };
-  if (spec.driver == "irdma") return part(0) << 32 | part(1);
-  if (spec.driver == "bnxt_re")
-    return (part(0) & 0xff) | (part(1) & 0xff) << 8 | (part(2) & 0xff) << 16 |
-           (part(3) & 0xff) << 24;
-  return part(0) << 32 | part(1) << 16 | part(2);
+                    driver_abi(command.device->spec()).context(command.device->spec())};
 }
 
 Result<VerbsReply> query_device(const VerbsCommand& command) {
@@ -97,7 +44,7 @@ Result<VerbsReply> query_device(const VerbsCommand& command) {
   const hw::PciSpec pci = spec.pci.value_or(hw::PciSpec{.vendor = 0});
   ib_uverbs_ex_query_device_resp all{};
   ib_uverbs_query_device_resp& base = all.base;
-  base.fw_ver = packed_fw_ver(spec);
+  base.fw_ver = driver_abi(spec).packed_fw_ver(spec.fw_ver);
   base.node_guid = htobe64(identity.node_guid.value);
   base.sys_image_guid = htobe64(identity.sys_image_guid.value);
   base.max_mr_size = ~0ULL;
@@ -131,12 +78,12 @@ Result<VerbsReply> query_device(const VerbsCommand& command) {
 }
 
 std::uint8_t speed_code(hw::Speed speed) {
-  // This call has no room for a later one.
+  // enum ib_port_speed. active_speed has 8 bits, so XDR does not fit.
   return static_cast<std::uint8_t>(1U << static_cast<unsigned>(std::min(speed, hw::Speed::kNdr)));
 }
 
 Result<VerbsReply> query_port(const VerbsCommand& command) {
-  constexpr std::uint32_t kGidsFromAddresses = 1 << 26;
+  constexpr std::uint32_t kGidsFromAddresses = 1 << 26;  // IB_UVERBS_PCF_IP_BASED_GIDS
   if (command.input.size() < sizeof(ib_uverbs_query_port))
     return failure(ENOSPC, "the command is cut short");
   const hw::DevicePort port{
@@ -169,9 +116,8 @@ Result<VerbsReply> query_port(const VerbsCommand& command) {
       .flags = is_roce ? std::uint8_t{1} : std::uint8_t{0}})};
 }
 
-// irdma's provider opens no context without a protection domain of its own.
-Result<VerbsReply> grant_to_irdma(const VerbsCommand& command) {
-  if (command.device->spec().driver != "irdma")
+Result<VerbsReply> grant_pd(const VerbsCommand& command) {
+  if (!driver_abi(command.device->spec()).needs_pd)
     return failure(EOPNOTSUPP, "only queries are simulated");
   return VerbsReply();
 }
@@ -188,8 +134,8 @@ constexpr VerbsRow kVerbsRows[] = {
     {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
      offsetof(ib_uverbs_ex_query_device_resp, odp_caps), query_device},
     {IB_USER_VERBS_CMD_QUERY_PORT, sizeof(ib_uverbs_query_port_resp), query_port},
-    {IB_USER_VERBS_CMD_ALLOC_PD, sizeof(ib_uverbs_alloc_pd_resp), grant_to_irdma},
-    {IB_USER_VERBS_CMD_DEALLOC_PD, 0, grant_to_irdma},
+    {IB_USER_VERBS_CMD_ALLOC_PD, sizeof(ib_uverbs_alloc_pd_resp), grant_pd},
+    {IB_USER_VERBS_CMD_DEALLOC_PD, 0, grant_pd},
 };
 
 using VerbsAttributes = std::map<std::uint16_t, ib_uverbs_attr>;

@@ -35,16 +35,14 @@ Result<Action> parse_pause(Arguments& /*arguments*/) {
   return [](Context& context) -> TextResult {
     context.host.world().clock.pause();
     context.clock_chosen = true;
-    // A cache that was filled a moment ago would stay that moment behind for good.
-    for (const hw::DevicePtr& device : context.host.inventory().devices()) device->expire_caches();
-    context.host.world().journal.record("clock", "pause");
+    context.emit({hw::event::ClockPaused()});
     return "";
   };
 }
 
 Result<Action> parse_resume(Arguments& /*arguments*/) {
   return [](Context& context) -> TextResult {
-    context.host.world().journal.record("clock", "resume");
+    context.emit({hw::event::ClockResumed()});
     context.host.world().clock.resume();
     context.clock_chosen = true;
     return "";
@@ -55,8 +53,7 @@ Result<Action> parse_speed(Arguments& arguments) {
   const std::uint64_t speed = TRY(hw::parse_factor(TRY(arguments.next("FACTOR"))));
   return [speed](Context& context) -> TextResult {
     context.host.world().clock.set_speed(speed);
-    context.host.world().journal.record(
-        "clock", fmt::format("speed {}", static_cast<double>(speed) / kMillion));
+    context.emit({hw::event::ClockSpeedSet{speed}});
     return "";
   };
 }

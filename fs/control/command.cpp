@@ -75,8 +75,9 @@ Result<const Command*> find_command(std::span<const std::string> words) {
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> all = [] {
     std::vector<Command> rows;
-    for (const auto group : {port_commands(), file_commands(), clock_commands(), queue_commands(),
-                             device_commands(), ice_commands()}) {
+    for (const auto group :
+         {port_commands(), subnet_commands(), netdev_commands(), file_commands(), fault_commands(),
+          clock_commands(), queue_commands(), device_commands(), ice_commands()}) {
       rows.insert(rows.end(), group.begin(), group.end());
     }
     rows.push_back(kHelp);
@@ -94,8 +95,7 @@ Result<ParsedCommand> parse_command(std::span<const std::string> words) {
     Result<Action> action = command->parse(arguments);
     // A misspelt option explains more than what its absence led to.
     const Status finished = arguments.finish();
-    if (!finished && (action || finished.error().reason.starts_with("unknown option")))
-      return finished.error();
+    if (!finished && (action || arguments.has_unknown_option())) return finished.error();
     return action;
   };
   Result<Action> action = parse();

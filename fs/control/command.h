@@ -17,12 +17,20 @@ struct Context {
   hw::Host& host;
   Vfs& vfs;
   hw::Catalogue& catalogue;
+  // What the running command wants its user to know, though it succeeds.
+  std::vector<std::string> notes;
   // A command has said whether the clock runs.
   bool clock_chosen = false;
+
+  template <typename... Args>
+  void note(fmt::format_string<Args...> text, Args&&... args) {
+    notes.push_back(fmt::format(text, std::forward<Args>(args)...));
+  }
+  void emit(const hw::Event& event) { host.world().emit(event); }
 };
 
 // A command that has been parsed. It looks up its names when it runs, under the host's change lock,
-// and checks all it can before it changes anything. It gives its reply, which is mostly empty.
+// and checks all it can before it changes anything. It gives its output, which is mostly empty.
 using Action = std::function<TextResult(Context&)>;
 
 // One row of the control language. It feeds the parser, `help` and the shell's completion.
@@ -41,7 +49,10 @@ const std::vector<Command>& all_commands();
 
 // Each lives in the file of the same name, and is listed in command.cpp.
 std::span<const Command> port_commands();
+std::span<const Command> subnet_commands();
+std::span<const Command> netdev_commands();
 std::span<const Command> file_commands();
+std::span<const Command> fault_commands();
 std::span<const Command> clock_commands();
 std::span<const Command> device_commands();
 std::span<const Command> ice_commands();
@@ -65,5 +76,9 @@ auto one_of(const Word<T> (&words)[kCount]) {
 }
 
 inline TextResult any_text(std::string_view text) { return std::string(text); }
+
+inline TextResult no_output(const Status& status) {
+  return status ? TextResult("") : status.error();
+}
 
 }  // namespace hcafs::fs

@@ -9,8 +9,8 @@ namespace hcafs::fs {
 namespace {
 
 bool is_placeholder(std::string_view word) {
-  constexpr std::string_view kPlaceholders[] = {"N",    "N/s",    "IP",      "NAME",
-                                                "TIME", "FACTOR", "COMMAND", "QPN"};
+  constexpr std::string_view kPlaceholders[] = {"N",      "N/s",     "IP",  "NAME", "TIME",
+                                                "FACTOR", "COMMAND", "QPN", "KEY",  "TEXT"};
   return std::find(std::begin(kPlaceholders), std::end(kPlaceholders), word) !=
          std::end(kPlaceholders);
 }

@@ -47,10 +47,10 @@ Status Controller::schedule(Agenda::Item item, Action action, const std::string&
         std::max(rehearsal_->horizon, std::min(item.last, item.due + item.period));
   item.run = [this, &world, action = std::move(action), origin, line = item.line] {
     const TextResult reply = action(context_);
+    context_.notes.clear();
     if (reply) return;
     if (!rehearsal_) {
-      world.journal.record("schedule", fmt::format("failed {} {}", in_quotes(line),
-                                                   in_quotes(reply.error().reason)));
+      world.emit({hw::event::ScheduledLineFailed{line, reply.error().reason}});
       spdlog::warn("{}: {}", origin.empty() ? line : origin, reply.error().reason);
     } else if (rehearsal_->outcome) {
       rehearsal_->outcome = reply.error().at(fmt::format(
@@ -62,6 +62,7 @@ Status Controller::schedule(Agenda::Item item, Action action, const std::string&
 }
 
 TextResult Controller::execute_now(const SourceLine& line) {
+  context_.notes.clear();
   const std::vector<std::string> all = TRY(split_words(line.text));
   if (all.empty()) return "";
   std::span<const std::string> words = all;
@@ -75,9 +76,11 @@ TextResult Controller::execute_now(const SourceLine& line) {
 }
 
 TextResult Controller::execute(std::string_view line) {
-  TextResult reply = context_.host.change([&] {
+  TextResult reply = context_.host.change([&]() -> TextResult {
     context_.host.catch_up();
-    return execute_now({.text = std::string(line)});
+    std::string output = TRY(execute_now({.text = std::string(line)}));
+    for (const std::string& note : context_.notes) output += "note: " + note + '\n';
+    return output;
   });
   spdlog::debug("control {}: {}", quoted_excerpt(line), reply ? "ok" : reply.error().reason);
   return reply;
@@ -85,10 +88,9 @@ TextResult Controller::execute(std::string_view line) {
 
 Status Controller::execute(const std::vector<SourceLine>& lines) {
   for (const SourceLine& line : lines) {
-    const std::string reply =
-        TRY(context_.host.change([&] { return execute_now(line); }).at(line.origin));
-    if (reply.starts_with("note: ") && !rehearsal_)
-      spdlog::warn("{}: {}", line.origin, reply.substr(6, reply.find('\n') - 6));
+    TRY(context_.host.change([&] { return execute_now(line); }).at(line.origin));
+    if (!context_.notes.empty() && !rehearsal_)
+      spdlog::warn("{}: {}", line.origin, context_.notes.front());
   }
   return {};
 }

@@ -44,15 +44,17 @@ Result<Action> parse_plug(Arguments& arguments) {
   return [request](Context& context) { return plug(context, request); };
 }
 
+bool is_virtual_function(const hw::PciFunctionPtr& function) {
+  return function->pci() && function->pci().value().physical;
+}
+
 Result<Action> parse_unplug(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   return [pattern](Context& context) -> TextResult {
     auto functions = TRY(select_functions(context, pattern));
-    std::erase_if(functions, [](const hw::PciFunctionPtr& function) {
-      return function->pci() && function->pci().value().physical;
-    });
+    std::erase_if(functions, is_virtual_function);
     if (functions.empty())
-      return invalid("a virtual function goes with its parent, or with a write to sriov_numvfs");
+      return invalid("a virtual function goes with its parent, or with vfs DEVICE 0");
     for (const hw::PciFunctionPtr& function : functions) context.host.unplug(function);
     return "";
   };
@@ -86,6 +88,77 @@ Result<Action> parse_reset(Arguments& arguments) {
   };
 }
 
+Result<Action> parse_vfs(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("DEVICE"));
+  const auto count =
+      static_cast<std::uint32_t>(TRY(parse_number(TRY(arguments.next("the count")), 0, 0xffff)));
+  return [pattern, count](Context& context) -> TextResult {
+    auto functions = TRY(select_functions(context, pattern));
+    std::erase_if(functions, is_virtual_function);
+    if (functions.empty()) return invalid("a virtual function has none of its own");
+    for (const hw::PciFunctionPtr& function : functions)
+      TRY(context.host.check_vf_count(function, count));
+    std::vector<hw::PciFunctionPtr> filled;
+    for (const hw::PciFunctionPtr& function : functions) {
+      if (function->vfs().empty()) filled.push_back(function);
+      const Status set = context.host.set_vf_count(function, count);
+      if (set) continue;
+      // The host ran out of room on the way.
+      for (const hw::PciFunctionPtr& each : filled) TRY(context.host.set_vf_count(each, 0));
+      return set.error();
+    }
+    return "";
+  };
+}
+
+// A function with no driver has no RDMA device, so it also goes by the name that it last had.
+Result<std::vector<hw::PciFunctionPtr>> select_to_bind(Context& context,
+                                                       const std::string& pattern) {
+  auto unbound = context.host.inventory().adapters();
+  std::erase_if(unbound, [&](const hw::PciFunctionPtr& function) {
+    return function->is_bound() ||
+           (function->former_name() != pattern &&
+            matching(pattern, std::vector{function->former_name()}).empty());
+  });
+  if (unbound.empty()) return select_functions(context, pattern);
+  return unbound;
+}
+
+Result<Action> parse_bind(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("DEVICE"));
+  return [pattern](Context& context) -> TextResult {
+    hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
+    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern))
+      return no_output(bus.bind(*device));
+    const auto functions = TRY(select_to_bind(context, pattern));
+    for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_bind(*function));
+    for (auto function = functions.begin(); function != functions.end(); ++function) {
+      const Status probed = context.host.bind(*function);
+      if (probed) continue;
+      for (auto earlier = functions.begin(); earlier != function; ++earlier)
+        TRY(context.host.unbind(*earlier));
+      return probed.error();
+    }
+    return "";
+  };
+}
+
+Result<Action> parse_unbind(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("DEVICE"));
+  return [pattern](Context& context) -> TextResult {
+    hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
+    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern))
+      return no_output(bus.unbind(*device));
+    const auto functions = TRY(select_functions(context, pattern));
+    for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_unbind(*function));
+    for (const hw::PciFunctionPtr& function : functions) {
+      // A virtual function may have gone with its parent.
+      if (!function->is_gone()) TRY(context.host.unbind(function));
+    }
+    return "";
+  };
+}
+
 constexpr Command kDeviceCommands[] = {
     {"plug", "MODEL [name=NAME] [pci=ADDRESS] [numa_node=N]",
      "Adds an adapter, and replies with its name and address.", parse_plug},
@@ -93,6 +166,10 @@ constexpr Command kDeviceCommands[] = {
     {"rename", "DEVICE NAME", "Renames an RDMA device, as udev does.", parse_rename},
     {"reset", "DEVICE [pfr|corer|globr] [takes=TIME] [fails]",
      "Removes the RDMA device and brings it back with fresh counters.", parse_reset},
+    {"vfs", "DEVICE N", "Makes virtual functions, as a write to sriov_numvfs does.", parse_vfs},
+    {"bind", "DEVICE", "Binds the driver to a PCI function or an auxiliary device.", parse_bind},
+    {"unbind", "DEVICE", "Unbinds the driver, which takes the RDMA device and netdevs away.",
+     parse_unbind},
 };
 
 }  // namespace

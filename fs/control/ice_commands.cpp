@@ -9,22 +9,21 @@ using hw::Ice;
 
 constexpr Word<bool> kSwitches[] = {{"on", true}, {"off", false}};
 
+Result<Ice*> select_ice(const hw::PciFunction& function) {
+  if (Ice* ice = hw::ice_of(function)) return ice;
+  return failure(EOPNOTSUPP, "{} is not an E810's physical function", function.label());
+}
+
 // Each of these commands takes one function, since a driver's work on it cannot be undone if the
 // next one fails.
 Action on_ice(const std::string& pattern, std::function<TextResult(Ice&)> work) {
   return [pattern, work = std::move(work)](Context& context) -> TextResult {
     const hw::PciFunctionPtr function = TRY(select_function(context, pattern));
-    Ice* ice = hw::ice_of(*function);
-    if (ice == nullptr)
-      return failure(EOPNOTSUPP, "{} is not an E810's physical function", function->label());
+    Ice* ice = TRY(select_ice(*function));
     TRY(context.host.check_reset(function, hw::ResetKind::kPfr));
-    TextResult reply = work(*ice);
-    ++context.host.world().generation;
-    return reply;
+    return work(*ice);
   };
 }
-
-TextResult no_reply(const Status& status) { return status ? TextResult("") : status.error(); }
 
 template <auto kStep>
 Result<Action> parse_ice_step(Arguments& arguments) {
@@ -33,7 +32,7 @@ Result<Action> parse_ice_step(Arguments& arguments) {
       (ice.*kStep)();
       return TextResult("");
     } else {
-      return no_reply((ice.*kStep)());
+      return no_output((ice.*kStep)());
     }
   });
 }
@@ -42,13 +41,13 @@ Result<Action> parse_protocol(Arguments& arguments) {
   const std::string device = TRY(arguments.next("DEVICE"));
   const hw::Protocol protocol =
       TRY(parse_word(hw::kProtocols, "protocol", TRY(arguments.next("roce or iwarp"))));
-  return on_ice(device, [protocol](Ice& ice) { return no_reply(ice.set_protocol(protocol)); });
+  return on_ice(device, [protocol](Ice& ice) { return no_output(ice.set_protocol(protocol)); });
 }
 
 Result<Action> parse_ice_rdma(Arguments& arguments) {
   const std::string device = TRY(arguments.next("DEVICE"));
   const bool on = TRY(parse_word(kSwitches, "state", TRY(arguments.next("on or off"))));
-  return on_ice(device, [on](Ice& ice) { return no_reply(ice.set_rdma(on)); });
+  return on_ice(device, [on](Ice& ice) { return no_output(ice.set_rdma(on)); });
 }
 
 Result<Action> parse_ice_event(Arguments& arguments) {
@@ -64,9 +63,12 @@ Result<Action> parse_ice_event(Arguments& arguments) {
     return invalid("cause= and engine= go with critical");
   TRY(arguments.option("cause", event.cause, number_in(0, ~0U)));
   TRY(arguments.option("engine", event.engine_error, number_in(0, ~0U)));
-  return on_ice(device, [event](Ice& ice) -> TextResult {
-    return ice.send(event) ? "" : "note: dropped, as no driver is bound\n";
-  });
+  return [device, event](Context& context) {
+    return on_ice(device, [&](Ice& ice) -> TextResult {
+      if (!ice.send(event)) context.note("dropped, as no driver is bound");
+      return "";
+    })(context);
+  };
 }
 
 Result<Action> parse_ice_filter(Arguments& arguments) {
@@ -75,7 +77,7 @@ Result<Action> parse_ice_filter(Arguments& arguments) {
   std::optional<std::uint16_t> vsi;
   TRY(arguments.option("vsi", vsi, number_in(0, 0xffff)));
   return on_ice(device, [on, vsi](Ice& ice) {
-    return no_reply(ice.set_filter(vsi.value_or(ice.vsi()), on));
+    return no_output(ice.set_filter(vsi.value_or(ice.vsi()), on));
   });
 }
 
@@ -91,9 +93,7 @@ Result<Action> parse_ice_fault(Arguments& arguments) {
   // Also while the driver is unbound or being reset, which is when the steps lie ahead.
   return [=](Context& context) -> TextResult {
     const hw::PciFunctionPtr function = TRY(select_function(context, device));
-    Ice* ice = hw::ice_of(*function);
-    if (ice == nullptr)
-      return failure(EOPNOTSUPP, "{} is not an E810's physical function", function->label());
+    Ice* ice = TRY(select_ice(*function));
     ice->set_fault(step, fault);
     ice->host().record(fmt::format("fault {} {}", word_for(hw::kIceSteps, step),
                                    fault ? "errno=" + errno_name(fault->code) : "clear"));
@@ -129,7 +129,7 @@ Result<Action> parse_qset_delete(Arguments& arguments) {
         if (!has_vport) qset.vport_id = ice.vsi();
         const auto qsets = ice.state().qsets;
         if (!has_tc && qsets.contains(qset.teid)) qset.tc = qsets.at(qset.teid).tc;
-        return no_reply(ice.delete_qset(qset));
+        return no_output(ice.delete_qset(qset));
       });
 }
 
@@ -166,13 +166,14 @@ Result<Action> parse_qos(Arguments& arguments) {
     TRY(read_qos(arguments, qos));
     if (arguments.has("dscp_map") && !qos.dscp_mode)
       return invalid("dscp_map= needs pfc_mode=dscp");
-    return no_reply(ice.set_qos(qos));
+    return no_output(ice.set_qos(qos));
   });
 }
 
 constexpr Command kIceCommands[] = {
     {"protocol", "DEVICE roce|iwarp", "Switches an E810 to the other protocol.", parse_protocol},
-    {"ice init", "DEVICE", "Takes an id and vectors, and plugs the auxiliary device.",
+    {"ice init", "DEVICE",
+     "Runs ice_init_rdma: takes an id and MSI-X vectors, and adds the auxiliary device.",
      parse_ice_step<&Ice::init>},
     {"ice deinit", "DEVICE", "Unplugs the auxiliary device, and frees the vectors and the id.",
      parse_ice_step<&Ice::deinit>},

@@ -12,40 +12,38 @@ Result<Action> parse_link(Arguments& arguments) {
   return [=](Context& context) -> TextResult {
     const auto ports = TRY(select_ports(context, pattern));
     for (const hw::PortControl& port : ports) TRY(port.check_link(link));
-    std::string notes;
+    for (const hw::PortControl& port : ports) port.set_link(link, takes);
     for (const hw::PortControl& port : ports) {
-      port.set_link(link, takes);
-      if (link <= hw::LinkState::kDown && port.spec().down_state == hw::PortState::kActive) {
-        notes += fmt::format(
-            "note: the driver of {} shows ACTIVE whatever happens; only the traffic stops\n",
-            port.label());
-      }
+      if (link <= hw::LinkState::kDown && port.spec().down_state == hw::PortState::kActive)
+        context.note("the driver of {} shows ACTIVE whatever happens; only the traffic stops",
+                     port.label());
+      if (link > hw::LinkState::kDown && !port.obstacle().empty())
+        context.note("{} does not get that far while {}", port.label(), port.obstacle());
     }
-    return notes;
+    return "";
   };
 }
 
-std::string note_if_capped(const hw::PortControl& port) {
+void note_if_capped(Context& context, const hw::PortControl& port) {
   const std::uint64_t wanted =
       port.function()->with_port(port.number(), [](const hw::Port& state, Time) {
         return std::max(state.tx.traffic().bits_per_second, state.rx.traffic().bits_per_second);
       });
   const std::uint64_t most = port.rate().bits_per_second();
-  return wanted <= most ? ""
-                        : fmt::format("note: traffic on {} is capped at the link's {}\n",
-                                      port.label(), hw::format_bit_rate(most));
+  if (wanted > most)
+    context.note("traffic on {} is capped at the link's {}", port.label(),
+                 hw::format_bit_rate(most));
 }
 
 Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
   return [=](Context& context) -> TextResult {
-    std::string notes;
     for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
       port.set_rate(change.applied_to(port.rate()));
-      notes += note_if_capped(port);
+      note_if_capped(context, port);
     }
-    return notes;
+    return "";
   };
 }
 
@@ -92,7 +90,6 @@ Result<Action> parse_traffic(Arguments& arguments) {
   if (!tx && !rx) return invalid("tx= or rx= is missing");
   const hw::Traffic shape = TRY(parse_traffic_shape(arguments));
   return [=](Context& context) -> TextResult {
-    std::string notes;
     for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
       const auto on_port = [&](const std::optional<Load>& load,
                                std::string_view direction) -> std::optional<hw::Traffic> {
@@ -105,52 +102,16 @@ Result<Action> parse_traffic(Arguments& arguments) {
         return traffic;
       };
       port.set_traffic(on_port(tx, "tx"), on_port(rx, "rx"));
-      notes += note_if_capped(port);
+      note_if_capped(context, port);
     }
-    return notes;
+    return "";
   };
 }
 
-enum class AddressVerb : std::uint8_t { kAdd, kDelete, kClear };
+using AddressVerb = hw::AddressChange::Verb;
+
 constexpr Word<AddressVerb> kAddressVerbs[] = {
     {"add", AddressVerb::kAdd}, {"del", AddressVerb::kDelete}, {"clear", AddressVerb::kClear}};
-
-// Gives what happened, for the journal; nothing if the table did not change.
-TextResult change_table(hw::GidTable& table, AddressVerb verb, const hw::Address& address) {
-  if (verb == AddressVerb::kClear) {
-    TRY(table.clear());
-    return "address clear";
-  }
-  if (verb == AddressVerb::kDelete) {
-    TRY(table.remove(address.ip));
-    return "address del " + hw::to_ip_string(address.ip);
-  }
-  const auto slot = TRY(table.add(address));
-  return slot ? fmt::format("address add {} slot={}", hw::to_ip_string(address.ip), *slot) : "";
-}
-
-TextResult change_addresses(const std::vector<hw::PortControl>& ports, AddressVerb verb,
-                            const hw::Address& address) {
-  for (const hw::PortControl& port : ports) {
-    hw::GidTable trial = port.function()->with_port(
-        port.number(), [](const hw::Port& state, Time) { return state.gids; });
-    TRY(change_table(trial, verb, address).at(port.label()));
-  }
-  std::string notes;
-  for (const hw::PortControl& port : ports) {
-    const std::string change =
-        TRY(port.function()->with_port(port.number(), [&](hw::Port& state, Time) {
-          return change_table(state.gids, verb, address);
-        }));
-    if (change.empty()) {
-      notes += fmt::format("note: no new GID on {}: the table is full, or has it as its default\n",
-                           port.label());
-    } else {
-      port.record(change);
-    }
-  }
-  return notes;
-}
 
 Result<Action> parse_address_command(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
@@ -164,7 +125,13 @@ Result<Action> parse_address_command(Arguments& arguments) {
   TRY(arguments.option("netdev", address.netdev, any_text));
   if (arguments.has("netdev")) TRY(hw::check_netdev_name(address.netdev));
   return [=](Context& context) -> TextResult {
-    return change_addresses(TRY(select_ports(context, pattern)), verb, address);
+    const auto ports = TRY(select_ports(context, pattern));
+    for (const hw::PortControl& port : ports) TRY(port.check_addresses({verb, address}));
+    for (const hw::PortControl& port : ports) {
+      if (!port.change_addresses({verb, address}))
+        context.note("no new GID on {}: the table is full, or has it as its default", port.label());
+    }
+    return "";
   };
 }
 

@@ -39,11 +39,10 @@ Result<hw::DevicePort> one_port_with_queues(Context& context, const std::string&
 Result<std::vector<std::uint32_t>> create_on(const hw::DevicePort& port,
                                              hw::Resources::NewQps request, std::string& reply) {
   request.port = port.number;
-  std::vector<std::uint32_t> numbers = TRY(port.device->resources()->create(request));
-  const hw::PortControl control(port.device->function(), port.number);
-  const std::string made = fmt::format("qpn={:#x} count={}", numbers.front(), numbers.size());
-  control.record(fmt::format("qp create {} type={}", made, word_for(hw::kQpTypes, request.type)));
-  reply += fmt::format("{} {}\n", as_word(control.label()), made);
+  std::vector<std::uint32_t> numbers = TRY(port.device->create_qps(request));
+  reply +=
+      fmt::format("{} qpn={:#x} count={}\n", as_word(port.device->function()->label(port.number)),
+                  numbers.front(), numbers.size());
   return numbers;
 }
 
@@ -112,10 +111,7 @@ Result<Action> parse_qp_destroy(Arguments& arguments) {
       if (!devices.back()->resources()->qp(qpn))
         return failure(ENOENT, "{} has no queue pair {:#x}", function->label(), qpn);
     }
-    for (const hw::DevicePtr& device : devices) {
-      TRY(device->resources()->destroy(qpn));
-      context.host.world().journal.record(device->name(), fmt::format("qp destroy qpn={:#x}", qpn));
-    }
+    for (const hw::DevicePtr& device : devices) TRY(device->destroy_qp(qpn));
     return "";
   };
 }

@@ -57,6 +57,18 @@ Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::s
   return ports;
 }
 
+Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern) {
+  const hw::Inventory& inventory = context.host.inventory();
+  if (hw::NetdevPtr netdev = inventory.netdev(pattern)) return std::vector{std::move(netdev)};
+  std::vector<std::string> names;
+  for (const hw::NetdevPtr& netdev : inventory.netdevs()) names.push_back(netdev->name());
+  std::vector<hw::NetdevPtr> selected;
+  for (const std::string& name : matching(pattern, names))
+    selected.push_back(inventory.netdev(name));
+  if (selected.empty()) return unknown("netdev", pattern, names, ENOENT);
+  return selected;
+}
+
 Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern) {
   if (pattern.empty()) return invalid("the path is empty");
   return expand(TRY(resolve(context.vfs.root(), "sys/class/infiniband")), pattern);
@@ -65,6 +77,15 @@ Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::stri
 Result<hw::DevicePtr> device_of(const hw::PciFunction& function) {
   if (hw::DevicePtr device = function.device()) return device;
   return failure(ENODEV, "{} has no RDMA device now", function.label());
+}
+
+std::string event_subject(const Dentry& dentry) {
+  const std::string device = dentry.owner ? dentry.owner->device_name() : "";
+  std::string path = dentry.path();
+  const std::size_t inside = path.rfind("/infiniband/" + device + '/');
+  if (!device.empty() && inside != std::string::npos)
+    path.erase(0, inside + std::string_view("/infiniband/").size());
+  return path;
 }
 
 }  // namespace hcafs::fs

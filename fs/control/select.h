@@ -15,10 +15,14 @@ Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
 Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern);
 // A DEVICE alone stands for all its ports.
 Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern);
+Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern);
 // A link in the last place is not followed.
 Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern);
 
 // ENODEV while the function has no RDMA device.
 Result<hw::DevicePtr> device_of(const hw::PciFunction& function);
+
+// What `events` calls a file: its path from its RDMA device, if it is below one.
+std::string event_subject(const Dentry& dentry);
 
 }  // namespace hcafs::fs

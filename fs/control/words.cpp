@@ -101,11 +101,14 @@ bool Arguments::flag(std::string_view word) {
   return true;
 }
 
+bool Arguments::has_unknown_option() const {
+  return has_next() && plain_[next_].find('=') != std::string::npos;
+}
+
 Status Arguments::finish() const {
   if (!has_next()) return {};
   const std::string& word = plain_[next_];
-  const std::size_t equals = word.find('=');
-  if (equals != std::string::npos) return unknown("option", word.substr(0, equals), keys_);
+  if (has_unknown_option()) return unknown("option", word.substr(0, word.find('=')), keys_);
   return invalid("unexpected word {}", quoted_excerpt(word));
 }
 

@@ -41,6 +41,8 @@ class Arguments {
     return {};
   }
 
+  // Whether the next word that is left looks like KEY=VALUE.
+  [[nodiscard]] bool has_unknown_option() const;
   // Fails if a word was left over.
   [[nodiscard]] Status finish() const;
 

@@ -7,19 +7,20 @@
 namespace hcafs::fs {
 namespace {
 
-// A port says that a subnet manager runs on it for as long as its issm node is open.
+// As ib_umad_sm_open: the port has IB_PORT_SM in its cap_mask while its issm node is open.
 class OpenSubnetManager : public OpenFile {
  public:
-  explicit OpenSubnetManager(hw::DevicePort port) : port_(std::move(port)) {
-    port_.device->function()->with_port(port_.number,
-                                        [](hw::Port& state, Time) { ++state.subnet_managers; });
-  }
-  ~OpenSubnetManager() override {
-    port_.device->function()->with_port(port_.number,
-                                        [](hw::Port& state, Time) { --state.subnet_managers; });
-  }
+  explicit OpenSubnetManager(hw::DevicePort port) : port_(std::move(port)) { count(1); }
+  ~OpenSubnetManager() override { count(-1); }
 
  private:
+  void count(int opens) const {
+    port_.device->function()->change_port(port_.number, [&](hw::Port& port, Time) {
+      port.subnet_managers += static_cast<std::uint32_t>(opens);
+      return hw::event::CapMaskChanged();
+    });
+  }
+
   hw::DevicePort port_;
 };
 
@@ -43,8 +44,8 @@ NodePtr find_device_node(hw::Host& host, std::string_view name) {
   const auto node = find_char_device(host, name);
   if (!node) return nullptr;
   const auto open = [&host, found = *node]() -> std::unique_ptr<OpenFile> {
-    if (found.type == CharDevice::Type::kMad) return open_umad(host, found.port);
-    if (found.type == CharDevice::Type::kSubnetManager)
+    if (found.type == hw::CharDevice::Type::kMad) return open_umad(host, found.port);
+    if (found.type == hw::CharDevice::Type::kSubnetManager)
       return std::make_unique<OpenSubnetManager>(found.port);
     return open_inert();
   };
@@ -57,7 +58,7 @@ DirectoryPtr infiniband_nodes(hw::Host& host) {
   const auto names = [&host] {
     std::vector<std::string> all = {"rdma_cm"};
     for (const hw::DevicePtr& device : host.inventory().devices()) {
-      for (const CharDevice& node : char_devices_of(device)) all.push_back(node.name());
+      for (const hw::CharDevice& node : char_devices_of(device)) all.push_back(node.name());
     }
     return all;
   };

@@ -19,7 +19,7 @@ TextResult show_reset(const PciFunctionPtr& function) {
   using State = hw::PciFunction::ResetState;
   constexpr Word<State> kStates[] = {
       {"idle", State::kIdle}, {"pending", State::kPending}, {"failed", State::kFailed}};
-  return line("{}", word_for(kStates, function->attached.get().reset));
+  return line("{}", word_for(kStates, function->reset_state()));
 }
 
 TextResult show_qsets(const PciFunctionPtr& function) {

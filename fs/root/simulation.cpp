@@ -42,7 +42,7 @@ DirectoryPtr Simulation::make_root() {
        {"dev", dev_directory(host_)},
        {"control",
         control_file([this](std::string_view line) { return controller_.execute(line); })},
-       {"events", events_file(host_.world().journal)},
+       {"events", events_file(host_.world().journal())},
        {"debug", merged({directory_of({{"status.json", status}}), debug_directories(host_)})}});
 }
 

@@ -29,7 +29,7 @@ class Simulation : public FileSystem {
 
   [[nodiscard]] Vfs& vfs() override { return vfs_; }
   [[nodiscard]] Generation generation() override {
-    return {host_.world().generation, vfs_.faults().generation()};
+    return {host_.world().generation(), vfs_.faults().generation()};
   }
   [[nodiscard]] std::optional<Duration> time_to_next() override;
   void run_due() override;

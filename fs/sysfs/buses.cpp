@@ -54,8 +54,8 @@ std::optional<BusDevice> find_on_auxiliary(hw::Host& host, std::string_view name
                    function_path(*parent) + '/' + device->name(),
                    device->driver_name(),
                    device->is_bound(),
-                   [device] { return device->bind(); },
-                   [device] { return device->unbind(); }};
+                   [&host, device] { return host.auxiliary_bus().bind(*device); },
+                   [&host, device] { return host.auxiliary_bus().unbind(*device); }};
 }
 
 constexpr Bus kPciBus = {
@@ -80,15 +80,13 @@ DirectoryPtr device_links(hw::Host& host, const Bus& bus, const std::string& pat
   return directory_of(Kind::kLink, names, find);
 }
 
-NodePtr binding_knob(hw::Host& host, const Bus& bus, const std::optional<std::string>& driver,
-                     std::function<Status(const BusDevice&)> act) {
+NodePtr binding_attribute(hw::Host& host, const Bus& bus, const std::optional<std::string>& driver,
+                          std::function<Status(const BusDevice&)> act) {
   return attribute(0200, {}, [&host, &bus, driver, act = std::move(act)](std::string_view text) {
     return host.change([&]() -> Status {
       const auto device = bus.find(host, written_word(text));
       if (!device || (driver && device->driver != driver)) return failure(ENODEV, "no such device");
-      Status outcome = act(*device);
-      ++host.world().generation;
-      return outcome;
+      return act(*device);
     });
   });
 }
@@ -96,10 +94,10 @@ NodePtr binding_knob(hw::Host& host, const Bus& bus, const std::optional<std::st
 NodePtr driver_directory(hw::Host& host, const Bus& bus, const std::string& driver) {
   return merged(
       {directory_of(
-           {{"bind", binding_knob(host, bus, driver,
-                                  [](const BusDevice& device) { return device.bind(); })},
-            {"unbind", binding_knob(host, bus, driver,
-                                    [](const BusDevice& device) { return device.unbind(); })},
+           {{"bind", binding_attribute(host, bus, driver,
+                                       [](const BusDevice& device) { return device.bind(); })},
+            {"unbind", binding_attribute(host, bus, driver,
+                                         [](const BusDevice& device) { return device.unbind(); })},
             {"uevent", attribute(0200, {}, store_uevent)}}),
        device_links(host, bus, fmt::format("bus/{}/drivers/{}", bus.name, driver), driver)});
 }
@@ -112,7 +110,7 @@ DirectoryPtr bus_files(hw::Host& host, const Bus& bus) {
                : driver_directory(host, bus, std::string(name));
   };
   const auto probe = [](const BusDevice& device) {
-    // The kernel reports no failed probe here.
+    // drivers_probe_store reports no failed probe.
     if (!device.bound) static_cast<void>(device.bind());
     return Status();
   };
@@ -120,7 +118,7 @@ DirectoryPtr bus_files(hw::Host& host, const Bus& bus) {
       {{"devices", device_links(host, bus, fmt::format("bus/{}/devices", bus.name), std::nullopt)},
        {"drivers", directory_of(
                        Kind::kDirectory, [&host, &bus] { return bus.drivers(host); }, find_driver)},
-       {"drivers_probe", binding_knob(host, bus, std::nullopt, probe)},
+       {"drivers_probe", binding_attribute(host, bus, std::nullopt, probe)},
        {"drivers_autoprobe", constant("1\n")},
        {"uevent", attribute(0200, {}, store_uevent)}});
 }

@@ -40,7 +40,7 @@ std::optional<Member> find_rdma(std::string_view /*class_name*/, hw::Host& host,
 
 Names node_names(std::string_view class_name, const hw::PciFunction& function) {
   Names names;
-  for (const CharDevice& node : char_devices_of(function.device())) {
+  for (const hw::CharDevice& node : char_devices_of(function.device())) {
     if (node.class_name() == class_name) names.push_back(node.name());
   }
   return names;
@@ -136,14 +136,14 @@ DirectoryPtr class_directory(hw::Host& host) {
 
 DirectoryPtr device_number_directory(hw::Host& host) {
   const auto names = [&host] {
-    Names all = {std::string(kRdmaCmDev)};
+    Names all = {std::string(hw::kRdmaCmDev)};
     for (const hw::DevicePtr& device : host.inventory().devices()) {
-      for (const CharDevice& node : char_devices_of(device)) all.push_back(node.dev());
+      for (const hw::CharDevice& node : char_devices_of(device)) all.push_back(node.dev());
     }
     return all;
   };
   const auto find = [&host](std::string_view dev) -> NodePtr {
-    if (dev == kRdmaCmDev) return relative_link("dev/char", kRdmaCmPath);
+    if (dev == hw::kRdmaCmDev) return relative_link("dev/char", kRdmaCmPath);
     const auto node = find_char_device_by_dev(host, dev);
     if (!node) return nullptr;
     return owned_by(node->port.device, link_to_member("dev/char", node->class_name(), node->name(),

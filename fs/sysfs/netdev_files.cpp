@@ -18,62 +18,35 @@ struct Interface {
 };
 
 bool is_ipoib(const Interface& net) { return net->is_ipoib(); }
-std::uint32_t port_index(const Interface& net) {
-  return net->port() - net->function()->spec().first_port();
-}
-
-// The kernel asks the driver nothing about an interface that is not running.
+// Files that net-sysfs.c guards with netif_running.
 template <typename Value>
 TextResult while_running(const Interface& net, const Value& value) {
-  if (!net->is_administratively_up()) return invalid("the interface is down");
+  if (!net->is_up()) return invalid("the interface is down");
   return line("{}", value);
 }
 
-TextResult show_address(const Interface& net) {
-  const hw::PortIdentity& identity = net->function()->port_identity(net->port());
-  if (!net->is_ipoib()) return line("{}", to_string(identity.mac));
-  // A flag byte and a queue pair number come before the GID.
-  std::string address = fmt::format("00:00:10:{:02x}", (0x49 + port_index(net)) & 0xff);
-  for (const std::uint8_t byte : hw::make_gid(net->spec().subnet_prefix, identity.guid))
-    address += fmt::format(":{:02x}", byte);
-  return line("{}", address);
-}
-
-TextResult show_broadcast(const Interface& net) {
-  return line("{}", net->is_ipoib() ? "00:ff:ff:ff:ff:12:40:1b:ff:ff:00:00:00:00:00:00:ff:ff:ff:ff"
-                                    : "ff:ff:ff:ff:ff:ff");
-}
-
-// A driver turns the carrier off once, before it first comes on.
-std::uint64_t carrier_downs(const Interface& net) {
-  return 1 + static_cast<std::uint64_t>(net->meters().values[hw::meter("link_downs")]);
-}
-
-std::uint64_t carrier_ups(const Interface& net) {
-  return carrier_downs(net) - (net->has_carrier() ? 0 : 1);
+// As sysfs_format_mac.
+TextResult address_line(std::string_view bytes) {
+  std::vector<std::string> pairs;
+  for (const char& byte : bytes) pairs.push_back(in_hex({&byte, 1}));
+  return line("{}", join(pairs, ":"));
 }
 
 TextResult show_speed(const Interface& net) {
-  const hw::PortStatus status = net->status();
-  const auto megabits = static_cast<std::int64_t>(status.rate.bits_per_second() / 1'000'000);
-  return while_running(net, status.link == hw::LinkState::kUp ? megabits : -1);
+  const auto speed = net->speed();
+  return while_running(net, speed ? std::int64_t{*speed} : -1);
 }
 
 TextResult show_port_name(const Interface& net) {
-  const auto& location = net->function()->pci();
-  if (net->is_ipoib() || !location || location->physical)
-    return failure(EOPNOTSUPP, "no physical port");
-  return line("p{}", (location->address.devfn & 7U) + port_index(net));
+  const auto name = net->phys_port_name();
+  return name ? line("{}", *name) : failure(EOPNOTSUPP, "no physical port");
 }
 
 Status store_flags(const Interface& net, std::string_view text) {
   const bool up = (TRY(parse_kernel_unsigned(text)) & IFF_UP) != 0;
-  return net.host->change([&]() -> Status {
-    if (up == net->is_administratively_up()) return {};
-    if (net->is_ipoib()) return failure(EOPNOTSUPP, "an IPoIB interface is always running");
-    hw::PortControl(net->function(), net->port())
-        .set_link(up ? hw::LinkState::kUp : hw::LinkState::kDisabled);
-    return {};
+  return net.host->change([&] {
+    if (up != net->is_up()) net.netdev->set_up(up);
+    return Status();
   });
 }
 
@@ -115,33 +88,29 @@ constexpr Row<Interface> kQueueRows[] = {
 };
 
 constexpr Row<Interface> kNetdevRows[] = {
-    {.name = "type",
-     .show = [](const Interface& net) { return line("{}", net->is_ipoib() ? 32 : 1); }},
+    {.name = "type", .show = [](const Interface& net) { return line("{}", net->type()); }},
     {.name = "addr_len",
-     .show = [](const Interface& net) { return line("{}", net->is_ipoib() ? 20 : 6); }},
+     .show = [](const Interface& net) { return line("{}", net->address().size()); }},
     {.name = "addr_assign_type", .text = "0\n"},
     {.name = "name_assign_type", .text = "4\n"},
-    {.name = "address", .show = show_address},
-    {.name = "broadcast", .show = show_broadcast},
-    {.name = "dev_port", .show = [](const Interface& net) { return line("{}", port_index(net)); }},
+    {.name = "address", .show = [](const Interface& net) { return address_line(net->address()); }},
+    {.name = "broadcast",
+     .show = [](const Interface& net) { return address_line(net->broadcast()); }},
+    {.name = "dev_port", .show = [](const Interface& net) { return line("{}", net->dev_port()); }},
     {.name = "dev_id",
      .show =
          [](const Interface& net) {
-           return line("0x{:x}", net->is_ipoib() ? port_index(net) : 0);
+           return line("0x{:x}", net->is_ipoib() ? net->dev_port() : 0);
          }},
     {.name = "ifindex", .show = [](const Interface& net) { return line("{}", net->ifindex()); }},
     {.name = "iflink", .show = [](const Interface& net) { return line("{}", net->ifindex()); }},
     {.name = "mtu",
      .mode = 0644,
-     .show = [](const Interface& net) { return line("{}", net->status().mtu); },
+     .show = [](const Interface& net) { return line("{}", net->mtu()); },
      .store = store_mtu},
     {.name = "flags",
      .mode = 0644,
-     .show =
-         [](const Interface& net) {
-           return line("0x{:x}", IFF_BROADCAST | IFF_MULTICAST |
-                                     (net->is_administratively_up() ? IFF_UP : 0));
-         },
+     .show = [](const Interface& net) { return line("0x{:x}", net->flags()); },
      .store = store_flags},
     {.name = "operstate",
      .show = [](const Interface& net) { return line("{}", net->has_carrier() ? "up" : "down"); }},
@@ -151,11 +120,13 @@ constexpr Row<Interface> kNetdevRows[] = {
      .store = unsupported},
     {.name = "carrier_changes",
      .show =
-         [](const Interface& net) { return line("{}", carrier_ups(net) + carrier_downs(net)); }},
+         [](const Interface& net) {
+           return line("{}", net->carrier().ups + net->carrier().downs);
+         }},
     {.name = "carrier_up_count",
-     .show = [](const Interface& net) { return line("{}", carrier_ups(net)); }},
+     .show = [](const Interface& net) { return line("{}", net->carrier().ups); }},
     {.name = "carrier_down_count",
-     .show = [](const Interface& net) { return line("{}", carrier_downs(net)); }},
+     .show = [](const Interface& net) { return line("{}", net->carrier().downs); }},
     {.name = "speed", .show = show_speed},
     {.name = "duplex",
      .show =
@@ -168,7 +139,7 @@ constexpr Row<Interface> kNetdevRows[] = {
     {.name = "ifalias", .mode = 0644, .accept = accept_alias},
     {.name = "tx_queue_len",
      .mode = 0644,
-     .show = [](const Interface& net) { return line("{}", net->is_ipoib() ? 256 : 1000); },
+     .show = [](const Interface& net) { return line("{}", net->tx_queue_len()); },
      .accept = accept_number},
     {.name = "gro_flush_timeout", .mode = 0644, .text = "0\n", .accept = accept_number},
     {.name = "napi_defer_hard_irqs", .mode = 0644, .text = "0\n", .accept = accept_number},
@@ -184,11 +155,7 @@ constexpr Row<Interface> kNetdevRows[] = {
      .accept = accept_mode,
      .present = is_ipoib},
     {.name = "pkey",
-     .show =
-         [](const Interface& net) {
-           return line("0x{:04x}",
-                       0x8000 | (net->spec().pkeys.empty() ? 0xffff : net->spec().pkeys.front()));
-         },
+     .show = [](const Interface& net) { return line("0x{:04x}", net->pkey()); },
      .present = is_ipoib},
     {.name = "umcast", .mode = 0644, .text = "0\n", .accept = accept_flag, .present = is_ipoib},
     {.name = "create_child", .mode = 0200, .store = unsupported, .present = is_ipoib},
@@ -204,8 +171,11 @@ DirectoryPtr netdev_directory(hw::Host& host, const hw::NetdevPtr& netdev) {
   const auto uevent = [netdev] {
     return line("INTERFACE={}\nIFINDEX={}", netdev->name(), netdev->ifindex());
   };
-  return fixed(merged({table(kNetdevRows, {&host, netdev}),
-                       class_device_files(*netdev->function(), "net", netdev->name(), uevent)}));
+  DirectoryPtr directory =
+      fixed(merged({table(kNetdevRows, {&host, netdev}),
+                    class_device_files(*netdev->function(), "net", netdev->name(), uevent)}));
+  directory->renamable = true;
+  return directory;
 }
 
 }  // namespace hcafs::fs

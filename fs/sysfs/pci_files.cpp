@@ -2,8 +2,8 @@
 
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
-#include "fs/sysfs/pci_config.h"
 #include "hw/host/driver.h"
+#include "hw/host/pci_config.h"
 
 namespace hcafs::fs {
 namespace {
@@ -37,21 +37,13 @@ TextResult pci_uevent(const Pci& pci) {
       modalias(pci));
 }
 
-// The first CPU of the function's NUMA node, and the one after its last.
-std::pair<std::uint32_t, std::uint32_t> local_cpus(const Pci& pci) {
-  const hw::HostSpec& host = pci.host->world().spec;
-  if (pci.function->spec().numa_node < 0) return {0, host.cpus};
-  const auto node = static_cast<std::uint32_t>(pci.function->spec().numa_node);
-  return {node * host.cpus / host.numa_nodes, (node + 1) * host.cpus / host.numa_nodes};
-}
-
 TextResult show_cpu_list(const Pci& pci) {
-  const auto [first, end] = local_cpus(pci);
+  const auto [first, end] = pci.function->local_cpus();
   return end - first == 1 ? line("{}", first) : line("{}-{}", first, end - 1);
 }
 
 TextResult show_cpu_mask(const Pci& pci) {
-  const auto [first, end] = local_cpus(pci);
+  const auto [first, end] = pci.function->local_cpus();
   std::string mask;
   for (std::uint32_t digit = (pci.host->world().spec.cpus + 3) / 4; digit-- > 0;) {
     unsigned bits = 0;
@@ -81,9 +73,7 @@ TextResult show_link_width(const Pci& pci) {
 
 DirectoryPtr interrupt_directory(const Pci& pci) {
   const auto now = [pci] {
-    const auto serial =
-        static_cast<std::uint32_t>(pci.function->identity().ports.front().mac.value & 0xff);
-    return numbered(Kind::kAttribute, 64 + serial * 128, pci.function->driver->vectors(),
+    return numbered(Kind::kAttribute, pci.function->first_irq(), pci.function->driver->vectors(),
                     [](std::uint32_t) { return constant("msix\n"); });
   };
   return directory_of([now] { return now()->list(); },
@@ -97,7 +87,7 @@ Status store_vf_count(const Pci& pci, std::string_view text) {
       [&] { return pci.host->set_vf_count(pci.function, static_cast<std::uint32_t>(*count)); });
 }
 
-// Any number but 0 pulls the trigger.
+// As remove_store and rescan_store, which act on any number but 0.
 Status store_trigger(hw::Host& host, std::string_view text, const std::function<void()>& act) {
   const auto value = parse_kernel_unsigned(text);
   if (!value) return invalid("not a number");
@@ -107,15 +97,15 @@ Status store_trigger(hw::Host& host, std::string_view text, const std::function<
   });
 }
 
-void remove_with_children(hw::Host& host, const hw::PciFunctionPtr& function) {
-  for (const hw::PciFunctionPtr& child : host.inventory().behind(function->pci().value().address)) {
-    if (!child->pci().value().physical) remove_with_children(host, child);
-  }
-  host.remove(function);
+TextResult show_resources(const Pci& pci) {
+  std::string rows;
+  for (const auto& [start, end, flags] : pci_resources(*pci.function))
+    rows += fmt::format("0x{:016x} 0x{:016x} 0x{:016x}\n", start, end, flags);
+  return rows;
 }
 
 Status store_remove(const Pci& pci, std::string_view text) {
-  return store_trigger(*pci.host, text, [&] { remove_with_children(*pci.host, pci.function); });
+  return store_trigger(*pci.host, text, [&] { pci.host->remove(pci.function); });
 }
 
 Status store_reset(const Pci& pci, std::string_view text) {
@@ -140,15 +130,14 @@ constexpr Row<Pci> kPciRows[] = {
     {.name = "class", .show = [](const Pci& pci) { return line("0x{:06x}", pci->class_code); }},
     {.name = "revision", .show = [](const Pci& pci) { return line("0x{:02x}", pci->revision); }},
     {.name = "modalias", .show = [](const Pci& pci) { return line("{}", modalias(pci)); }},
-    // It refuses writes as a kernel that is locked down does.
+    // pci_write_config refuses in the same way under LOCKDOWN_PCI_ACCESS.
     {.name = "config",
      .mode = 0644,
      .show = [](const Pci& pci) -> TextResult {
        return pci_config_space(*pci.host, *pci.function);
      },
      .store = [](const Pci&, std::string_view) -> Status { return failure(EPERM, "locked down"); }},
-    {.name = "resource",
-     .show = [](const Pci& pci) -> TextResult { return pci_resources(*pci.function); }},
+    {.name = "resource", .show = show_resources},
     {.name = "irq", .text = "0\n"},
     {.name = "numa_node",
      .mode = 0644,
@@ -205,7 +194,7 @@ constexpr Row<Pci> kPciRows[] = {
      .present = has_sriov},
     {.name = "sriov_numvfs",
      .mode = 0644,
-     .show = [](const Pci& pci) { return line("{}", pci.function->attached.get().vfs.size()); },
+     .show = [](const Pci& pci) { return line("{}", pci.function->vfs().size()); },
      .store = store_vf_count,
      .present = has_sriov},
     {.name = "sriov_offset",
@@ -223,7 +212,7 @@ constexpr Row<Pci> kPciRows[] = {
 
 DirectoryPtr virtual_function_links(const Pci& pci) {
   const auto names = [pci] {
-    std::vector<std::string> all(pci.function->attached.get().vfs.size());
+    std::vector<std::string> all(pci.function->vfs().size());
     for (std::size_t index = 0; index < all.size(); ++index)
       all[index] = fmt::format("virtfn{}", index);
     return all;
@@ -231,7 +220,7 @@ DirectoryPtr virtual_function_links(const Pci& pci) {
   return directory_of(Kind::kLink, names, [pci](std::string_view name) -> NodePtr {
     const auto index = parse_index(name, "virtfn");
     if (!index) return nullptr;
-    const auto vfs = pci.function->attached.get().vfs;
+    const auto vfs = pci.function->vfs();
     return *index < vfs.size() ? link_to_function(pci, pci.host->inventory().function(vfs[*index]))
                                : nullptr;
   });

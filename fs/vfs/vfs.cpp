@@ -258,13 +258,20 @@ Result<std::size_t> Vfs::try_write(Call& call, Handle& handle, std::string_view 
   TRY(wait_for_turn(call, dentry));
   const std::string_view value = bytes.substr(0, kPageSize);
   if (value.empty()) return 0U;
+  TRY(store(dentry, value));
+  return value.size();
+}
+
+Status Vfs::store(const Dentry& dentry, std::string_view value) {
+  if (dentry.node->kind != Kind::kAttribute) return invalid("not a file of sysfs");
+
   if (auto written = TRY(static_cast<const Attribute&>(*dentry.node).store(value))) {
     overrides_.with([&](auto& all) {
       all[dentry.key].owner = dentry.owner;
       all[dentry.key].setting = std::move(written);
     });
   }
-  return value.size();
+  return {};
 }
 
 unsigned Vfs::poll(Call& call, Handle& handle) {

@@ -72,6 +72,8 @@ class Vfs {
   Result<std::unique_ptr<Handle>> open(Call& call, const DentryPtr& dentry, int flags);
   TextResult read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
   Result<std::size_t> write(Call& call, Handle& handle, std::string_view bytes);
+  // What a write to an attribute does, with no open file, fault or trace.
+  Status store(const Dentry& dentry, std::string_view value);
   static unsigned poll(Call& call, Handle& handle);
 
   Result<std::unique_ptr<Listing>> open_directory(Call& call, const DentryPtr& dentry);

@@ -113,7 +113,7 @@ void encode_completion(char* payload, const CompletionQueue& cq, RingEntry entry
   if (!received) completion.set("wqe_opcode", qp.outgoing.opcode);
   if (received && qp.uses_srq) completion.set("srqn", kSharedQueue);
   if (*entry >= cq.consumed()) {
-    const bool is_culprit = *entry == cq.consumed() && qp.has_culprit(received);
+    const bool is_culprit = *entry == cq.consumed() && qp.has_failed_wqe(received);
     completion.set("opcode", received ? kResponderError : kRequesterError)
         .set("syndrome", is_culprit ? qp.failure.syndrome : kFlushedSyndrome);
   } else if (received) {

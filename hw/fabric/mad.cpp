@@ -225,9 +225,9 @@ MadStatus port_counters(const MadExchange& mad) {
     const auto index = group->set().find(kCounters[at].name);
     if (index && (resets >> at & 1) != 0) group->set_value(*index, 0);
   }
+  const PciFunction& function = *mad.port.device->function();
   if (mad.is_set)
-    mad.port.device->function()->world().journal.record(mad.port.device->function()->label(number),
-                                                        "counters reset");
+    function.world().emit({event::PortChanged{function, number, event::CountersReset()}});
   const std::vector<std::uint64_t> values = group->sample();
   Encoder<kSelectFields>(mad.answer).set("port", selected).set("counters", chosen);
   for (const Field& field : kCounters) {

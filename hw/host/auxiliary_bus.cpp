@@ -63,19 +63,33 @@ Status AuxiliaryBus::add(const AuxiliaryDevicePtr& device) {
     state.drivers.insert(device->driver_name());
     return {};
   }));
-  static_cast<void>(device->bind());
+  emit_({event::AuxiliaryChanged{*device, event::Action::kAdd}});
+  static_cast<void>(bind(*device));
+  return {};
+}
+
+Status AuxiliaryBus::bind(AuxiliaryDevice& device) {
+  TRY(device.bind());
+  emit_({event::AuxiliaryChanged{device, event::Action::kBind}});
+  return {};
+}
+
+Status AuxiliaryBus::unbind(AuxiliaryDevice& device) {
+  TRY(device.unbind());
+  emit_({event::AuxiliaryChanged{device, event::Action::kUnbind}});
   return {};
 }
 
 void AuxiliaryBus::remove(const AuxiliaryDevicePtr& device) {
   device->mark_gone();
-  static_cast<void>(device->unbind());
+  static_cast<void>(unbind(*device));
   state_.with([&](State& state) {
     state.by_name.erase(device->name());
     auto& siblings = state.by_parent[device->parent()];
     std::erase(siblings, device);
     if (siblings.empty()) state.by_parent.erase(device->parent());
   });
+  emit_({event::AuxiliaryChanged{*device, event::Action::kRemove}});
 }
 
 AuxiliaryDevicePtr AuxiliaryBus::find(std::string_view name) const {

@@ -13,6 +13,7 @@
 #include "hw/base/ids.h"
 #include "hw/base/numbers.h"
 #include "hw/base/result.h"
+#include "hw/host/events.h"
 
 namespace hcafs::hw {
 
@@ -45,12 +46,15 @@ class AuxiliaryDevice : public Component {
   [[nodiscard]] const std::string& driver_name() const { return driver_name_; }
   [[nodiscard]] bool is_bound() const { return bound_; }
 
-  Status bind();
-  Status unbind();
   // False if no driver took the event.
   bool deliver(const AuxiliaryEvent& event);
 
  private:
+  friend class AuxiliaryBus;
+
+  Status bind();
+  Status unbind();
+
   std::string kind_;
   std::string name_;
   PciAddress parent_;
@@ -64,6 +68,10 @@ using AuxiliaryDevicePtr = std::shared_ptr<AuxiliaryDevice>;
 
 class AuxiliaryBus {
  public:
+  using Emit = std::function<void(const Event&)>;
+
+  explicit AuxiliaryBus(Emit emit = [](const Event&) {}) : emit_(std::move(emit)) {}
+
   // Each PCI driver numbers its functions from a pool of its own.
   std::uint32_t take_number(const std::string& pool, std::uint32_t first);
   void give_back(const std::string& pool, std::uint32_t number);
@@ -72,6 +80,8 @@ class AuxiliaryBus {
   // The driver probes inside the call. If that fails the device stays, unbound.
   Status add(const AuxiliaryDevicePtr& device);
   void remove(const AuxiliaryDevicePtr& device);
+  Status bind(AuxiliaryDevice& device);
+  Status unbind(AuxiliaryDevice& device);
 
   [[nodiscard]] AuxiliaryDevicePtr find(std::string_view name) const;
   [[nodiscard]] std::vector<AuxiliaryDevicePtr> devices() const;
@@ -86,6 +96,7 @@ class AuxiliaryBus {
     std::map<PciAddress, std::vector<AuxiliaryDevicePtr>> by_parent;
     std::set<std::string> drivers;
   };
+  Emit emit_;
   Guarded<State> state_;
 };
 

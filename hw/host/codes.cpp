@@ -12,8 +12,12 @@ std::uint8_t width_code(Rate rate) {
 }
 
 std::uint32_t vendor_oui(const DeviceSpec& spec) {
-  constexpr std::uint16_t kMellanox = 0x15b3;
-  return spec.pci && spec.pci->vendor == kMellanox ? 0x0002c9 : spec.oui;
+  // By PCI vendor, for makers whose GUIDs come from several blocks.
+  constexpr std::pair<std::uint16_t, std::uint32_t> kOuis[] = {{0x15b3, 0x0002c9}};
+  for (const auto& [vendor, oui] : kOuis) {
+    if (spec.pci && spec.pci->vendor == vendor) return oui;
+  }
+  return spec.oui;
 }
 
 std::uint64_t device_capabilities(const DeviceSpec& spec) {
@@ -27,15 +31,6 @@ std::uint64_t device_capabilities(const DeviceSpec& spec) {
   return transport == Transport::kOther        ? 0
          : transport == Transport::kInfiniBand ? kCommon | kOfInfiniBand
                                                : kCommon;
-}
-
-std::uint32_t driver_id(const DeviceSpec& spec) {
-  constexpr Word<rdma_driver_id> kDrivers[] = {
-      {"mlx5", RDMA_DRIVER_MLX5},   {"mlx4", RDMA_DRIVER_MLX4}, {"bnxt_re", RDMA_DRIVER_BNXT_RE},
-      {"irdma", RDMA_DRIVER_IRDMA}, {"rxe", RDMA_DRIVER_RXE},   {"hfi1", RDMA_DRIVER_HFI1},
-      {"qib", RDMA_DRIVER_QIB},     {"efa", RDMA_DRIVER_EFA},   {"siw", RDMA_DRIVER_SIW}};
-  const auto id = parse_word(kDrivers, "driver", spec.driver);
-  return id ? *id : RDMA_DRIVER_UNKNOWN;
 }
 
 }  // namespace hcafs::hw

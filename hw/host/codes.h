@@ -14,17 +14,15 @@ namespace hcafs::hw {
 
 // What management datagrams, verbs and netlink all say in the same way.
 
-// Four data lanes, and 4096 bytes.
+// IB_VL_VL0_3, IB_MTU_4096, and the usual SubnetTimeOut.
 constexpr std::uint8_t kVirtualLaneCode = 3;
 constexpr std::uint8_t kLargestMtuCode = 5;
 constexpr std::uint8_t kSubnetTimeout = 18;
 
+// enum ib_port_width.
 std::uint8_t width_code(Rate rate);
 // The vendor's IEEE number, which need not be the one in its GUIDs.
 std::uint32_t vendor_oui(const DeviceSpec& spec);
 // The kernel's IB_DEVICE bits.
 std::uint64_t device_capabilities(const DeviceSpec& spec);
-// The kernel's RDMA_DRIVER number.
-std::uint32_t driver_id(const DeviceSpec& spec);
-
 }  // namespace hcafs::hw

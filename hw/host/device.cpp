@@ -19,7 +19,7 @@ Message message_of(const Traffic& traffic) {
   return {kOpcodes[static_cast<std::size_t>(traffic.operation)], traffic.packet_bytes};
 }
 
-PortActivity activity_of(PciFunction& function, PortNumber number, const Meters& meters) {
+PortActivity activity_of(const PciFunction& function, PortNumber number, const Meters& meters) {
   const auto total = [&](Meter counted) {
     return static_cast<std::uint64_t>(meters.values[counted]);
   };
@@ -41,13 +41,13 @@ bool has_cache(std::string_view directory) {
 
 }  // namespace
 
-Device::Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers)
+Device::Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers,
+               bool is_first)
     : function_(std::move(function)),
       spec_(std::move(spec)),
       numbers_(std::move(numbers)),
       registered_(function_->world().clock.now()),
-      is_first_(function_->attached.with(
-          [](PciFunction::Attached& now) { return !std::exchange(now.used, true); })),
+      is_first_(is_first),
       baseline_(std::make_shared<MeterBaseline>(function_)),
       name_(std::move(name)),
       node_desc_(spec_->node_desc) {}
@@ -57,7 +57,7 @@ Status Device::set_node_desc(std::string_view text) {
   if (!spec_->node_desc_writable) return failure(EOPNOTSUPP, "the driver cannot set node_desc");
   const std::string kept(text.substr(0, std::min(kLongest, text.find('\0'))));
   node_desc_.set(kept);
-  function_->world().journal.record(name(), "node_desc " + in_quotes(kept));
+  function_->world().emit({event::NodeDescChanged{*this}});
   return {};
 }
 
@@ -85,8 +85,9 @@ std::optional<GidEntry> Device::gid(PortNumber port, std::uint32_t slot) const {
 }
 
 std::uint16_t Device::pkey(PortNumber port, std::uint32_t slot) const {
-  const auto& pkeys = spec_->port(port).pkeys;
-  return slot < pkeys.size() ? pkeys[slot] : std::uint16_t{0};
+  return function_->with_port(port, [&](const Port& state, Time) {
+    return slot < state.pkeys.size() ? state.pkeys[slot] : std::uint16_t{0};
+  });
 }
 
 CounterGroupPtr Device::make_group(std::optional<PortNumber> port, std::string_view directory,
@@ -127,6 +128,19 @@ ResourcesPtr Device::resources() {
     return made = std::make_shared<Resources>(spec_->first_port(),
                                               spec_->end_port() - spec_->first_port(), activity);
   });
+}
+
+Result<std::vector<std::uint32_t>> Device::create_qps(const Resources::NewQps& request) {
+  std::vector<std::uint32_t> numbers = TRY(resources()->create(request));
+  function_->world().emit({event::PortChanged{
+      *function_, request.port, event::QpsCreated{numbers.front(), numbers.size(), request.type}}});
+  return numbers;
+}
+
+Status Device::destroy_qp(std::uint32_t qpn) {
+  TRY(resources()->destroy(qpn));
+  function_->world().emit({event::QpDestroyed{*this, qpn}});
+  return {};
 }
 
 void Device::expire_caches(std::optional<PortNumber> port) {

@@ -25,7 +25,9 @@ class Device : public Component {
     std::map<PortNumber, std::uint32_t> mad;
   };
 
-  Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers);
+  // Only the first device on a function has the stated start values.
+  Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers,
+         bool is_first);
 
   [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
   // The function's own, or its variant for the protocol in use.
@@ -33,14 +35,12 @@ class Device : public Component {
   [[nodiscard]] const Numbers& numbers() const { return numbers_; }
   [[nodiscard]] std::string name() const { return name_.get(); }
   [[nodiscard]] std::string device_name() const override { return name(); }
-  // For the Inventory, which keeps names unique.
-  void set_name(std::string name) { name_.set(std::move(name)); }
 
   [[nodiscard]] std::string node_desc() const { return node_desc_.get(); }
   // Keeps 64 bytes at most, and nothing from a NUL on.
   Status set_node_desc(std::string_view text);
 
-  // The port count of the old verbs call: 8 bits, clamped.
+  // The port count of ibv_query_device, which has 8 bits.
   [[nodiscard]] std::uint8_t phys_port_cnt() const;
   // What RDMA netlink reports, which is the last port's number; 0 on a kernel without it.
   [[nodiscard]] std::uint32_t netlink_port_count() const;
@@ -59,12 +59,19 @@ class Device : public Component {
   }
   // Its queues; null for a device with no resource dump.
   [[nodiscard]] ResourcesPtr resources();
+  // Each needs a device that has queues.
+  Result<std::vector<std::uint32_t>> create_qps(const Resources::NewQps& request);
+  Status destroy_qp(std::uint32_t qpn);
   [[nodiscard]] DumpNodeState& dump_node() { return dump_node_; }
 
-  // Those of one port and the device's own, or all.
+  // Makes the next read ask the hardware: in the directories of one port and the device's own, or
+  // in all.
   void expire_caches(std::optional<PortNumber> port = std::nullopt);
 
  private:
+  // It keeps names unique, so it alone renames.
+  friend class Inventory;
+
   // Made on first use: most are never read.
   struct Groups {
     std::map<std::pair<std::optional<PortNumber>, std::string>, CounterGroupPtr> made;

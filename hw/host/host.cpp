@@ -5,7 +5,9 @@
 namespace hcafs::hw {
 
 Host::Host(const HostSpec& spec, DriverTable drivers)
-    : world_(spec), drivers_(drivers), identities_(spec.seed) {}
+    : world_(spec), drivers_(drivers), identities_(spec.seed) {
+  world_.subscribe([this](const Event& event) { react(event); });
+}
 
 Host::~Host() = default;
 
@@ -72,11 +74,16 @@ Status Host::discover(std::uint64_t serial) {
 }
 
 void Host::remove(const PciFunctionPtr& function) {
+  if (function->pci() && !function->driver) {
+    for (const PciFunctionPtr& child : inventory_.behind(function->pci().value().address)) {
+      if (!child->pci().value().physical) remove(child);
+    }
+  }
   const auto entry = serial_of_.extract(function.get());
   if (!entry) return;
   static_cast<void>(unbind(function));
   inventory_.remove_function(function);
-  if (function->pci()) world_.journal.record(function->label(), "removed");
+
   installed_.at(entry.mapped()).function = nullptr;
 }
 
@@ -98,40 +105,52 @@ void Host::rescan() {
   }
 }
 
+Status Host::check_bind(const PciFunction& function) {
+  if (function.is_gone()) return failure(ENODEV, "{} is gone", function.label());
+  if (function.is_bound()) return failure(EBUSY, "{} has a driver already", function.label());
+  return {};
+}
+
 Status Host::bind(const PciFunctionPtr& function) {
-  if (function->is_gone()) return failure(ENODEV, "{} is gone", function->label());
-  if (function->is_bound()) return failure(EBUSY, "{} has a driver already", function->label());
+  TRY(check_bind(*function));
+  // Probing calls off what an unfinished reset left behind.
+  hold_links_down(function, false);
   TRY(function->driver->probe());
-  function->attached.with([](PciFunction::Attached& now) { now.bound = true; });
-  ++world_.generation;
+  function->attached_.with([](PciFunction::Attached& now) { now.bound = true; });
+  world_.emit({event::FunctionChanged{*function, event::Action::kBind}});
+  return {};
+}
+
+Status Host::check_unbind(const PciFunction& function) {
+  if (!function.is_bound()) return failure(ENODEV, "{} has no driver", function.label());
+  if (!function.driver) return failure(EBUSY, "a bridge keeps its driver");
   return {};
 }
 
 Status Host::unbind(const PciFunctionPtr& function) {
-  if (!function->is_bound()) return failure(ENODEV, "{} has no driver", function->label());
-  if (!function->driver) return failure(EBUSY, "a bridge keeps its driver");
+  TRY(check_unbind(*function));
   remove_vfs(function);
   function->driver->remove();
-  function->attached.with([](PciFunction::Attached& now) {
+  function->attached_.with([](PciFunction::Attached& now) {
     now.bound = false;
     now.reset = PciFunction::ResetState::kIdle;
     ++now.unbinds;
   });
-  ++world_.generation;
+  world_.emit({event::FunctionChanged{*function, event::Action::kUnbind}});
   return {};
 }
 
 void Host::remove_vfs(const PciFunctionPtr& function) {
-  const auto vfs = function->attached.with(
+  const auto vfs = function->attached_.with(
       [](PciFunction::Attached& now) { return std::exchange(now.vfs, {}); });
   for (const PciAddress address : vfs) unplug(inventory_.function(address));
 }
 
 // The checks are in the order of the kernel's sriov_numvfs_store.
-Status Host::set_vf_count(const PciFunctionPtr& function, std::uint32_t count) {
+Status Host::check_vf_count(const PciFunctionPtr& function, std::uint32_t count) const {
   const DeviceSpecPtr spec = function->spec().variant("vf");
-  const std::uint32_t total = function->spec().pci.value().total_vfs;
-  const std::size_t present = function->attached.get().vfs.size();
+  const std::uint32_t total = function->pci() ? function->spec().pci.value().total_vfs : 0;
+  const std::size_t present = function->vfs().size();
   if (count > total)
     return failure(ERANGE, "{} has at most {} virtual functions", function->label(), total);
   if (count == present) return {};
@@ -140,14 +159,20 @@ Status Host::set_vf_count(const PciFunctionPtr& function, std::uint32_t count) {
   if (count > 0 && present > 0)
     return failure(EBUSY, "{} virtual functions exist: write 0 first", present);
   if (count > 0) TRY(check_reset(function, ResetKind::kPfr));
+  return check_room(*spec, count);
+}
+
+Status Host::set_vf_count(const PciFunctionPtr& function, std::uint32_t count) {
+  TRY(check_vf_count(function, count));
+  if (count == function->vfs().size()) return {};
+  const DeviceSpecPtr spec = function->spec().variant("vf");
   remove_vfs(function);
-  TRY(check_room(*spec, count));
   for (std::uint32_t index = 0; index < count; ++index) {
     const auto add_one = [&]() -> Status {
       PciLocation location = TRY(slots_.take_virtual(function, index));
       const PciAddress address = location.address;
       TRY(install(spec, std::move(location), function->identity().sys_image_guid));
-      function->attached.with([&](PciFunction::Attached& now) { now.vfs.push_back(address); });
+      function->attached_.with([&](PciFunction::Attached& now) { now.vfs.push_back(address); });
       return {};
     };
     if (Status added = add_one(); !added) {
@@ -155,8 +180,7 @@ Status Host::set_vf_count(const PciFunctionPtr& function, std::uint32_t count) {
       return added;
     }
   }
-  ++world_.generation;
-  world_.journal.record(function->label(), fmt::format("sriov_numvfs {}", count));
+  world_.emit({event::VfCountChanged{*function, count}});
   return {};
 }
 

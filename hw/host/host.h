@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <map>
+#include <thread>
 #include <vector>
 
 #include "hw/host/auxiliary_bus.h"
@@ -33,10 +35,11 @@ class Host {
   [[nodiscard]] Inventory& inventory() { return inventory_; }
   [[nodiscard]] AuxiliaryBus& auxiliary_bus() { return auxiliary_bus_; }
 
-  // Runs `work`, and then whatever that has made due.
+  // Runs `work`, and then whatever that has made due. Inside another change it just runs `work`.
   template <typename Work>
   auto change(Work&& work) {
-    const RankedLock lock(changing_, Rank::kChange);
+    if (changer_ == std::this_thread::get_id()) return std::forward<Work>(work)();
+    const ChangeLock lock(*this);
     auto outcome = std::forward<Work>(work)();
     catch_up();
     return outcome;
@@ -48,12 +51,16 @@ class Host {
   void reserve(const DeviceSpec& spec);
   // A new card, or the next function of `sibling`'s.
   Result<PciFunctionPtr> plug(const DeviceSpecPtr& spec, const PciFunction* sibling = nullptr);
-  // Out of the machine, for good.
+  // Takes it out of the machine.
   void unplug(const PciFunctionPtr& function);
-  // Out of the kernel's sight, until a rescan.
+  // As pci_stop_and_remove_bus_device: the kernel forgets it, and all behind it, until a rescan.
   void remove(const PciFunctionPtr& function);
   void rescan();
 
+  // Each check says whether the change of that name would start.
+  [[nodiscard]] static Status check_bind(const PciFunction& function);
+  [[nodiscard]] static Status check_unbind(const PciFunction& function);
+  [[nodiscard]] Status check_vf_count(const PciFunctionPtr& function, std::uint32_t count) const;
   Status bind(const PciFunctionPtr& function);
   Status unbind(const PciFunctionPtr& function);
   Status set_vf_count(const PciFunctionPtr& function, std::uint32_t count);
@@ -63,6 +70,20 @@ class Host {
   Status request_reset(const PciFunctionPtr& function, const Reset& reset);
 
  private:
+  class ChangeLock {
+   public:
+    explicit ChangeLock(Host& host) : host_(host), lock_(host.changing_, Rank::kChange) {
+      host_.changer_ = std::this_thread::get_id();
+    }
+    ~ChangeLock() { host_.changer_ = std::thread::id(); }
+    ChangeLock(const ChangeLock&) = delete;
+    ChangeLock& operator=(const ChangeLock&) = delete;
+
+   private:
+    Host& host_;
+    RankedLock lock_;
+  };
+
   // Hardware that is in the machine.
   struct InstalledFunction {
     DeviceSpecPtr spec;
@@ -74,14 +95,21 @@ class Host {
 
   Result<PciFunctionPtr> install(const DeviceSpecPtr& spec, std::optional<PciLocation> location,
                                  std::optional<Guid> card);
+  // What follows inside the model from one of its own events.
+  void react(const Event& event);
+  void follow_port(const event::PortChanged& change, const Event& event);
+  void begin_reset(const PciFunctionPtr& function, ResetKind kind);
+  void end_reset(const PciFunctionPtr& function, bool fails);
+  static void hold_links_down(const PciFunctionPtr& function, bool hold);
   Status discover(std::uint64_t serial);
   void remove_vfs(const PciFunctionPtr& function);
   [[nodiscard]] Status check_room(const DeviceSpec& spec, std::size_t count) const;
 
   std::mutex changing_;
+  std::atomic<std::thread::id> changer_;
   World world_;
   Inventory inventory_{world_};
-  AuxiliaryBus auxiliary_bus_;
+  AuxiliaryBus auxiliary_bus_{[this](const Event& event) { world_.emit(event); }};
   // The rest is guarded by `changing_`.
   DriverTable drivers_;
   IdentitySource identities_;

@@ -30,6 +30,7 @@ class IdentitySource {
 
   // Keeps the values that `spec` states from being made for anything else.
   void reserve(const DeviceSpec& spec);
+  void reserve_lid(Lid lid) { stated_lids_.insert(lid); }
   // `card` is the system image GUID of the card that the function joins.
   Identity make(const DeviceSpec& spec, std::optional<Guid> card);
   void release(const DeviceSpec& spec, const Identity& identity);

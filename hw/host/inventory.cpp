@@ -62,6 +62,13 @@ std::vector<PciFunctionPtr> Inventory::software_functions() const {
   return state_.with([](const State& state) { return state.software_functions; });
 }
 
+std::vector<PciFunctionPtr> Inventory::adapters() const {
+  std::vector<PciFunctionPtr> all = functions();
+  std::erase_if(all, [](const PciFunctionPtr& function) { return !function->driver; });
+  for (PciFunctionPtr& function : software_functions()) all.push_back(std::move(function));
+  return all;
+}
+
 std::vector<PciAddress> Inventory::roots() const {
   return state_.with([](const State& state) {
     std::vector<PciAddress> found;
@@ -140,7 +147,7 @@ void Inventory::add_function(const PciFunctionPtr& function) {
     state.children[parent_of(*location)].insert(location->address);
     state.pci_drivers.insert(function->spec().pci.value().driver);
   });
-  ++world_.generation;
+  world_.emit({event::FunctionChanged{*function, event::Action::kAdd}});
 }
 
 void Inventory::remove_function(const PciFunctionPtr& function) {
@@ -156,12 +163,12 @@ void Inventory::remove_function(const PciFunctionPtr& function) {
     siblings->second.erase(location->address);
     if (siblings->second.empty()) state.children.erase(siblings);
   });
-  ++world_.generation;
+  world_.emit({event::FunctionChanged{*function, event::Action::kRemove}});
 }
 
 Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr spec) {
-  const std::string name = TRY(state_.with([&](State& state) -> Result<std::string> {
-    std::string chosen = TRY(state.devices.choose(spec->name));
+  const DevicePtr added = TRY(state_.with([&](State& state) -> Result<DevicePtr> {
+    const std::string chosen = TRY(state.devices.choose(spec->name));
     Device::Numbers numbers{.index = state.registrations++};
     if (spec->verbs_abi) numbers.verbs = state.verbs_numbers.take();
     for (PortNumber port = spec->first_port(); port < spec->end_port(); ++port) {
@@ -169,17 +176,16 @@ Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr 
       if (transport == Transport::kInfiniBand || transport == Transport::kRoce)
         numbers.mad[port] = state.mad_numbers.take();
     }
-    const auto device =
-        std::make_shared<Device>(function, std::move(spec), chosen, std::move(numbers));
+    const auto device = std::make_shared<Device>(
+        function, std::move(spec), chosen, std::move(numbers), function->former_name().empty());
     if (const auto verbs = device->numbers().verbs) state.by_verbs[*verbs] = device;
     for (const auto& [port, number] : device->numbers().mad) state.by_mad[number] = {device, port};
     state.by_index[device->numbers().index] = device;
     state.devices.add(chosen, device);
-    function->attached.with([&](PciFunction::Attached& now) { now.device = device; });
-    return chosen;
+    function->attached_.with([&](PciFunction::Attached& now) { now.device = device; });
+    return device;
   }));
-  ++world_.generation;
-  world_.journal.record(name, "added");
+  world_.emit({event::DeviceAdded{*added}});
   return {};
 }
 
@@ -187,10 +193,14 @@ void Inventory::unregister_device(PciFunction& function) {
   const DevicePtr device = function.device();
   if (!device) return;
   device->mark_gone();
+  const std::string name = device->name();
   state_.with([&](State& state) {
-    function.attached.with([](PciFunction::Attached& now) { now.device.reset(); });
+    function.attached_.with([&](PciFunction::Attached& now) {
+      now.device.reset();
+      now.former_name = name;
+    });
     state.by_index.erase(device->numbers().index);
-    state.devices.remove(device->name());
+    state.devices.remove(name);
     if (const auto verbs = device->numbers().verbs) {
       state.by_verbs.erase(*verbs);
       state.verbs_numbers.give_back(*verbs);
@@ -200,8 +210,7 @@ void Inventory::unregister_device(PciFunction& function) {
       state.mad_numbers.give_back(number);
     }
   });
-  ++world_.generation;
-  world_.journal.record(device->name(), "removed");
+  world_.emit({event::DeviceRemoved{*device}});
 }
 
 Status Inventory::rename(const DevicePtr& device, const std::string& name) {
@@ -213,32 +222,57 @@ Status Inventory::rename(const DevicePtr& device, const std::string& name) {
     TRY(state.devices.choose(name));
     state.devices.remove(before);
     state.devices.add(name, device);
-    device->set_name(name);
+    device->name_.set(name);
     return {};
   }));
-  ++world_.generation;
-  world_.journal.record(before, "renamed " + as_word(name));
+  world_.emit({event::DeviceRenamed{*device, before}});
+  return {};
+}
+
+Status Inventory::rename(const NetdevPtr& netdev, const std::string& name) {
+  TRY(check_netdev_name(name));
+  const std::string before = netdev->name();
+  if (name == before) return {};
+  TRY(state_.with([&](State& state) -> Status {
+    TRY(state.netdevs.choose(name));
+    state.netdevs.remove(before);
+    state.netdevs.add(name, netdev);
+    netdev->state_.with([&](Netdev::State& own) { own.name = name; });
+    return {};
+  }));
+  world_.emit({event::NetdevRenamed{*netdev, before}});
+  return {};
+}
+
+Status Inventory::register_netdev(const PciFunctionPtr& function, PortNumber port) {
+  const DeviceSpec& spec = function->spec();
+  const NetdevPtr added = TRY(state_.with([&](State& state) -> Result<NetdevPtr> {
+    const std::string name = TRY(state.netdevs.choose(spec.port(port).netdev));
+    const bool is_first = function->attached_.with(
+        [&](PciFunction::Attached& now) { return now.had_netdev.insert(port).second; });
+    const auto netdev =
+        std::make_shared<Netdev>(function, port, name, state.next_ifindex++, is_first);
+    state.netdevs.add(name, netdev);
+    function->attached_.with([&](PciFunction::Attached& now) {
+      now.netdevs.resize(spec.ports.size());
+      now.netdevs[port - spec.first_port()] = netdev;
+    });
+    return netdev;
+  }));
+  world_.emit({event::NetdevAdded{*added}});
   return {};
 }
 
 Status Inventory::register_netdevs(const PciFunctionPtr& function, LinkLayer layer) {
   const DeviceSpec& spec = function->spec();
-  Status outcome = state_.with([&](State& state) -> Status {
-    for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
-      if (spec.port(port).link_layer != layer || spec.port(port).netdev.empty()) continue;
-      const std::string name = TRY(state.netdevs.choose(spec.port(port).netdev));
-      const auto netdev = std::make_shared<Netdev>(function, port, name, state.next_ifindex++);
-      state.netdevs.add(name, netdev);
-      function->attached.with([&](PciFunction::Attached& now) {
-        now.netdevs.resize(spec.ports.size());
-        now.netdevs[port - spec.first_port()] = netdev;
-      });
+  for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
+    if (spec.port(port).link_layer != layer || spec.port(port).netdev.empty()) continue;
+    if (Status outcome = register_netdev(function, port); !outcome) {
+      unregister_netdevs(*function, layer);
+      return outcome;
     }
-    return {};
-  });
-  ++world_.generation;
-  if (!outcome) unregister_netdevs(*function, layer);
-  return outcome;
+  }
+  return {};
 }
 
 void Inventory::unregister_netdevs(PciFunction& function, LinkLayer layer) {
@@ -246,13 +280,13 @@ void Inventory::unregister_netdevs(PciFunction& function, LinkLayer layer) {
     if (netdev->spec().link_layer != layer) continue;
     netdev->mark_gone();
     state_.with([&](State& state) {
-      function.attached.with([&](PciFunction::Attached& now) {
+      function.attached_.with([&](PciFunction::Attached& now) {
         now.netdevs[netdev->port() - function.spec().first_port()].reset();
       });
       state.netdevs.remove(netdev->name());
     });
+    world_.emit({event::NetdevRemoved{*netdev}});
   }
-  ++world_.generation;
 }
 
 }  // namespace hcafs::hw

@@ -11,7 +11,7 @@
 namespace hcafs::hw {
 
 // The kernel's lists: what is registered, under which name and number. Any thread may look; only
-// the Host and its drivers make changes.
+// the Host and its drivers make changes, each of which emits an event.
 class Inventory {
  public:
   explicit Inventory(World& world) : world_(world) {}
@@ -31,6 +31,8 @@ class Inventory {
   [[nodiscard]] PciFunctionPtr function(PciAddress address) const;
   // Those under software devices.
   [[nodiscard]] std::vector<PciFunctionPtr> software_functions() const;
+  // All functions that have ports: those on the PCI bus, then those under software devices.
+  [[nodiscard]] std::vector<PciFunctionPtr> adapters() const;
   // Root buses, each as the address of its slot 0.
   [[nodiscard]] std::vector<PciAddress> roots() const;
   [[nodiscard]] bool has_root(PciAddress root) const;
@@ -50,6 +52,7 @@ class Inventory {
   Status register_device(const PciFunctionPtr& function, DeviceSpecPtr spec);
   void unregister_device(PciFunction& function);
   Status rename(const DevicePtr& device, const std::string& name);
+  Status rename(const NetdevPtr& netdev, const std::string& name);
   // Those of the ports with that link layer.
   Status register_netdevs(const PciFunctionPtr& function, LinkLayer layer);
   void unregister_netdevs(PciFunction& function, LinkLayer layer);
@@ -75,6 +78,7 @@ class Inventory {
     std::set<std::string> pci_drivers;
   };
 
+  Status register_netdev(const PciFunctionPtr& function, PortNumber port);
   static Parent parent_of(const PciLocation& location);
   [[nodiscard]] std::vector<PciFunctionPtr> children_of(const Parent& parent) const;
 

@@ -1,5 +1,10 @@
 #include "hw/host/netdev.h"
 
+#include <endian.h>
+#include <net/if.h>
+#include <net/if_arp.h>
+
+#include "hw/base/bytes.h"
 #include "hw/host/port_control.h"
 
 namespace hcafs::hw {
@@ -28,14 +33,94 @@ const CounterSetPtr& netdev_statistics() {
   return set;
 }
 
-Netdev::Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex)
+Netdev::Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex,
+               bool is_first)
     : function_(std::move(function)),
       port_(port),
-      name_(std::move(name)),
       ifindex_(ifindex),
-      is_first_(function_->with_port(
-          port, [](Port& state, Time) { return !std::exchange(state.had_netdev, true); })),
-      baseline_(std::make_shared<MeterBaseline>(function_, port)) {}
+      is_first_(is_first),
+      baseline_(std::make_shared<MeterBaseline>(function_, port)) {
+  const bool on = should_have_carrier();
+  state_.set({.name = std::move(name), .carrier = {on, on ? 1U : 0U}, .announced_up = is_up()});
+}
+
+std::uint16_t Netdev::type() const { return is_ipoib() ? ARPHRD_INFINIBAND : ARPHRD_ETHER; }
+
+std::string Netdev::address() const {
+  const PortIdentity& identity = function_->port_identity(port_);
+  if (!is_ipoib()) return to_bytes(htobe64(identity.mac.value)).substr(2);
+  // A flag byte and a queue pair number come before the GID.
+  return to_bytes(htobe32(0x1000 | ((0x49 + dev_port()) & 0xff))) +
+         to_bytes(make_gid(spec().subnet_prefix, identity.guid));
+}
+
+std::string Netdev::broadcast() const {
+  if (!is_ipoib()) return std::string(6, '\xff');
+  // The multicast queue pair, and the IPv4 broadcast group of the partition.
+  return to_bytes(htobe32(0xffffff)) +
+         to_bytes(make_gid(0xff12401bULL << 32 | std::uint64_t{pkey()} << 16, {0xffffffff}));
+}
+
+std::optional<std::string> Netdev::phys_port_name() const {
+  const auto& location = function_->pci();
+  if (is_ipoib() || !location || location->physical) return std::nullopt;
+  return fmt::format("p{}", (location->address.devfn & 7U) + dev_port());
+}
+
+std::uint16_t Netdev::pkey() const {
+  return function_->with_port(port_, [](const Port& port, Time) {
+    return static_cast<std::uint16_t>(0x8000 | (port.pkeys.empty() ? 0xffff : port.pkeys.front()));
+  });
+}
+
+bool Netdev::is_up() const {
+  if (is_ipoib()) return !state_.get().ipoib_down;
+  return function_->with_port(
+      port_, [](const Port& port, Time) { return port.link() != LinkState::kDisabled; });
+}
+
+std::uint32_t Netdev::flags() const {
+  return IFF_BROADCAST | IFF_MULTICAST | (is_up() ? IFF_UP : 0);
+}
+
+std::optional<std::uint32_t> Netdev::speed() const {
+  if (!has_carrier()) return std::nullopt;
+  return static_cast<std::uint32_t>(function_->status(port_).rate.bits_per_second() / 1'000'000);
+}
+
+bool Netdev::should_have_carrier() const {
+  return is_up() && function_->with_port(port_, [&](const Port& port, Time) {
+    // As ipoib_pkey_dev_check_presence finds once the subnet manager has emptied the first slot.
+    const bool lost_pkey =
+        is_ipoib() && !spec().pkeys.empty() && spec().pkeys.front() != 0 && port.pkeys.front() == 0;
+    return port.link() == LinkState::kUp && !lost_pkey;
+  });
+}
+
+void Netdev::follow_port() {
+  const bool up = is_up();
+  const bool on = should_have_carrier();
+  const State before = state_.with([&](State& state) {
+    State copy = state;
+    state.announced_up = up;
+    if (std::exchange(state.carrier.on, on) != on) ++(on ? state.carrier.ups : state.carrier.downs);
+    return copy;
+  });
+  if (before.announced_up != up) function_->world().emit({event::NetdevFlagsChanged{*this}});
+  if (before.carrier.on != on) function_->world().emit({event::CarrierChanged{*this}});
+}
+
+void Netdev::set_up(bool up) {
+  if (is_ipoib()) {
+    state_.with([&](State& state) { state.ipoib_down = !up; });
+    return follow_port();
+  }
+  PortControl(function_, port_).set_causes([&](LinkCauses& causes) {
+    causes.netdev_down = !up;
+    // ndo_open enables the port, whoever disabled it.
+    causes.disabled = causes.disabled && !up;
+  });
+}
 
 CounterGroupPtr Netdev::statistics() {
   return statistics_.with([&](CounterGroupPtr& group) {
@@ -53,10 +138,15 @@ CounterGroupPtr Netdev::statistics() {
   });
 }
 
-Status Netdev::set_mtu(std::uint64_t mtu) {
+Status Netdev::check_mtu(std::uint64_t mtu) const {
   constexpr std::uint64_t kLeast = 68;
   if (mtu < kLeast || mtu > spec().max_mtu)
-    return invalid("the MTU of {} is {} to {}", name_, kLeast, spec().max_mtu);
+    return invalid("the MTU of {} is {} to {}", name(), kLeast, spec().max_mtu);
+  return {};
+}
+
+Status Netdev::set_mtu(std::uint64_t mtu) {
+  TRY(check_mtu(mtu));
   PortControl(function_, port_).set_mtu(static_cast<std::uint32_t>(mtu));
   return {};
 }

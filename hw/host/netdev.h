@@ -1,6 +1,6 @@
 #pragma once
 
-#include <mutex>
+#include <optional>
 #include <string>
 
 #include "hw/counters/counter_group.h"
@@ -8,36 +8,80 @@
 
 namespace hcafs::hw {
 
-// The network interface of a port: IPoIB or Ethernet.
+// The network interface of a port, IPoIB or Ethernet, with the facts of its struct net_device.
 class Netdev : public Component {
  public:
-  Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex);
+  struct Carrier {
+    bool on = false;
+    std::uint64_t ups = 0;
+    // A driver calls netif_carrier_off once before the carrier first comes on.
+    std::uint64_t downs = 1;
+  };
+
+  // Only the first netdev of a port has the stated statistics.
+  Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex,
+         bool is_first);
 
   [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
   [[nodiscard]] PortNumber port() const { return port_; }
   [[nodiscard]] const PortSpec& spec() const { return function_->spec().port(port_); }
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string name() const { return state_.get().name; }
   [[nodiscard]] std::uint32_t ifindex() const { return ifindex_; }
   [[nodiscard]] bool is_ipoib() const { return spec().link_layer == LinkLayer::kInfiniBand; }
 
-  [[nodiscard]] PortStatus status() const { return function_->status(port_); }
-  [[nodiscard]] bool is_administratively_up() const {
-    return is_ipoib() || status().link != LinkState::kDisabled;
-  }
-  [[nodiscard]] bool has_carrier() const { return status().link == LinkState::kUp; }
-  // Since the netdev was registered.
-  [[nodiscard]] Meters meters() const { return baseline_->read(port_); }
+  // ARPHRD_INFINIBAND or ARPHRD_ETHER.
+  [[nodiscard]] std::uint16_t type() const;
+  // The bytes of a link-layer address: 20 for IPoIB, else 6.
+  [[nodiscard]] std::string address() const;
+  [[nodiscard]] std::string broadcast() const;
+  [[nodiscard]] std::uint32_t dev_port() const { return port_ - function_->spec().first_port(); }
+  // What ndo_get_phys_port_name gives; nothing if the driver has no such call.
+  [[nodiscard]] std::optional<std::string> phys_port_name() const;
+  [[nodiscard]] std::uint32_t tx_queue_len() const { return is_ipoib() ? 256 : 1000; }
+  // Of IPoIB, whose parent interface is a full member of the port's first partition.
+  [[nodiscard]] std::uint16_t pkey() const;
+
+  // IFF_UP.
+  [[nodiscard]] bool is_up() const;
+  // The IFF_ bits of net_device.flags, which lacks IFF_RUNNING and IFF_LOWER_UP.
+  [[nodiscard]] std::uint32_t flags() const;
+  [[nodiscard]] Carrier carrier() const { return state_.get().carrier; }
+  [[nodiscard]] bool has_carrier() const { return carrier().on; }
+  // In Mb/s; nothing for SPEED_UNKNOWN.
+  [[nodiscard]] std::optional<std::uint32_t> speed() const;
+  [[nodiscard]] std::uint32_t mtu() const { return function_->status(port_).mtu; }
   [[nodiscard]] CounterGroupPtr statistics();
 
+  // The rest is called under the host's change lock.
+
+  // An Ethernet netdev takes its port along. An IPoIB one does not.
+  void set_up(bool up);
+  [[nodiscard]] Status check_mtu(std::uint64_t mtu) const;
   Status set_mtu(std::uint64_t mtu);
+  // Brings the carrier in line with the port.
+  void follow_port();
 
  private:
+  // It keeps names unique, so it alone renames.
+  friend class Inventory;
+
+  struct State {
+    std::string name;
+    Carrier carrier;
+    // An Ethernet netdev has this in its port's LinkCauses instead.
+    bool ipoib_down = false;
+    // is_up() as of the last event.
+    bool announced_up = true;
+  };
+
+  [[nodiscard]] bool should_have_carrier() const;
+
   PciFunctionPtr function_;
   PortNumber port_;
-  std::string name_;
   std::uint32_t ifindex_;
   bool is_first_;
   std::shared_ptr<const MeterBaseline> baseline_;
+  Guarded<State> state_;
   Guarded<CounterGroupPtr> statistics_;
 };
 

@@ -6,18 +6,24 @@
 #include "hw/host/driver.h"
 
 namespace hcafs::hw {
-namespace {
 
-std::vector<Port> make_ports(const DeviceSpec& spec, const Identity& identity) {
+std::vector<Port> PciFunction::make_ports() const {
+  const SubnetManager manager = world_.subnet_manager.get();
+  const PciFunctionPtr physical = location_ ? location_->physical : nullptr;
   std::vector<Port> ports;
-  ports.reserve(spec.ports.size());
-  for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
-    ports.emplace_back(spec, port, identity.ports.at(ports.size()));
+  ports.reserve(spec_->ports.size());
+  for (PortNumber port = spec_->first_port(); port < spec_->end_port(); ++port) {
+    const auto add = [&](const Port* followed) {
+      ports.emplace_back(*spec_, port, port_identity(port), manager, followed);
+    };
+    if (physical && physical->spec().has_port(port)) {
+      physical->with_port(port, [&](const Port& followed, Time) { add(&followed); });
+    } else {
+      add(nullptr);
+    }
   }
   return ports;
 }
-
-}  // namespace
 
 PciFunction::PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
                          std::optional<PciLocation> location)
@@ -26,7 +32,9 @@ PciFunction::PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
       identity_(std::move(identity)),
       location_(std::move(location)),
       plugged_(world.clock.now()),
-      ports_(make_ports(*spec_, identity_)) {}
+      ports_(make_ports()) {
+  attached_.set({.bound = spec_->ports.empty()});
+}
 
 PciFunction::~PciFunction() = default;
 
@@ -51,18 +59,18 @@ std::uint32_t PciFunction::vf_offset() const {
 }
 
 DevicePtr PciFunction::device() const {
-  return attached.with([](const Attached& now) { return now.device.lock(); });
+  return attached_.with([](const Attached& now) { return now.device.lock(); });
 }
 
 NetdevPtr PciFunction::netdev(PortNumber port) const {
   const std::size_t index = port - spec_->first_port();
-  return attached.with([&](const Attached& now) {
+  return attached_.with([&](const Attached& now) {
     return index < now.netdevs.size() ? now.netdevs[index].lock() : nullptr;
   });
 }
 
 std::vector<NetdevPtr> PciFunction::netdevs() const {
-  return attached.with([](const Attached& now) {
+  return attached_.with([](const Attached& now) {
     std::vector<NetdevPtr> present;
     for (const auto& slot : now.netdevs) {
       if (NetdevPtr netdev = slot.lock()) present.push_back(std::move(netdev));
@@ -72,7 +80,39 @@ std::vector<NetdevPtr> PciFunction::netdevs() const {
 }
 
 bool PciFunction::is_bound() const {
-  return attached.with([](const Attached& now) { return now.bound; });
+  return attached_.with([](const Attached& now) { return now.bound; });
+}
+
+std::string PciFunction::former_name() const {
+  return attached_.with([](const Attached& now) { return now.former_name; });
+}
+
+std::vector<PciAddress> PciFunction::vfs() const {
+  return attached_.with([](const Attached& now) { return now.vfs; });
+}
+
+PciFunction::ResetState PciFunction::reset_state() const {
+  return attached_.with([](const Attached& now) { return now.reset; });
+}
+
+std::pair<std::uint32_t, std::uint32_t> PciFunction::local_cpus() const {
+  const HostSpec& host = world_.spec;
+  if (spec_->numa_node < 0) return {0, host.cpus};
+  const auto node = static_cast<std::uint32_t>(spec_->numa_node);
+  return {node * host.cpus / host.numa_nodes, (node + 1) * host.cpus / host.numa_nodes};
+}
+
+std::uint32_t PciFunction::first_irq() const {
+  return 64 + static_cast<std::uint32_t>(identity_.ports.front().mac.value & 0xff) * 128;
+}
+
+bool PciFunction::change_port(PortNumber port, const std::function<PortEvent(Port&, Time)>& edit) {
+  const PortEvent what = ports_.with([&](std::vector<Port>& ports) {
+    return edit(ports.at(port - spec_->first_port()), world_.clock.now());
+  });
+  if (std::holds_alternative<event::Unchanged>(what)) return false;
+  world_.emit({event::PortChanged{*this, port, what}});
+  return true;
 }
 
 PortStatus PciFunction::status(PortNumber port) const {

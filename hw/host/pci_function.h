@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -34,19 +36,6 @@ class PciFunction : public Component {
  public:
   enum class ResetState : std::uint8_t { kIdle, kPending, kFailed };
 
-  // What hangs off the function now.
-  struct Attached {
-    bool bound = false;
-    std::uint64_t unbinds = 0;
-    ResetState reset = ResetState::kIdle;
-    std::weak_ptr<Device> device;
-    // By port, less the first port's number.
-    std::vector<std::weak_ptr<Netdev>> netdevs;
-    std::vector<PciAddress> vfs;
-    // Whether an RDMA device was ever registered: only the first has the stated start values.
-    bool used = false;
-  };
-
   PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
               std::optional<PciLocation> location);
   ~PciFunction() override;
@@ -67,24 +56,59 @@ class PciFunction : public Component {
   [[nodiscard]] DevicePtr device() const;
   [[nodiscard]] NetdevPtr netdev(PortNumber port) const;
   [[nodiscard]] std::vector<NetdevPtr> netdevs() const;
+  // A bridge always is.
   [[nodiscard]] bool is_bound() const;
+
+  // The name that its RDMA device had when it last went away.
+  [[nodiscard]] std::string former_name() const;
+  [[nodiscard]] std::vector<PciAddress> vfs() const;
+  [[nodiscard]] ResetState reset_state() const;
+  // The first CPU of its NUMA node, and the one after the last.
+  [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> local_cpus() const;
+  // The interrupt number of its first MSI-X vector.
+  [[nodiscard]] std::uint32_t first_irq() const;
 
   // Calls `use(port, now)` under the lock, where no change can come between the two.
   template <typename Use>
-  auto with_port(PortNumber port, Use&& use) {
-    return ports_.with([&](std::vector<Port>& ports) {
+  auto with_port(PortNumber port, Use&& use) const {
+    return ports_.with([&](const std::vector<Port>& ports) {
       return std::forward<Use>(use)(ports.at(port - spec_->first_port()), world_.clock.now());
     });
   }
+  // The only way to change a port. `edit(port, now)` must return the PortEvent that says what it
+  // did, which is emitted once the lock is free. False if that is event::Unchanged.
+  bool change_port(PortNumber port, const std::function<PortEvent(Port&, Time)>& edit);
+
   [[nodiscard]] PortStatus status(PortNumber port) const;
   // Of one port, or of all together.
   [[nodiscard]] Meters meters(std::optional<PortNumber> port) const;
 
-  Guarded<Attached> attached;
   // Set once, before the function is on any list. Null for a bridge.
   std::unique_ptr<Driver> driver;
 
  private:
+  // These two emit the events for what they attach and detach.
+  friend class Host;
+  friend class Inventory;
+
+  // What hangs off the function now.
+  struct Attached {
+    bool bound = false;
+    std::uint64_t unbinds = 0;
+    ResetState reset = ResetState::kIdle;
+    std::weak_ptr<Device> device;
+    // Empty until an RDMA device has gone. Only the first has the stated start values.
+    std::string former_name;
+    // By port, less the first port's number.
+    std::vector<std::weak_ptr<Netdev>> netdevs;
+    // The ports that have had a netdev. Only the first has the stated statistics.
+    std::set<PortNumber> had_netdev;
+    std::vector<PciAddress> vfs;
+  };
+
+  [[nodiscard]] std::vector<Port> make_ports() const;
+
+  Guarded<Attached> attached_;
   World& world_;
   DeviceSpecPtr spec_;
   Identity identity_;

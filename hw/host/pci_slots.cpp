@@ -42,7 +42,6 @@ PciFunctionPtr PciSlots::bridge_at(PciAddress address, PciFunctionPtr above, int
   if (above) ++users_.at(above->pci().value().address);
   auto bridge = std::make_shared<PciFunction>(world_, spec, Identity(),
                                               PciLocation{address, std::move(above)});
-  bridge->attached.with([](PciFunction::Attached& now) { now.bound = true; });
   users_[address] = 0;
   occupied_.insert(address);
   inventory_.add_function(bridge);

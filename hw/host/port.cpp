@@ -2,34 +2,45 @@
 
 namespace hcafs::hw {
 
-Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity)
+Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity,
+           const SubnetManager& manager, const Port* physical)
     : gids(device.ports.at(number - device.first_port()), device.transport(number), identity,
            device.port(number).addresses),
+      pkeys(device.port(number).pkeys),
       mtu(device.port(number).mtu),
       spec_(device.ports.at(number - device.first_port())),
       lid_(identity.lid),
-      link_(spec_->link),
-      rate_(spec_->rate),
-      has_lid_(spec_->lid || link_ >= LinkState::kArmed) {
+      sm_lid_(manager.lid.value_or(spec_->sm_lid)),
+      rate_(spec_->rate) {
+  causes.disabled = spec_->link == LinkState::kDisabled;
+  if (!causes.disabled) causes.cable = cable_goal = spec_->link;
+  if (physical != nullptr) {
+    causes.physical_function = physical->link_;
+    if (physical->rate_ != physical->spec_->rate) rate_ = physical->rate_;
+  }
+  link_ = allowed_link(manager);
+  has_lid_ = spec_->lid || link_ >= LinkState::kArmed;
   update_capacity({});
 }
 
 void Port::respecify(const DeviceSpec& device, PortNumber number, const PortIdentity& identity) {
   spec_ = device.ports.at(number - device.first_port());
+  pkeys = spec_->pkeys;
   gids = GidTable(spec_, device.transport(number), identity, gids.addresses());
 }
 
 PortStatus Port::status(Time now) const {
   constexpr std::uint32_t kIsSubnetManager = 0x2;
-  const bool is_infiniband = spec_->link_layer == LinkLayer::kInfiniBand;
-  PortStatus status{.link = link_,
-                    .rate = rate_,
-                    .lid = has_lid_ && (is_infiniband || spec_->lid) ? lid_ : spec_->unassigned_lid,
-                    .sm_lid = has_lid_ && is_infiniband ? spec_->sm_lid : Lid{0},
-                    .cap_mask = spec_->cap_mask | (subnet_managers > 0 ? kIsSubnetManager : 0),
-                    .mtu = mtu,
-                    .tx_bits_per_second = tx.bits_per_second(now),
-                    .rx_bits_per_second = rx.bits_per_second(now)};
+
+  PortStatus status{
+      .link = link_,
+      .rate = rate_,
+      .lid = has_lid_ && (is_infiniband() || spec_->lid) ? lid_ : spec_->unassigned_lid,
+      .sm_lid = has_lid_ && is_infiniband() ? sm_lid_ : Lid{0},
+      .cap_mask = spec_->cap_mask | (subnet_managers > 0 ? kIsSubnetManager : 0),
+      .mtu = mtu,
+      .tx_bits_per_second = tx.bits_per_second(now),
+      .rx_bits_per_second = rx.bits_per_second(now)};
   // RoCE's headers take this much of the netdev's MTU.
   constexpr std::uint32_t kRoceHeaders = 96;
   while (spec_->link_layer == LinkLayer::kEthernet && status.active_mtu > 1 &&
@@ -59,13 +70,36 @@ void Port::add_to(Meters& meters) const {
   }
 }
 
-void Port::set_link(LinkState link, bool managed, Time now) {
-  const bool was_trained = link_ > LinkState::kDown;
-  const bool is_trained = link > LinkState::kDown;
-  if (was_trained != is_trained) ++events[is_trained ? meter("link_ups") : meter("link_downs")];
-  has_lid_ = managed && (has_lid_ || link >= LinkState::kArmed);
-  link_ = link;
+LinkState Port::allowed_link(const SubnetManager& manager) const {
+  if (causes.disabled || causes.netdev_down) return LinkState::kDisabled;
+  if (causes.in_reset) return LinkState::kDown;
+  const LinkState allowed =
+      std::min(causes.cable, std::max(causes.physical_function, LinkState::kDown));
+  if (!is_infiniband()) return allowed == LinkState::kUp ? allowed : LinkState::kDown;
+  // Only a subnet manager takes a port past INIT, but one that is past it needs none to stay there.
+  return manager.running ? allowed : std::min(allowed, std::max(link_, LinkState::kInit));
+}
+
+PortEvent Port::step_link(const SubnetManager& manager, Time now) {
+  const LinkState from = link_;
+  link_ = allowed_link(manager);
+  if (link_ == from) return event::Unchanged();
+  if (link_ > from && (is_infiniband() || from == LinkState::kDisabled))
+    link_ = static_cast<LinkState>(static_cast<int>(from) + 1);
+  const bool is_trained = link_ > LinkState::kDown;
+  if ((from > LinkState::kDown) != is_trained)
+    ++events[is_trained ? meter("link_ups") : meter("link_downs")];
+  has_lid_ = has_lid_ || link_ >= LinkState::kArmed;
   update_capacity(now);
+  return event::LinkChanged{from, link_};
+}
+
+PortEvent Port::learn_sm_lid(const SubnetManager& manager) {
+  const Lid lid = manager.lid.value_or(sm_lid_);
+  if (!is_infiniband() || !manager.running || link_ < LinkState::kArmed || lid == sm_lid_)
+    return event::Unchanged();
+  sm_lid_ = lid;
+  return event::SmLidChanged{lid};
 }
 
 void Port::set_rate(Rate rate, Time now) {

@@ -5,6 +5,8 @@
 #include "hw/counters/flow.h"
 #include "hw/counters/meters.h"
 #include "hw/host/gid_table.h"
+#include "hw/host/port_events.h"
+#include "hw/host/world.h"
 
 namespace hcafs::hw {
 
@@ -25,10 +27,28 @@ struct PortStatus {
   std::uint8_t active_mtu = 5;
 };
 
-// The state of one physical port. It outlasts a reset of the RDMA device. Its PciFunction locks it.
+// The separate reasons why a link is not up. Its state is the worst that any of them allows, so
+// lifting one does not mend another.
+struct LinkCauses {
+  // How far the cable and the far end let it come: never kDisabled.
+  LinkState cable = LinkState::kUp;
+  // As by `ibportstate disable`.
+  bool disabled = false;
+  // IFF_UP is clear on an Ethernet port's netdev, whose ndo_stop takes the port down.
+  bool netdev_down = false;
+  // A global reset holds it down.
+  bool in_reset = false;
+  // A virtual function shares its physical function's link, as with IFLA_VF_LINK_STATE_AUTO.
+  LinkState physical_function = LinkState::kUp;
+};
+
+// The state of one physical port. It outlasts a reset of the RDMA device. Its PciFunction locks it,
+// and hands it out for changes only in exchange for an event.
 class Port {
  public:
-  Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity);
+  // `physical` is the port that a virtual function's follows, else null.
+  Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity,
+       const SubnetManager& manager, const Port* physical);
 
   [[nodiscard]] PortStatus status(Time now) const;
   // Adds this port's totals to `meters`, as of `meters.time`.
@@ -37,12 +57,21 @@ class Port {
   // What the link runs at while it is up.
   [[nodiscard]] Rate rate() const { return rate_; }
 
-  // Where no subnet manager is at work, a port has no LID.
-  void set_link(LinkState link, bool managed, Time now);
+  // Moves the link one state towards what `causes` allow: down at once, but up through each state.
+  PortEvent step_link(const SubnetManager& manager, Time now);
+  // Takes the LID of a running subnet manager that has configured this port.
+  PortEvent learn_sm_lid(const SubnetManager& manager);
+  void forget_lid() { has_lid_ = false; }
+  void set_lid(Lid lid) { lid_ = lid; }
   void set_rate(Rate rate, Time now);
   // For a function that changes its protocol.
   void respecify(const DeviceSpec& device, PortNumber number, const PortIdentity& identity);
 
+  LinkCauses causes;
+  // Where the latest link command takes the cable, and that command's number: a later one calls
+  // off the training of an earlier one.
+  LinkState cable_goal = LinkState::kUp;
+  std::uint64_t link_commands = 0;
   Flow tx;
   Flow rx;
   // The meters that traffic does not move.
@@ -50,22 +79,23 @@ class Port {
   // Events that keep happening, by the meter that they are named for.
   std::map<Meter, std::pair<EventCounter, Effects>> recurring;
   GidTable gids;
+  // The first slots of the P_Key table; 0 is an empty one.
+  std::vector<std::uint16_t> pkeys;
   std::uint32_t mtu;
-  // How many times its issm node is open, which is how a subnet manager announces itself.
+  // How many times its issm node is open, which sets IB_PORT_SM in cap_mask.
   std::uint32_t subnet_managers = 0;
-  // Counts link commands, so that a later one calls off the training of an earlier one.
-  std::uint64_t link_commands = 0;
-  // Only its first netdev has the stated statistics.
-  bool had_netdev = false;
 
  private:
+  [[nodiscard]] bool is_infiniband() const { return spec_->link_layer == LinkLayer::kInfiniBand; }
+  [[nodiscard]] LinkState allowed_link(const SubnetManager& manager) const;
   void update_capacity(Time now);
 
   PortSpecPtr spec_;
   Lid lid_;
-  LinkState link_;
+  Lid sm_lid_;
+  LinkState link_ = LinkState::kDown;
   Rate rate_;
-  bool has_lid_;
+  bool has_lid_ = false;
 };
 
 }  // namespace hcafs::hw

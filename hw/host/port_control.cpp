@@ -16,18 +16,24 @@ std::vector<LinkState> states_between(LinkState from, LinkState to, bool is_infi
   return states;
 }
 
+Result<PortEvent> edit_addresses(GidTable& table, const AddressChange& change) {
+  if (change.verb == AddressChange::Verb::kClear) {
+    TRY(table.clear());
+    return event::AddressesCleared();
+  }
+  if (change.verb == AddressChange::Verb::kDelete) {
+    TRY(table.remove(change.address.ip));
+    return event::AddressRemoved{change.address.ip};
+  }
+  const auto slot = TRY(table.add(change.address));
+  if (!slot) return event::Unchanged();
+  return event::AddressAdded{change.address.ip, *slot};
+}
+
 }  // namespace
 
 Rate PortControl::rate() const {
   return function_->with_port(number_, [](const Port& port, Time) { return port.rate(); });
-}
-
-void PortControl::record(std::string_view what) const {
-  function_->world().journal.record(label(), what);
-}
-
-void PortControl::expire_caches() const {
-  if (const DevicePtr device = function_->device()) device->expire_caches(number_);
 }
 
 Status PortControl::check_link(LinkState link) const {
@@ -38,24 +44,57 @@ Status PortControl::check_link(LinkState link) const {
                  word_for(kLinkStates, link));
 }
 
-void PortControl::enter(LinkState link, bool managed) const {
-  const bool changed = function_->with_port(number_, [&](Port& port, Time now) {
-    const LinkState before = port.link();
-    port.set_link(link, managed, now);
-    return before != link;
+void PortControl::settle() const {
+  const SubnetManager manager = function_->world().subnet_manager.get();
+  while (function_->change_port(number_,
+                                [&](Port& port, Time now) { return port.step_link(manager, now); }))
+    continue;
+  function_->change_port(number_, [&](Port& port, Time) { return port.learn_sm_lid(manager); });
+}
+
+void PortControl::set_causes(const std::function<void(LinkCauses&)>& edit) const {
+  function_->change_port(number_, [&](Port& port, Time) {
+    edit(port.causes);
+    return event::LinkChanged{port.link(), port.link()};
   });
-  expire_caches();
-  if (changed) record(fmt::format("link {}", word_for(kLinkStates, link)));
+  settle();
+}
+
+std::string_view PortControl::obstacle() const {
+  return function_->with_port(number_, [](const Port& port, Time) {
+    const LinkCauses& causes = port.causes;
+    if (causes.disabled || port.link() >= causes.cable) return "";
+    if (causes.netdev_down) return "its netdev is down";
+    if (causes.in_reset) return "a reset holds it";
+    if (causes.physical_function < causes.cable) return "it follows its physical function";
+    return "the subnet manager is down";
+  });
+}
+
+void PortControl::enter(LinkState link, bool forget_lid) const {
+  function_->change_port(number_, [&](Port& port, Time) {
+    port.causes.disabled = link == LinkState::kDisabled;
+    port.causes.cable = port.causes.disabled ? port.cable_goal : link;
+    if (forget_lid) port.forget_lid();
+    return event::LinkChanged{port.link(), port.link()};
+  });
+  settle();
 }
 
 void PortControl::set_link(LinkState link, Duration takes) const {
-  const auto [from, command] = function_->with_port(
-      number_, [](Port& port, Time) { return std::pair(port.link(), ++port.link_commands); });
+  LinkState from{};
+  std::uint64_t command = 0;
+  function_->change_port(number_, [&](Port& port, Time) {
+    from = port.causes.disabled ? LinkState::kDisabled : port.causes.cable;
+    command = ++port.link_commands;
+    if (link != LinkState::kDisabled) port.cable_goal = link;
+    return event::Unchanged();
+  });
   // A link that is told to stop at INIT is one that no subnet manager looks after.
-  const bool managed = link != LinkState::kInit;
+  const bool forget_lid = link == LinkState::kInit;
   auto states = states_between(from, link, spec().link_layer == LinkLayer::kInfiniBand);
   if (from == LinkState::kDisabled && states.size() > 1) {
-    enter(states.front(), managed);
+    enter(states.front(), forget_lid);
     states.erase(states.begin());
   }
   World& world = function_->world();
@@ -64,61 +103,100 @@ void PortControl::set_link(LinkState link, Duration takes) const {
   for (Duration::rep step = 0; step < count; ++step) {
     const LinkState state = states[static_cast<std::size_t>(step)];
     if (takes == Duration::zero()) {
-      enter(state, managed);
+      enter(state, forget_lid);
       continue;
     }
-    const auto train = [weak = std::weak_ptr(function_), number = number_, asked = command, state,
-                        managed] {
+    const auto train = [weak = std::weak_ptr(function_), number = number_, command, state,
+                        forget_lid] {
       const PciFunctionPtr function = weak.lock();
       if (!function || function->is_gone()) return;
-      if (function->with_port(number, [](const Port& port, Time) { return port.link_commands; }) !=
-          asked)
-        return;
-      PortControl(function, number).enter(state, managed);
+      if (function->with_port(number, [](const Port& port, Time) { return port.link_commands; }) ==
+          command)
+        PortControl(function, number).enter(state, forget_lid);
     };
     world.agenda.add({.due = start + takes - takes / count * (count - 1 - step), .run = train});
   }
 }
 
 void PortControl::set_rate(Rate rate) const {
-  function_->with_port(number_, [&](Port& port, Time now) { port.set_rate(rate, now); });
-  expire_caches();
-  record("rate " + to_string(rate));
+  function_->change_port(number_, [&](Port& port, Time now) {
+    port.set_rate(rate, now);
+    return event::RateSet{rate};
+  });
 }
 
 void PortControl::set_traffic(const std::optional<Traffic>& tx,
                               const std::optional<Traffic>& rx) const {
-  const std::string summary = function_->with_port(number_, [&](Port& port, Time now) {
+  function_->change_port(number_, [&](Port& port, Time now) {
     if (tx) port.tx.set_traffic(*tx, now);
     if (rx) port.rx.set_traffic(*rx, now);
-    return fmt::format("traffic tx={}b/s rx={}b/s", port.tx.traffic().bits_per_second,
-                       port.rx.traffic().bits_per_second);
+    return event::TrafficSet{port.tx.traffic().bits_per_second, port.rx.traffic().bits_per_second};
   });
-  expire_caches();
-  record(summary);
 }
 
 void PortControl::set_mtu(std::uint32_t mtu) const {
-  const bool changed = function_->with_port(
-      number_, [&](Port& port, Time) { return std::exchange(port.mtu, mtu) != mtu; });
-  if (!changed) return;
-  record(fmt::format("mtu {}", mtu));
-  function_->driver->mtu_changed();
+  function_->change_port(number_, [&](Port& port, Time) -> PortEvent {
+    if (std::exchange(port.mtu, mtu) == mtu) return event::Unchanged();
+    return event::MtuChanged{mtu};
+  });
 }
 
-void PortControl::count(const Effects& effects, std::uint64_t events) const {
-  function_->with_port(number_, [&](Port& port, Time) {
-    for (const auto& [counted, steps] : effects) port.events[counted] += UInt128{events} * steps;
-  });
-  expire_caches();
+Status PortControl::check_lid(Lid lid) const {
+  if (spec().link_layer != LinkLayer::kInfiniBand)
+    return failure(EOPNOTSUPP, "{} is not InfiniBand, so it has no LID", label());
+  const unsigned range = 1U << spec().lid_mask_count;
+  if (lid % range != 0)
+    return invalid("{} answers to {} LIDs, so its first is a multiple of that", label(), range);
+  return {};
 }
 
-void PortControl::set_event_rate(Meter name, const Effects& effects, EventRate rate) const {
-  function_->with_port(number_, [&](Port& port, Time now) {
-    port.recurring[name].first.set_rate(rate, now);
-    port.recurring[name].second = effects;
+void PortControl::set_lid(Lid lid) const {
+  function_->change_port(number_, [&](Port& port, Time) {
+    port.set_lid(lid);
+    return event::LidChanged{lid};
   });
-  expire_caches();
+}
+
+Result<std::size_t> PortControl::pkey_slot(std::uint16_t pkey, bool add) const {
+  if (spec().link_layer != LinkLayer::kInfiniBand)
+    return failure(EOPNOTSUPP, "{} is not InfiniBand, so it has no partitions", label());
+  const auto pkeys =
+      function_->with_port(number_, [](const Port& port, Time) { return port.pkeys; });
+  const auto slot_of = [&](std::uint16_t wanted) {
+    return static_cast<std::size_t>(std::find(pkeys.begin(), pkeys.end(), wanted) - pkeys.begin());
+  };
+  const bool has_it = slot_of(pkey) < pkeys.size();
+  if (!add && !has_it) return failure(ENOENT, "{} has no P_Key 0x{:04x}", label(), pkey);
+  if (!add) return slot_of(pkey);
+  if (has_it) return failure(EEXIST, "{} has the P_Key 0x{:04x} already", label(), pkey);
+  if (slot_of(0) >= spec().pkey_table)
+    return failure(ENOSPC, "the P_Key table of {} is full", label());
+  return slot_of(0);
+}
+
+Status PortControl::check_pkey(std::uint16_t pkey, bool add) const {
+  TRY(pkey_slot(pkey, add));
+  return {};
+}
+
+void PortControl::change_pkey(std::uint16_t pkey, bool add) const {
+  const std::size_t slot = *pkey_slot(pkey, add);
+  function_->change_port(number_, [&](Port& port, Time) {
+    port.pkeys.resize(std::max(port.pkeys.size(), slot + 1));
+    port.pkeys[slot] = add ? pkey : std::uint16_t{0};
+    return event::PkeyChanged{pkey, add};
+  });
+}
+
+Status PortControl::check_addresses(const AddressChange& change) const {
+  GidTable trial = function_->with_port(number_, [](const Port& port, Time) { return port.gids; });
+  TRY(edit_addresses(trial, change).at(label()));
+  return {};
+}
+
+bool PortControl::change_addresses(const AddressChange& change) const {
+  return function_->change_port(
+      number_, [&](Port& port, Time) { return *edit_addresses(port.gids, change); });
 }
 
 }  // namespace hcafs::hw

@@ -7,7 +7,14 @@
 
 namespace hcafs::hw {
 
-// Makes things happen to one port, with all their consequences, and records them in the journal.
+struct AddressChange {
+  enum class Verb : std::uint8_t { kAdd, kDelete, kClear };
+
+  Verb verb = Verb::kAdd;
+  Address address;
+};
+
+// Makes things happen to one port, with all their consequences, under the host's change lock.
 class PortControl {
  public:
   PortControl(PciFunctionPtr function, PortNumber number)
@@ -22,21 +29,35 @@ class PortControl {
   [[nodiscard]] Rate rate() const;
 
   [[nodiscard]] Status check_link(LinkState link) const;
+  // Sets the cable, or disables the port, and leaves the other causes alone.
   // A link on its way up spends `takes` in equal parts on each of the states that it passes.
   void set_link(LinkState link, Duration takes = {}) const;
+  // Edits the causes of the link's state, and lets the state follow.
+  void set_causes(const std::function<void(LinkCauses&)>& edit) const;
+  // Lets the link and sm_lid follow their causes and the subnet manager.
+  void settle() const;
+  // Why the link is lower than its cable would let it be; empty if it is not.
+  [[nodiscard]] std::string_view obstacle() const;
+
   void set_rate(Rate rate) const;
   void set_traffic(const std::optional<Traffic>& tx, const std::optional<Traffic>& rx) const;
   void set_mtu(std::uint32_t mtu) const;
-  // Steps meters that traffic does not move, or lets them grow.
-  void count(const Effects& effects, std::uint64_t events) const;
-  void set_event_rate(Meter name, const Effects& effects, EventRate rate) const;
 
-  void record(std::string_view what) const;
+  // Each check says whether the change below it would succeed.
+  [[nodiscard]] Status check_lid(Lid lid) const;
+  void set_lid(Lid lid) const;
+  // A key that is added takes the lowest free slot, and one that is removed leaves a hole.
+  [[nodiscard]] Status check_pkey(std::uint16_t pkey, bool add) const;
+  void change_pkey(std::uint16_t pkey, bool add) const;
+  [[nodiscard]] Status check_addresses(const AddressChange& change) const;
+  // False if the GID table stays as it was.
+  [[nodiscard]] bool change_addresses(const AddressChange& change) const;
 
  private:
-  void enter(LinkState link, bool managed) const;
-  // So that the next read of any counter shows a change.
-  void expire_caches() const;
+  // One step of a link command. With `forget_lid` the port loses its LID.
+  void enter(LinkState link, bool forget_lid) const;
+  // The slot that such a change takes or empties.
+  [[nodiscard]] Result<std::size_t> pkey_slot(std::uint16_t pkey, bool add) const;
 
   PciFunctionPtr function_;
   PortNumber number_;

@@ -69,9 +69,9 @@ Effects effects_of(const ProtocolError& error, const QueuePair& after) {
   Effects effects = {{error.counter, 1}, {meter("diagnostic_events"), 1}, error.also};
   if (!error.failure) return effects;
   effects.emplace_back(meter("sq_num_wrfe"),
-                       after.failed_sends() - (after.has_culprit(false) ? 1 : 0));
+                       after.failed_sends() - (after.has_failed_wqe(false) ? 1 : 0));
   effects.emplace_back(meter("rq_num_wrfe"),
-                       after.failed_receives() - (after.has_culprit(true) ? 1 : 0));
+                       after.failed_receives() - (after.has_failed_wqe(true) ? 1 : 0));
   return effects;
 }
 
@@ -100,12 +100,19 @@ std::optional<QueuePair> first_victim(const Resources& resources, PortNumber por
   return std::nullopt;
 }
 
+void count_error(const PortControl& port, const Effects& effects,
+                 const event::ErrorRaised& raised) {
+  port.function()->change_port(port.number(), [&](Port& state, Time) {
+    for (const auto& [counted, steps] : effects)
+      state.events[counted] += UInt128{raised.count} * steps;
+    return raised;
+  });
+}
+
 void hit(const DevicePtr& device, QueuePair qp, const ProtocolError& error, std::uint64_t count) {
   if (error.failure) qp = device->resources()->fail(qp.qpn, *error.failure);
-  const PortControl port(device->function(), qp.port);
-  port.count(effects_of(error, qp), count);
-  port.record(fmt::format("error {} count={} qp={:#x} state={}", error.name(), count, qp.qpn,
-                          word_for(kQpStates, qp.state)));
+  count_error(PortControl(device->function(), qp.port), effects_of(error, qp),
+              {error.name(), count, std::pair(qp.qpn, qp.state)});
 }
 
 void hit_peer(const DevicePtr& device, const QueuePair& qp, const ProtocolError& error,
@@ -175,17 +182,17 @@ std::optional<std::uint32_t> raise_error(const PortControl& port, const Protocol
     hit_peer(port.function()->device(), *qp, error, hits);
     count -= hits;
   }
-  if (count > 0) {
-    port.count(effects_on_any_qp(error), count);
-    port.record(fmt::format("error {} count={}", error.name(), count));
-  }
+  if (count > 0) count_error(port, effects_on_any_qp(error), {error.name(), count});
   return qp ? std::optional(qp->qpn) : std::nullopt;
 }
 
 void set_error_rate(const PortControl& port, const ProtocolError& error, EventRate rate) {
-  port.set_event_rate(error.counter, effects_on_any_qp(error), rate);
-  port.record(fmt::format("error {} rate={}/{}s", error.name(), rate.events,
-                          std::chrono::duration<double>(rate.per).count()));
+  port.function()->change_port(port.number(), [&](Port& state, Time now) {
+    auto& [counter, effects] = state.recurring[error.counter];
+    counter.set_rate(rate, now);
+    effects = effects_on_any_qp(error);
+    return event::ErrorRateSet{error.name(), rate};
+  });
 }
 
 void connect_qps(const DevicePtr& first, std::uint32_t first_qpn, const DevicePtr& second,

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <vector>
 
 #include "hw/base/agenda.h"
-#include "hw/base/clock.h"
 #include "hw/base/journal.h"
+#include "hw/host/events.h"
 #include "hw/host/spec.h"
 
 namespace hcafs::hw {
@@ -13,18 +15,42 @@ namespace hcafs::hw {
 constexpr std::uint32_t kStandInMajor = 1;
 constexpr std::uint32_t kStandInMinor = 5;
 
+// The subnet manager that all InfiniBand ports of the host share.
+struct SubnetManager {
+  bool running = true;
+  // Nothing while each port has the sm_lid of its topology.
+  std::optional<Lid> lid;
+};
+
 // What all parts of one host share.
-struct World {
+class World {
+ public:
+  using Subscriber = std::function<void(const Event&)>;
+
   explicit World(const HostSpec& host) : spec(host) {}
+
+  // Subscribers are called in the order that they were added, on the thread that emits. They may
+  // emit in turn. Add one only while no other thread runs.
+  void subscribe(Subscriber subscriber) { subscribers_.push_back(std::move(subscriber)); }
+  // Call it after the change, with no lock of Rank::kHost or later held.
+  void emit(const Event& event);
+
+  // Only events move these two.
+  [[nodiscard]] const Journal& journal() const { return journal_; }
+  // Goes up whenever something that has a name comes, goes or is renamed.
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
   const HostSpec spec;
   Clock clock;
   Agenda agenda;
-  Journal journal{clock};
-  // Goes up whenever something that has a name comes, goes or is renamed.
-  std::atomic<std::uint64_t> generation = 0;
+  Guarded<SubnetManager> subnet_manager;
   // Set before anything reads the tree.
   bool has_stand_ins = false;
+
+ private:
+  Journal journal_{clock};
+  std::atomic<std::uint64_t> generation_ = 0;
+  std::vector<Subscriber> subscribers_;
 };
 
 }  // namespace hcafs::hw

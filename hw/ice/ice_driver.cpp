@@ -46,10 +46,8 @@ class IceDriver : public Driver {
   }
 
   IceHost hooks(PciAddress address) {
-    const auto record = [this, subject = to_string(address)](std::string_view what) {
-      // Any step that is worth a line may have changed the auxiliary bus.
-      ++host_.world().generation;
-      host_.world().journal.record(subject, what);
+    const auto record = [this, address](std::string_view step) {
+      host_.world().emit({event::DriverStep{address, step}});
     };
     return {.register_rdma = [this](Protocol protocol) { return register_rdma(protocol); },
             .unregister_rdma = [this] { host_.inventory().unregister_device(*function_.lock()); },
@@ -70,8 +68,9 @@ class IceDriver : public Driver {
       return failure(EOPNOTSUPP, "the model has no {} variant", word_for(kProtocols, protocol));
     }
     for (PortNumber number = spec->first_port(); number < spec->end_port(); ++number) {
-      function->with_port(number, [&](Port& port, Time) {
+      function->change_port(number, [&](Port& port, Time) {
         port.respecify(*spec, number, function->port_identity(number));
+        return event::TransportChanged();
       });
     }
     return host_.inventory().register_device(function, spec);

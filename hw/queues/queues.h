@@ -125,9 +125,9 @@ struct QueuePair {
   [[nodiscard]] std::uint32_t failed_receives() const {
     if (state != QpState::kError) return 0;
     // An SRQ is not flushed: it keeps its buffers for the other queue pairs.
-    return !uses_srq ? kReceivesPosted : has_culprit(true) ? 1 : 0;
+    return !uses_srq ? kReceivesPosted : has_failed_wqe(true) ? 1 : 0;
   }
-  [[nodiscard]] bool has_culprit(bool at_responder) const {
+  [[nodiscard]] bool has_failed_wqe(bool at_responder) const {
     return has_failed() && failure.syndrome != 0 && failure.at_responder == at_responder;
   }
   // A send error moves an RC queue pair to ERR, but a UC or UD one to SQE, where it still receives.

@@ -116,7 +116,7 @@ void Supervisor::serve_verbs(TrappedCall& call) {
   const auto device = device_behind(host_, call.thread(), static_cast<int>(call.argument(0)));
   // If we may not look at the client, ENOTTY from /dev/zero would have it write its commands there.
   if (!device && errno == EACCES) return call.answer(system_failure("the client's descriptors"));
-  if (!device) return call.pass_on();
+  if (!device) return call.continue_in_kernel();
   const Status outcome = fs::answer_verbs(*device, call, call.argument(2));
   call.answer(outcome ? Result<std::int64_t>(0) : outcome.error());
 }
@@ -132,7 +132,7 @@ void Supervisor::serve_send(const std::shared_ptr<TrappedCall>& call) {
                     : Error();
   const auto port_id = socket ? port_id_of(*socket) : std::nullopt;
   struct stat status {};
-  if (!port_id || fstat(socket->get(), &status) != 0) return call->pass_on();
+  if (!port_id || fstat(socket->get(), &status) != 0) return call->continue_in_kernel();
   if (backlogs_.contains(status.st_ino) || backlogs_.size() >= kMaxBacklogs)
     return call->answer(failure(ENOBUFS, "earlier replies are unread"));
   const auto sent = read_sent(*call);

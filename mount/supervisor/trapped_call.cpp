@@ -83,7 +83,7 @@ void TrappedCall::answer(const Result<std::int64_t>& outcome) const {
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }
 
-void TrappedCall::pass_on() const {
+void TrappedCall::continue_in_kernel() const {
   const seccomp_notif_resp response{.id = notification_.id,
                                     .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
   ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);

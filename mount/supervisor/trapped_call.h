@@ -37,7 +37,7 @@ class TrappedCall : public fs::VerbsClient {
 
   void answer(const Result<std::int64_t>& outcome) const;
   // Lets the kernel run the call, with SECCOMP_USER_NOTIF_FLAG_CONTINUE.
-  void pass_on() const;
+  void continue_in_kernel() const;
 
  private:
   [[nodiscard]] Status check_waiting() const;

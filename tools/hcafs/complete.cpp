@@ -108,7 +108,7 @@ class CompleteCommand : public Subcommand {
       for (const hw::SegmentKind& kind : hw::segment_kinds()) {
         if (hw::check_key({kind.code})) all.emplace_back(kind.name);
       }
-    } else if (word != "DEVICE" && word != "PORT" && word != "PATH") {
+    } else if (word != "DEVICE" && word != "PORT" && word != "PATH" && word != "NETDEV") {
       all.push_back(word);
     } else if (const auto root = mount_.directory()) {
       all = names_on_mount(*root, word);
@@ -119,6 +119,7 @@ class CompleteCommand : public Subcommand {
   [[nodiscard]] Candidates names_on_mount(const std::string& root, const std::string& word) const {
     const std::string devices = root + "/sys/class/infiniband/";
     if (word == "DEVICE") return names_in_folder(devices);
+    if (word == "NETDEV") return names_in_folder(root + "/sys/class/net");
     const std::string folder = typed_.substr(0, typed_.rfind('/') + 1);
     if (word == "PATH")
       return names_in_folder((folder.starts_with('/') ? root : devices) + folder, folder, true);

@@ -1,18 +1,18 @@
-#include "fs/sysfs/pci_config.h"
+#include "hw/host/pci_config.h"
 
 #include <linux/pci_regs.h>
 
 #include <algorithm>
 
-namespace hcafs::fs {
+namespace hcafs::hw {
 namespace {
 
 constexpr std::size_t kExpressAt = 0x60;
 constexpr std::uint64_t kBarSize = 32 << 20;
 constexpr std::uint64_t kBarFlags = PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH;
 
-std::uint64_t bar_of(const hw::PciFunction& function) {
-  const hw::PciAddress address = function.pci().value().address;
+std::uint64_t bar_of(const PciFunction& function) {
+  const PciAddress address = function.pci().value().address;
   return (std::uint64_t{address.domain & 0xffU} << 16 | std::uint64_t{address.bus} << 8 |
           address.devfn) *
              kBarSize +
@@ -20,10 +20,10 @@ std::uint64_t bar_of(const hw::PciFunction& function) {
 }
 
 // The lowest and the highest bus behind a bridge.
-std::pair<std::uint8_t, std::uint8_t> buses_behind(hw::Host& host, hw::PciAddress bridge) {
+std::pair<std::uint8_t, std::uint8_t> buses_behind(Host& host, PciAddress bridge) {
   std::pair<std::uint8_t, std::uint8_t> range(0xff, 0);
-  for (const hw::PciFunctionPtr& child : host.inventory().behind(bridge)) {
-    const hw::PciAddress address = child->pci().value().address;
+  for (const PciFunctionPtr& child : host.inventory().behind(bridge)) {
+    const PciAddress address = child->pci().value().address;
     range = {std::min(range.first, address.bus),
              std::max({range.second, address.bus, buses_behind(host, address).second})};
   }
@@ -32,9 +32,9 @@ std::pair<std::uint8_t, std::uint8_t> buses_behind(hw::Host& host, hw::PciAddres
 
 }  // namespace
 
-std::string pci_config_space(hw::Host& host, const hw::PciFunction& function) {
-  const hw::PciSpec& pci = function.spec().pci.value();
-  const hw::PciAddress address = function.pci().value().address;
+std::string pci_config_space(Host& host, const PciFunction& function) {
+  const PciSpec& pci = function.spec().pci.value();
+  const PciAddress address = function.pci().value().address;
   const bool is_bridge = !function.driver;
   std::string space(PCI_CFG_SPACE_EXP_SIZE, '\0');
   const auto put = [&](std::size_t at, std::size_t bytes, std::uint64_t value) {
@@ -75,16 +75,13 @@ std::string pci_config_space(hw::Host& host, const hw::PciFunction& function) {
   return space;
 }
 
-std::string pci_resources(const hw::PciFunction& function) {
-  // The kernel's own flags for a 64-bit prefetchable memory window that is aligned to its size.
+std::vector<PciResource> pci_resources(const PciFunction& function) {
+  // IORESOURCE_MEM, _PREFETCH, _MEM_64 and _SIZEALIGN.
   constexpr std::uint64_t kResourceFlags = 0x142200 | kBarFlags;
-  constexpr auto kRow = "0x{:016x} 0x{:016x} 0x{:016x}\n";
-  const bool is_bridge = !function.driver;
-  std::string rows = is_bridge ? ""
-                               : fmt::format(kRow, bar_of(function),
-                                             bar_of(function) + kBarSize - 1, kResourceFlags);
-  for (int row = 0; row < (is_bridge ? 17 : 12); ++row) rows += fmt::format(kRow, 0, 0, 0);
-  return rows;
+  std::vector<PciResource> resources(function.driver ? 13 : 17);
+  if (function.driver)
+    resources.front() = {bar_of(function), bar_of(function) + kBarSize - 1, kResourceFlags};
+  return resources;
 }
 
-}  // namespace hcafs::fs
+}  // namespace hcafs::hw

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include "hw/host/host.h"
+
+namespace hcafs::hw {
+
+// A node of /dev/infiniband that belongs to a device: uverbsN, umadN or issmN.
+struct CharDevice {
+  enum class Type : std::uint8_t { kVerbs, kMad, kSubnetManager };
+
+  Type type = Type::kVerbs;
+  std::uint32_t number = 0;
+  // A verbs node has the device's first port here.
+  DevicePort port;
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string_view class_name() const;
+  // The major and minor number, such as "231:192".
+  [[nodiscard]] std::string dev() const;
+  [[nodiscard]] mode_t mode() const { return type == Type::kVerbs ? 0666 : 0600; }
+};
+
+// The number that the misc device rdma_cm has here.
+constexpr std::string_view kRdmaCmDev = "10:121";
+
+// None for a null device.
+std::vector<CharDevice> char_devices_of(const DevicePtr& device);
+std::optional<CharDevice> find_char_device(Host& host, std::string_view name);
+std::optional<CharDevice> find_char_device_by_dev(Host& host, std::string_view dev);
+
+}  // namespace hcafs::hw

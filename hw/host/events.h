@@ -1,0 +1,147 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "hw/host/port_events.h"
+#include "hw/host/reset_kind.h"
+
+namespace hcafs::hw {
+
+class AuxiliaryDevice;
+class Device;
+class Netdev;
+class PciFunction;
+
+// Every change of the model, as World::emit publishes it. An event refers to the live objects, so a
+// subscriber copies what it wants to keep.
+namespace event {
+
+// The driver core's enum kobject_action.
+enum class Action : std::uint8_t { kAdd, kRemove, kBind, kUnbind };
+
+struct FunctionChanged {
+  const PciFunction& function;
+  Action action;
+};
+struct AuxiliaryChanged {
+  const AuxiliaryDevice& device;
+  Action action;
+};
+struct VfCountChanged {
+  const PciFunction& function;
+  std::uint32_t count;
+};
+struct ResetBegan {
+  const PciFunction& function;
+  ResetKind kind;
+};
+struct ResetEnded {
+  const PciFunction& function;
+  bool worked;
+};
+// A step that is particular to one driver, in that driver's words.
+struct DriverStep {
+  PciAddress address;
+  std::string_view step;
+};
+
+struct DeviceAdded {
+  const Device& device;
+};
+struct DeviceRemoved {
+  const Device& device;
+};
+struct DeviceRenamed {
+  const Device& device;
+  std::string_view former_name;
+};
+struct NodeDescChanged {
+  const Device& device;
+};
+struct QpDestroyed {
+  const Device& device;
+  std::uint32_t qpn;
+};
+struct PortChanged {
+  const PciFunction& function;
+  PortNumber port;
+  PortEvent what;
+};
+
+struct NetdevAdded {
+  const Netdev& netdev;
+};
+struct NetdevRemoved {
+  const Netdev& netdev;
+};
+struct NetdevRenamed {
+  const Netdev& netdev;
+  std::string_view former_name;
+};
+// IFF_UP was set or cleared.
+struct NetdevFlagsChanged {
+  const Netdev& netdev;
+};
+struct CarrierChanged {
+  const Netdev& netdev;
+};
+
+struct SubnetManagerChanged {
+  bool running;
+};
+
+// These come from the control language, and keep its words.
+struct CounterAdjusted {
+  std::string_view path;
+  std::string_view how;
+};
+struct FaultSet {
+  std::string_view path;
+  std::string_view fault;
+};
+struct FaultsCleared {
+  std::string_view pattern;
+};
+struct ClockPaused {};
+struct ClockResumed {};
+struct ClockSpeedSet {
+  std::uint64_t millionths;
+};
+struct ScheduledLineFailed {
+  std::string_view line;
+  std::string_view reason;
+};
+
+}  // namespace event
+
+struct Event {
+  std::variant<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
+               event::ResetBegan, event::ResetEnded, event::DriverStep, event::DeviceAdded,
+               event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
+               event::QpDestroyed, event::PortChanged, event::NetdevAdded, event::NetdevRemoved,
+               event::NetdevRenamed, event::NetdevFlagsChanged, event::CarrierChanged,
+               event::SubnetManagerChanged, event::CounterAdjusted, event::FaultSet,
+               event::FaultsCleared, event::ClockPaused, event::ClockResumed, event::ClockSpeedSet,
+               event::ScheduledLineFailed>
+      what;
+
+  // Null unless it is a T, which may be one of the PortEvents.
+  template <typename T>
+  [[nodiscard]] const T* as() const {
+    if constexpr (std::is_constructible_v<PortEvent, T>) {
+      const auto* port = std::get_if<event::PortChanged>(&what);
+      return port != nullptr ? std::get_if<T>(&port->what) : nullptr;
+    } else {
+      return std::get_if<T>(&what);
+    }
+  }
+
+  template <typename... T>
+  [[nodiscard]] bool is() const {
+    return ((as<T>() != nullptr) || ...);
+  }
+};
+
+}  // namespace hcafs::hw

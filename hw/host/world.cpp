@@ -1,0 +1,16 @@
+#include "hw/host/world.h"
+
+#include "hw/host/event_lines.h"
+
+namespace hcafs::hw {
+
+void World::emit(const Event& event) {
+  if (event.is<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
+               event::DriverStep, event::DeviceAdded, event::DeviceRemoved, event::DeviceRenamed,
+               event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed>())
+    ++generation_;
+  write_event_line(journal_, event);
+  for (const Subscriber& subscriber : subscribers_) subscriber(event);
+}
+
+}  // namespace hcafs::hw

@@ -1,4 +1,4 @@
-hcafs_layer(vfs USES hw_base PRIVATE nlohmann_json::nlohmann_json spdlog::spdlog)
+hcafs_layer(vfs USES hw_base)
 hcafs_layer(sysfs USES fs_vfs hw_host)
 hcafs_layer(abi USES hw_host)
 hcafs_layer(dev USES fs_sysfs hw_fabric)

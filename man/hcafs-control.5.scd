@@ -22,8 +22,9 @@ error: no port matches "mlx5_0/2"
 A line applies whole or not at all, and when the write returns every reader sees
 its effect. A write of several lines stops at the first bad one, and fails: with
 EINVAL for bad syntax or an impossible value, ENOENT if a name matches nothing,
-and otherwise with the errno that the kernel would give. The reply is ok, the
-command's output, or error: and the reason. Read it from the same descriptor; a
+and otherwise with the errno that the kernel would give. The reply is ok; the
+command's output, and any lines that start with note:; or error: and the reason.
+Read it from the same descriptor; a
 fresh open reads the latest one.
 
 A write with no last newline is a whole command, unless its size is a multiple
@@ -43,14 +44,28 @@ either, such as 100G, is refused.
 
 # PORTS
 
+A port's state follows from separate causes: its cable, whether it is disabled,
+its Ethernet netdev being down, a global reset, the subnet manager, and for a
+virtual function the link of its parent. Lifting one does not mend another.
+
+```
+$ hcafs ctl link mlx5_1/1 down
+$ hcafs ctl netdev ens0np0 down; hcafs ctl netdev ens0np0 up
+$ cat mlx5_1/ports/1/state
+1: DOWN
+```
+
 *link* _PORT_ up|down|disabled|init|armed [takes=_TIME_]
-	state, phys_state and rate change as the driver has them, and so do the
-	netdev's carrier and link_downed. Traffic flows only while the link is up. On
-	its way up it passes Polling, INIT and ARMED, in equal parts of takes. init
-	is a port with no subnet manager, and no LID.
+	down pulls the cable, and up mends it. disabled turns the port off, until
+	another *link* command, or until its Ethernet netdev is set up. state,
+	phys_state and rate change as the driver has them, and so do the netdev's
+	carrier and link_downed. Traffic flows only while the link is up. On its way
+	up it passes Polling, INIT and ARMED, in equal parts of takes. init is a port
+	that no subnet manager reaches, so it has no LID. If another cause holds the
+	port back, a note says which.
 
 *rate* _PORT_ [1X|2X|4X|8X|12X] [SDR|DDR|QDR|FDR10|FDR|EDR|HDR|NDR|XDR]
-	Changes the width, the speed, or both.
+	Changes the width, the speed, or both. Virtual functions follow.
 
 *traffic* _PORT_ off | [tx=_RATE_] [rx=_RATE_] [_OPTION_...]
 	Sets the directions named. A rate is what the data counters see, headers
@@ -64,7 +79,34 @@ either, such as 100G, is refused.
 	Fills the lowest free slots of a RoCE port's GID table, or those from slot
 	on. del leaves a hole, and clear removes the default GID too.
 
-# FILES
+*netdev* _NETDEV_ up|down | mtu _N_ | rename _NAME_
+	As *ip link set* does. An Ethernet netdev that is down takes its port down. An
+	IPoIB one can be down over an ACTIVE port. _NETDEV_ takes globs.
+
+# THE SUBNET
+
+*lid* _PORT_ _N_
+	Gives one InfiniBand port another LID. A clash gets a note, and stands.
+
+*pkey* _PORT_ add|del _KEY_
+	Puts a key such as 0x8012 in the lowest free slot of the P_Key table, or
+	empties its slot. IPoIB follows slot 0, and has no carrier while that is
+	empty.
+
+*sm up*, ++
+*sm down*
+	Starts or stops the subnet manager. Without it, ACTIVE ports stay so, but a
+	link that comes up stays in INIT.
+
+*sm lid* _N_
+	Moves the subnet manager, as a failover does. Each port that it has brought
+	up shows the new sm_lid.
+
+# FILES AND FAULTS
+
+*write* _PATH_ _TEXT_ [raw]
+	Writes to one file of sysfs, such as node_desc or a function's remove, with a
+	newline unless raw is given. No fault acts on it.
 
 *counter* _PATH_ set _N_|max | add _N_ | rate _N_/s | reset
 	Changes that counter alone, in the file's own unit, and expires its cache.
@@ -77,19 +119,40 @@ either, such as 100G, is refused.
 
 	It acts on reads, or on readdir for a directory, unless on= says otherwise.
 	on=query is the hardware query behind a directory with a lifespan, or behind
-	a dump node. It hits only reads that find the cache stale, and all other
-	readers of that directory wait for it. The effect partial makes such a query
+	a dump node. It hits reads that find the cache stale, and *rdma statistic*. All
+	other readers of that directory wait for it. The effect partial makes such a query
 	refresh one counter, and leave the cache stale.
 
 	after= lets that many attempts pass, and times= ends it after that many hits,
 	each counted for every path by itself. A new fault replaces the one on the
 	same path and operation. A fault follows a rename, and goes with its device.
 
+*fault* _DEVICE_ errno=_NAME_|delay=_TIME_|hang on=verbs|netlink|mad [times=_N_] [after=_N_] [chance=_SHARE_]
+	Acts on each verb, each RDMA netlink request that names the device, or each
+	MAD that it sends or is sent. One run of a tool makes several, and mlx5's
+	provider tries three times to open a device. Listing the devices and their nodes is never hit. Only a fatal signal frees a verb or a
+	netlink request. A MAD that waits does not hold up its sender's write, and
+	times out as the sender asked; one that fails at the far device is lost.
+
+	A fault that can never act, such as one on verbs where no supervisor answers
+	them, gets a note.
+
 *fault* _PATH_ missing
 	Hides any name.
 
 *fault* _PATH_ clear
-	Ends the faults on it and below it.
+	Ends the faults on it and below it. For a device, that is all of them.
+
+```
+$ hcafs ctl fault mlx5_0/ports/1/rate errno=EINVAL times=1
+$ cat mlx5_0/ports/1/rate mlx5_0/ports/1/rate
+cat: mlx5_0/ports/1/rate: Invalid argument
+400 Gb/sec (4X NDR)
+$ hcafs ctl fault /dev/infiniband/uverbs0 errno=EPERM on=open; ibv_devinfo -d mlx5_0
+Failed to open device
+$ hcafs ctl fault mlx5_1 errno=EIO on=netlink; rdma link show mlx5_1/1
+error: Input/output error
+```
 
 # TIME
 
@@ -169,9 +232,18 @@ a removal gives ENODEV for good.
 
 *reset* _DEVICE_ [pfr|corer|globr] [takes=_TIME_] [fails]
 	Removes the RDMA device, and brings it back with fresh counters and queues.
-	pfr hits one function, corer the whole card, and globr drops its links too.
-	Another reset meanwhile is EBUSY. After one that fails, unbind and bind the
+	pfr hits one function, corer the whole card, and globr holds its links down too.
+	Another reset meanwhile is EBUSY. After one that fails, *unbind* and *bind* the
 	driver.
+
+*vfs* _DEVICE_ _N_
+	Makes _N_ virtual functions, as a write to sriov_numvfs does. Set 0 before
+	another number.
+
+*bind* _DEVICE_, ++
+*unbind* _DEVICE_
+	Binds or unbinds the driver of a PCI function, or of an auxiliary device such
+	as mlx5_core.rdma.0. *bind* also takes the name that the RDMA device last had.
 
 # INTEL E810
 
@@ -184,7 +256,8 @@ line in events.
 
 *ice init* _DEVICE_, ++
 *ice deinit* _DEVICE_
-	Takes an id and MSI-X vectors, and plugs; or undoes that.
+	init reserves an auxiliary device id and RDMA's MSI-X vectors, and adds the
+	auxiliary device. deinit removes that device, and frees both.
 
 *ice plug* _DEVICE_, ++
 *ice unplug* _DEVICE_

@@ -95,9 +95,13 @@ set. *--help* and *--version* do the usual.
 	scenario then give the same bytes on every run and machine.
 
 *--trace* _FILE_
-	Records each open, read, write and readdir as a line of JSON, before its
-	caller gets the answer. The keys are time, pid, op, path, device, errno and
-	bytes. If the disk fills, the file ends with a whole line, and hcafs fails
+	Records each access as a line of JSON, before its caller gets the answer. The
+	keys are time, pid, op, path, device, errno and bytes. op is open, read, write,
+	readdir, lookup (only those that fail), verbs, netlink, mad or control. The
+	last four also have text: the name of the request, or the command. A
+	scheduled command has pid 0. A stat or a readlink that succeeds leaves no
+	line, since the kernel answers it from its cache.
+	If the disk fills, the file ends with a whole line, and hcafs fails
 	when it ends.
 
 *--busy-poll* _TIME_
@@ -136,7 +140,7 @@ milliseconds of simulated time in its *lifespan* file. counters has none.
 
 These take writes as in the kernel: node_desc, lifespan, a netdev's mtu and
 flags, a function's sriov_numvfs, remove, rescan and reset, and a driver's bind
-and unbind.
+and unbind. *hcafs-control*(5) has a command for each.
 
 # EXIT STATUS
 

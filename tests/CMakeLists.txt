@@ -16,13 +16,13 @@ add_library(test_main STATIC main.cpp)
 target_link_libraries(test_main PUBLIC test_support)
 
 # hcafs_tests(FOLDER [library...]) makes a program of the tests in and below FOLDER, and labels
-# them with its name. hw, fs, fuzz and races test in process; the others run the real program.
+# them with its name. All but fuzz and races may run the real program.
 function(hcafs_tests folder)
   set(target test_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE test_main ${ARGN})
-  if(NOT folder MATCHES "^(hw|fs|fuzz|races)")
+  if(NOT folder MATCHES "^(fuzz|races)")
     add_dependencies(${target} hcafs)
   endif()
   gtest_discover_tests(${target} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES

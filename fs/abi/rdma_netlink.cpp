@@ -18,16 +18,22 @@ using U8 = std::uint8_t;
 using U32 = std::uint32_t;
 using U64 = std::uint64_t;
 
-Result<hw::DevicePtr> device_asked_for(hw::Host& host, const NetlinkRequest& request) {
+struct NetlinkQuery {
+  hw::Host& host;
+  const NetlinkRequest& request;
+  Call& call;
+};
+
+Result<hw::DevicePtr> device_asked_for(const NetlinkQuery& query) {
   const hw::DevicePtr device =
-      host.inventory().indexed_device(TRY(request.number(RDMA_NLDEV_ATTR_DEV_INDEX)));
+      query.host.inventory().indexed_device(TRY(query.request.number(RDMA_NLDEV_ATTR_DEV_INDEX)));
   if (!device) return invalid("no such device");
   return device;
 }
 
-Result<hw::DevicePort> port_asked_for(hw::Host& host, const NetlinkRequest& request) {
-  const hw::PortNumber number = TRY(request.number(RDMA_NLDEV_ATTR_PORT_INDEX));
-  hw::DevicePort port{TRY(device_asked_for(host, request)), number};
+Result<hw::DevicePort> port_asked_for(const NetlinkQuery& query) {
+  const hw::PortNumber number = TRY(query.request.number(RDMA_NLDEV_ATTR_PORT_INDEX));
+  hw::DevicePort port{TRY(device_asked_for(query)), number};
   if (!port.device->spec().has_port(port.number)) return invalid("no such port");
   return port;
 }
@@ -39,11 +45,11 @@ NetlinkAttributes handle_of(const hw::Device& device) {
 }
 
 template <NetlinkAttributes (*kDescribe)(hw::Device&)>
-Result<Messages> for_devices(hw::Host& host, const NetlinkRequest& request) {
+Result<Messages> for_devices(const NetlinkQuery& query) {
   Messages messages;
-  for (const hw::DevicePtr& device : request.is_dump()
-                                         ? host.inventory().devices()
-                                         : std::vector{TRY(device_asked_for(host, request))}) {
+  for (const hw::DevicePtr& device : query.request.is_dump()
+                                         ? query.host.inventory().devices()
+                                         : std::vector{TRY(device_asked_for(query))}) {
     messages.push_back(handle_of(*device).append(kDescribe(*device)));
   }
   return messages;
@@ -68,11 +74,11 @@ NetlinkAttributes describe_device(hw::Device& device) {
   return attributes;
 }
 
-Result<Messages> rename_device(hw::Host& host, const NetlinkRequest& request) {
-  const hw::DevicePtr device = TRY(device_asked_for(host, request));
-  const auto name = request.text(RDMA_NLDEV_ATTR_DEV_NAME);
+Result<Messages> rename_device(const NetlinkQuery& query) {
+  const hw::DevicePtr device = TRY(device_asked_for(query));
+  const auto name = query.request.text(RDMA_NLDEV_ATTR_DEV_NAME);
   if (!name) return failure(EOPNOTSUPP, "only the name can be set");
-  TRY(host.change([&] { return host.inventory().rename(device, *name); }));
+  TRY(query.host.change([&] { return query.host.inventory().rename(device, *name); }));
   return Messages();
 }
 
@@ -94,25 +100,25 @@ NetlinkAttributes describe_port(const hw::DevicePort& port) {
       .number<U8>(RDMA_NLDEV_ATTR_PORT_PHYS_STATE, static_cast<U8>(status.phys_state));
 }
 
-Result<Messages> get_ports(hw::Host& host, const NetlinkRequest& request) {
-  if (!request.is_dump()) return Messages{describe_port(TRY(port_asked_for(host, request)))};
-  const hw::DevicePtr device = TRY(device_asked_for(host, request));
+Result<Messages> get_ports(const NetlinkQuery& query) {
+  if (!query.request.is_dump()) return Messages{describe_port(TRY(port_asked_for(query)))};
+  const hw::DevicePtr device = TRY(device_asked_for(query));
   Messages messages;
   for (hw::PortNumber port = device->spec().first_port(); port < device->spec().end_port(); ++port)
     messages.push_back(describe_port({device, port}));
   return messages;
 }
 
-Result<Messages> get_system(hw::Host& /*host*/, const NetlinkRequest& /*request*/) {
+Result<Messages> get_system(const NetlinkQuery& /*query*/) {
   return Messages{NetlinkAttributes()
                       .number<U8>(RDMA_NLDEV_SYS_ATTR_NETNS_MODE, 1)
                       .number<U8>(RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, 1)};
 }
 
-Result<Messages> get_verbs_node(hw::Host& host, const NetlinkRequest& request) {
-  const hw::DevicePtr device = TRY(device_asked_for(host, request));
+Result<Messages> get_verbs_node(const NetlinkQuery& query) {
+  const hw::DevicePtr device = TRY(device_asked_for(query));
   const auto number = device->numbers().verbs;
-  if (TRY(request.text(RDMA_NLDEV_ATTR_CHARDEV_TYPE)) != "uverbs" || !number)
+  if (TRY(query.request.text(RDMA_NLDEV_ATTR_CHARDEV_TYPE)) != "uverbs" || !number)
     return failure(EOPNOTSUPP, "no such node");
   return Messages{
       NetlinkAttributes()
@@ -122,15 +128,17 @@ Result<Messages> get_verbs_node(hw::Host& host, const NetlinkRequest& request) {
           .number<U32>(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, driver_abi(device->spec()).id)};
 }
 
-// As in the kernel, this asks the hardware and not the cache of hw_counters.
-Result<Messages> get_statistics(hw::Host& host, const NetlinkRequest& request) {
+// As stat_get_doit_default_counter, which asks the hardware however fresh the cache is.
+Result<Messages> get_statistics(const NetlinkQuery& query) {
   // An attribute's length has 16 bits.
   constexpr std::size_t kMostBytes = 60'000;
-  if (request.is_dump() || request.attribute(RDMA_NLDEV_ATTR_STAT_RES))
+  if (query.request.is_dump() || query.request.attribute(RDMA_NLDEV_ATTR_STAT_RES))
     return failure(EOPNOTSUPP, "no counters are bound to resources");
-  const hw::DevicePort port = TRY(port_asked_for(host, request));
+  const hw::DevicePort port = TRY(port_asked_for(query));
   const hw::CounterGroupPtr group = port.device->counters(port.number, "hw_counters");
   if (!group) return invalid("the port has no hw_counters");
+  const QueryFault fault = TRY(query.host.world().gate.begin_query(query.call, group->query_key()));
+  if (fault.code != 0) return invalid("the hardware query failed");
   const std::vector<U64> values = group->sample();
   NetlinkAttributes table;
   for (std::size_t at = 0; at < values.size(); ++at) {
@@ -215,19 +223,19 @@ constexpr ResourceKind kCqResources = {
     describe_cq,     hw::Code::kQueryCq};
 
 template <const ResourceKind& kKind, bool kRaw>
-Result<Messages> get_resources(hw::Host& host, const NetlinkRequest& request) {
-  const hw::DevicePtr device = TRY(device_asked_for(host, request));
+Result<Messages> get_resources(const NetlinkQuery& query) {
+  const hw::DevicePtr device = TRY(device_asked_for(query));
   const hw::ResourcesPtr resources = device->resources();
   const auto describe = [&](U32 number) {
     return kRaw ? raw_resource(*device, kKind.query, number) : kKind.describe(*resources, number);
   };
-  if (!request.is_dump()) {
-    const U32 number = TRY(request.number(kKind.id));
+  if (!query.request.is_dump()) {
+    const U32 number = TRY(query.request.number(kKind.id));
     if (!resources || resources->next(kKind.object, number) != number)
       return failure(ENOENT, "no such resource");
     return Messages{handle_of(*device).append(TRY(describe(number)))};
   }
-  const auto port = request.number(RDMA_NLDEV_ATTR_PORT_INDEX);
+  const auto port = query.request.number(RDMA_NLDEV_ATTR_PORT_INDEX);
   Messages messages;
   for (auto number = resources ? resources->next(kKind.object, 0) : std::nullopt; number;
        number = resources->next(kKind.object, *number + 1)) {
@@ -240,48 +248,72 @@ Result<Messages> get_resources(hw::Host& host, const NetlinkRequest& request) {
 }
 
 struct NetlinkRow {
+  std::string_view name;
   unsigned command;
-  Result<Messages> (*answer)(hw::Host&, const NetlinkRequest&);
+  Result<Messages> (*answer)(const NetlinkQuery&);
   bool is_for_owner = false;
 };
 
 constexpr NetlinkRow kNetlinkRows[] = {
-    {RDMA_NLDEV_CMD_GET, for_devices<describe_device>},
-    {RDMA_NLDEV_CMD_SET, rename_device, true},
-    {RDMA_NLDEV_CMD_PORT_GET, get_ports},
-    {RDMA_NLDEV_CMD_SYS_GET, get_system},
-    {RDMA_NLDEV_CMD_GET_CHARDEV, get_verbs_node},
-    {RDMA_NLDEV_CMD_STAT_GET, get_statistics},
-    {RDMA_NLDEV_CMD_RES_GET, for_devices<summarise_resources>},
-    {RDMA_NLDEV_CMD_RES_QP_GET, get_resources<kQpResources, false>},
-    {RDMA_NLDEV_CMD_RES_CQ_GET, get_resources<kCqResources, false>},
-    {RDMA_NLDEV_CMD_RES_QP_GET_RAW, get_resources<kQpResources, true>, true},
-    {RDMA_NLDEV_CMD_RES_CQ_GET_RAW, get_resources<kCqResources, true>, true},
+    {"GET", RDMA_NLDEV_CMD_GET, for_devices<describe_device>},
+    {"SET", RDMA_NLDEV_CMD_SET, rename_device, true},
+    {"PORT_GET", RDMA_NLDEV_CMD_PORT_GET, get_ports},
+    {"SYS_GET", RDMA_NLDEV_CMD_SYS_GET, get_system},
+    {"GET_CHARDEV", RDMA_NLDEV_CMD_GET_CHARDEV, get_verbs_node},
+    {"STAT_GET", RDMA_NLDEV_CMD_STAT_GET, get_statistics},
+    {"RES_GET", RDMA_NLDEV_CMD_RES_GET, for_devices<summarise_resources>},
+    {"RES_QP_GET", RDMA_NLDEV_CMD_RES_QP_GET, get_resources<kQpResources, false>},
+    {"RES_CQ_GET", RDMA_NLDEV_CMD_RES_CQ_GET, get_resources<kCqResources, false>},
+    {"RES_QP_GET_RAW", RDMA_NLDEV_CMD_RES_QP_GET_RAW, get_resources<kQpResources, true>, true},
+    {"RES_CQ_GET_RAW", RDMA_NLDEV_CMD_RES_CQ_GET_RAW, get_resources<kCqResources, true>, true},
 };
 
-Result<Messages> answer_request(hw::Host& host, const NetlinkSender& sender,
-                                const NetlinkRequest& request) {
-  for (const NetlinkRow& row : kNetlinkRows) {
-    if (request.type != RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, row.command)) continue;
-    if (row.is_for_owner && !sender.is_owner) return failure(EPERM, "only the owner may");
-    return row.answer(host, request);
-  }
-  return failure(EOPNOTSUPP, "not simulated");
+Result<Messages> answer_request(const NetlinkQuery& query, const NetlinkSender& sender) {
+  const auto* row =
+      std::find_if(std::begin(kNetlinkRows), std::end(kNetlinkRows), [&](const NetlinkRow& each) {
+        return query.request.type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, each.command);
+      });
+  const auto device = device_asked_for(query);
+  const ComponentSubject subject(device ? *device : nullptr, "");
+  Gate& gate = query.host.world().gate;
+  if (row == std::end(kNetlinkRows))
+    return gate.refuse(query.call,
+                       {"netlink", subject, fmt::format("type={:#x}", query.request.type)},
+                       {EOPNOTSUPP, "not simulated"});
+  const Request request{"netlink", subject, row->name};
+  if (row->is_for_owner && !sender.is_owner)
+    return gate.refuse(query.call, request, {EPERM, "only the owner may"});
+  // Listing the devices and their nodes reaches no driver, and every client starts with it.
+  const bool reaches_driver = device && row->command != RDMA_NLDEV_CMD_GET_CHARDEV;
+  return gate.pass(query.call, request,
+                   reaches_driver ? std::optional(Access::kNetlink) : std::nullopt,
+                   [&](const Fault*) { return row->answer(query); });
 }
+
+// How far a call has come through the messages of its datagram.
+struct NetlinkProgress {
+  std::size_t answered_bytes = 0;
+  std::vector<std::string> replies;
+};
 
 }  // namespace
 
-std::vector<std::string> answer_netlink(hw::Host& host, const NetlinkSender& sender,
-                                        std::string_view datagram) {
-  std::vector<std::string> datagrams;
-  while (const auto request = NetlinkRequest::take(datagram)) {
+Result<std::vector<std::string>> answer_netlink(Call& call, hw::Host& host,
+                                                const NetlinkSender& sender,
+                                                std::string_view datagram) {
+  auto& progress = call.memory<NetlinkProgress>();
+  std::string_view rest = datagram.substr(progress.answered_bytes);
+  while (const auto request = NetlinkRequest::take(rest)) {
     if ((request->flags & NLM_F_REQUEST) == 0) continue;
-    for (std::string& each : request->reply(answer_request(host, sender, *request), sender.port_id))
-      datagrams.push_back(std::move(each));
-    // As in the kernel, what follows a dump is dropped.
+    const Result<Messages> messages = answer_request({host, *request, call}, sender);
+    if (messages.code() == kParked) return messages.error();
+    for (std::string& each : request->reply(messages, sender.port_id))
+      progress.replies.push_back(std::move(each));
+    progress.answered_bytes = datagram.size() - rest.size();
+    // As in rdma_nl_rcv_skb, what follows a dump is dropped.
     if (request->is_dump()) break;
   }
-  return datagrams;
+  return std::exchange(progress, {}).replies;
 }
 
 }  // namespace hcafs::fs

@@ -15,8 +15,10 @@ struct NetlinkSender {
   bool is_owner = false;
 };
 
-// The datagrams that the kernel would send back for one on an RDMA netlink socket.
-std::vector<std::string> answer_netlink(hw::Host& host, const NetlinkSender& sender,
-                                        std::string_view datagram);
+// The datagrams that the kernel would send back for one on an RDMA netlink socket. Its only error
+// is kParked.
+Result<std::vector<std::string>> answer_netlink(Call& call, hw::Host& host,
+                                                const NetlinkSender& sender,
+                                                std::string_view datagram);
 
 }  // namespace hcafs::fs

@@ -123,19 +123,21 @@ Result<VerbsReply> grant_pd(const VerbsCommand& command) {
 }
 
 struct VerbsRow {
+  std::string_view name;
   std::uint32_t number;
   std::size_t least_room;
   Result<VerbsReply> (*answer)(const VerbsCommand&);
 };
 
 constexpr VerbsRow kVerbsRows[] = {
-    {IB_USER_VERBS_CMD_GET_CONTEXT, sizeof(ib_uverbs_get_context_resp), get_context},
-    {IB_USER_VERBS_CMD_QUERY_DEVICE, sizeof(ib_uverbs_query_device_resp), query_device},
-    {IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
+    {"GET_CONTEXT", IB_USER_VERBS_CMD_GET_CONTEXT, sizeof(ib_uverbs_get_context_resp), get_context},
+    {"QUERY_DEVICE", IB_USER_VERBS_CMD_QUERY_DEVICE, sizeof(ib_uverbs_query_device_resp),
+     query_device},
+    {"EX_QUERY_DEVICE", IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_QUERY_DEVICE,
      offsetof(ib_uverbs_ex_query_device_resp, odp_caps), query_device},
-    {IB_USER_VERBS_CMD_QUERY_PORT, sizeof(ib_uverbs_query_port_resp), query_port},
-    {IB_USER_VERBS_CMD_ALLOC_PD, sizeof(ib_uverbs_alloc_pd_resp), grant_pd},
-    {IB_USER_VERBS_CMD_DEALLOC_PD, 0, grant_pd},
+    {"QUERY_PORT", IB_USER_VERBS_CMD_QUERY_PORT, sizeof(ib_uverbs_query_port_resp), query_port},
+    {"ALLOC_PD", IB_USER_VERBS_CMD_ALLOC_PD, sizeof(ib_uverbs_alloc_pd_resp), grant_pd},
+    {"DEALLOC_PD", IB_USER_VERBS_CMD_DEALLOC_PD, 0, grant_pd},
 };
 
 using VerbsAttributes = std::map<std::uint16_t, ib_uverbs_attr>;
@@ -174,17 +176,31 @@ Status answer_verbs(const hw::DevicePtr& device, VerbsClient& client, std::uint6
   const std::uint64_t number = attributes[UVERBS_ATTR_WRITE_CMD].data;
   const auto* row = std::find_if(std::begin(kVerbsRows), std::end(kVerbsRows),
                                  [&](const VerbsRow& each) { return each.number == number; });
-  if (row == std::end(kVerbsRows)) return failure(EOPNOTSUPP, "only queries are simulated");
+  Gate& gate = device->function()->world().gate;
+  const ComponentSubject node(
+      device, fmt::format("/dev/infiniband/uverbs{}", device->numbers().verbs.value_or(0)));
+  if (row == std::end(kVerbsRows))
+    return gate.refuse(client.call, {"verbs", node, fmt::format("command={:#x}", number)},
+                       {EOPNOTSUPP, "only queries are simulated"});
   const ib_uverbs_attr& input = attributes[UVERBS_ATTR_CORE_IN];
   const ib_uverbs_attr& output = attributes[UVERBS_ATTR_CORE_OUT];
+  // Before the gate: libibverbs probes for the ioctl with such a call, which reaches no driver.
   if (output.len < row->least_room) return failure(ENOSPC, "no room for the reply");
   // A short input travels in place of its address.
   const std::uint64_t data = input.data;
   std::string bytes = input.len <= sizeof(data) ? to_bytes(data).substr(0, input.len)
                                                 : TRY(client.read(data, input.len));
-  const VerbsReply reply = TRY(row->answer({device, client, std::move(bytes), output.len}));
-  TRY(write_output(client, output, reply.core));
-  return write_output(client, attributes[UVERBS_ATTR_UHW_OUT], reply.driver);
+  const auto answer = [&](const Fault*) -> Status {
+    const VerbsReply reply = TRY(row->answer({device, client, std::move(bytes), output.len}));
+    TRY(write_output(client, output, reply.core));
+    return write_output(client, attributes[UVERBS_ATTR_UHW_OUT], reply.driver);
+  };
+  const auto pass = [&](const Fault*) {
+    return gate.pass(client.call, {"verbs", node, row->name}, Access::kVerbs, answer);
+  };
+  if (row->number != IB_USER_VERBS_CMD_GET_CONTEXT) return pass(nullptr);
+  // The open of a stand-in does not reach us, so it passes the gate with the call that follows it.
+  return gate.pass(client.call, {"open", node}, Access::kOpen, pass);
 }
 
 }  // namespace hcafs::fs

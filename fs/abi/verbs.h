@@ -21,9 +21,13 @@ class VerbsClient {
   virtual Status write(std::uint64_t address, std::string_view bytes) = 0;
   // Gives it a descriptor for asynchronous events, of which none will come.
   virtual Result<int> add_event_descriptor() = 0;
+
+  // The system call that it is in.
+  Call call;
 };
 
 // One RDMA_VERBS_IOCTL, whose argument is `address`. It opens contexts and answers queries.
+// It may park.
 Status answer_verbs(const hw::DevicePtr& device, VerbsClient& client, std::uint64_t address);
 
 }  // namespace hcafs::fs

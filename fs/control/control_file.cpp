@@ -7,7 +7,7 @@ namespace hcafs::fs {
 namespace {
 
 struct ControlChannel {
-  std::function<TextResult(std::string_view)> execute;
+  Controller* controller = nullptr;
   Guarded<std::string> latest_reply;
 };
 
@@ -20,27 +20,30 @@ class OpenControl : public OpenFile {
   explicit OpenControl(std::shared_ptr<ControlChannel> channel)
       : channel_(std::move(channel)), unread_(channel_->latest_reply.get()) {}
 
-  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
+  TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
     // Whoever reads has finished writing. The outcome is in the reply.
-    static_cast<void>(flush());
+    static_cast<void>(flush(call));
     std::string piece = unread_.substr(0, size);
     unread_.erase(0, piece.size());
     return piece;
   }
 
-  Status write(Call& /*call*/, std::string_view bytes) override {
+  Status write(Call& call, std::string_view bytes) override {
     std::string text = std::exchange(tail_, {}) + std::string(bytes);
     const std::size_t whole = text.find_last_of("\r\n") + 1;
-    if (!fills_a_buffer(bytes.size()) || text.size() - whole > kMaxLineBytes) return run(text);
-    TRY(run(std::string_view(text).substr(0, whole)));
+    if (!fills_a_buffer(bytes.size()) || text.size() - whole > kMaxLineBytes)
+      return run(call, text);
+    TRY(run(call, std::string_view(text).substr(0, whole)));
     tail_ = text.substr(whole);
     return {};
   }
 
-  Status flush() override { return tail_.empty() ? Status() : run(std::exchange(tail_, {})); }
+  Status flush(Call& call) override {
+    return tail_.empty() ? Status() : run(call, std::exchange(tail_, {}));
+  }
 
  private:
-  Status run(std::string_view text) {
+  Status run(Call& call, std::string_view text) {
     constexpr std::size_t kMaxReplyBytes = 16 << 20;
     std::string reply;
     Status outcome;
@@ -53,7 +56,7 @@ class OpenControl : public OpenFile {
       text.remove_prefix(text.empty() ? 0 : 1);
       if (ends_crlf) continue;
       ++lines_;
-      const TextResult answer = channel_->execute(line);
+      const TextResult answer = channel_->controller->execute(call, line);
       if (answer && reply.size() < kMaxReplyBytes) reply += *answer;
       if (answer) continue;
       const bool is_only_line = lines_ == 1 && text.size() <= 1;
@@ -76,8 +79,8 @@ class OpenControl : public OpenFile {
 
 class ControlFile : public Stream {
  public:
-  explicit ControlFile(std::function<TextResult(std::string_view)> execute) : Stream(0644) {
-    channel_->execute = std::move(execute);
+  explicit ControlFile(Controller& controller) : Stream(0644) {
+    channel_->controller = &controller;
     wants_flush = immune = true;
   }
 
@@ -91,8 +94,6 @@ class ControlFile : public Stream {
 
 }  // namespace
 
-NodePtr control_file(std::function<TextResult(std::string_view)> execute) {
-  return std::make_shared<ControlFile>(std::move(execute));
-}
+NodePtr control_file(Controller& controller) { return std::make_shared<ControlFile>(controller); }
 
 }  // namespace hcafs::fs

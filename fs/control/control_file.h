@@ -2,11 +2,12 @@
 
 #include <functional>
 
+#include "fs/control/controller.h"
 #include "fs/vfs/node.h"
 
 namespace hcafs::fs {
 
-// The mount's `control`. `execute` runs one line.
-NodePtr control_file(std::function<TextResult(std::string_view)> execute);
+// The mount's `control`. It only keeps the reference until it is first written.
+NodePtr control_file(Controller& controller);
 
 }  // namespace hcafs::fs

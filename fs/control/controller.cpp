@@ -33,6 +33,13 @@ Result<std::optional<Agenda::Item>> take_schedule(std::span<const std::string>& 
 
 }  // namespace
 
+TextResult Controller::traced(Call& call, std::string_view line,
+                              const std::function<TextResult()>& work) {
+  static const ComponentSubject control(nullptr, "/control");
+  return context_.vfs.gate().pass(call, {"control", control, line}, std::nullopt,
+                                  [&](const Fault*) { return work(); });
+}
+
 Status Controller::schedule(Agenda::Item item, Action action, const std::string& origin) {
   hw::World& world = context_.host.world();
   if (world.agenda.size() >= kMaxScheduled)
@@ -46,7 +53,8 @@ Status Controller::schedule(Agenda::Item item, Action action, const std::string&
     rehearsal_->horizon =
         std::max(rehearsal_->horizon, std::min(item.last, item.due + item.period));
   item.run = [this, &world, action = std::move(action), origin, line = item.line] {
-    const TextResult reply = action(context_);
+    Call call;
+    const TextResult reply = traced(call, line, [&] { return action(context_); });
     context_.notes.clear();
     if (reply) return;
     if (!rehearsal_) {
@@ -76,9 +84,16 @@ TextResult Controller::execute_now(const SourceLine& line) {
 }
 
 TextResult Controller::execute(std::string_view line) {
+  Call call;
+  return execute(call, line);
+}
+
+TextResult Controller::execute(Call& call, std::string_view line) {
+  if (line.empty()) return "";
   TextResult reply = context_.host.change([&]() -> TextResult {
     context_.host.catch_up();
-    std::string output = TRY(execute_now({.text = std::string(line)}));
+    std::string output =
+        TRY(traced(call, line, [&] { return execute_now({.text = std::string(line)}); }));
     for (const std::string& note : context_.notes) output += "note: " + note + '\n';
     return output;
   });

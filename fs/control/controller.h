@@ -14,6 +14,8 @@ class Controller {
   explicit Controller(const Context& context) : context_(context) {}
 
   // The line applies whole or not at all. Gives the reply.
+  TextResult execute(Call& call, std::string_view line);
+  // The same for a caller that is no process.
   TextResult execute(std::string_view line);
   // Stops at the first bad line, and names it.
   Status execute(const std::vector<SourceLine>& lines);
@@ -33,6 +35,8 @@ class Controller {
   };
 
   TextResult execute_now(const SourceLine& line);
+  // Runs `work` past the gate, so that the trace has the line.
+  TextResult traced(Call& call, std::string_view line, const std::function<TextResult()>& work);
   Status schedule(Agenda::Item item, Action action, const std::string& origin);
 
   Context context_;

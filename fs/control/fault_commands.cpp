@@ -36,40 +36,114 @@ Result<Fault> fault_for(const FaultRequest& request, const Dentry& dentry) {
   return fault;
 }
 
-TextResult set_faults(Context& context, const std::string& pattern, const FaultRequest& request) {
-  constexpr std::size_t kMaxFaults = 250'000;
-  std::vector<std::pair<DentryPtr, Fault>> targets;
+struct FaultTarget {
+  // What the fault is filed under.
+  std::uint64_t key = 0;
+  DentryPtr dentry;
+  Fault fault;
+};
+
+using FaultTargets = std::vector<FaultTarget>;
+
+bool reaches_device(std::optional<Access> access) {
+  return access == Access::kVerbs || access == Access::kNetlink || access == Access::kMad;
+}
+
+Result<FaultTargets> file_targets(Context& context, const std::string& pattern,
+                                  const FaultRequest& request) {
+  FaultTargets targets;
   std::unordered_set<std::uint64_t> seen;
   Error refusal = failure(ENOENT, "{} is a link to nothing", quoted_excerpt(pattern));
   for (const DentryPtr& match : TRY(select_dentries(context, pattern))) {
-    const auto dentry = request.on == Access::kLookup ? match : followed(match);
+    const bool hides = request.on == Access::kLookup;
+    const auto dentry = hides ? match : followed(match);
     if (!dentry || !seen.insert((*dentry)->key).second) continue;
     // A glob passes over what the fault does not suit.
     if (const auto fault = fault_for(request, **dentry)) {
-      targets.emplace_back(*dentry, *fault);
+      targets.push_back({hides ? (*dentry)->key : (*dentry)->fault_key(), *dentry, *fault});
     } else {
       refusal = fault.error();
     }
   }
   if (targets.empty()) return refusal;
-  Faults& faults = context.vfs.faults();
-  std::size_t total = faults.size();
-  for (const auto& [dentry, fault] : targets) total += faults.find(dentry->key, fault.on) ? 0U : 1U;
-  if (total > kMaxFaults) return failure(ENOSPC, "more than the limit of {} faults", kMaxFaults);
-  for (const auto& [dentry, fault] : targets) {
-    faults.set(dentry, fault);
-    context.emit({hw::event::FaultSet{event_subject(*dentry), to_string(fault)}});
+  return targets;
+}
+
+// A fault on a device as a whole is listed at its directory, so `fault DEVICE clear` ends it too.
+Result<FaultTargets> device_targets(Context& context, const std::string& pattern, Fault fault) {
+  if (pattern.find('/') != std::string::npos)
+    return invalid("on={} takes a device, and {} is a path", word_for(kAccesses, fault.on),
+                   quoted_excerpt(pattern));
+  FaultTargets targets;
+  for (const hw::PciFunctionPtr& function : TRY(select_functions(context, pattern))) {
+    const hw::DevicePtr device = TRY(device_of(*function));
+    targets.push_back({device->fault_key(),
+                       TRY(resolve(context.vfs.root(), "sys/class/infiniband/" + device->name())),
+                       fault});
   }
+  return targets;
+}
+
+// Why no access could ever meet the fault; empty if one can.
+std::string_view why_idle(const hw::World& world, const FaultTarget& target) {
+  const Fault& fault = target.fault;
+  const Dentry& dentry = *target.dentry;
+  const auto* device = dynamic_cast<const hw::Device*>(dentry.owner.get());
+  if (fault.chance == 0) return "its chance is 0";
+  if (fault.on == Access::kMad && device->numbers().mad.empty())
+    return "the device has no umad node";
+  if (fault.on == Access::kVerbs && !device->numbers().verbs)
+    return "the device has no uverbs node";
+  if (fault.on == Access::kNetlink && !world.spec.netlink) return "the topology has netlink: false";
+  if ((fault.on == Access::kVerbs || fault.on == Access::kNetlink) && !world.supervised)
+    return "no supervisor answers verbs and netlink here";
+  if (fault.on != Access::kRead && fault.on != Access::kWrite) return "";
+  if (device != nullptr && target.key == device->fault_key())
+    return "verbs are ioctls, which take on=verbs";
+  if (fault.on == Access::kRead && (dentry.node->mode & 0444) == 0) return "the file is write-only";
+  if (fault.on == Access::kWrite && (dentry.node->mode & 0222) == 0) return "the file is read-only";
+  return "";
+}
+
+TextResult set_faults(Context& context, const std::string& pattern, const FaultRequest& request) {
+  constexpr std::size_t kMaxFaults = 250'000;
+  Fault on_device = request.fault;
+  on_device.on = request.on.value_or(on_device.on);
+  const FaultTargets targets =
+      TRY(reaches_device(request.on) ? device_targets(context, pattern, on_device)
+                                     : file_targets(context, pattern, request));
+  Faults& faults = context.vfs.gate().faults();
+  std::size_t total = faults.size();
+  for (const FaultTarget& target : targets)
+    total += faults.find(target.key, target.fault.on) ? 0U : 1U;
+  if (total > kMaxFaults) return failure(ENOSPC, "more than the limit of {} faults", kMaxFaults);
+  for (const FaultTarget& target : targets) {
+    faults.set(target.key, target.dentry, target.fault);
+    context.emit({hw::event::FaultSet{event_subject(*target.dentry), to_string(target.fault)}});
+  }
+  const hw::World& world = context.host.world();
+  if (std::none_of(targets.begin(), targets.end(),
+                   [&](const FaultTarget& target) { return why_idle(world, target).empty(); }))
+    context.note("the fault on {} can never act: {}", quoted_excerpt(pattern),
+                 why_idle(world, targets.front()));
   return "";
 }
 
 TextResult clear_faults(Context& context, const std::string& pattern) {
-  const auto matches = TRY(select_dentries(context, pattern));
-  std::vector<DentryPtr> dentries = matches;
-  for (const DentryPtr& match : matches) {
-    if (const auto target = followed(match)) dentries.push_back(*target);
+  std::unordered_set<std::uint64_t> keys;
+  const auto matches = select_dentries(context, pattern);
+  for (const DentryPtr& match : matches ? *matches : std::vector<DentryPtr>()) {
+    keys.insert(match->key);
+    if (const auto target = followed(match)) keys.insert((*target)->key);
   }
-  if (context.vfs.faults().clear(dentries) > 0) context.emit({hw::event::FaultsCleared{pattern}});
+  if (!matches) {
+    // It may be a PCI address.
+    const auto devices = device_targets(context, pattern, {});
+    if (!devices) return matches.error();
+    for (const FaultTarget& device : *devices) keys.insert(device.dentry->key);
+  }
+  if (context.vfs.gate().faults().clear(keys) > 0)
+    context.emit({hw::event::FaultsCleared{pattern}});
   return "";
 }
 
@@ -97,7 +171,8 @@ Result<FaultRequest> parse_fault_effect(Arguments& arguments) {
   if (fault.text && request.on.value_or(Access::kRead) != Access::kRead)
     return invalid("text= acts on reads only");
   if (fault.partial && request.on != Access::kQuery) return invalid("partial acts on queries only");
-  if (fault.code == ENOSYS && (request.on == Access::kOpen || fault.waits())) {
+  if (fault.code == ENOSYS && !reaches_device(request.on) &&
+      (request.on == Access::kOpen || fault.waits())) {
     return invalid("ENOSYS from an open would make the kernel stop sending opens");
   }
   return request;
@@ -118,8 +193,10 @@ Result<Action> parse_fault(Arguments& arguments) {
 constexpr Command kFaultCommands[] = {
     {"fault",
      "PATH errno=NAME | delay=TIME | hang | text=TEXT [raw] | partial | missing | clear "
-     "[on=open|read|write|readdir|query] [times=N] [after=N] [chance=SHARE]",
-     "Makes a path misbehave. clear ends the faults on it and below it.", parse_fault},
+     "[on=open|read|write|readdir|query|verbs|netlink|mad] [times=N] [after=N] [chance=SHARE]",
+     "Makes a path misbehave, or a device's verbs, netlink or MADs. clear ends the faults on it "
+     "and below it.",
+     parse_fault},
 };
 
 }  // namespace

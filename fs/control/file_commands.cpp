@@ -78,6 +78,8 @@ Result<Action> parse_write(Arguments& arguments) {
       return invalid("{} matches {} paths, and a write cannot be undone if the next one fails",
                      quoted_excerpt(pattern), matches.size());
     const DentryPtr file = TRY(followed(matches.front()));
+    if ((file->node->mode & 0222) == 0)
+      return failure(EACCES, "{} is read-only", quoted_excerpt(pattern));
     return no_output(context.vfs.store(*file, text).at(event_subject(*file)));
   };
 }

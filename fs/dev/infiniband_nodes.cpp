@@ -49,7 +49,10 @@ NodePtr find_device_node(hw::Host& host, std::string_view name) {
       return std::make_unique<OpenSubnetManager>(found.port);
     return open_inert();
   };
-  return owned_by(node->port.device, std::make_shared<DeviceNode>(node->mode(), open));
+  NodePtr file = owned_by(node->port.device, std::make_shared<DeviceNode>(node->mode(), open));
+  // The supervisor meets its faults on open too.
+  if (node->type == hw::CharDevice::Type::kVerbs) file->fault_key = node->port.device->fault_key();
+  return file;
 }
 
 }  // namespace

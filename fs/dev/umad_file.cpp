@@ -20,9 +20,100 @@
 namespace hcafs::fs {
 namespace {
 
+// What has come for one open file, by when it arrives.
+using Inbox = std::multimap<RealTime, std::string>;
+
+// One MAD on its way. A real write returns once the MAD is queued, and ib_mad times it out by
+// itself, so a fault that waits holds up the MAD and not the writer.
+class SentMad {
+ public:
+  SentMad(hw::Host& host, hw::DevicePort port, std::string_view packet, std::size_t header_bytes,
+          const std::shared_ptr<Inbox>& inbox)
+      : host_(host),
+        port_(std::move(port)),
+        header_(from_bytes<ib_user_mad_hdr>(packet.substr(0, header_bytes))),
+        header_bytes_(header_bytes),
+        request_(packet.substr(header_bytes)),
+        inbox_(inbox) {
+    // Real time, as the client waits in it.
+    const std::uint64_t wait =
+        std::min<std::uint64_t>(header_.timeout_ms * (header_.retries + 1ULL), ~0U);
+    deadline_ = RealTime::clock::now() + std::chrono::milliseconds(wait);
+  }
+
+  // Passes the gate of the sending device, and then that of the one that it arrives at.
+  Status send(Call& call) {
+    Gate& gate = host_.world().gate;
+    const std::string name = hw::mad_name(request_);
+    const ComponentSubject sender(port_.device, node_of(port_));
+    if (header_.timeout_ms != 0 && call.remembers() && RealTime::clock::now() >= deadline_)
+      return gate.refuse(call, {"mad", sender, name}, {ETIMEDOUT, {}});
+    Status sent = gate.pass(call, {"mad", sender, name}, Access::kMad, [&](const Fault*) -> Status {
+      const auto to = hw::mad_destination(host_, port_, be16toh(header_.lid), request_);
+      if (!to || to->device == port_.device) return deliver();
+      const ComponentSubject receiver(to->device, node_of(*to));
+      Status received = gate.pass(call, {"mad", receiver, name}, Access::kMad,
+                                  [&](const Fault*) { return deliver(); });
+      if (received || received.code() == kParked) return received;
+      // To the sender, an agent that fails is one that does not answer.
+      fail(ETIMEDOUT, deadline_);
+      return {};
+    });
+    if (sent.code() != kParked || header_.timeout_ms == 0) return sent;
+    return call.park(std::min(deadline_, call.retry_at().value_or(deadline_)));
+  }
+
+  // For a MAD that was parked. Says whether it is done with.
+  bool resume(Call& call) {
+    const int code = inbox_.expired() || port_.device->is_gone() ? 0 : send(call).code();
+    if (code > 0) fail(code, RealTime::clock::now());
+    return code != kParked;
+  }
+
+ private:
+  static std::string node_of(const hw::DevicePort& port) {
+    return fmt::format("/dev/infiniband/umad{}", port.device->numbers().mad.at(port.number));
+  }
+
+  Status deliver() {
+    const auto reply =
+        host_.change([&] { return hw::answer_mad(host_, port_, be16toh(header_.lid), request_); });
+    if (reply) arrive(0, *reply, RealTime::clock::now());
+    if (!reply) fail(ETIMEDOUT, deadline_);
+    return {};
+  }
+
+  // As send_handler, which hands back the header of the request with a status.
+  void fail(int code, RealTime when) {
+    constexpr std::size_t kMadHeaderBytes = 24;
+    arrive(code, request_.substr(0, kMadHeaderBytes), when);
+  }
+
+  void arrive(int code, const std::string& payload, RealTime when) {
+    const auto inbox = inbox_.lock();
+    // A sender with no timeout expects nothing back.
+    if (!inbox || header_.timeout_ms == 0) return;
+    ib_user_mad_hdr header = header_;
+    header.status = static_cast<std::uint32_t>(code);
+    header.length = static_cast<std::uint32_t>(header_bytes_ + payload.size());
+    inbox->emplace(when, to_bytes(header).substr(0, header_bytes_) + payload);
+  }
+
+  hw::Host& host_;
+  hw::DevicePort port_;
+  // The fields of ib_user_mad_hdr that the sender had room for.
+  ib_user_mad_hdr header_;
+  std::size_t header_bytes_;
+  std::string request_;
+  std::weak_ptr<Inbox> inbox_;
+  RealTime deadline_;
+};
+
 class OpenUmad : public OpenFile {
  public:
   OpenUmad(hw::Host& host, hw::DevicePort port) : host_(host), port_(std::move(port)) {}
+  // So that MADs that are still parked are dropped.
+  ~OpenUmad() override { host_.world().gate.parking().request_retry(); }
 
   Result<IoctlReply> ioctl(unsigned command, std::string_view input,
                            std::size_t /*output_size*/) override {
@@ -44,27 +135,21 @@ class OpenUmad : public OpenFile {
     }
   }
 
-  Status write(Call& /*call*/, std::string_view bytes) override {
-    constexpr std::size_t kMadHeaderBytes = 24;
+  Status write(Call& call, std::string_view bytes) override {
     constexpr std::size_t kShortestMad = 36;
     constexpr std::size_t kMostWaiting = 1024;
     if (bytes.size() < header_bytes_ + kShortestMad) return invalid("too short for a datagram");
-    const auto sent = from_bytes<ib_user_mad_hdr>(bytes.substr(0, header_bytes_));
-    TRY(agent(sent.id));
-    if (packets_.size() >= kMostWaiting) return failure(ENOMEM, "too many replies are unread");
-    const std::string_view request = bytes.substr(header_bytes_);
-    const auto reply = hw::answer_mad(host_, port_, be16toh(sent.lid), request);
-    // A sender with no timeout expects nothing back.
-    if (sent.timeout_ms == 0) return {};
-    ib_user_mad_hdr header = sent;
-    header.status = reply ? 0 : ETIMEDOUT;
-    const std::string payload = reply.value_or(std::string(request.substr(0, kMadHeaderBytes)));
-    header.length = static_cast<std::uint32_t>(header_bytes_ + payload.size());
-    // Real time, as the client waits in it.
-    const std::uint64_t wait =
-        std::min<std::uint64_t>(sent.timeout_ms * (sent.retries + 1ULL), ~0U);
-    packets_.emplace(RealTime::clock::now() + std::chrono::milliseconds(reply ? 0 : wait),
-                     to_bytes(header).substr(0, header_bytes_) + payload);
+    TRY(agent(from_bytes<std::uint32_t>(bytes)));
+    if (packets_->size() + static_cast<std::size_t>(parked_.use_count() - 1) >= kMostWaiting)
+      return failure(ENOMEM, "too many replies are unread");
+    SentMad mad(host_, port_, bytes.substr(0, header_bytes_ + hw::kMadBytes), header_bytes_,
+                packets_);
+    Call sending(call.pid());
+    Status sent = mad.send(sending);
+    if (sent.code() != kParked) return sent;
+    host_.world().gate.parking().park(
+        std::move(sending),
+        [mad, counted = parked_](Call& again) mutable { return mad.resume(again); });
     return {};
   }
 
@@ -72,8 +157,8 @@ class OpenUmad : public OpenFile {
     if (size < header_bytes_) return invalid("no room for the header");
     if (!has_packet())
       return call.may_block ? call.park(next_arrival()) : failure(EAGAIN, "nothing has come");
-    if (size < packets_.begin()->second.size()) return invalid("no room for the datagram");
-    return std::move(packets_.extract(packets_.begin()).mapped());
+    if (size < packets_->begin()->second.size()) return invalid("no room for the datagram");
+    return std::move(packets_->extract(packets_->begin()).mapped());
   }
 
   unsigned poll(Call& call) override {
@@ -98,10 +183,10 @@ class OpenUmad : public OpenFile {
   }
 
   [[nodiscard]] std::optional<RealTime> next_arrival() const {
-    return packets_.empty() ? std::nullopt : std::optional(packets_.begin()->first);
+    return packets_->empty() ? std::nullopt : std::optional(packets_->begin()->first);
   }
   [[nodiscard]] bool has_packet() const {
-    return !packets_.empty() && packets_.begin()->first <= RealTime::clock::now();
+    return !packets_->empty() && packets_->begin()->first <= RealTime::clock::now();
   }
 
   hw::Host& host_;
@@ -109,8 +194,9 @@ class OpenUmad : public OpenFile {
   std::size_t header_bytes_ = sizeof(ib_user_mad_hdr_old);
   std::bitset<32> agents_;
   bool was_used_ = false;
-  // By when they arrive.
-  std::multimap<RealTime, std::string> packets_;
+  std::shared_ptr<Inbox> packets_ = std::make_shared<Inbox>();
+  // Each parked MAD holds a copy, which counts them.
+  std::shared_ptr<const bool> parked_ = std::make_shared<bool>();
 };
 
 }  // namespace

@@ -12,7 +12,6 @@
 #include "fs/root/views.h"
 #include "fs/sysfs/sysfs.h"
 #include "fs/vfs/builders.h"
-#include "fs/vfs/trace.h"
 #include "hw/ice/ice_driver.h"
 
 namespace hcafs::fs {
@@ -31,17 +30,16 @@ bool is_scheduled(const SourceLine& line) {
 Simulation::Simulation(const hw::Topology& topology)
     : host_(topology.host, kDrivers),
       catalogue_(topology.catalogue),
-      vfs_(with_views(make_root()), topology.host.seed),
+      vfs_(with_views(make_root()), host_.world().gate),
       controller_({host_, vfs_, *catalogue_}) {}
 
 DirectoryPtr Simulation::make_root() {
   const NodePtr status =
-      report([this]() -> TextResult { return status_report(host_, vfs_.faults()); });
+      report([this]() -> TextResult { return status_report(host_, vfs_.gate().faults()); });
   return directory_of(
       {{"sys", sys_directory(host_)},
        {"dev", dev_directory(host_)},
-       {"control",
-        control_file([this](std::string_view line) { return controller_.execute(line); })},
+       {"control", control_file(controller_)},
        {"events", events_file(host_.world().journal())},
        {"debug", merged({directory_of({{"status.json", status}}), debug_directories(host_)})}});
 }
@@ -65,9 +63,17 @@ void Simulation::start_clock() {
   if (!controller_.clock_chosen()) host_.world().clock.resume();
 }
 
-Status Simulation::trace_to(const std::string& path) {
-  vfs_.set_trace(std::make_unique<Trace>(host_.world().clock, TRY(LineFile::open(path, O_TRUNC))));
+Status Simulation::open_trace(const std::string& path) {
+  unstarted_trace_ =
+      std::make_unique<Trace>(host_.world().clock, TRY(LineFile::open(path, O_TRUNC)));
   return {};
+}
+
+void Simulation::start_trace() { vfs_.gate().set_trace(std::move(unstarted_trace_)); }
+
+FileSystem::Generation Simulation::generation() {
+  const Faults& faults = vfs_.gate().faults();
+  return {host_.world().generation() + faults.open_generation(), faults.generation()};
 }
 
 std::optional<Duration> Simulation::time_to_next() {

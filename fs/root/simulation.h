@@ -21,16 +21,15 @@ class Simulation : public FileSystem {
 
   // Lets the clock run, unless the setup or the scenario has had its say.
   void start_clock();
-  // Empties the file first.
-  Status trace_to(const std::string& path);
+  // Empties the file at once, and writes to it from start_trace on.
+  Status open_trace(const std::string& path);
+  void start_trace();
 
   [[nodiscard]] hw::Host& host() { return host_; }
   [[nodiscard]] Controller& controller() { return controller_; }
 
   [[nodiscard]] Vfs& vfs() override { return vfs_; }
-  [[nodiscard]] Generation generation() override {
-    return {host_.world().generation(), vfs_.faults().generation()};
-  }
+  [[nodiscard]] Generation generation() override;
   [[nodiscard]] std::optional<Duration> time_to_next() override;
   void run_due() override;
 
@@ -41,6 +40,7 @@ class Simulation : public FileSystem {
   std::shared_ptr<hw::Catalogue> catalogue_;
   Vfs vfs_;
   Controller controller_;
+  std::unique_ptr<Trace> unstarted_trace_;
 };
 
 }  // namespace hcafs::fs

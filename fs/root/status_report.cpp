@@ -59,7 +59,7 @@ std::string status_report(hw::Host& host, const Faults& faults) {
   for (const ArmedFaultPtr& armed : faults.all()) {
     // A hang that is spent may still hold readers.
     if (armed->is_spent() && !armed->fault.hang) continue;
-    report["faults"].push_back({{"path", armed->dentry->path()},
+    report["faults"].push_back({{"path", armed->subject->path()},
                                 {"fault", to_string(armed->fault)},
                                 {"hits", armed->hits.load()}});
   }

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "fs/vfs/faults.h"
+#include "hw/base/faults.h"
 #include "hw/host/host.h"
 
 namespace hcafs::fs {

@@ -12,6 +12,7 @@ class CounterDirectory : public Directory {
   explicit CounterDirectory(hw::CounterGroupPtr group) : group_(std::move(group)) {
     fixed = true;
     queried = group_->cache() != nullptr;
+    if (queried) fault_key = group_->query_key();
   }
 
   [[nodiscard]] NodePtr find(std::string_view name) const override {
@@ -43,8 +44,8 @@ class CounterDirectory : public Directory {
 
 }  // namespace
 
-TextResult CounterFile::show(const QueryFault& fault) const {
-  return std::to_string(TRY(group_->read(index_, fault))) + '\n';
+TextResult CounterFile::show(const HardwareQuery& query) const {
+  return std::to_string(TRY(group_->read(index_, query))) + '\n';
 }
 
 DirectoryPtr counter_directory(hw::CounterGroupPtr group) {

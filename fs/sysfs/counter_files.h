@@ -10,7 +10,7 @@ class CounterFile : public Attribute {
   CounterFile(hw::CounterGroupPtr group, std::size_t index)
       : Attribute(0444), group_(std::move(group)), index_(index) {}
 
-  [[nodiscard]] TextResult show(const QueryFault& fault) const override;
+  [[nodiscard]] TextResult show(const HardwareQuery& query) const override;
   [[nodiscard]] hw::CounterGroup& group() const { return *group_; }
   [[nodiscard]] std::size_t index() const { return index_; }
   [[nodiscard]] const hw::CounterSpec& spec() const { return group_->set().counters()[index_]; }

@@ -17,8 +17,8 @@ class FilteredAttribute : public Attribute {
         live_(std::static_pointer_cast<Attribute>(live)),
         filter_(std::move(filter)) {}
 
-  [[nodiscard]] TextResult show(const QueryFault& fault) const override {
-    return filter_(live_->show(fault));
+  [[nodiscard]] TextResult show(const HardwareQuery& query) const override {
+    return filter_(live_->show(query));
   }
   [[nodiscard]] Stored store(std::string_view text) const override { return live_->store(text); }
   [[nodiscard]] const Attribute& original() const override { return live_->original(); }
@@ -53,6 +53,7 @@ class Overlay : public Directory {
     fixed = !base_ || base_->fixed;
     queried = base_ && base_->queried;
     if (base_) owner = base_->owner;
+    if (base_) fault_key = base_->fault_key;
   }
 
   [[nodiscard]] NodePtr find(std::string_view name) const override {
@@ -121,6 +122,7 @@ DirectoryPtr without_newlines(const DirectoryPtr& base) {
   DirectoryPtr bare = directory_of([base] { return base->list(); }, find);
   bare->fixed = base->fixed;
   bare->queried = base->queried;
+  bare->fault_key = base->fault_key;
   return bare;
 }
 

@@ -15,7 +15,7 @@ class PlainAttribute : public Attribute {
   PlainAttribute(mode_t file_mode, Show show, Keep keep)
       : Attribute(file_mode), show_(std::move(show)), keep_(std::move(keep)) {}
 
-  [[nodiscard]] TextResult show(const QueryFault& /*fault*/) const override {
+  [[nodiscard]] TextResult show(const HardwareQuery& /*query*/) const override {
     return show_ ? show_() : Error{EIO, "write-only"};
   }
   [[nodiscard]] Stored store(std::string_view text) const override {

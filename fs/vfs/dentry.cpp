@@ -54,6 +54,13 @@ std::vector<DentryPtr> children_matching(const DentryPtr& directory, const std::
 
 }  // namespace
 
+Dentry::Dentry(DentryPtr directory, std::string_view child_name, NodePtr child)
+    : Subject(child->owner ? child->owner : directory->owner,
+              child_key(*directory, child_name, *child)),
+      parent(std::move(directory)),
+      name(child_name),
+      node(std::move(child)) {}
+
 std::string Dentry::path() const {
   if (!parent) return "/";
   return (parent->parent ? parent->path() : "") + '/' + name;
@@ -84,12 +91,9 @@ DentryPtr child_of(const DentryPtr& parent, std::string_view name) {
   NodePtr node = parent->directory()->find(name);
   if (!node) return nullptr;
   if (node->kind == Kind::kDirectory && static_cast<const Directory&>(*node).is_view) {
-    return std::make_shared<Dentry>(Dentry{.name = std::string(name), .node = std::move(node)});
+    return std::make_shared<Dentry>(std::move(node), std::string(name));
   }
-  const std::uint64_t key = child_key(*parent, name, *node);
-  ComponentPtr owner = node->owner ? node->owner : parent->owner;
-  return std::make_shared<Dentry>(
-      Dentry{parent, std::string(name), std::move(node), std::move(owner), key});
+  return std::make_shared<Dentry>(parent, name, std::move(node));
 }
 
 Result<DentryPtr> resolve(DentryPtr from, std::string_view path) {

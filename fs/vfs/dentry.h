@@ -4,27 +4,31 @@
 #include <string>
 
 #include "fs/vfs/node.h"
+#include "hw/base/subject.h"
 
 namespace hcafs::fs {
 
 struct Dentry;
 using DentryPtr = std::shared_ptr<const Dentry>;
 
-// A node, and how it was reached.
-struct Dentry {
-  // Null at the root.
-  DentryPtr parent;
-  std::string name;
-  NodePtr node;
-  // The node's own, or the nearest above it; null for what lasts as long as the host.
-  ComponentPtr owner;
-  // Stands for the node across lookups and renames, and is its inode number. A device that comes
-  // back under the same name has other keys.
-  std::uint64_t key = 1;
+// A node, and how it was reached. Its key is also its inode number, and its owner is the node's own
+// or the nearest above it.
+struct Dentry : Subject {
+  // A root.
+  explicit Dentry(NodePtr root, std::string root_name = "")
+      : Subject(nullptr, 1), name(std::move(root_name)), node(std::move(root)) {}
+  Dentry(DentryPtr directory, std::string_view child_name, NodePtr child);
 
-  // From the root of the mount, with no link in it.
-  [[nodiscard]] std::string path() const;
-  [[nodiscard]] bool is_gone() const { return owner && owner->is_gone(); }
+  // Null at the root.
+  const DentryPtr parent;
+  const std::string name;
+  const NodePtr node;
+
+  [[nodiscard]] std::string path() const override;
+  [[nodiscard]] const Subject* container() const override { return parent.get(); }
+  [[nodiscard]] std::uint64_t fault_key() const override {
+    return node->fault_key != 0 ? node->fault_key : key;
+  }
   // Null unless it is one.
   [[nodiscard]] const Directory* directory() const;
   [[nodiscard]] const Symlink* link() const;

@@ -10,6 +10,7 @@ namespace hcafs::fs {
 class FileSystem {
  public:
   // Each part goes up when names may have come or gone: the first only outside fixed directories.
+  // The first also goes up when a fault begins or ends failing the opens of a node.
   struct Generation {
     std::uint64_t devices = 0;
     std::uint64_t faults = 0;

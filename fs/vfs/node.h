@@ -11,7 +11,7 @@
 
 #include "hw/base/call.h"
 #include "hw/base/component.h"
-#include "hw/base/query_fault.h"
+#include "hw/base/gate.h"
 #include "hw/base/result.h"
 
 namespace hcafs::fs {
@@ -40,6 +40,8 @@ class Node {
   // A hardware query stands behind it. That of a directory serves all its files, one reader at a
   // time.
   bool queried = false;
+  // For a node whose faults other surfaces meet too: the key that the model has for it. Else 0.
+  std::uint64_t fault_key = 0;
 };
 
 using NodePtr = std::shared_ptr<Node>;
@@ -82,7 +84,7 @@ class Attribute : public Node {
   explicit Attribute(mode_t file_mode) : Node(Kind::kAttribute, file_mode) {}
 
   [[nodiscard]] std::uint64_t size() const override { return kPageSize; }
-  [[nodiscard]] virtual TextResult show(const QueryFault& fault) const = 0;
+  [[nodiscard]] virtual TextResult show(const HardwareQuery& query) const = 0;
   [[nodiscard]] virtual Stored store(std::string_view /*text*/) const {
     return Error{EIO, "read-only"};
   }
@@ -109,7 +111,7 @@ class OpenFile {
   // Takes all of `bytes` or fails.
   virtual Status write(Call& call, std::string_view bytes);
   // At each close, if the Stream asks for it.
-  virtual Status flush() { return {}; }
+  virtual Status flush(Call& /*call*/) { return {}; }
   // The poll events that are ready. It may call `park` only to name a time to be asked again.
   virtual unsigned poll(Call& call);
   virtual Result<IoctlReply> ioctl(unsigned command, std::string_view input,

@@ -6,17 +6,12 @@
 
 #include <algorithm>
 
-#include "fs/vfs/trace.h"
-
 namespace hcafs::fs {
 namespace {
 
-// Not an errno: a probe's way to learn that a read would ask the hardware.
-constexpr int kWouldQuery = -2;
-
 Error gone() { return {ENODEV, "the device is gone"}; }
 
-// sysfs lists names by this hash of them.
+// sysfs lists names in the order of kernfs_name_hash.
 std::uint32_t listing_order(std::string_view name) {
   std::uint64_t hash = 0;
   for (const char letter : name) {
@@ -31,40 +26,21 @@ timespec to_timespec(std::chrono::system_clock::time_point time) {
   return {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
 }
 
-// A call's luck with the fault on one access, drawn at its first attempt.
-template <Access>
-struct FaultDraw {
-  bool drawn = false;
-  ArmedFaultPtr hit;
-  RealTime until;
-};
-
 }  // namespace
 
-// Held by the call whose slow query the other readers of a directory queue behind.
-struct Vfs::QueryTurn {
-  Vfs* vfs = nullptr;
-  std::uint64_t directory = 0;
+Vfs::Vfs(DirectoryPtr root, Gate& gate)
+    : gate_(gate), root_(std::make_shared<Dentry>(std::move(root))) {}
 
-  QueryTurn() = default;
-  QueryTurn(const QueryTurn&) = delete;
-  QueryTurn& operator=(const QueryTurn&) = delete;
-  ~QueryTurn() {
-    if (vfs != nullptr)
-      vfs->querying_.with([&](auto& directories) { directories.erase(directory); });
-  }
-};
-
-Vfs::Vfs(DirectoryPtr root, std::uint64_t seed)
-    : root_(std::make_shared<Dentry>(Dentry{.node = std::move(root)})), faults_(seed) {}
-
-Vfs::~Vfs() = default;
-
-void Vfs::set_trace(std::unique_ptr<Trace> trace) { trace_ = std::move(trace); }
+void Vfs::record_miss(Call& call, const Dentry& directory, std::string_view name) {
+  if (gate_.trace() == nullptr) return;
+  const ComponentSubject missing(
+      directory.owner, fmt::format("{}/{}", directory.parent ? directory.path() : "", name));
+  gate_.refuse(call, {"lookup", missing}, {ENOENT, {}});
+}
 
 DentryPtr Vfs::lookup(const DentryPtr& directory, std::string_view name) const {
   DentryPtr dentry = child_of(directory, name);
-  return dentry && faults_.hides(dentry->key) ? nullptr : dentry;
+  return dentry && gate_.faults().hides(dentry->key) ? nullptr : dentry;
 }
 
 Vfs::Overrides Vfs::overrides_of(const Dentry& dentry) const {
@@ -114,7 +90,7 @@ void Vfs::change_metadata(const Dentry& dentry, const Metadata& change) {
 }
 
 void Vfs::prune() {
-  faults_.prune();
+  gate_.faults().prune();
   overrides_.with([](auto& overrides) {
     std::erase_if(overrides, [](const auto& entry) {
       return entry.second.owner && entry.second.owner->is_gone();
@@ -122,144 +98,94 @@ void Vfs::prune() {
   });
 }
 
-// Gives the fault that hits this call, once any wait for it is over, or null.
-template <Access kAccess>
-Result<const Fault*> Vfs::apply_fault(Call& call, const Dentry& dentry) {
-  const ArmedFaultPtr armed = faults_.find(dentry.key, kAccess);
-  if (!armed && !call.remembers()) return nullptr;
-  auto& draw = call.memory<FaultDraw<kAccess>>();
-  // A fault that took the place of the one that hit starts afresh.
-  if (draw.hit && draw.hit->cleared) draw = {};
-  if (!std::exchange(draw.drawn, true) && armed && armed->draw()) {
-    draw.hit = armed;
-    draw.until = RealTime::clock::now() + armed->fault.delay;
-  }
-  if (!draw.hit) return nullptr;
-  if (draw.hit->fault.hang) return call.park();
-  if (RealTime::clock::now() < draw.until) return call.park(draw.until);
-  if (kAccess != Access::kQuery && draw.hit->fault.code != 0)
-    return system_failure("fault", draw.hit->fault.code);
-  return &draw.hit->fault;
-}
-
-template <typename T>
-Result<T> Vfs::traced(const Call& call, std::string_view operation, const Dentry& dentry,
-                      Result<T> result) {
-  if (!trace_ || result.code() == kParked) return result;
-  std::size_t bytes = 0;
-  if constexpr (std::is_same_v<T, std::string>) bytes = result ? result->size() : 0;
-  if constexpr (std::is_same_v<T, std::size_t>) bytes = result ? *result : 0;
-  trace_->record(call, operation, dentry, result.code(), bytes);
-  return result;
-}
-
-void Vfs::record_interrupt(const Call& call, std::string_view operation, const Dentry& dentry) {
-  if (trace_) trace_->record(call, operation, dentry, EINTR);
-}
-
-Result<std::unique_ptr<Handle>> Vfs::open(Call& call, const DentryPtr& dentry, int flags) {
-  return traced(call, "open", *dentry, try_open(call, dentry, flags));
-}
-
-TextResult Vfs::read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size) {
-  return traced(call, "read", *handle.dentry, try_read(call, handle, offset, size));
-}
-
-Result<std::size_t> Vfs::write(Call& call, Handle& handle, std::string_view bytes) {
-  return traced(call, "write", *handle.dentry, try_write(call, handle, bytes));
-}
-
-Result<std::unique_ptr<Listing>> Vfs::open_directory(Call& call, const DentryPtr& dentry) {
-  return traced(call, "open", *dentry, try_open_directory(call, dentry));
-}
-
-Result<std::unique_ptr<Handle>> Vfs::try_open(Call& call, const DentryPtr& dentry, int flags) {
-  if (dentry->is_gone()) return gone();
-  // The kernel lets root past the mode, but sysfs checks it again for everyone.
-  const mode_t mode = overrides_of(*dentry).metadata.mode.value_or(dentry->node->mode);
+Status Vfs::check_open(const Dentry& dentry, int flags) const {
+  if (dentry.is_gone()) return gone();
+  // The VFS lets root past the mode, but kernfs_fop_open checks it again for everyone.
+  const mode_t mode = overrides_of(dentry).metadata.mode.value_or(dentry.node->mode);
   const int access = flags & O_ACCMODE;
   if ((access != O_WRONLY && (mode & 0444) == 0) || (access != O_RDONLY && (mode & 0222) == 0)) {
     return failure(EACCES, "the mode forbids it");
   }
-  if ((flags & O_DIRECT) != 0) return invalid("no O_DIRECT");
-  TRY(apply_fault<Access::kOpen>(call, *dentry));
-  auto handle = std::make_unique<Handle>();
-  handle->dentry = dentry;
-  if (dentry->stream() != nullptr) handle->stream = TRY(dentry->stream()->open(flags));
-  return handle;
+  return (flags & O_DIRECT) != 0 ? invalid("no O_DIRECT") : Status();
 }
 
-Status Vfs::wait_for_turn(Call& call, const Dentry& file) {
-  if (!file.parent->directory()->queried) return {};
-  const bool busy = querying_.with(
-      [&](const auto& directories) { return directories.contains(file.parent->key); });
-  if (busy && call.memory<QueryTurn>().vfs == nullptr) return call.park();
-  return {};
+Result<std::unique_ptr<Handle>> Vfs::open(Call& call, const DentryPtr& dentry, int flags) {
+  const Request request{"open", *dentry};
+  if (const Status allowed = check_open(*dentry, flags); !allowed)
+    return gate_.refuse(call, request, allowed.error());
+  return gate_.pass(call, request, Access::kOpen,
+                    [&](const Fault*) -> Result<std::unique_ptr<Handle>> {
+                      auto handle = std::make_unique<Handle>();
+                      handle->dentry = dentry;
+                      if (dentry->stream() != nullptr)
+                        handle->stream = TRY(dentry->stream()->open(flags));
+                      return handle;
+                    });
+}
+
+Status Vfs::wait_for_query(Call& call, const Dentry& file) {
+  return file.parent->node->queried ? gate_.wait_for_query(call, file.parent->fault_key())
+                                    : Status();
 }
 
 TextResult Vfs::show(Call& call, const Dentry& file) {
   if (auto written = overrides_of(file).setting) return std::move(*written);
-  const auto& attribute = static_cast<const Attribute&>(*file.node);
-  TRY(wait_for_turn(call, file));
-  if (!faults_.find(file.parent->key, Access::kQuery)) return attribute.show({});
-
-  auto& turn = call.memory<QueryTurn>();
-  if (turn.vfs == nullptr) {
-    TextResult cached = attribute.show({.code = kWouldQuery});
-    if (cached.code() != kWouldQuery) return cached;
-    if (!querying_.with(
-            [&](auto& directories) { return directories.insert(file.parent->key).second; }))
-      return call.park();
-    turn.vfs = this;
-    turn.directory = file.parent->key;
-  }
-  const Fault* fault = TRY(apply_fault<Access::kQuery>(call, *file.parent));
-  return attribute.show(fault != nullptr ? QueryFault{fault->code, fault->partial} : QueryFault());
+  TRY(wait_for_query(call, file));
+  return static_cast<const Attribute&>(*file.node).show({gate_, call});
 }
 
 TextResult Vfs::read_stream(Call& call, Handle& handle, std::uint64_t offset, std::size_t size) {
-  if (const auto hit = apply_fault<Access::kRead>(call, *handle.dentry); !hit) {
-    if (hit.code() != kParked) handle.stream->inject_fault({.code = hit.code()});
-    return hit.error();
-  }
-  if (const Fault* fault = TRY(apply_fault<Access::kQuery>(call, *handle.dentry)))
-    handle.stream->inject_fault({fault->code, fault->partial});
-  return handle.stream->read(call, offset, size);
-}
-
-TextResult Vfs::try_read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size) {
   const Dentry& dentry = *handle.dentry;
-  if (size == 0) return "";
-  const bool continues = handle.snapshot && offset != 0 && offset == handle.position;
-  if (dentry.is_gone() && !(continues && offset < handle.snapshot->size())) return gone();
-  if (handle.stream) return read_stream(call, handle, offset, size);
-  if (!continues) {
-    handle.snapshot.reset();
-    const Fault* fault = TRY(apply_fault<Access::kRead>(call, dentry));
-    const bool has_text = fault != nullptr && fault->text;
-
-    handle.was_read = true;
-    handle.snapshot = has_text ? *fault->text : TRY(show(call, dentry));
-  }
-  const std::string& snapshot = handle.snapshot.value();
-  std::string bytes = snapshot.substr(std::min<std::uint64_t>(offset, snapshot.size()), size);
-  handle.position = offset + bytes.size();
+  bool reached = false;
+  TextResult bytes =
+      gate_.pass(call, {"read", dentry}, Access::kRead, [&](const Fault*) -> TextResult {
+        reached = true;
+        if (const Fault* fault = TRY(gate_.apply_fault(call, dentry.fault_key(), Access::kQuery)))
+          handle.stream->inject_fault({fault->code, fault->partial});
+        return handle.stream->read(call, offset, size);
+      });
+  // A stream must not go on as if the read that a fault failed had never been.
+  if (!reached && bytes.code() != kParked) handle.stream->inject_fault({.code = bytes.code()});
   return bytes;
 }
 
-Result<std::size_t> Vfs::try_write(Call& call, Handle& handle, std::string_view bytes) {
+// As seq_read_iter: a read that goes on where the last one ended drains the same snapshot.
+TextResult Vfs::read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size) {
   const Dentry& dentry = *handle.dentry;
-  if (dentry.is_gone()) return gone();
-  TRY(apply_fault<Access::kWrite>(call, dentry));
-  if (handle.stream) {
-    TRY(handle.stream->write(call, bytes));
-    return bytes.size();
-  }
-  TRY(wait_for_turn(call, dentry));
-  const std::string_view value = bytes.substr(0, kPageSize);
-  if (value.empty()) return 0U;
-  TRY(store(dentry, value));
-  return value.size();
+  const Request request{"read", dentry};
+  if (size == 0) return "";
+  const bool continues = handle.snapshot && offset != 0 && offset == handle.position;
+  if (dentry.is_gone() && !(continues && offset < handle.snapshot->size()))
+    return gate_.refuse(call, request, gone());
+  if (handle.stream) return read_stream(call, handle, offset, size);
+  if (!continues) handle.snapshot.reset();
+  const auto access = continues ? std::nullopt : std::optional(Access::kRead);
+  return gate_.pass(call, request, access, [&](const Fault* fault) -> TextResult {
+    if (!continues) {
+      handle.was_read = true;
+      handle.snapshot = fault != nullptr && fault->text ? *fault->text : TRY(show(call, dentry));
+    }
+    const std::string& snapshot = handle.snapshot.value();
+    std::string bytes = snapshot.substr(std::min<std::uint64_t>(offset, snapshot.size()), size);
+    handle.position = offset + bytes.size();
+    return bytes;
+  });
+}
+
+Result<std::size_t> Vfs::write(Call& call, Handle& handle, std::string_view bytes) {
+  const Dentry& dentry = *handle.dentry;
+  const Request request{"write", dentry};
+  if (dentry.is_gone()) return gate_.refuse(call, request, gone());
+  return gate_.pass(call, request, Access::kWrite, [&](const Fault*) -> Result<std::size_t> {
+    if (handle.stream) {
+      TRY(handle.stream->write(call, bytes));
+      return bytes.size();
+    }
+    TRY(wait_for_query(call, dentry));
+    const std::string_view value = bytes.substr(0, kPageSize);
+    if (!value.empty()) TRY(store(dentry, value));
+    return value.size();
+  });
 }
 
 Status Vfs::store(const Dentry& dentry, std::string_view value) {
@@ -286,7 +212,7 @@ std::vector<Listing::Name> Vfs::visible_names(const DentryPtr& dentry) const {
     const NodePtr node = dentry->directory()->find(entry.name);
     if (!node) continue;
     const std::uint64_t key = child_key(*dentry, entry.name, *node);
-    if (faults_.hides(key)) continue;
+    if (gate_.faults().hides(key)) continue;
     const std::uint32_t order = listing_order(entry.name);
     ordered.push_back({order, {std::move(entry), key}});
   }
@@ -300,28 +226,34 @@ std::vector<Listing::Name> Vfs::visible_names(const DentryPtr& dentry) const {
   return names;
 }
 
-Result<std::unique_ptr<Listing>> Vfs::try_open_directory(Call& call, const DentryPtr& dentry) {
-  if (dentry->is_gone()) return failure(ENOENT, "the device is gone");
-  TRY(apply_fault<Access::kOpen>(call, *dentry));
-  auto listing = std::make_unique<Listing>();
-  listing->dentry = dentry;
-  if (const auto armed = faults_.find(dentry->key, Access::kReaddir);
-      armed && armed->fault.waits()) {
-    listing->drawn_code = apply_fault<Access::kReaddir>(call, *dentry).code();
-    if (listing->drawn_code == kParked) return call.park(call.retry_at());
-  }
-  listing->names = visible_names(dentry);
-  return listing;
+Result<std::unique_ptr<Listing>> Vfs::open_directory(Call& call, const DentryPtr& dentry) {
+  const Request request{"open", *dentry};
+  if (dentry->is_gone()) return gate_.refuse(call, request, {ENOENT, "the device is gone"});
+  return gate_.pass(
+      call, request, Access::kOpen, [&](const Fault*) -> Result<std::unique_ptr<Listing>> {
+        auto listing = std::make_unique<Listing>();
+        listing->dentry = dentry;
+        if (const auto armed = gate_.faults().find(dentry->fault_key(), Access::kReaddir);
+            armed && armed->fault.waits()) {
+          const auto fault = gate_.apply_fault(call, dentry->fault_key(), Access::kReaddir);
+          if (fault.code() == kParked) return fault.error();
+          listing->drawn_code = fault.code();
+        }
+        listing->names = visible_names(dentry);
+        return listing;
+      });
 }
 
 Status Vfs::begin_listing(Call& call, Listing& listing) {
   const Dentry& dentry = *listing.dentry;
-  int code = listing.drawn_code;
-  if (const auto armed = faults_.find(dentry.key, Access::kReaddir);
-      armed && !armed->fault.waits()) {
-    code = apply_fault<Access::kReaddir>(call, dentry).code();
-  }
-  return traced(call, "readdir", dentry, code == 0 ? Status() : system_failure("fault", code));
+  const auto armed = gate_.faults().find(dentry.fault_key(), Access::kReaddir);
+  const bool is_quick = armed && !armed->fault.waits();
+  return gate_.pass(call, {"readdir", dentry},
+                    is_quick ? std::optional(Access::kReaddir) : std::nullopt, [&](const Fault*) {
+                      return is_quick || listing.drawn_code == 0
+                                 ? Status()
+                                 : system_failure("fault", listing.drawn_code);
+                    });
 }
 
 }  // namespace hcafs::fs

@@ -5,14 +5,10 @@
 #include <memory>
 #include <optional>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "fs/vfs/dentry.h"
-#include "fs/vfs/faults.h"
 
 namespace hcafs::fs {
-
-class Trace;
 
 // An open file.
 struct Handle {
@@ -35,7 +31,7 @@ struct Listing {
   DentryPtr dentry;
   // In sysfs's order, after "." and "..".
   std::vector<Name> names;
-  // The outcome of a slow fault, which was waited for at the open.
+  // The errno of a slow fault on readdir, which was waited for at the open.
   int drawn_code = 0;
 };
 
@@ -48,22 +44,23 @@ struct Metadata {
   std::optional<timespec> modified;
 };
 
-// File operations on a tree of nodes, with sysfs's manners, faults and the trace. It knows neither
-// RDMA nor FUSE. Any thread may call it, but only one at a time with the same Handle or Listing.
+// File operations on a tree of nodes, with the manners of kernfs. Each passes the gate. It knows
+// neither RDMA nor FUSE. Any thread may call it, but only one at a time with the same Handle or
+// Listing.
 class Vfs {
  public:
-  Vfs(DirectoryPtr root, std::uint64_t seed);
-  ~Vfs();
+  Vfs(DirectoryPtr root, Gate& gate);
+  ~Vfs() = default;
   Vfs(const Vfs&) = delete;
   Vfs& operator=(const Vfs&) = delete;
 
   [[nodiscard]] const DentryPtr& root() const { return root_; }
-  [[nodiscard]] Faults& faults() { return faults_; }
-  void set_trace(std::unique_ptr<Trace> trace);
-  [[nodiscard]] const Trace* trace() const { return trace_.get(); }
+  [[nodiscard]] Gate& gate() const { return gate_; }
 
   // Null if there is no such name, or a fault hides it.
   [[nodiscard]] DentryPtr lookup(const DentryPtr& directory, std::string_view name) const;
+  // For a lookup of a program's that found nothing.
+  void record_miss(Call& call, const Dentry& directory, std::string_view name);
   [[nodiscard]] struct stat stat(const Dentry& dentry) const;
   void change_metadata(const Dentry& dentry, const Metadata& change);
   // Forgets what it keeps about nodes that are gone.
@@ -81,9 +78,6 @@ class Vfs {
   // during a readdir, and lookups in it and changes to it would queue behind that.
   Status begin_listing(Call& call, Listing& listing);
 
-  // For a parked call that is given up.
-  void record_interrupt(const Call& call, std::string_view operation, const Dentry& dentry);
-
  private:
   // What users have changed about a node.
   struct Overrides {
@@ -91,31 +85,19 @@ class Vfs {
     Metadata metadata;
     std::optional<std::string> setting;
   };
-  struct QueryTurn;
 
   [[nodiscard]] Overrides overrides_of(const Dentry& dentry) const;
   [[nodiscard]] std::vector<Listing::Name> visible_names(const DentryPtr& dentry) const;
-  template <Access kAccess>
-  Result<const Fault*> apply_fault(Call& call, const Dentry& dentry);
-  Status wait_for_turn(Call& call, const Dentry& file);
+  [[nodiscard]] Status check_open(const Dentry& dentry, int flags) const;
+  Status wait_for_query(Call& call, const Dentry& file);
   TextResult show(Call& call, const Dentry& file);
   TextResult read_stream(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
-  template <typename T>
-  Result<T> traced(const Call& call, std::string_view operation, const Dentry& dentry,
-                   Result<T> result);
 
-  Result<std::unique_ptr<Handle>> try_open(Call& call, const DentryPtr& dentry, int flags);
-  TextResult try_read(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
-  Result<std::size_t> try_write(Call& call, Handle& handle, std::string_view bytes);
-  Result<std::unique_ptr<Listing>> try_open_directory(Call& call, const DentryPtr& dentry);
-
+  Gate& gate_;
   DentryPtr root_;
   std::chrono::system_clock::time_point created_ = std::chrono::system_clock::now();
-  Faults faults_;
-  std::unique_ptr<Trace> trace_;
+
   Guarded<std::unordered_map<std::uint64_t, Overrides>> overrides_;
-  // The directories whose hardware query is under way.
-  Guarded<std::unordered_set<std::uint64_t>> querying_;
 };
 
 }  // namespace hcafs::fs

@@ -6,6 +6,8 @@
 #include <memory>
 #include <string>
 
+#include "hw/base/numbers.h"
+
 namespace hcafs {
 
 // Something that can leave the host while files on it are open: a PCI function, an RDMA device, a
@@ -20,6 +22,8 @@ class Component {
   // Never reused within a process.
   [[nodiscard]] std::uint64_t id() const { return id_; }
   [[nodiscard]] std::chrono::system_clock::time_point created() const { return created_; }
+  // What faults on it as a whole are filed under.
+  [[nodiscard]] std::uint64_t fault_key() const { return mix(id_, "component"); }
   [[nodiscard]] bool is_gone() const { return gone_; }
   void mark_gone() { gone_ = true; }
 

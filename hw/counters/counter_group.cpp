@@ -4,8 +4,14 @@
 
 namespace hcafs::hw {
 
+namespace {
+
+std::atomic<std::uint64_t> groups_made = 0;
+
+}  // namespace
+
 CounterGroup::CounterGroup(CounterSetPtr set, Source source, const std::optional<Caching>& caching)
-    : set_(std::move(set)), source_(std::move(source)) {
+    : query_key_(mix(++groups_made, "query")), set_(std::move(set)), source_(std::move(source)) {
   if (!caching) return;
   std::vector<std::uint64_t> at_registration;
   for (const CounterSpec& counter : set_->counters()) at_registration.push_back(counter.start);
@@ -43,7 +49,7 @@ std::vector<std::uint64_t> CounterGroup::sample() const {
   });
 }
 
-Result<std::uint64_t> CounterGroup::read(std::size_t index, const QueryFault& fault) {
+Result<std::uint64_t> CounterGroup::read(std::size_t index, const HardwareQuery& query) {
   const auto read_one = [&] {
     return adjustments_.with(
         [&](const auto& adjustments) { return value(adjustments, source_(), index); });
@@ -51,6 +57,7 @@ Result<std::uint64_t> CounterGroup::read(std::size_t index, const QueryFault& fa
   if (!cache_) return read_one();
   return cache_->read(
       index, [&](std::size_t asked, std::span<std::uint64_t> values) -> Result<std::size_t> {
+        const QueryFault fault = TRY(query.begin(query_key_));
         if (fault.code != 0) return system_failure("the hardware query failed", fault.code);
         if (fault.partial) {
           values[asked] = read_one();

@@ -4,7 +4,7 @@
 #include <map>
 #include <optional>
 
-#include "hw/base/query_fault.h"
+#include "hw/base/gate.h"
 #include "hw/counters/counter_set.h"
 #include "hw/counters/stats_cache.h"
 
@@ -31,7 +31,9 @@ class CounterGroup {
   [[nodiscard]] StatsCache* cache() { return cache_ ? &*cache_ : nullptr; }
 
   // As a read of the file gives it.
-  Result<std::uint64_t> read(std::size_t index, const QueryFault& fault = {});
+  Result<std::uint64_t> read(std::size_t index, const HardwareQuery& query = {});
+  // What faults on its hardware query are filed under.
+  [[nodiscard]] std::uint64_t query_key() const { return query_key_; }
   // Every counter at one instant, straight from the hardware.
   [[nodiscard]] std::vector<std::uint64_t> sample() const;
 
@@ -54,6 +56,7 @@ class CounterGroup {
                                     std::size_t index) const;
   void adjust(const std::function<void(Adjustments&, const Meters&)>& change);
 
+  std::uint64_t query_key_;
   CounterSetPtr set_;
   Source source_;
   bool first_counter_renews_ = false;

@@ -238,6 +238,7 @@ MadStatus port_counters(const MadExchange& mad) {
 }
 
 struct MadAttribute {
+  std::string_view name;
   unsigned management_class;
   unsigned id;
   MadStatus (*answer)(const MadExchange&);
@@ -245,13 +246,13 @@ struct MadAttribute {
 };
 
 constexpr MadAttribute kMadAttributes[] = {
-    {kSubnetClass, 0x10, describe_node},
-    {kSubnetClass, 0x11, node_info},
-    {kSubnetClass, 0x15, port_info},
-    {kSubnetClass, 0x16, pkey_table},
-    {kPerformanceClass, 0x01, class_port_info},
-    {kPerformanceClass, 0x12, port_counters<kPortCounters>, true},
-    {kPerformanceClass, 0x1d, port_counters<kExtendedCounters>, true},
+    {"NodeDescription", kSubnetClass, 0x10, describe_node},
+    {"NodeInfo", kSubnetClass, 0x11, node_info},
+    {"PortInfo", kSubnetClass, 0x15, port_info},
+    {"P_KeyTable", kSubnetClass, 0x16, pkey_table},
+    {"ClassPortInfo", kPerformanceClass, 0x01, class_port_info},
+    {"PortCounters", kPerformanceClass, 0x12, port_counters<kPortCounters>, true},
+    {"PortCountersExtended", kPerformanceClass, 0x1d, port_counters<kExtendedCounters>, true},
 };
 
 bool answers_to(const DevicePort& port, Lid lid) {
@@ -276,44 +277,71 @@ std::optional<DevicePort> port_at(Host& host, const DevicePort& from, Lid lid) {
   return std::nullopt;
 }
 
-MadStatus serve_mad(unsigned management_class, std::uint64_t attribute, const MadExchange& mad) {
-  if (management_class == kSubnetClass && mad.port.transport() != Transport::kInfiniBand)
-    return MadStatus::kUnsupported;
-  for (const MadAttribute& row : kMadAttributes) {
-    if (row.management_class == management_class && row.id == attribute &&
-        (row.can_be_set || !mad.is_set))
-      return row.answer(mad);
+// A whole MAD, however short the request was.
+class MadHeader {
+ public:
+  explicit MadHeader(std::string_view request) : bytes(request) { bytes.resize(kMadBytes); }
+
+  std::uint32_t operator[](FieldOf<kMadFields> field) const {
+    return static_cast<std::uint32_t>(field->read(bytes));
   }
-  return MadStatus::kUnsupported;
+  [[nodiscard]] bool is_directed() const { return (*this)["class"] == kDirectedSubnetClass; }
+  // Null for one that no agent here knows.
+  [[nodiscard]] const MadAttribute* attribute() const {
+    const unsigned management_class = is_directed() ? kSubnetClass : (*this)["class"];
+    for (const MadAttribute& row : kMadAttributes) {
+      if (row.management_class == management_class && row.id == (*this)["attribute"]) return &row;
+    }
+    return nullptr;
+  }
+
+  std::string bytes;
+};
+
+MadStatus serve_mad(const MadAttribute* row, const MadExchange& mad) {
+  if (row == nullptr || (mad.is_set && !row->can_be_set) ||
+      (row->management_class == kSubnetClass && mad.port.transport() != Transport::kInfiniBand))
+    return MadStatus::kUnsupported;
+  return row->answer(mad);
 }
 
 }  // namespace
 
+std::optional<DevicePort> mad_destination(Host& host, const DevicePort& from, Lid lid,
+                                          std::string_view request) {
+  const MadHeader field(request);
+  if ((field.is_directed() && field["hop_count"] > 0) || (field["method"] & kResponse) != 0)
+    return std::nullopt;
+  return port_at(host, from, lid);
+}
+
+std::string mad_name(std::string_view request) {
+  const MadHeader field(request);
+  const MadAttribute* row = field.attribute();
+  if (row != nullptr && (field["method"] == kGet || field["method"] == kSet))
+    return fmt::format("{} {}", field["method"] == kGet ? "Get" : "Set", row->name);
+  return fmt::format("class={:#x} method={:#x} attribute={:#x}", field["class"], field["method"],
+                     field["attribute"]);
+}
+
 std::optional<std::string> answer_mad(Host& host, const DevicePort& from, Lid lid,
                                       std::string_view request) {
-  std::string asked(request);
-  asked.resize(kMadBytes);
-  const auto field = [&](FieldOf<kMadFields> name) {
-    return static_cast<std::uint32_t>(name->read(asked));
-  };
-  const bool is_directed = field("class") == kDirectedSubnetClass;
-  const auto port = port_at(host, from, lid);
-  if (!port || (is_directed && field("hop_count") > 0) || (field("method") & kResponse) != 0)
-    return std::nullopt;
-
-  std::string reply = asked;
+  const MadHeader field(request);
+  const auto port = mad_destination(host, from, lid, request);
+  if (!port) return std::nullopt;
+  std::string reply = field.bytes;
   // The method and the status, and then the payload.
   std::fill_n(reply.begin() + 3, 3, '\0');
   std::fill(reply.begin() + kPayloadByte, reply.end(), '\0');
-  MadStatus status = field("base_version") == 1 ? MadStatus::kUnsupported : MadStatus::kBadVersion;
-  if (field("base_version") == 1 && (field("method") == kGet || field("method") == kSet)) {
-    status = serve_mad(is_directed ? kSubnetClass : field("class"), field("attribute"),
-                       {*port, field("method") == kSet, field("modifier"),
-                        std::string_view(asked).substr(kPayloadByte), reply.data() + kPayloadByte});
+  MadStatus status = field["base_version"] == 1 ? MadStatus::kUnsupported : MadStatus::kBadVersion;
+  if (field["base_version"] == 1 && (field["method"] == kGet || field["method"] == kSet)) {
+    status = serve_mad(field.attribute(), {*port, field["method"] == kSet, field["modifier"],
+                                           std::string_view(field.bytes).substr(kPayloadByte),
+                                           reply.data() + kPayloadByte});
   }
   Encoder<kMadFields>(reply.data())
-      .set("method", kResponse | (field("method") == kSet ? kGet : field("method")))
-      .set("direction", is_directed)
+      .set("method", kResponse | (field["method"] == kSet ? kGet : field["method"]))
+      .set("direction", field.is_directed())
       .set("status", status);
   return reply;
 }

@@ -16,4 +16,11 @@ constexpr std::size_t kMadBytes = 256;
 std::optional<std::string> answer_mad(Host& host, const DevicePort& from, Lid lid,
                                       std::string_view request);
 
+// The port that it would arrive at.
+std::optional<DevicePort> mad_destination(Host& host, const DevicePort& from, Lid lid,
+                                          std::string_view request);
+
+// For the trace: "Get PortCounters".
+std::string mad_name(std::string_view request);
+
 }  // namespace hcafs::hw

@@ -9,7 +9,8 @@ Host::Host(const HostSpec& spec, DriverTable drivers)
   world_.subscribe([this](const Event& event) { react(event); });
 }
 
-Host::~Host() = default;
+// Parked calls may hold parts of the model.
+Host::~Host() { world_.gate.parking().clear(); }
 
 void Host::catch_up() {
   // Lines that come faster than they can run must not keep the caller for ever.

@@ -193,6 +193,8 @@ struct HostSpec {
   std::uint32_t cpus = 16;
   std::uint32_t numa_nodes = 1;
   std::uint64_t seed = 0;
+  // False if no supervisor will answer verbs and netlink.
+  bool supervised = true;
 };
 
 // Whether the kernel would take `name` for a device, or for a netdev. With `pattern`, one %d may

@@ -10,6 +10,7 @@ void World::emit(const Event& event) {
                event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed>())
     ++generation_;
   write_event_line(journal_, event);
+  gate.parking().request_retry();
   for (const Subscriber& subscriber : subscribers_) subscriber(event);
 }
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "hw/base/agenda.h"
+#include "hw/base/gate.h"
 #include "hw/base/journal.h"
 #include "hw/host/events.h"
 #include "hw/host/spec.h"
@@ -43,9 +44,12 @@ class World {
   const HostSpec spec;
   Clock clock;
   Agenda agenda;
+  Gate gate{spec.seed};
   Guarded<SubnetManager> subnet_manager;
   // Set before anything reads the tree.
   bool has_stand_ins = false;
+  // Whether programs can reach verbs and netlink, or will be able to.
+  bool supervised = spec.supervised;
 
  private:
   Journal journal_{clock};

@@ -1,10 +1,10 @@
 #include "mount/fuse/operations.h"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 
 #include <climits>
 
+#include "hw/base/exceptions.h"
 #include "mount/fuse/refusals.h"
 
 namespace hcafs::mount {
@@ -30,23 +30,31 @@ void negotiate(void* /*data*/, fuse_conn_info* connection) {
       ~static_cast<unsigned>(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO | FUSE_CAP_IOCTL_DIR);
 }
 
-// A change that has been made, and the invalidations that its answer waits for.
+// A change that has been made, whose answer waits for the invalidations.
 struct Applied {
   std::optional<Result<std::size_t>> outcome;
-  std::uint64_t marker = 0;
+};
+
+struct PublicationMarker {
+  std::optional<std::uint64_t> value;
+};
+
+struct ParkedReply {
+  Reply reply;
+  Parking& parking;
+  bool interrupted = false;
 };
 
 }  // namespace
 
-// The one place where exceptions end. The Reply then answers EIO.
+// No exception may pass through libfuse. After one, the Reply answers EIO.
 template <auto kMethod, typename... Args>
 void Operations::dispatch(fuse_req_t request, Args... args) {
   Reply reply(request);
-  try {
+  const auto work = [&] {
     (static_cast<Operations*>(fuse_req_userdata(request))->*kMethod)(reply, args...);
-  } catch (const std::exception& error) {
-    spdlog::error("a request failed: {}", error.what());
-  }
+  };
+  static_cast<void>(contain_exceptions("a request", std::cref(work)));
 }
 
 const fuse_lowlevel_ops& Operations::table() {
@@ -80,23 +88,43 @@ void Operations::serve(Reply& reply, std::string_view operation, const fs::Dentr
   const int code = attempt(call, reply).code();
   if (code != kParked) return reply.fail(code);
   if (closing_) return reply.fail(ENOTCONN);
-  const auto give_up = [this, operation, dentry](Call& interrupted) {
-    // After EINTR the caller would write again what has been applied. This wait is short.
-    if (interrupted.memory<Applied>().outcome) return false;
-    vfs_.record_interrupt(interrupted, operation, *dentry);
-    return true;
+  const auto parked = std::make_shared<ParkedReply>(ParkedReply{std::move(reply), parking_});
+  // libfuse calls this with the request locked, so it may only mark and wake.
+  const auto mark = [](fuse_req_t, void* data) {
+    static_cast<ParkedReply*>(data)->interrupted = true;
+    static_cast<ParkedReply*>(data)->parking.request_retry();
   };
-  parking_.park(std::move(reply), std::move(call), {std::move(attempt), give_up});
+  fuse_req_interrupt_func(parked->reply.peek(), mark, parked.get());
+  parking_.park(std::move(call), [this, operation, dentry, parked, attempt](Call& again) {
+    int outcome = ENOTCONN;
+    // After EINTR the caller would write again what has been applied. That wait is short.
+    if (parked->interrupted && !again.memory<Applied>().outcome) {
+      outcome = vfs_.gate().refuse(again, {operation, *dentry}, {EINTR, {}}).code;
+    } else if (!closing_) {
+      outcome = attempt(again, parked->reply).code();
+    }
+    if (outcome != kParked) parked->reply.fail(outcome);
+    return outcome != kParked;
+  });
 }
 
 void Operations::publish() {
-  parking_.request_retry();
   const fs::FileSystem::Generation now = file_system_.generation();
   if (now == generation_) return;
   const bool everywhere = now.faults != generation_.faults;
   vfs_.prune();
+  parking_.request_retry();
   generation_ = file_system_.generation();
   invalidator_->send({inodes_.reconcile(vfs_, everywhere), after_generation_change});
+}
+
+Status Operations::wait_until_published(Call& call) {
+  auto& marker = call.memory<PublicationMarker>().value;
+  if (!marker) {
+    publish();
+    marker = invalidator_->marker();
+  }
+  return invalidator_->has_passed(*marker) ? Status() : call.park();
 }
 
 template <typename Change>
@@ -107,31 +135,27 @@ Result<std::size_t> Operations::published(Call& call, Change change) {
     Result<std::size_t> outcome = change();
     if (outcome.code() == kParked) return outcome;
     applied.outcome = std::move(outcome);
-    publish();
-    applied.marker = invalidator_->marker();
+    // A write to a stream can make it readable.
+    parking_.request_retry();
   }
-  if (!invalidator_->has_passed(applied.marker)) return call.park();
+  TRY(wait_until_published(call));
   return *applied.outcome;
 }
 
-unsigned Operations::ready_events(fs::Handle& handle) {
-  Call call;
-  const unsigned ready = fs::Vfs::poll(call, handle);
-  parking_.retry_at(call.retry_at());
-  return ready;
-}
-
-void Operations::resume_waiters() {
-  if (!parking_.retry()) return;
-  for (auto& [number, poller] : pollers_) {
-    const unsigned before = std::exchange(poller.ready, ready_events(*files_.at(number)));
-    if ((poller.ready & ~before) != 0) fuse_lowlevel_notify_poll(poller.kernel.get());
-  }
+bool Operations::notify_poller(Call& call, std::uint64_t handle) {
+  const auto poller = pollers_.find(handle);
+  if (poller == pollers_.end()) return true;
+  const unsigned ready = fs::Vfs::poll(call, *files_.at(handle));
+  if ((ready & ~std::exchange(poller->second.ready, ready)) != 0)
+    fuse_lowlevel_notify_poll(poller->second.kernel.get());
+  return false;
 }
 
 void Operations::close_down() {
   closing_ = true;
-  parking_.fail_all(ENOTCONN);
+  pollers_.clear();
+  parking_.request_retry();
+  parking_.retry();
 }
 
 void Operations::lookup(Reply& reply, fuse_ino_t parent, const char* name) {
@@ -142,6 +166,11 @@ void Operations::lookup(Reply& reply, fuse_ino_t parent, const char* name) {
     entry.attr_timeout = attribute_timeout(*dentry);
     entry.ino = inodes_.remember(parent, std::move(dentry));
     inodes_.note_links(entry.ino, entry.attr.st_nlink);
+  } else if (vfs_.gate().trace() != nullptr) {
+    // The kernel must not cache the miss, or the trace would show only the first.
+    Call call(fuse_req_ctx(reply.peek())->pid);
+    vfs_.record_miss(call, *inodes_.dentry(parent), name);
+    return reply.fail(ENOENT);
   } else if (std::string_view(name).size() > NAME_MAX || !inodes_.remember_absence(parent, name)) {
     return reply.fail(ENOENT);
   }
@@ -183,7 +212,13 @@ void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
   const fs::DentryPtr& dentry = inodes_.dentry(inode);
   serve(reply, "open", dentry,
         [this, dentry, flags = file->flags](Call& call, Reply& answer) -> Status {
-          std::shared_ptr<fs::Handle> handle = TRY(vfs_.open(call, dentry, flags));
+          auto result = call.remembers() && call.memory<Applied>().outcome
+                            ? Error()
+                            : vfs_.open(call, dentry, flags);
+          // A fault's last hit uncovers a stand-in, which the next open must find.
+          if (!result)
+            return published(call, [&] { return Result<std::size_t>(result.error()); }).error();
+          std::shared_ptr<fs::Handle> handle = std::move(result).take();
           const fs::Stream* stream = dentry->stream();
           fuse_file_info opened{};
           opened.fh = next_handle_++;
@@ -209,7 +244,7 @@ void Operations::read(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_
           return {};
         });
   // Reading a stream can finish a command, or change what it has ready.
-  if (handle->stream) publish();
+  if (handle->stream) parking_.request_retry();
 }
 
 void Operations::write(Reply& reply, fuse_ino_t /*inode*/, const char* bytes, std::size_t size,
@@ -229,7 +264,7 @@ void Operations::flush(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file)
   if (!handle->stream) return reply.fail(0);
   serve(reply, "close", handle->dentry, [this, handle](Call& call, Reply&) -> Status {
     TRY(published(call, [&]() -> Result<std::size_t> {
-      TRY(handle->stream->flush());
+      TRY(handle->stream->flush(call));
       return 0U;
     }));
     return {};
@@ -237,7 +272,7 @@ void Operations::flush(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file)
 }
 
 void Operations::release(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file) {
-  pollers_.erase(file->fh);
+  if (pollers_.erase(file->fh) > 0) parking_.request_retry();
   files_.erase(file->fh);
   reply.fail(0);
 }
@@ -246,8 +281,11 @@ void Operations::poll(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file,
                       fuse_pollhandle* kernel) {
   Poller poller;
   poller.kernel.reset(kernel);
-  const unsigned ready = poller.ready = ready_events(*files_.at(file->fh));
-  if (kernel != nullptr) pollers_[file->fh] = std::move(poller);
+  Call call;
+  const unsigned ready = poller.ready = fs::Vfs::poll(call, *files_.at(file->fh));
+  if (kernel != nullptr && pollers_.insert_or_assign(file->fh, std::move(poller)).second)
+    parking_.park(std::move(call),
+                  [this, handle = file->fh](Call& again) { return notify_poller(again, handle); });
   fuse_reply_poll(reply.take(), ready);
 }
 

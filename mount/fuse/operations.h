@@ -7,7 +7,7 @@
 #include "fs/vfs/file_system.h"
 #include "mount/fuse/inode_table.h"
 #include "mount/fuse/invalidator.h"
-#include "mount/fuse/parking.h"
+#include "mount/fuse/reply.h"
 
 namespace hcafs::mount {
 
@@ -26,11 +26,10 @@ class Operations {
   void attach(Invalidator& invalidator) { invalidator_ = &invalidator; }
   // After anything that may have changed the tree: has the kernel drop what is no longer true.
   void publish();
-  // Attempts again whatever waits, if there is reason to.
-  void resume_waiters();
+  // Parks until every reader would see the changes made before the call's first attempt.
+  Status wait_until_published(Call& call);
   // Fails what waits, and from now on all that would wait or change anything.
   void close_down();
-  [[nodiscard]] Parking& parking() { return parking_; }
 
   // See Session::after_layout_change.
   std::function<void()> after_generation_change;
@@ -73,7 +72,8 @@ class Operations {
   // Runs `change` once, and holds its outcome back until every reader would see the effect.
   template <typename Change>
   Result<std::size_t> published(Call& call, Change change);
-  unsigned ready_events(fs::Handle& handle);
+  // Tells the kernel of events that have become ready. Says whether the file has been closed.
+  bool notify_poller(Call& call, std::uint64_t handle);
 
   fs::FileSystem& file_system_;
   fs::Vfs& vfs_;
@@ -84,7 +84,7 @@ class Operations {
   std::unordered_map<std::uint64_t, std::shared_ptr<fs::Handle>> files_;
   std::unordered_map<std::uint64_t, std::unique_ptr<fs::Listing>> listings_;
   std::map<std::uint64_t, Poller> pollers_;
-  Parking parking_;
+  Parking& parking_ = vfs_.gate().parking();
   bool closing_ = false;
 };
 

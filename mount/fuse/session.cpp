@@ -2,13 +2,12 @@
 
 #include <fcntl.h>
 #include <spdlog/spdlog.h>
-#include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <sys/mount.h>
 
 #include <array>
-#include <deque>
 
+#include "hw/base/exceptions.h"
 #include "mount/fuse/busy_poll.h"
 #include "mount/fuse/operations.h"
 
@@ -39,6 +38,7 @@ class FuseSession : public Session {
   ~FuseSession() override {
     if (session_ == nullptr) return;
     operations_->close_down();
+    file_system_.vfs().gate().parking().clear();
     invalidator_.reset();
     if (mounted_) fuse_session_unmount(session_);
     // Before the session, which poll handles point to.
@@ -64,26 +64,25 @@ class FuseSession : public Session {
     // A request can be withdrawn between the poll and the read.
     fcntl(fuse_session_fd(session_), F_SETFL,
           fcntl(fuse_session_fd(session_), F_GETFL) | O_NONBLOCK);
-    watch(fuse_session_fd(session_), [this] { serve_request(); });
+    loop_.watch(fuse_session_fd(session_), [this] { serve_request(); });
     operations_->attach(invalidator_.emplace(session_));
-    watch(invalidator_->progress(), [this] {
+    loop_.watch(invalidator_->progress(), [this] {
       eventfd_t count = 0;
       eventfd_read(invalidator_->progress(), &count);
+      file_system_.vfs().gate().parking().request_retry();
     });
+    loop_.add_timer({[this] { return stopping_ ? std::nullopt : file_system_.time_to_next(); },
+                     [this] { file_system_.run_due(); }});
     return {};
   }
 
   void serve() override {
     while (fuse_session_exited(session_) == 0 &&
            !(stopping_ && invalidator_->has_passed(invalidator_->marker()))) {
-      const std::span<const epoll_event> events = next_events();
-      if (!stopping_ && file_system_.time_to_next() == Duration::zero()) {
-        file_system_.run_due();
-        operations_->publish();
-      }
-      for (const epoll_event& event : events) serve_descriptor(event.data.fd);
-      finish_publishing();
-      operations_->resume_waiters();
+      if (busy_poll_.is_due()) loop_.expect(fuse_session_fd(session_));
+      loop_.turn();
+      static_cast<void>(
+          contain_exceptions("publishing a change", [this] { operations_->publish(); }));
     }
   }
 
@@ -94,18 +93,9 @@ class FuseSession : public Session {
     operations_->close_down();
   }
 
-  void watch(int descriptor, std::function<void()> ready) override {
-    if (watchers_.erase(descriptor) > 0)
-      epoll_ctl(epoll_.get(), EPOLL_CTL_DEL, descriptor, nullptr);
-    if (!ready) return;
-    epoll_event wanted{EPOLLIN, {.fd = descriptor}};
-    epoll_ctl(epoll_.get(), EPOLL_CTL_ADD, descriptor, &wanted);
-    watchers_.emplace(descriptor, std::move(ready));
-  }
-
-  void when_published(std::function<void()> done) override {
-    operations_->publish();
-    unpublished_.emplace_back(invalidator_->marker(), std::move(done));
+  EventLoop& loop() override { return loop_; }
+  Status wait_until_published(Call& call) override {
+    return operations_->wait_until_published(call);
   }
 
   void after_generation_change(std::function<void()> job) override {
@@ -113,56 +103,15 @@ class FuseSession : public Session {
   }
 
  private:
-  // After one request the next is mostly there already, so just trying saves a system call.
-  std::span<const epoll_event> next_events() {
-    constexpr unsigned kTriesBetweenWaits = 16;
-    if ((!std::exchange(has_served_, false) && !busy_poll_.is_due()) ||
-        ++tries_ % kTriesBetweenWaits == 0)
-      return wait();
-    events_.front().data.fd = fuse_session_fd(session_);
-    return std::span(events_).first(1);
-  }
-
-  std::span<const epoll_event> wait() {
-    constexpr Duration kForEver = Duration::max();
-    Duration timeout = stopping_ ? kForEver : file_system_.time_to_next().value_or(kForEver);
-    if (const auto retry = operations_->parking().next_retry()) {
-      timeout = std::clamp(Duration(*retry - RealTime::clock::now()), Duration::zero(), timeout);
-    }
-    if (busy_poll_.is_due()) timeout = Duration::zero();
-    const auto milliseconds = std::chrono::ceil<std::chrono::milliseconds>(
-        std::min<Duration>(timeout, std::chrono::hours(24)));
-    const int count = epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
-                                 timeout == kForEver ? -1 : static_cast<int>(milliseconds.count()));
-    return std::span(events_).first(static_cast<std::size_t>(std::max(count, 0)));
-  }
-
   void serve_request() {
     const int received = fuse_session_receive_buf(session_, &buffer_);
     if (received > 0) {
       fuse_session_process_buf(session_, &buffer_);
       busy_poll_.note_request();
-      has_served_ = true;
+      // After one request the next is mostly there already.
+      loop_.expect(fuse_session_fd(session_));
     } else if (received != -EAGAIN && received != -EINTR) {
       fuse_session_exit(session_);
-    }
-  }
-
-  void serve_descriptor(int descriptor) {
-    const auto watcher = watchers_.find(descriptor);
-    if (watcher == watchers_.end()) return;
-    // A copy, since it may end its own watch.
-    const auto ready = watcher->second;
-    ready();
-    // Requests know whether they have changed anything.
-    if (descriptor != fuse_session_fd(session_)) operations_->publish();
-  }
-
-  void finish_publishing() {
-    while (!unpublished_.empty() && invalidator_->has_passed(unpublished_.front().first)) {
-      const auto done = std::move(unpublished_.front().second);
-      unpublished_.pop_front();
-      done();
     }
   }
 
@@ -172,12 +121,7 @@ class FuseSession : public Session {
   std::optional<Invalidator> invalidator_;
   fuse_buf buffer_{};
   BusyPoll busy_poll_;
-  std::map<int, std::function<void()>> watchers_;
-  Descriptor epoll_{epoll_create1(EPOLL_CLOEXEC)};
-  std::array<epoll_event, 8> events_{};
-  std::deque<std::pair<std::uint64_t, std::function<void()>>> unpublished_;
-  unsigned tries_ = 0;
-  bool has_served_ = false;
+  EventLoop loop_{file_system_.vfs().gate().parking()};
   bool mounted_ = false;
   bool stopping_ = false;
 };

@@ -7,22 +7,22 @@
 
 #include "fs/vfs/file_system.h"
 #include "hw/base/descriptor.h"
+#include "hw/base/event_loop.h"
 
 namespace hcafs::mount {
 
 // The type that our mounts have in /proc/self/mountinfo.
 constexpr std::string_view kFilesystemType = "fuse.hcafs";
 
-// One mount, and the loop that serves it. A single thread does it all: requests, waits, scheduled
-// lines, and whatever else is watched. While nothing happens it does not wake.
+// One FUSE mount, and the event loop that serves it along with whatever else is watched.
 class Session {
  public:
   // `directory` is absolute; `options` are FUSE's. Starts no thread.
   static Result<std::unique_ptr<Session>> mount(fs::FileSystem& file_system,
                                                 const std::string& directory,
                                                 const std::vector<std::string>& options);
-  // The same on no folder, for anyone to read. `mounted` becomes the mount, which is yet to be
-  // attached. It takes CAP_SYS_ADMIN, if only in a user namespace.
+  // Like mount(), but with allow_other, and `mounted` becomes a detached mount from fsmount(2). It
+  // takes CAP_SYS_ADMIN, if only in a user namespace.
   static Result<std::unique_ptr<Session>> mount_detached(fs::FileSystem& file_system,
                                                          Descriptor& mounted);
 
@@ -41,11 +41,9 @@ class Session {
   virtual void set_busy_poll(Duration span) = 0;
   // Fails the requests that wait, lets the invalidations drain, and ends `serve`.
   virtual void stop() = 0;
-  // Calls `ready` whenever `descriptor` is readable or hung up. It may change the tree, but must
-  // not touch the mount. An empty function ends the watch.
-  virtual void watch(int descriptor, std::function<void()> ready) = 0;
-  // Calls `done` once every reader would see the changes made so far.
-  virtual void when_published(std::function<void()> done) = 0;
+  [[nodiscard]] virtual EventLoop& loop() = 0;
+  // Parks until every reader would see the changes made before the call's first attempt.
+  virtual Status wait_until_published(Call& call) = 0;
   // Has another thread run `job` whenever names have come or gone, before that counts as published.
   // The job may touch the mount, and can use no descriptor of the process.
   virtual void after_generation_change(std::function<void()> job) = 0;

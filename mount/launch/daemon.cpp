@@ -8,7 +8,6 @@
 
 #include <csignal>
 
-#include "fs/vfs/trace.h"
 #include "hw/base/process.h"
 #include "mount/fuse/session.h"
 #include "mount/launch/prerequisites.h"
@@ -43,8 +42,8 @@ Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
   {
     const auto session = TRY(mount_or_advise(file_system, request));
     session->set_busy_poll(request.busy_poll);
-    session->watch(signals.get(), [&] {
-      session->watch(signals.get(), {});
+    session->loop().watch(signals.get(), [&] {
+      session->loop().unwatch(signals.get());
       session->stop();
     });
     if (request.on_mounted) request.on_mounted();
@@ -53,7 +52,8 @@ Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
     session->serve();
   }
   spdlog::info("unmounted {}", request.directory);
-  return file_system.vfs().trace() != nullptr ? file_system.vfs().trace()->status() : Status();
+  return file_system.vfs().gate().trace() != nullptr ? file_system.vfs().gate().trace()->status()
+                                                     : Status();
 }
 
 // Lets go of all that the caller may wait for: its terminal, its pipes and its folder.

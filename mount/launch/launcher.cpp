@@ -16,7 +16,6 @@
 #include <optional>
 #include <utility>
 
-#include "fs/vfs/trace.h"
 #include "hw/base/process.h"
 #include "mount/fuse/session.h"
 #include "mount/graft/graft.h"
@@ -196,26 +195,27 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   release_inherited_descriptors();
 
   std::optional<Supervisor> supervisor;
-  session->watch(to_command.get(), [&] {
-    session->watch(to_command.get(), {});
+  session->loop().watch(to_command.get(), [&] {
+    session->loop().unwatch(to_command.get());
     std::optional<Descriptor> listener = DescriptorMessage().receive(to_command);
     if (listener && *listener)
       supervisor.emplace(simulation.host(), *session, std::move(*listener));
+    simulation.host().world().supervised = supervisor.has_value();
     if (request.on_start) request.on_start();
     DescriptorMessage().send(to_command, {});
   });
   std::optional<int> status;
-  session->watch(signals.descriptor(), [&] {
+  session->loop().watch(signals.descriptor(), [&] {
     status = signals.relay(command);
     if (!status) return;
-    session->watch(signals.descriptor(), {});
+    session->loop().unwatch(signals.descriptor());
     session->stop();
   });
   session->serve();
   // The command has aborted the connection, and runs on.
   for (pollfd pending{signals.descriptor(), POLLIN, 0}; !status; status = signals.relay(command))
     poll(&pending, 1, -1);
-  if (simulation.vfs().trace() != nullptr) TRY(simulation.vfs().trace()->status());
+  if (simulation.vfs().gate().trace() != nullptr) TRY(simulation.vfs().gate().trace()->status());
   return *status;
 }
 

@@ -8,6 +8,8 @@
 #include <boost/filesystem.hpp>
 #include <string>
 
+#include "mount/graft/graft.h"
+
 namespace hcafs::mount {
 namespace {
 
@@ -26,8 +28,15 @@ void place_stand_ins(hw::Host& host) {
     const auto number = device->numbers().verbs;
     if (!number) continue;
     const std::string path = fmt::format("/dev/infiniband/uverbs{}", *number);
-    // It fails for a node that has gone again, and a client then fails to open the device.
-    if (!is_stand_in(path)) ::mount("/dev/zero", path.c_str(), nullptr, MS_BIND, nullptr);
+    const bool must_fail = host.world().gate.faults().will_fail_next_open(device->fault_key());
+    // Each step fails for a node that has gone again, and a client then fails to open the device.
+    if (must_fail != is_stand_in(path)) continue;
+    if (must_fail) {
+      // Our own node goes on top. Unmounting the stand-in would cut off those who have it open.
+      ::mount((kGraftedMount + path).c_str(), path.c_str(), nullptr, MS_BIND, nullptr);
+    } else if (umount2(path.c_str(), MNT_DETACH) != 0) {
+      ::mount("/dev/zero", path.c_str(), nullptr, MS_BIND, nullptr);
+    }
   }
 }
 

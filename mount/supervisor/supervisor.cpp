@@ -96,29 +96,57 @@ Supervisor::Supervisor(hw::Host& host, Session& session, Descriptor listener)
       timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
   host.world().has_stand_ins = true;
   session.after_generation_change([&host] { place_stand_ins(host); });
-  session.watch(listener_.get(), [this] { take_call(); });
-  session.watch(timer_.get(), [this] { deliver(); });
+  session.loop().watch(listener_.get(), [this] { take_call(); });
+  session.loop().watch(timer_.get(), [this] { deliver(); });
 }
 
 void Supervisor::take_call() {
   // Receiving would block once the last client has gone, or if this one has changed its mind.
   pollfd waiting{listener_.get(), POLLIN, 0};
   poll(&waiting, 1, 0);
-  if ((waiting.revents & POLLHUP) != 0) session_.watch(listener_.get(), {});
+  if ((waiting.revents & POLLHUP) != 0) session_.loop().unwatch(listener_.get());
   const auto call = std::make_shared<TrappedCall>();
   if ((waiting.revents & POLLIN) == 0 || !call->receive(listener_)) return;
-  if (call->number() == SYS_ioctl) return serve_verbs(*call);
+  if (call->number() == SYS_ioctl) return serve_verbs(call);
   if (call->number() == SYS_socket) return call->answer(make_netlink_socket(*call));
   serve_send(call);
 }
 
-void Supervisor::serve_verbs(TrappedCall& call) {
-  const auto device = device_behind(host_, call.thread(), static_cast<int>(call.argument(0)));
+void Supervisor::serve(const std::shared_ptr<TrappedCall>& call,
+                       std::function<Result<std::int64_t>()> attempt) {
+  auto try_to_answer = [this, call, attempt = std::move(attempt),
+                        outcome = Result<std::int64_t>(Error{kParked, {}})]() mutable {
+    if (outcome.code() == kParked) outcome = attempt();
+    if (outcome.code() == kParked || !session_.wait_until_published(call->call)) return false;
+    call->answer(outcome);
+    return true;
+  };
+  if (try_to_answer()) return;
+  // Seccomp does not say when a caller dies, but its pidfd does.
+  Parking& parking = host_.world().gate.parking();
+  const auto process = std::make_shared<Descriptor>(call->process());
+  session_.loop().watch(process->get(), [this, &parking, number = process->get()] {
+    session_.loop().unwatch(number);
+    parking.request_retry();
+  });
+  parking.request_retry();
+  parking.park(Call(), [this, call, process, try_to_answer](Call& parked) mutable {
+    const bool done = !call->check_waiting() || try_to_answer();
+    if (done) session_.loop().unwatch(process->get());
+    parked.park(call->call.retry_at());
+    return done;
+  });
+}
+
+void Supervisor::serve_verbs(const std::shared_ptr<TrappedCall>& call) {
+  const auto device = device_behind(host_, call->thread(), static_cast<int>(call->argument(0)));
   // If we may not look at the client, ENOTTY from /dev/zero would have it write its commands there.
-  if (!device && errno == EACCES) return call.answer(system_failure("the client's descriptors"));
-  if (!device) return call.continue_in_kernel();
-  const Status outcome = fs::answer_verbs(*device, call, call.argument(2));
-  call.answer(outcome ? Result<std::int64_t>(0) : outcome.error());
+  if (!device && errno == EACCES) return call->answer(system_failure("the client's descriptors"));
+  if (!device) return call->continue_in_kernel();
+  serve(call, [call, device = *device]() -> Result<std::int64_t> {
+    TRY(fs::answer_verbs(device, *call, call->argument(2)));
+    return 0;
+  });
 }
 
 void Supervisor::serve_send(const std::shared_ptr<TrappedCall>& call) {
@@ -137,16 +165,19 @@ void Supervisor::serve_send(const std::shared_ptr<TrappedCall>& call) {
     return call->answer(failure(ENOBUFS, "earlier replies are unread"));
   const auto sent = read_sent(*call);
   if (!sent) return call->answer(sent.error());
-  auto replies = fs::answer_netlink(host_, {*port_id, user_of(call->thread()) == geteuid()}, *sent);
-  backlogs_[status.st_ino] = {
-      std::move(*socket),
-      *port_id,
-      {std::make_move_iterator(replies.begin()), std::make_move_iterator(replies.end())},
-      RealTime::clock::now()};
-  deliver();
-  // So that a new name is everywhere once the send returns.
-  session_.when_published(
-      [call, size = sent->size()] { call->answer(static_cast<std::int64_t>(size)); });
+  const fs::NetlinkSender sender{*port_id, user_of(call->thread()) == geteuid()};
+  serve(call,
+        [this, call, sender, inode = status.st_ino, sent = *sent,
+         socket = std::make_shared<Descriptor>(std::move(*socket))]() -> Result<std::int64_t> {
+          auto replies = TRY(fs::answer_netlink(call->call, host_, sender, sent));
+          backlogs_[inode] = {
+              std::move(*socket),
+              sender.port_id,
+              {std::make_move_iterator(replies.begin()), std::make_move_iterator(replies.end())},
+              RealTime::clock::now()};
+          deliver();
+          return static_cast<std::int64_t>(sent.size());
+        });
 }
 
 void Supervisor::deliver() {

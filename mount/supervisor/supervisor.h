@@ -14,8 +14,8 @@ namespace hcafs::mount {
 
 // Answers the calls that trap_rdma_calls holds back, on the thread that serves the mount.
 //
-// A client's RDMA netlink socket is really one of the family for talk between programs, so binding
-// and receiving work as they are. We read what it sends, and send the reply from a copy of it.
+// The client's NETLINK_RDMA socket is really NETLINK_USERSOCK, so bind and recv need no help. We
+// read what it sends, and send the reply from a copy of it.
 class Supervisor {
  public:
   Supervisor(hw::Host& host, Session& session, Descriptor listener);
@@ -32,7 +32,10 @@ class Supervisor {
   };
 
   void take_call();
-  void serve_verbs(TrappedCall& call);
+  // Answers with what `attempt` gives, once that no longer parks and its changes are published.
+  void serve(const std::shared_ptr<TrappedCall>& call,
+             std::function<Result<std::int64_t>()> attempt);
+  void serve_verbs(const std::shared_ptr<TrappedCall>& call);
   void serve_send(const std::shared_ptr<TrappedCall>& call);
   void deliver();
 

@@ -25,7 +25,9 @@ Status check_moved(ssize_t moved, std::size_t size) {
 
 bool TrappedCall::receive(const Descriptor& listener) {
   listener_ = listener.get();
-  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &notification_) == 0;
+  if (ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &notification_) != 0) return false;
+  call = Call(thread());
+  return true;
 }
 
 Status TrappedCall::check_waiting() const {
@@ -69,10 +71,14 @@ Result<int> TrappedCall::add_descriptor(const Descriptor& file, bool close_on_ex
   return added;
 }
 
+Descriptor TrappedCall::process() const {
+  return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process_of(thread()), 0)));
+}
+
 Result<Descriptor> TrappedCall::copy_descriptor(int number) const {
-  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, process_of(thread()), 0)));
+  const Descriptor caller = process();
   TRY(check_waiting());
-  Descriptor copy(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), number, 0)));
+  Descriptor copy(static_cast<int>(syscall(SYS_pidfd_getfd, caller.get(), number, 0)));
   if (!copy) return system_failure("cannot copy the client's descriptor");
   return copy;
 }

@@ -35,13 +35,15 @@ class TrappedCall : public fs::VerbsClient {
                                            std::optional<int> number) const;
   [[nodiscard]] Result<Descriptor> copy_descriptor(int number) const;
 
+  // ESRCH once the caller has died, or a signal has taken it out of the call.
+  [[nodiscard]] Status check_waiting() const;
+  // A pidfd of the caller's process.
+  [[nodiscard]] Descriptor process() const;
   void answer(const Result<std::int64_t>& outcome) const;
   // Lets the kernel run the call, with SECCOMP_USER_NOTIF_FLAG_CONTINUE.
   void continue_in_kernel() const;
 
  private:
-  [[nodiscard]] Status check_waiting() const;
-
   int listener_ = -1;
   seccomp_notif notification_{};
 };

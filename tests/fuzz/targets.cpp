@@ -10,6 +10,7 @@
 #include "fs/vfs/reader.h"
 #include "hw/dump/cursor.h"
 #include "hw/dump/dump_text.h"
+#include "tests/support/netlink.h"
 #include "tests/support/verbs_memory.h"
 #include "tools/capture/anonymize.h"
 #include "tools/capture/capture.h"
@@ -157,9 +158,7 @@ void fuzz_verbs(std::string_view bytes) {
       fs::answer_verbs(simulation->host().inventory().devices().at(bytes.size() % 3), memory, 0));
 }
 
-void fuzz_netlink(std::string_view bytes) {
-  fs::answer_netlink(fresh_host()->host(), {1, true}, bytes);
-}
+void fuzz_netlink(std::string_view bytes) { ask_netlink(fresh_host()->host(), {1, true}, bytes); }
 
 constexpr FuzzTarget kFuzzTargets[] = {
     {"control", fuzz_control},   {"scenario", fuzz_scenario}, {"topology", fuzz_topology},

@@ -44,4 +44,12 @@ PATH=$PWD:$PATH exec setpriv --reuid 65534 --regid 65534 --clear-groups bash -c 
   return "unshare -m bash -c " + shell_quoted(script);
 }
 
+std::string run_script(const std::string& script, const std::string& options) {
+  const std::string clock = options.find("--clock") == std::string::npos ? "--clock manual " : "";
+  const std::string prelude = "ctl() { hcafs ctl \"$@\"; }; cd /sys/class/infiniband\n";
+  return shell("hcafs run " + clock + options + " -- bash -c " + shell_quoted(prelude + script) +
+               " 2>&1")
+      .out;
+}
+
 }  // namespace hcafs::test

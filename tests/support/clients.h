@@ -14,4 +14,8 @@ constexpr const char* kScrapeWorked = "node_scrape_collector_success{collector=\
 // Wraps `command` to run as the user nobody, with a copy of hcafs and access to /dev/fuse.
 std::string as_nobody(const TempDir& temp, const std::string& command);
 
+// What a bash script prints under `hcafs run`, errors too, on the manual clock unless `options`
+// name another. It starts in /sys/class/infiniband, and `ctl` stands for `hcafs ctl`.
+std::string run_script(const std::string& script, const std::string& options = "");
+
 }  // namespace hcafs::test

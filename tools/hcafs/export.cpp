@@ -61,6 +61,7 @@ class ExportCommand : public Subcommand {
       return failure(ENOTEMPTY, "{} is not empty: name a new or empty folder", directory.string());
     static_cast<void>(signal(SIGXFSZ, SIG_IGN));
     Status outcome = host_.open_trace(*simulation);
+    simulation->start_trace();
     if (outcome) outcome = copy_tree(simulation->vfs(), directory);
     if (outcome) return 0;
     for (const char* part : {"sys", "dev"}) boost::filesystem::remove_all(directory / part, error);

@@ -15,6 +15,7 @@ Result<std::unique_ptr<fs::Simulation>> load_host(const HostOptions& options) {
   if (options.log_level) TRY(set_log_level(*options.log_level));
   hw::Topology topology = TRY(options.load_topology());
   if (options.seed) topology.host.seed = TRY(parse_number(*options.seed).at("--seed"));
+  topology.host.supervised = options.supervised;
   std::vector<SourceLine> lines;
   for (const std::string& name : options.scenarios) {
     for (SourceLine& line : lines_of(TRY(load_scenario(name)))) lines.push_back(std::move(line));
@@ -33,7 +34,7 @@ std::vector<Option> HostOptions::with(std::vector<Option> others) {
         "Control commands to run, from a file or built in; may be repeated", &scenarios},
        {"--seed", "N", "Seeds GUIDs, jitter and chance; the default is 0", &seed},
        {"--clock", "real|manual", "With manual, time moves only on clock advance", &clock},
-       {"--trace", "FILE", "Records each open, read and write as JSON Lines", &trace},
+       {"--trace", "FILE", "Records each access and command as JSON Lines", &trace},
        {"--busy-poll", "TIME", "Stay awake this long after a request; the default is 50us",
         &busy_poll},
        {"--log-level", "LEVEL", "debug, info, warning, error or off", &log_level},
@@ -61,10 +62,11 @@ Result<Duration> HostOptions::busy_poll_span() const {
 }
 
 Status HostOptions::open_trace(fs::Simulation& simulation) const {
-  return trace ? simulation.trace_to(*trace) : Status();
+  return trace ? simulation.open_trace(*trace) : Status();
 }
 
-void HostOptions::start_clock(fs::Simulation& simulation) const {
+void HostOptions::start(fs::Simulation& simulation) const {
+  simulation.start_trace();
   if (!clock || same_word(*clock, "real")) simulation.start_clock();
 }
 

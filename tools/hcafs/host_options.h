@@ -18,6 +18,8 @@ struct HostOptions {
   std::optional<std::string> busy_poll;
   std::optional<std::string> log_level;
   std::optional<std::string> log_file;
+  // Whether a supervisor will answer verbs and netlink.
+  bool supervised = false;
 
   // Returns these options, followed by `others`.
   std::vector<Option> with(std::vector<Option> others);
@@ -29,7 +31,7 @@ struct HostOptions {
   // Empties the trace file, so call it once nothing else is likely to fail.
   Status open_trace(fs::Simulation& simulation) const;
   // Call this as soon as the tree can be read.
-  void start_clock(fs::Simulation& simulation) const;
+  void start(fs::Simulation& simulation) const;
 };
 
 // A file, or else a built-in scenario of that name.

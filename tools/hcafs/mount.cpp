@@ -26,7 +26,7 @@ class MountCommand : public Subcommand {
     TRY(host_.open_trace(*simulation));
     request_.on_mounted = [&] {
       if (!request_.foreground && !host_.log_file) log_to_syslog();
-      host_.start_clock(*simulation);
+      host_.start(*simulation);
     };
     const Status served = mount::mount_and_serve(*simulation, request_);
     TRY(served.code() == EINVAL ? bad_input(served) : served);

@@ -22,11 +22,12 @@ class RunCommand : public Subcommand {
 
   Result<int> run() override {
     if (rest.empty()) return bad_input(invalid("a command is missing: hcafs run -- ibstat"));
+    host_.supervised = !unsupervised_;
     const auto simulation = TRY(host_.load());
     const Duration busy_poll = TRY(host_.busy_poll_span());
     TRY(host_.open_trace(*simulation));
     mount::exit_like(TRY(mount::run_grafted(
-        *simulation, {rest, !unsupervised_, busy_poll, [&] { host_.start_clock(*simulation); }})));
+        *simulation, {rest, !unsupervised_, busy_poll, [&] { host_.start(*simulation); }})));
   }
 
  private:

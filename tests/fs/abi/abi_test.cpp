@@ -10,6 +10,7 @@
 #include "fs/abi/rdma_netlink.h"
 #include "hw/fabric/mad.h"
 #include "tests/support/in_process.h"
+#include "tests/support/netlink.h"
 #include "tests/support/verbs_memory.h"
 
 namespace hcafs::test {
@@ -35,8 +36,8 @@ class WireTest : public TreeTest {
         static_cast<std::uint32_t>(sizeof(nlmsghdr) + attributes.encoded().size()),
         static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
         NLM_F_REQUEST | NLM_F_ACK};
-    const auto replies = fs::answer_netlink(simulation_->host(), {1, is_owner},
-                                            to_bytes(header) + attributes.encoded());
+    const auto replies =
+        ask_netlink(simulation_->host(), {1, is_owner}, to_bytes(header) + attributes.encoded());
     return -from_bytes<int>(replies.back().substr(sizeof(nlmsghdr)));
   }
 };
@@ -63,9 +64,8 @@ TEST_F(WireTest, NetlinkRefusesAsTheKernelDoes) {
             EPERM);
   EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SET, device(0).text(RDMA_NLDEV_ATTR_DEV_NAME, "mlx5_1")),
             EEXIST);
-  EXPECT_THAT(
-      fs::answer_netlink(simulation_->host(), {}, to_bytes(nlmsghdr{999, 0, NLM_F_REQUEST})),
-      IsEmpty());
+  EXPECT_THAT(ask_netlink(simulation_->host(), {}, to_bytes(nlmsghdr{999, 0, NLM_F_REQUEST})),
+              IsEmpty());
 }
 
 TEST_F(WireTest, VerbsCheckEveryLengthAndAddress) {

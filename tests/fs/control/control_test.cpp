@@ -63,7 +63,8 @@ TEST_F(ControlTest, AdvancingRunsScheduledLinesOnTheWay) {
   EXPECT_EQ(bytes_sent_in("100s"), 80 * 12'500'000'000U);
   EXPECT_EQ(number("mlx5_0/ports/1/counters/link_downed"), 2U);
   EXPECT_EQ(ctl("schedule"), "110.000000 at 20s every 30s link mlx5_0/1 up\n");
-  EXPECT_THAT(refusal("clock advance 100d"), StartsWith("<E2BIG>"));
+  EXPECT_THAT(refusal("clock advance 100d"),
+              StartsWith("<E2BIG> that would run more than the limit"));
 }
 
 TEST_F(ControlTest, CountersGoOnFromWhereTheyAreSet) {
@@ -82,31 +83,51 @@ TEST_F(ControlTest, ARefusedLineChangesNothing) {
   const Snapshot before = snapshot("/");
   for (const auto& [line, reason] : std::vector<std::pair<std::string, std::string>>{
            {"lnik mlx5_0/1 up", "<EINVAL> unknown command \"lnik\"; did you mean \"link\"?"},
-           {"link mlx5_0/2 down", "<ENOENT>"},
-           {"link mlx9*/1 down", "<ENOENT>"},
+           {"link mlx5_0/2 down", "<ENOENT> no port matches"},
+           {"link mlx9*/1 down", "<ENOENT> unknown device"},
            {"link */1 init", "<EINVAL> mlx5_1/1 is not InfiniBand"},
            {"link mlx5_0/1 down now", "<EINVAL> unexpected word"},
            {"rate mlx5_0/1 5X", "<EINVAL> impossible rate"},
            {"traffic mlx5_0/1 tx=1Gb/s rx=5G", "<EINVAL> rx: \"5G\" is ambiguous"},
            {"traffic mlx5_0/1 tz=1Gb/s", "<EINVAL> unknown option"},
-           {"counter mlx5_0/ports/1/counters/* set 16", "<EINVAL>"},
-           {"counter mlx5_0/fw_ver add 1", "<EINVAL>"},
-           {"address */1 add 192.0.2.7", "<EOPNOTSUPP>"},
-           {"address mlx5_1/1 add 192.0.2.10", "<EEXIST>"},
-           {"address mlx5_1/1 add 192.0.2.7 slot=3", "<EBUSY>"},
-           {"fault mlx5_0/nothing hang", "<ENOENT>"},
-           {"fault /control hang", "<EPERM>"},
-           {"fault mlx5_0/fw_ver errno=EWHAT", "<EINVAL>"},
+           {"counter mlx5_0/ports/1/counters/* set 16",
+            "<EINVAL> excessive_buffer_overrun_errors has 4 bits"},
+           {"counter mlx5_0/fw_ver add 1", "<EINVAL> \"mlx5_0/fw_ver\" is not a counter"},
+           {"address */1 add 192.0.2.7", "<EOPNOTSUPP> mlx5_0/1: only a RoCE port"},
+           {"address mlx5_1/1 add 192.0.2.10",
+            "<EEXIST> mlx5_1/1: the port has 192.0.2.10 already"},
+           {"address mlx5_1/1 add 192.0.2.7 slot=3", "<EBUSY> mlx5_1/1: slot 3 is in use"},
+           {"fault mlx5_0/nothing hang", "<ENOENT> nothing matches"},
+           {"fault /control hang", "<EPERM> a fault on /control could not be cleared"},
+           {"fault mlx5_0/fw_ver errno=EWHAT", "<EINVAL> errno: unknown errno"},
            {"fault mlx5_0/fw_ver text=\"a", "<EINVAL> a quote"},
-           {"clock advance 5", "<EINVAL>"},
-           {"at 1s clock advance 1s", "<EINVAL>"},
-           {"rename mlx5_0 mlx5_1", "<EEXIST>"},
-           {"plug efa name=mlx5_0", "<EEXIST>"},
-           {"reset mlx5_0 empr", "<EINVAL>"},
-           {"protocol mlx5_0 iwarp", "<EOPNOTSUPP>"},
-           {"qp create */1 qpn=0x48", "<EEXIST>"},
-           {"error */1 sq_num_rree qp=0x4b", "<EINVAL>"},
-           {std::string(65537, ' '), "<E2BIG>"}}) {
+           {"clock advance 5", "<EINVAL> \"5\" is not a time"},
+           {"at 1s clock advance 1s", "<EINVAL> clock advance cannot be scheduled"},
+           {"rename mlx5_0 mlx5_1", "<EEXIST> the name \"mlx5_1\" is taken"},
+           {"plug efa name=mlx5_0", "<EEXIST> duplicate device name"},
+           {"reset mlx5_0 empr", "<EINVAL> unknown kind of reset"},
+           {"protocol mlx5_0 iwarp", "<EOPNOTSUPP> mlx5_0 is not an E810"},
+           {"qp create */1 qpn=0x48", "<EEXIST> mlx5_0: queue pair 0x48"},
+           {"error */1 sq_num_rree qp=0x4b", "<EINVAL> sq_num_rree cannot happen"},
+           {"lid mlx5_1 9", "<EOPNOTSUPP> mlx5_1/1 is not InfiniBand"},
+           {"lid * 9", "<EINVAL> \"*\" matches 2 ports"},
+           {"lid mlx5_0 0xc000",
+            "<EINVAL> the LID: \"0xc000\" is not a whole number from 1 to 49151"},
+           {"pkey * add 0x8001", "<EOPNOTSUPP> mlx5_1/1 is not InfiniBand"},
+           {"pkey mlx5_0 add 0xffff", "<EEXIST> mlx5_0/1 has the P_Key 0xffff already"},
+           {"pkey mlx5_0 del 0x8001", "<ENOENT> mlx5_0/1 has no P_Key 0x8001"},
+           {"pkey mlx5_0 add 0x8000", "<EINVAL> 0x8000 is the invalid P_Key"},
+           {"sm restart", "<EINVAL> unknown sm command"},
+           {"netdev * mtu 10000", "<EINVAL> the MTU of ens0np0 is 68 to 9978"},
+           {"netdev ib0 rename ens0np0", "<EEXIST> the name \"ens0np0\" is taken"},
+           {"netdev ib1 up", "<ENOENT> unknown netdev"},
+           {"vfs * 17", "<ERANGE> mlx5_0 has at most 16"},
+           {"bind mlx5_0", "<EBUSY> mlx5_0 has a driver already"},
+           {"write mlx5_0/fw_ver 1", "<EACCES> \"mlx5_0/fw_ver\" is read-only"},
+           {"write */node_desc a", "<EINVAL> \"*/node_desc\" matches 2 paths"},
+           {"fault mlx5_0/fw_ver hang on=verbs", "<EINVAL> on=verbs takes a device"},
+           {"fault mlx5_0 text=a on=mad", "<EINVAL> text= acts on reads only"},
+           {std::string(65537, ' '), "<E2BIG> a line is longer"}}) {
     EXPECT_THAT(refusal(line), StartsWith(reason));
   }
   EXPECT_EQ(refusal(std::string(65536, ' ')), "");

@@ -30,7 +30,7 @@ TEST_F(IceTest, TheRdmaDeviceExistsBecauseTheProbeRan) {
   EXPECT_EQ(state("aux_id rdma_vectors filter"), "0 0 off");
   EXPECT_EQ(list("/sys/bus/pci/devices/0000:3b:00.0/msi_irqs").size(), 16U);
   ctl("ice init 3b:00.0");
-  EXPECT_THAT(refusal("ice plug irdma0"), StartsWith("<EEXIST>"));
+  EXPECT_THAT(refusal("ice plug irdma0"), StartsWith("<EEXIST> the auxiliary device is plugged"));
 }
 
 TEST_F(IceTest, EachStepCanFailLeakNothingAndBeRetried) {
@@ -39,7 +39,8 @@ TEST_F(IceTest, EachStepCanFailLeakNothingAndBeRetried) {
     const bool is_ices = step == "id" || step == "vectors" || step.starts_with('a');
     ctl("ice deinit 3b:00.0");
     ctl("ice fault 3b:00.0 " + step + " times=1");
-    EXPECT_EQ(refusal("ice init 3b:00.0").starts_with("<ENOMEM>"), is_ices) << step;
+    EXPECT_EQ(refusal("ice init 3b:00.0").starts_with("<ENOMEM> step " + step + " failed"), is_ices)
+        << step;
     EXPECT_EQ(on_the_bus(), is_ices ? "ice.roce.2 | irdma1" : "ice.roce.1 ice.roce.2 | irdma1")
         << step;
     EXPECT_EQ(state("aux_id rdma_vectors filter irdma_bound"), is_ices ? "0 0 off 0" : "1 20 off 0")
@@ -72,7 +73,8 @@ TEST_F(IceTest, EventsReachTheDriver) {
   ctl("qos irdma0 up2tc=0,1,1 rel_bw=30,70 pfc_mode=dscp dscp_map=2:1");
   EXPECT_EQ(state("num_tc irdma_num_tc irdma_tc_change rel_bw pfc_mode qsets"),
             "2 2 0 30,70,0,0,0,0,0,0 dscp teid tc handle vport");
-  EXPECT_THAT(refusal("qos irdma0 rel_bw=30,60"), StartsWith("<EINVAL>"));
+  EXPECT_THAT(refusal("qos irdma0 rel_bw=30,60"),
+              StartsWith("<EINVAL> rel_bw of the 2 traffic classes"));
   ctl("ice event irdma0 critical engine=0x1024d");
   EXPECT_THAT(read("/events"), Not(HasSubstr("reset")));
   ctl("ice event irdma0 critical");
@@ -83,13 +85,16 @@ TEST_F(IceTest, EventsReachTheDriver) {
 TEST_F(IceTest, QsetsAndTheFilterKeepTheDriversErrnos) {
   EXPECT_EQ(ctl("qset add irdma0 tc=0 handle=7"), "teid=0x100\n");
   EXPECT_EQ(state("qsets"), "teid tc handle vport\n0x100 0 7 6");
-  for (const char* line : {"qset add irdma0 tc=1", "qset add irdma0 tc=8",
-                           "qset del irdma0 teid=0x100 vport=9", "ice filter irdma0 off vsi=9"})
-    EXPECT_THAT(refusal(line), StartsWith("<EINVAL>")) << line;
+  for (const auto& [line, reason] :
+       {std::pair("qset add irdma0 tc=1", "traffic class 1 is not in use"),
+        {"qset add irdma0 tc=8", "traffic class 8 is not in use"},
+        {"qset del irdma0 teid=0x100 vport=9", "unknown VSI 9"},
+        {"ice filter irdma0 off vsi=9", "unknown VSI 9"}})
+    EXPECT_THAT(refusal(line), StartsWith(fmt::format("<EINVAL> {}", reason)));
   ctl("qset del irdma0 teid=0x100");
   EXPECT_EQ(state("qsets"), "teid tc handle vport");
   for (int at = 0; at < 1024; ++at) ctl("qset add irdma0");
-  EXPECT_THAT(refusal("qset add irdma0"), StartsWith("<ENOMEM>"));
+  EXPECT_THAT(refusal("qset add irdma0"), StartsWith("<ENOMEM> a function has at most 1024"));
   ctl("ice rdma irdma0 off");
   EXPECT_EQ(refusal("qset add 3b:00.0"), "<EINVAL> RDMA is off on this function");
 }
@@ -101,7 +106,7 @@ TEST_F(IceTest, EachKindOfResetHasItsScope) {
     ctl(fmt::format("reset irdma0 {} takes=3s", kind));
     EXPECT_EQ(on_the_bus(), left);
     EXPECT_EQ(read("/sys/class/net/ens1f0/carrier"), carrier);
-    EXPECT_THAT(refusal("reset 3b:00.0"), StartsWith("<EBUSY>"));
+    EXPECT_THAT(refusal("reset 3b:00.0"), StartsWith("<EBUSY> 0000:3b:00.0 is being reset"));
     ctl("clock advance 3s");
     EXPECT_EQ(on_the_bus() + read("/sys/class/net/ens1f0/carrier"),
               "ice.roce.1 ice.roce.2 | irdma0 irdma11\n");

@@ -5,21 +5,34 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
-#include "fs/vfs/dentry.h"
+#include "hw/base/clock.h"
 #include "hw/base/guarded.h"
+#include "hw/base/subject.h"
 #include "hw/base/text.h"
 
-namespace hcafs::fs {
+namespace hcafs {
 
-// What a fault can be put on. kLookup means absence; kQuery is the hardware query of a directory.
-enum class Access : std::uint8_t { kOpen, kRead, kWrite, kReaddir, kQuery, kLookup };
-inline constexpr Word<Access> kAccesses[] = {{"open", Access::kOpen},
-                                             {"read", Access::kRead},
-                                             {"write", Access::kWrite},
-                                             {"readdir", Access::kReaddir},
-                                             {"query", Access::kQuery}};
+// What a fault can be put on. kLookup means absence. kQuery is a driver's get_hw_stats behind a
+// counter cache, or the firmware command behind a dump. The last three reach a device as a whole.
+enum class Access : std::uint8_t {
+  kOpen,
+  kRead,
+  kWrite,
+  kReaddir,
+  kQuery,
+  kLookup,
+  kVerbs,
+  kNetlink,
+  kMad
+};
+
+inline constexpr Word<Access> kAccesses[] = {
+    {"open", Access::kOpen},       {"read", Access::kRead},   {"write", Access::kWrite},
+    {"readdir", Access::kReaddir}, {"query", Access::kQuery}, {"verbs", Access::kVerbs},
+    {"netlink", Access::kNetlink}, {"mad", Access::kMad}};
 
 struct Fault {
   Access on = Access::kRead;
@@ -38,17 +51,18 @@ struct Fault {
   [[nodiscard]] bool waits() const { return hang || delay > Duration::zero(); }
 };
 
-// A fault on one node. It stays with that node through a rename, and goes when the node does.
+using SubjectPtr = std::shared_ptr<const Subject>;
+
+// A fault on one subject. It stays with that through a rename, and goes when that does.
 struct ArmedFault {
-  DentryPtr dentry;
+  SubjectPtr subject;
   Fault fault;
   std::uint64_t seed = 0;
   std::atomic<std::uint64_t> attempts = 0;
   std::atomic<std::uint64_t> hits = 0;
   std::atomic<bool> cleared = false;
 
-  // Counts an attempt, and says whether it is hit.
-  bool draw();
+  [[nodiscard]] bool would_hit(std::uint64_t attempt) const;
   [[nodiscard]] bool is_spent() const { return fault.times && hits >= *fault.times; }
 };
 
@@ -59,12 +73,14 @@ class Faults {
  public:
   explicit Faults(std::uint64_t seed) : seed_(seed) {}
 
-  // Replaces the node's fault on the same access.
-  void set(const DentryPtr& dentry, const Fault& fault);
-  // On these places and all below them. Gives how many there were.
-  std::size_t clear(const std::vector<DentryPtr>& dentries);
-  // Forgets those whose nodes are gone.
+  // Files it under `key`, in place of any on the same access. `subject` is where it is listed.
+  void set(std::uint64_t key, const SubjectPtr& subject, const Fault& fault);
+  // On the subjects with these keys and all below them. Gives how many there were.
+  std::size_t clear(const std::unordered_set<std::uint64_t>& keys);
+  // Forgets those whose subjects are gone.
   void prune();
+  // Counts an attempt, and says whether it is hit.
+  bool draw(ArmedFault& armed);
 
   [[nodiscard]] ArmedFaultPtr find(std::uint64_t key, Access access) const;
   // By path.
@@ -75,6 +91,10 @@ class Faults {
   }
   // Goes up whenever a name is hidden or shown again.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
+  // Draws are deterministic, so this is known before the open comes.
+  [[nodiscard]] bool will_fail_next_open(std::uint64_t key) const;
+  // Goes up whenever that may have changed for any key.
+  [[nodiscard]] std::uint64_t open_generation() const { return open_generation_; }
 
  private:
   using Table = std::unordered_map<std::uint64_t, ArmedFaultPtr>;
@@ -88,9 +108,10 @@ class Faults {
   std::atomic<std::size_t> size_ = 0;
   std::atomic<std::size_t> hidden_ = 0;
   std::atomic<std::uint64_t> generation_ = 0;
+  std::atomic<std::uint64_t> open_generation_ = 0;
 };
 
 // As the control language says it: "errno=EINVAL on=read times=3".
 std::string to_string(const Fault& fault);
 
-}  // namespace hcafs::fs
+}  // namespace hcafs

@@ -1,9 +1,9 @@
-#include "fs/vfs/faults.h"
+#include "hw/base/faults.h"
 
 #include <map>
 #include <unordered_set>
 
-namespace hcafs::fs {
+namespace hcafs {
 namespace {
 
 std::uint64_t slot_of(std::uint64_t key, Access access) {
@@ -12,33 +12,44 @@ std::uint64_t slot_of(std::uint64_t key, Access access) {
 
 }  // namespace
 
-bool ArmedFault::draw() {
-  const std::uint64_t attempt = attempts++;
-  if (attempt < fault.after || is_spent() || mix(seed, attempt) % kMillion >= fault.chance)
-    return false;
-  ++hits;
-  return true;
+bool ArmedFault::would_hit(std::uint64_t attempt) const {
+  return attempt >= fault.after && !is_spent() && mix(seed, attempt) % kMillion < fault.chance;
+}
+
+bool Faults::draw(ArmedFault& armed) {
+  const std::uint64_t attempt = armed.attempts++;
+  const bool hit = armed.would_hit(attempt);
+  if (hit) ++armed.hits;
+  if (armed.fault.on == Access::kOpen && hit != armed.would_hit(attempt + 1)) ++open_generation_;
+  return hit;
+}
+
+bool Faults::will_fail_next_open(std::uint64_t key) const {
+  const ArmedFaultPtr armed = find(key, Access::kOpen);
+  return armed && armed->fault.code != 0 && armed->would_hit(armed->attempts);
 }
 
 void Faults::retire(ArmedFault& armed) {
   armed.cleared = true;
   --size_;
+  if (armed.fault.on == Access::kOpen) ++open_generation_;
   if (armed.fault.on != Access::kLookup) return;
   --hidden_;
   ++generation_;
 }
 
-void Faults::set(const DentryPtr& dentry, const Fault& fault) {
+void Faults::set(std::uint64_t key, const SubjectPtr& subject, const Fault& fault) {
   auto armed = std::make_shared<ArmedFault>();
-  armed->dentry = dentry;
+  armed->subject = subject;
   armed->fault = fault;
-  // From the path, so that one file's luck does not depend on who reads another.
-  armed->seed = mix(seed_, dentry->path());
+  // From the path, so that one file's draws do not depend on who reads another.
+  armed->seed = mix(seed_, subject->path());
   table_.with([&](Table& table) {
-    ArmedFaultPtr& slot = table[slot_of(dentry->key, fault.on)];
+    ArmedFaultPtr& slot = table[slot_of(key, fault.on)];
     if (slot) retire(*slot);
     slot = std::move(armed);
     ++size_;
+    if (fault.on == Access::kOpen) ++open_generation_;
     if (fault.on != Access::kLookup) return;
     ++hidden_;
     ++generation_;
@@ -49,26 +60,24 @@ template <typename Predicate>
 std::size_t Faults::remove_if(Predicate matches) {
   return table_.with([&](Table& table) {
     return std::erase_if(table, [&](const auto& entry) {
-      if (!matches(*entry.second->dentry)) return false;
+      if (!matches(*entry.second->subject)) return false;
       retire(*entry.second);
       return true;
     });
   });
 }
 
-std::size_t Faults::clear(const std::vector<DentryPtr>& dentries) {
-  std::unordered_set<std::uint64_t> tops;
-  for (const DentryPtr& dentry : dentries) tops.insert(dentry->key);
-  return remove_if([&](const Dentry& dentry) {
-    for (const Dentry* above = &dentry; above != nullptr; above = above->parent.get()) {
-      if (tops.contains(above->key)) return true;
+std::size_t Faults::clear(const std::unordered_set<std::uint64_t>& keys) {
+  return remove_if([&](const Subject& subject) {
+    for (const Subject* above = &subject; above != nullptr; above = above->container()) {
+      if (keys.contains(above->key)) return true;
     }
     return false;
   });
 }
 
 void Faults::prune() {
-  remove_if([](const Dentry& dentry) { return dentry.is_gone(); });
+  remove_if([](const Subject& subject) { return subject.is_gone(); });
 }
 
 ArmedFaultPtr Faults::find(std::uint64_t key, Access access) const {
@@ -82,7 +91,7 @@ ArmedFaultPtr Faults::find(std::uint64_t key, Access access) const {
 std::vector<ArmedFaultPtr> Faults::all() const {
   std::map<std::pair<std::string, Access>, ArmedFaultPtr> sorted;
   for (const auto& [slot, armed] : table_.get()) {
-    if (!armed->dentry->is_gone()) sorted[{armed->dentry->path(), armed->fault.on}] = armed;
+    if (!armed->subject->is_gone()) sorted[{armed->subject->path(), armed->fault.on}] = armed;
   }
   std::vector<ArmedFaultPtr> found;
   found.reserve(sorted.size());
@@ -107,4 +116,4 @@ std::string to_string(const Fault& fault) {
   return join(words, " ");
 }
 
-}  // namespace hcafs::fs
+}  // namespace hcafs

@@ -1,13 +1,20 @@
 #pragma once
 
-#include <memory>
-#include <string>
-
-#include "fs/vfs/dentry.h"
+#include "hw/base/call.h"
 #include "hw/base/guarded.h"
 #include "hw/base/line_file.h"
+#include "hw/base/subject.h"
 
-namespace hcafs::fs {
+namespace hcafs {
+
+// One access, as the gate and the trace see it.
+struct Request {
+  // The trace's `op`.
+  std::string_view operation;
+  const Subject& subject;
+  // What it asks for, where the operation alone does not say: a verb's name, or a command's text.
+  std::string_view text;
+};
 
 // Writes a line of JSON for each access, before its caller gets the answer. Keeps nothing in
 // memory.
@@ -16,8 +23,7 @@ class Trace {
   Trace(const Clock& clock, LineFile file) : clock_(clock), file_(std::move(file)) {}
 
   // `bytes` are those read or written.
-  void record(const Call& call, std::string_view operation, const Dentry& dentry, int code,
-              std::size_t bytes = 0);
+  void record(const Call& call, const Request& request, int code, std::size_t bytes);
   // The error that ended the trace early, if one did. The file then ends with a whole line.
   [[nodiscard]] Status status() const;
 
@@ -26,4 +32,4 @@ class Trace {
   Guarded<LineFile> file_;
 };
 
-}  // namespace hcafs::fs
+}  // namespace hcafs

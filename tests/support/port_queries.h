@@ -1,0 +1,18 @@
+#pragma once
+
+#include <map>
+
+#include "hw/host/host.h"
+
+namespace hcafs::test {
+
+// What one surface says of a port, by the name of the sysfs file that should say the same. `rate`
+// is the number of lanes. The bytes are decoded here, by the specifications, and not by the code
+// under test.
+using PortFacts = std::map<std::string, std::uint64_t>;
+
+PortFacts ask_by_mad(hw::Host& host, const hw::DevicePort& port);
+PortFacts ask_by_verbs(const hw::DevicePort& port);
+PortFacts ask_by_netlink(hw::Host& host, const hw::DevicePort& port);
+
+}  // namespace hcafs::test

@@ -129,8 +129,8 @@ $ cat mlx5_1/ports/1/state
 
 *fault* _DEVICE_ errno=_NAME_|delay=_TIME_|hang on=verbs|netlink|mad [times=_N_] [after=_N_] [chance=_SHARE_]
 	Acts on each verb, each RDMA netlink request that names the device, or each
-	MAD that it sends or is sent. One run of a tool makes several, and mlx5's
-	provider tries three times to open a device. Listing the devices and their nodes is never hit. Only a fatal signal frees a verb or a
+	MAD that it sends or is sent. One run of a tool makes several, and
+	libibverbs tries six times to open an mlx5 device. Listing the devices and their nodes is never hit. Only a fatal signal frees a verb or a
 	netlink request. A MAD that waits does not hold up its sender's write, and
 	times out as the sender asked; one that fails at the far device is lost.
 

@@ -29,7 +29,7 @@ TEST_F(GateTest, AnErrnoHitsOneSurfaceOfOneDeviceAsOftenAsItSays) {
   EXPECT_EQ(with_clients(R"(for on in verbs netlink mad; do
   ctl fault mlx5_0 errno=EIO on=$on
   for surface in verbs netlink mad; do try $surface mlx5_0; done; try $on mlx5_1
-  ctl fault mlx5_0 errno=EIO on=$on times=$([ $on = verbs ] && echo 3 || echo 1); try $on mlx5_0; try $on mlx5_0
+  ctl fault mlx5_0 errno=EIO on=$on times=$([ $on = verbs ] && echo 6 || echo 1); try $on mlx5_0; try $on mlx5_0
   ctl fault mlx5_0 errno=EIO on=$on after=1000; try $on mlx5_0
   ctl fault ca00:01:00.0 clear; echo
 done)"),

@@ -161,24 +161,30 @@ error: Input/output error
 
 *clock advance* _TIME_
 	Jumps ahead, running scheduled lines in order on the way. It expires no
-	cache by itself.
+	cache by itself. Reads and other commands are served meanwhile, and a second
+	advance waits its turn. If its caller is killed, the clock stays where it has
+	got to.
 
 *clock pause*, ++
 *clock resume*
 	Pausing also expires every cache.
 
 *clock speed* _FACTOR_
-	60 is a minute each second.
+	60 is a minute each second. Each scheduled line still runs at its own time. If
+	they come faster than they can run, the clock is held back, with one warning.
+	Readers wait for at most one line.
 
 \[*at* _TIME_] [*every* _TIME_ [*until* _TIME_]] _COMMAND_
 	Runs _COMMAND_ later, counting from now. With no *at*, the first run is after
-	one period. A line that fails when its time comes is noted in events.
+	one period. A line that fails when its time comes is noted in events, and
+	the first time in the log.
 
 *schedule* [clear]
 	Lists the lines that wait, or drops them.
 
 A scenario is a text file of commands. It is tried out whole, on a host that is
-thrown away, before it starts. *hcafs list* describes the built-in ones.
+thrown away, before it starts. The notes of its lines go to the log, as info,
+and *hcafs check* prints them. *hcafs list* describes the built-in scenarios.
 
 # QUEUES AND ERRORS
 
@@ -294,6 +300,10 @@ A line has at most 65536 bytes, and a glob 250,000 matches. There can be 250,000
 faults, 100,000 scheduled lines, 131,072 queue pairs on a device and 1024 qsets
 on a function. One *clock advance* runs at most 200,000 lines, *every* takes 1ms or
 more, and the clock stops at 100 years.
+
+The open files of users other than the mount's owner can hold 32 MiB of the
+daemon's memory for each user, and 128 MiB in all. Past that they get ENOMEM. Each
+such user has 256 dump cursors, apart from the owner's.
 
 # SEE ALSO
 

@@ -97,7 +97,7 @@ set. *--help* and *--version* do the usual.
 *--trace* _FILE_
 	Records each access as a line of JSON, before its caller gets the answer. The
 	keys are time, pid, op, path, device, errno and bytes. op is open, read, write,
-	readdir, lookup (only those that fail), verbs, netlink, mad or control. The
+	readdir, ioctl, lookup (only those that fail), verbs, netlink, mad or control. The
 	last four also have text: the name of the request, or the command. A
 	scheduled command has pid 0. A stat or a readlink that succeeds leaves no
 	line, since the kernel answers it from its cache.

@@ -12,23 +12,38 @@ Result<Action> parse_clock(Arguments& /*arguments*/) {
   };
 }
 
+Result<Time> advance_target(const hw::World& world, Duration span) {
+  constexpr std::uint64_t kMaxRuns = 200'000;
+  const Time target = world.clock.now() + span;
+  if (target > kEndOfTime) return invalid("the clock stops at 100 years");
+  if (world.agenda.runs_until(target) > kMaxRuns) {
+    return failure(
+        E2BIG, "that would run more than the limit of {} scheduled lines: advance in smaller steps",
+        kMaxRuns);
+  }
+  return target;
+}
+
+// It parks between slices. If its caller is killed, the clock stays where it has got to.
+TextResult advance_clock(Context& context, Duration span) {
+  hw::World& world = context.host.world();
+  Call* const call = context.call;
+  std::shared_ptr<Time> unparked;
+  auto& target = call != nullptr ? call->memory<std::shared_ptr<Time>>() : unparked;
+  if (!target) {
+    // Two advances add up, so the second starts where the first ends.
+    if (call != nullptr && !context.advance.expired()) return call->park();
+    context.advance = target = std::make_shared<Time>(TRY(advance_target(world, span)));
+  }
+  if (!world.agenda.run_until(*target, world.clock, ~0ULL, context.deadline) && call != nullptr)
+    return call->park(RealTime::clock::now());
+  world.clock.advance_to(*std::exchange(target, nullptr));
+  return "";
+}
+
 Result<Action> parse_advance(Arguments& arguments) {
   const Duration span = TRY(hw::parse_duration(TRY(arguments.rest("TIME"))));
-  return [span](Context& context) -> TextResult {
-    constexpr std::uint64_t kMaxRuns = 200'000;
-    hw::World& world = context.host.world();
-    const Time target = world.clock.now() + span;
-    if (target > kEndOfTime) return invalid("the clock stops at 100 years");
-    if (world.agenda.runs_until(target) > kMaxRuns) {
-      return failure(
-          E2BIG,
-          "that would run more than the limit of {} scheduled lines: advance in smaller steps",
-          kMaxRuns);
-    }
-    world.agenda.run_until(target, world.clock, ~0ULL);
-    world.clock.advance_to(target);
-    return "";
-  };
+  return [span](Context& context) { return advance_clock(context, span); };
 }
 
 Result<Action> parse_pause(Arguments& /*arguments*/) {

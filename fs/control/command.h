@@ -21,6 +21,12 @@ struct Context {
   std::vector<std::string> notes;
   // A command has said whether the clock runs.
   bool clock_chosen = false;
+  // The call that the running command may park, and when it should if it has more to do. Null for
+  // a command that must run to its end.
+  Call* call = nullptr;
+  RealTime deadline = RealTime::max();
+  // The target of the `clock advance` that is under way. It ends with that command's call.
+  std::weak_ptr<Time> advance;
 
   template <typename... Args>
   void note(fmt::format_string<Args...> text, Args&&... args) {
@@ -43,6 +49,8 @@ struct Command {
   Result<Action> (*parse)(Arguments&);
   // It may follow `at` or `every`.
   bool schedulable = true;
+  // Running it again cannot decide whether another line works, so a rehearsal may skip repeats.
+  bool self_contained = false;
 };
 
 const std::vector<Command>& all_commands();

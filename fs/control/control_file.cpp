@@ -6,9 +6,22 @@
 namespace hcafs::fs {
 namespace {
 
+// Open files share a reply, however long it is.
+using ReplyPtr = std::shared_ptr<const std::string>;
+
 struct ControlChannel {
-  Controller* controller = nullptr;
-  Guarded<std::string> latest_reply;
+  ControlChannel(Controller& runner, Pacer& shared) : controller(runner), pacer(shared) {}
+
+  Controller& controller;
+  Pacer& pacer;
+  Guarded<ReplyPtr> latest_reply{std::make_shared<std::string>()};
+};
+
+// The lines of one write, which may take many turns of the loop.
+struct LineBatch {
+  std::string text;
+  std::size_t done_bytes = 0;
+  std::string reply;
 };
 
 // Whether a write of this size is likely to be a full buffer of a longer text. Programs write in
@@ -18,59 +31,82 @@ bool fills_a_buffer(std::size_t size) { return size % 512 == 0 || size >= kMaxLi
 class OpenControl : public OpenFile {
  public:
   explicit OpenControl(std::shared_ptr<ControlChannel> channel)
-      : channel_(std::move(channel)), unread_(channel_->latest_reply.get()) {}
+      : channel_(std::move(channel)), reply_(channel_->latest_reply.get()) {}
 
   TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
     // Whoever reads has finished writing. The outcome is in the reply.
-    static_cast<void>(flush(call));
-    std::string piece = unread_.substr(0, size);
-    unread_.erase(0, piece.size());
+    if (const Status flushed = flush(call); flushed.code() == kParked) return flushed.error();
+    std::string piece = reply_->substr(read_bytes_, size);
+    read_bytes_ += piece.size();
     return piece;
   }
 
   Status write(Call& call, std::string_view bytes) override {
-    std::string text = std::exchange(tail_, {}) + std::string(bytes);
-    const std::size_t whole = text.find_last_of("\r\n") + 1;
-    if (!fills_a_buffer(bytes.size()) || text.size() - whole > kMaxLineBytes)
-      return run(call, text);
-    TRY(run(call, std::string_view(text).substr(0, whole)));
-    tail_ = text.substr(whole);
-    return {};
+    auto& batch = call.memory<std::optional<LineBatch>>();
+    if (!batch) {
+      std::string text = std::exchange(tail_, {}) + std::string(bytes);
+      const std::size_t whole = text.find_last_of("\r\n") + 1;
+      if (fills_a_buffer(bytes.size()) && text.size() - whole <= kMaxLineBytes) {
+        tail_ = text.substr(whole);
+        text.resize(whole);
+      }
+      batch = LineBatch{std::move(text)};
+    }
+    return run(call, batch);
   }
 
   Status flush(Call& call) override {
-    return tail_.empty() ? Status() : run(call, std::exchange(tail_, {}));
+    auto& batch = call.memory<std::optional<LineBatch>>();
+    if (!batch && !tail_.empty()) batch = LineBatch{std::exchange(tail_, {})};
+    return batch ? run(call, batch) : Status();
   }
 
+  [[nodiscard]] std::size_t held_bytes() const override { return reply_->size(); }
+
  private:
-  Status run(Call& call, std::string_view text) {
-    constexpr std::size_t kMaxReplyBytes = 16 << 20;
-    std::string reply;
-    Status outcome;
-    while (!text.empty() && outcome) {
-      const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-      text.remove_prefix(line.size());
-      // The second half of a CRLF may come with the next write.
-      const bool ends_crlf = line.empty() && after_return_ && text.starts_with('\n');
-      after_return_ = text.starts_with('\r');
-      text.remove_prefix(text.empty() ? 0 : 1);
-      if (ends_crlf) continue;
-      ++lines_;
-      const TextResult answer = channel_->controller->execute(call, line);
-      if (answer && reply.size() < kMaxReplyBytes) reply += *answer;
-      if (answer) continue;
-      const bool is_only_line = lines_ == 1 && text.size() <= 1;
-      reply += fmt::format("error: {}{}\n", is_only_line ? "" : fmt::format("line {}: ", lines_),
-                           answer.error().reason);
-      outcome = answer.error();
-    }
-    unread_ = reply.empty() ? "ok\n" : reply;
-    channel_->latest_reply.set(unread_);
+  // Runs one slice of the batch, and parks if there is more.
+  Status run(Call& call, std::optional<LineBatch>& batch) {
+    Pacer& pacer = channel_->pacer;
+    if (call.has_effects && RealTime::clock::now() < pacer.next_slice())
+      return call.park(pacer.next_slice());
+    call.has_effects = true;
+    Status outcome = pacer.run_slice(
+        [&](RealTime deadline) { return run_lines(call, batch.value(), deadline); });
+    if (outcome.code() == kParked) return outcome;
+    if (!outcome) tail_.clear();
+    const std::string reply = std::exchange(batch, std::nullopt).value().reply;
+    reply_ = std::make_shared<std::string>(reply.empty() ? "ok\n" : reply);
+    read_bytes_ = 0;
+    channel_->latest_reply.set(reply_);
     return outcome;
   }
 
+  Status run_lines(Call& call, LineBatch& batch, RealTime deadline) {
+    constexpr std::size_t kMaxReplyBytes = 16 << 20;
+    while (batch.done_bytes < batch.text.size()) {
+      if (RealTime::clock::now() >= deadline) return call.park(deadline);
+      const std::string_view rest = std::string_view(batch.text).substr(batch.done_bytes);
+      const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
+      const TextResult answer = channel_->controller.execute(call, line, deadline);
+      if (answer.code() == kParked) return answer.error();
+      batch.done_bytes += line.size() + 1;
+      // The second half of a CRLF may come with the next write.
+      if (!after_return_ || !rest.starts_with('\n')) ++lines_;
+      after_return_ = rest.substr(line.size()).starts_with('\r');
+      if (answer && batch.reply.size() < kMaxReplyBytes) batch.reply += *answer;
+      if (answer) continue;
+      const bool is_only_line = lines_ == 1 && rest.size() <= line.size() + 2;
+      batch.reply +=
+          fmt::format("error: {}{}\n", is_only_line ? "" : fmt::format("line {}: ", lines_),
+                      answer.error().reason);
+      return answer.error();
+    }
+    return {};
+  }
+
   std::shared_ptr<ControlChannel> channel_;
-  std::string unread_;
+  ReplyPtr reply_;
+  std::size_t read_bytes_ = 0;
   // The start of a line that a full buffer cut short.
   std::string tail_;
   std::size_t lines_ = 0;
@@ -79,21 +115,24 @@ class OpenControl : public OpenFile {
 
 class ControlFile : public Stream {
  public:
-  explicit ControlFile(Controller& controller) : Stream(0644) {
-    channel_->controller = &controller;
-    wants_flush = immune = true;
+  ControlFile(Controller& controller, Pacer& pacer)
+      : Stream(0644), channel_(std::make_shared<ControlChannel>(controller, pacer)) {
+    wants_flush = immune = writes_may_wait = true;
   }
 
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int /*flags*/) const override {
+  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
+                                                       int /*flags*/) const override {
     return std::make_unique<OpenControl>(channel_);
   }
 
  private:
-  std::shared_ptr<ControlChannel> channel_ = std::make_shared<ControlChannel>();
+  std::shared_ptr<ControlChannel> channel_;
 };
 
 }  // namespace
 
-NodePtr control_file(Controller& controller) { return std::make_shared<ControlFile>(controller); }
+NodePtr control_file(Controller& controller, Pacer& pacer) {
+  return std::make_shared<ControlFile>(controller, pacer);
+}
 
 }  // namespace hcafs::fs

@@ -7,7 +7,7 @@
 
 namespace hcafs::fs {
 
-// The mount's `control`. It only keeps the reference until it is first written.
-NodePtr control_file(Controller& controller);
+// The mount's `control`. The controller need not be constructed yet.
+NodePtr control_file(Controller& controller, Pacer& pacer);
 
 }  // namespace hcafs::fs

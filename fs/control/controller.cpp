@@ -2,6 +2,8 @@
 
 #include <spdlog/spdlog.h>
 
+#include "hw/base/exceptions.h"
+
 namespace hcafs::fs {
 namespace {
 
@@ -36,13 +38,52 @@ Result<std::optional<Agenda::Item>> take_schedule(std::span<const std::string>& 
 TextResult Controller::traced(Call& call, std::string_view line,
                               const std::function<TextResult()>& work) {
   static const ComponentSubject control(nullptr, "/control");
-  return context_.vfs.gate().pass(call, {"control", control, line}, std::nullopt,
-                                  [&](const Fault*) { return work(); });
+  return context_.vfs.gate().pass(
+      call, {"control", control, line}, std::nullopt, [&](const Fault*) -> TextResult {
+        TextResult reply = "";
+        TRY(contain_exceptions(quoted_excerpt(line), [&] { reply = work(); }));
+        return reply;
+      });
 }
 
-Status Controller::schedule(Agenda::Item item, Action action, const std::string& origin) {
+struct Controller::ScheduledLine {
+  ParsedCommand command;
+  std::string text;
+  std::string origin;
+  std::uint64_t runs = 0;
+  // The world's, at its last run.
+  std::uint64_t generation = 0;
+  bool has_failed = false;
+};
+
+void Controller::run_scheduled(ScheduledLine& line) {
+  constexpr unsigned kMostWarnings = 10;
   hw::World& world = context_.host.world();
-  if (world.agenda.size() >= kMaxScheduled)
+  const bool same_names = std::exchange(line.generation, world.generation()) == world.generation();
+  if (rehearsal_ && (!rehearsal_->outcome ||
+                     (++line.runs > 2 && same_names && line.command.command->self_contained)))
+    return;
+  // It may run in the middle of a command, whose notes are that command's own.
+  std::vector<std::string> outer_notes = std::exchange(context_.notes, {});
+  Call call;
+  const TextResult reply = traced(call, line.text, [&] { return line.command.action(context_); });
+  context_.notes = std::move(outer_notes);
+  if (reply) return;
+  if (rehearsal_) {
+    rehearsal_->outcome = reply.error().at(fmt::format(
+        "{}: at {}s", line.origin, std::chrono::duration<double>(world.clock.now()).count()));
+    return;
+  }
+  world.emit({hw::event::ScheduledLineFailed{line.text, reply.error().reason}});
+  if (std::exchange(line.has_failed, true) || warnings_ == kMostWarnings) return;
+  ++warnings_;
+  spdlog::warn("{}: {} (further failures show only in events)",
+               line.origin.empty() ? line.text : line.origin, reply.error().reason);
+}
+
+Status Controller::schedule(Agenda::Item item, ParsedCommand command, const std::string& origin) {
+  hw::World& world = context_.host.world();
+  if (world.agenda.line_count() >= kMaxScheduled)
     return failure(ENOSPC, "more than the limit of {} scheduled lines", kMaxScheduled);
   if (rehearsal_ && item.period != Duration::zero()) {
     const auto runs = std::min((item.last - item.due) / item.period,
@@ -52,19 +93,9 @@ Status Controller::schedule(Agenda::Item item, Action action, const std::string&
   if (rehearsal_)
     rehearsal_->horizon =
         std::max(rehearsal_->horizon, std::min(item.last, item.due + item.period));
-  item.run = [this, &world, action = std::move(action), origin, line = item.line] {
-    Call call;
-    const TextResult reply = traced(call, line, [&] { return action(context_); });
-    context_.notes.clear();
-    if (reply) return;
-    if (!rehearsal_) {
-      world.emit({hw::event::ScheduledLineFailed{line, reply.error().reason}});
-      spdlog::warn("{}: {}", origin.empty() ? line : origin, reply.error().reason);
-    } else if (rehearsal_->outcome) {
-      rehearsal_->outcome = reply.error().at(fmt::format(
-          "{}: at {}s", origin, std::chrono::duration<double>(world.clock.now()).count()));
-    }
-  };
+  const auto line =
+      std::make_shared<ScheduledLine>(ScheduledLine{std::move(command), item.line, origin});
+  item.run = [this, line] { run_scheduled(*line); };
   world.agenda.add(std::move(item));
   return {};
 }
@@ -79,33 +110,47 @@ TextResult Controller::execute_now(const SourceLine& line) {
   if (!item) return parsed.action(context_);
   if (!parsed.command->schedulable) return invalid("{} cannot be scheduled", parsed.command->name);
   for (const std::string& word : all) item->line += (item->line.empty() ? "" : " ") + as_word(word);
-  TRY(schedule(std::move(*item), std::move(parsed.action), line.origin));
+  TRY(schedule(std::move(*item), std::move(parsed), line.origin));
   return "";
+}
+
+TextResult Controller::reply_to(Call& call, std::string_view line) {
+  std::string output =
+      TRY(traced(call, line, [&] { return execute_now({.text = std::string(line)}); }));
+  for (const std::string& note : context_.notes) output += "note: " + note + '\n';
+  spdlog::debug("control {}: ok", quoted_excerpt(line));
+  return output;
 }
 
 TextResult Controller::execute(std::string_view line) {
   Call call;
-  return execute(call, line);
+  return execute(call, line, RealTime::max());
 }
 
-TextResult Controller::execute(Call& call, std::string_view line) {
+TextResult Controller::execute(Call& call, std::string_view line, RealTime deadline) {
   if (line.empty()) return "";
-  TextResult reply = context_.host.change([&]() -> TextResult {
-    context_.host.catch_up();
-    std::string output =
-        TRY(traced(call, line, [&] { return execute_now({.text = std::string(line)}); }));
-    for (const std::string& note : context_.notes) output += "note: " + note + '\n';
-    return output;
+  return context_.host.change([&] {
+    context_.call = deadline == RealTime::max() ? nullptr : &call;
+    context_.deadline = deadline;
+    TextResult reply = reply_to(call, line);
+    context_.call = nullptr;
+    context_.deadline = RealTime::max();
+    if (!reply && reply.code() != kParked)
+      spdlog::debug("control {}: {}", quoted_excerpt(line), reply.error().reason);
+    return reply;
   });
-  spdlog::debug("control {}: {}", quoted_excerpt(line), reply ? "ok" : reply.error().reason);
-  return reply;
 }
 
 Status Controller::execute(const std::vector<SourceLine>& lines) {
   for (const SourceLine& line : lines) {
-    TRY(context_.host.change([&] { return execute_now(line); }).at(line.origin));
-    if (!context_.notes.empty() && !rehearsal_)
-      spdlog::warn("{}: {}", line.origin, context_.notes.front());
+    Call call;
+    TRY(context_.host
+            .change([&] { return traced(call, line.text, [&] { return execute_now(line); }); })
+            .at(line.origin));
+    if (context_.notes.empty() || rehearsal_) continue;
+    // Not a warning: under `run` that would land among the output of the program under test.
+    spdlog::info("{}", setup_notes_.emplace_back(
+                           fmt::format("{}: {}", line.origin, context_.notes.front())));
   }
   return {};
 }

@@ -14,8 +14,9 @@ class Controller {
   explicit Controller(const Context& context) : context_(context) {}
 
   // The line applies whole or not at all. Gives the reply.
-  TextResult execute(Call& call, std::string_view line);
-  // The same for a caller that is no process.
+  // One that has more to do at `deadline` parks, and is to be given again.
+  TextResult execute(Call& call, std::string_view line, RealTime deadline);
+  // The same to its end, for a caller that is no process.
   TextResult execute(std::string_view line);
   // Stops at the first bad line, and names it.
   Status execute(const std::vector<SourceLine>& lines);
@@ -24,10 +25,13 @@ class Controller {
   // whose devices do not exist yet.
   Status rehearse(const std::vector<SourceLine>& lines);
 
+  // The notes of those lines, each after its origin.
+  [[nodiscard]] const std::vector<std::string>& setup_notes() const { return setup_notes_; }
   // Whether a command has paused or resumed the clock.
   [[nodiscard]] bool clock_chosen() const { return context_.clock_chosen; }
 
  private:
+  struct ScheduledLine;
   struct Rehearsal {
     std::uint64_t runs_of_each = 0;
     Time horizon{};
@@ -37,10 +41,14 @@ class Controller {
   TextResult execute_now(const SourceLine& line);
   // Runs `work` past the gate, so that the trace has the line.
   TextResult traced(Call& call, std::string_view line, const std::function<TextResult()>& work);
-  Status schedule(Agenda::Item item, Action action, const std::string& origin);
+  TextResult reply_to(Call& call, std::string_view line);
+  void run_scheduled(ScheduledLine& line);
+  Status schedule(Agenda::Item item, ParsedCommand command, const std::string& origin);
 
   Context context_;
   std::optional<Rehearsal> rehearsal_;
+  std::vector<std::string> setup_notes_;
+  unsigned warnings_ = 0;
 };
 
 }  // namespace hcafs::fs

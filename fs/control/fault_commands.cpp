@@ -154,12 +154,14 @@ Result<FaultRequest> parse_fault_effect(Arguments& arguments) {
   fault.partial = arguments.flag("partial");
   TRY(arguments.option("errno", fault.code, hw::parse_errno));
   TRY(arguments.option("delay", fault.delay, hw::parse_duration));
-  TRY(arguments.option("text", fault.text, any_text));
+  std::optional<std::string> text;
+  TRY(arguments.option("text", text, any_text));
   TRY(arguments.option("on", request.on, one_of(kAccesses)));
   TRY(arguments.option("times", fault.times, number_in(1, ~0ULL)));
   TRY(arguments.option("after", fault.after, number_in(0, ~0ULL)));
   TRY(arguments.option("chance", fault.chance, hw::parse_share));
-  if (fault.text && !arguments.flag("raw")) *fault.text += '\n';
+  if (text)
+    fault.text = std::make_shared<std::string>(arguments.flag("raw") ? *text : *text + '\n');
   if (fault.partial) request.on = request.on.value_or(Access::kQuery);
 
   const int effects = (fault.hang ? 1 : 0) + (fault.partial ? 1 : 0) + (fault.code != 0 ? 1 : 0) +
@@ -196,7 +198,7 @@ constexpr Command kFaultCommands[] = {
      "[on=open|read|write|readdir|query|verbs|netlink|mad] [times=N] [after=N] [chance=SHARE]",
      "Makes a path misbehave, or a device's verbs, netlink or MADs. clear ends the faults on it "
      "and below it.",
-     parse_fault},
+     parse_fault, true, true},
 };
 
 }  // namespace

@@ -86,7 +86,8 @@ Result<Action> parse_write(Arguments& arguments) {
 
 constexpr Command kFileCommands[] = {
     {"counter", "PATH set N|max | add N | rate N/s | reset",
-     "Changes a counter, in the file's own unit. It goes on counting from there.", parse_counter},
+     "Changes a counter, in the file's own unit. It goes on counting from there.", parse_counter,
+     true, true},
     {"write", "PATH TEXT [raw]", "Writes to a file of sysfs, as echo does, past any fault.",
      parse_write},
 };

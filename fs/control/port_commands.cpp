@@ -137,13 +137,14 @@ Result<Action> parse_address_command(Arguments& arguments) {
 
 constexpr Command kPortCommands[] = {
     {"link", "PORT up|down|disabled|init|armed [takes=TIME]",
-     "Changes a link's state, at once or over a training time.", parse_link},
+     "Changes a link's state, at once or over a training time.", parse_link, true, true},
     {"rate", "PORT [1X|2X|4X|8X|12X] [SDR|DDR|QDR|FDR10|FDR|EDR|HDR|NDR|XDR]",
-     "Changes a link's width, its speed, or both.", parse_rate},
+     "Changes a link's width, its speed, or both.", parse_rate, true, true},
     {"traffic",
      "PORT off | [tx=RATE] [rx=RATE] [size=BYTES] [op=write|read|send|atomic] "
      "[shape=steady|bursty|periodic] [period=TIME] [duty=SHARE] [jitter=SHARE]",
-     "Sets what a port sends and receives. RATE is like 100Gb/s, 12.5GB/s or 25%.", parse_traffic},
+     "Sets what a port sends and receives. RATE is like 100Gb/s, 12.5GB/s or 25%.", parse_traffic,
+     true, true},
     {"address", "PORT add|del|clear [IP] [slot=N] [netdev=NAME]",
      "Fills or empties slots of a RoCE port's GID table.", parse_address_command},
 };

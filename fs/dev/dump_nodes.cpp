@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "fs/vfs/builders.h"
+#include "fs/vfs/quota.h"
 #include "hw/dump/cursor.h"
 #include "hw/dump/dump_text.h"
 
@@ -33,10 +34,23 @@ class OpenDefaultKey : public OpenFile {
 
 class OpenDump : public OpenFile {
  public:
-  explicit OpenDump(const hw::DevicePtr& device) : device_(device), fw_ver_(device->spec().fw_ver) {
-    ++device_->dump_node().open_cursors;
+  explicit OpenDump(const hw::DevicePtr& device)
+      : device_(device), fw_ver_(device->spec().fw_ver) {}
+  ~OpenDump() override { device_->dump_node().open_cursors -= is_owners_ ? 1 : 0; }
+
+  // The owner has a device's cursors to itself. Other users draw on a quota of their own.
+  Status take_cursor(const Call& call, const std::shared_ptr<Quota>& quota) {
+    cursor_.open(quota, call.other_user);
+    if (!cursor_.set(1)) return failure(EBUSY, "this user has too many open cursors");
+    is_owners_ = !call.other_user;
+    if (is_owners_ && ++device_->dump_node().open_cursors > kMaxDumpCursors)
+      return failure(EBUSY, "a device has at most {} open cursors", kMaxDumpCursors);
+    return {};
   }
-  ~OpenDump() override { --device_->dump_node().open_cursors; }
+
+  [[nodiscard]] std::size_t held_bytes() const override {
+    return dump_ ? dump_->key.size + dump_->page.size() : 0;
+  }
 
   Status start(const hw::DumpKey& key) {
     dump_.emplace(Dump{key, TRY(hw::DumpCursor::create(device_->resources(), key, fw_ver_))});
@@ -89,26 +103,29 @@ class OpenDump : public OpenFile {
   hw::DevicePtr device_;
   std::string fw_ver_;
   std::optional<Dump> dump_;
+  Quota::Share cursor_;
+  bool is_owners_ = false;
 };
 
 class DumpNode : public Stream {
  public:
-  explicit DumpNode(hw::DevicePtr device) : Stream(0644), device_(std::move(device)) {
+  DumpNode(hw::DevicePtr device, std::shared_ptr<Quota> cursors)
+      : Stream(0644), device_(std::move(device)), cursors_(std::move(cursors)) {
     owner = device_;
     queried = renamable = true;
   }
 
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int flags) const override {
+  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& call, int flags) const override {
     if ((flags & O_ACCMODE) == O_WRONLY) return std::make_unique<OpenDefaultKey>(device_);
     auto dump = std::make_unique<OpenDump>(device_);
-    if (device_->dump_node().open_cursors > kMaxDumpCursors)
-      return failure(EBUSY, "a device has at most {} open cursors", kMaxDumpCursors);
+    TRY(dump->take_cursor(call, cursors_));
     TRY(dump->start(device_->dump_node().default_key.get()));
     return dump;
   }
 
  private:
   hw::DevicePtr device_;
+  std::shared_ptr<Quota> cursors_;
 };
 
 }  // namespace
@@ -121,10 +138,12 @@ DirectoryPtr dump_nodes(hw::Host& host) {
     }
     return all;
   };
-  return directory_of(Kind::kStream, names, [&host](std::string_view name) -> NodePtr {
+  const auto cursors = std::make_shared<Quota>(kMaxDumpCursors, 16 * kMaxDumpCursors);
+  return directory_of(Kind::kStream, names, [&host, cursors](std::string_view name) -> NodePtr {
     hw::DevicePtr device = host.inventory().device(name);
-    return device && device->spec().resource_dump ? std::make_shared<DumpNode>(std::move(device))
-                                                  : nullptr;
+    return device && device->spec().resource_dump
+               ? std::make_shared<DumpNode>(std::move(device), cursors)
+               : nullptr;
   });
 }
 

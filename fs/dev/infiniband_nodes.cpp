@@ -1,5 +1,8 @@
 #include "fs/dev/infiniband_nodes.h"
 
+#include <fcntl.h>
+#include <poll.h>
+
 #include "fs/dev/umad_file.h"
 #include "fs/sysfs/char_devices.h"
 #include "fs/vfs/builders.h"
@@ -24,34 +27,64 @@ class OpenSubnetManager : public OpenFile {
   hw::DevicePort port_;
 };
 
-class DeviceNode : public Stream {
+// A node whose commands are not simulated: rdma_cm, and uverbsN where no stand-in covers it.
+class OpenCommandNode : public OpenFile {
  public:
-  DeviceNode(mode_t file_mode, std::function<std::unique_ptr<OpenFile>()> open)
-      : Stream(file_mode), open_(std::move(open)) {}
+  explicit OpenCommandNode(unsigned ready) : ready_(ready) {}
 
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int /*flags*/) const override {
-    return open_();
+  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) override {
+    return invalid("the node has no read");
   }
+  Status write(Call& /*call*/, std::string_view bytes) override {
+    constexpr std::size_t kHeaderBytes = 8;
+    return bytes.size() < kHeaderBytes ? invalid("shorter than a command's header")
+                                       : failure(EOPNOTSUPP, "not simulated");
+  }
+  unsigned poll(Call& /*call*/) override { return ready_; }
 
  private:
-  std::function<std::unique_ptr<OpenFile>()> open_;
+  unsigned ready_;
 };
 
-std::unique_ptr<OpenFile> open_inert() { return std::make_unique<OpenFile>(); }
+using Opened = Result<std::unique_ptr<OpenFile>>;
+
+class DeviceNode : public Stream {
+ public:
+  DeviceNode(mode_t file_mode, std::function<Opened(Call&, int)> open)
+      : Stream(file_mode), open_(std::move(open)) {}
+
+  [[nodiscard]] Opened open(Call& call, int flags) const override { return open_(call, flags); }
+
+ private:
+  std::function<Opened(Call&, int)> open_;
+};
+
+// One at a time, as ib_umad_port.sm_sem has it.
+Opened open_issm(Call& call, int flags, const hw::DevicePort& port) {
+  if (port.device->function()->with_port(
+          port.number, [](const hw::Port& state, Time) { return state.subnet_managers == 0; }))
+    return std::make_unique<OpenSubnetManager>(port);
+  return (flags & O_NONBLOCK) != 0 ? failure(EAGAIN, "a subnet manager has the node open")
+                                   : call.park();
+}
 
 NodePtr find_device_node(hw::Host& host, std::string_view name) {
-  if (name == "rdma_cm") return std::make_shared<DeviceNode>(0666, open_inert);
+  using Type = hw::CharDevice::Type;
+  if (name == "rdma_cm")
+    return std::make_shared<DeviceNode>(
+        0666, [](Call&, int) -> Opened { return std::make_unique<OpenCommandNode>(0); });
   const auto node = find_char_device(host, name);
   if (!node) return nullptr;
-  const auto open = [&host, found = *node]() -> std::unique_ptr<OpenFile> {
-    if (found.type == hw::CharDevice::Type::kMad) return open_umad(host, found.port);
-    if (found.type == hw::CharDevice::Type::kSubnetManager)
-      return std::make_unique<OpenSubnetManager>(found.port);
-    return open_inert();
+  const auto open = [&host, found = *node](Call& call, int flags) -> Opened {
+    if (found.type == Type::kMad) return open_umad(host, found.port);
+    if (found.type == Type::kSubnetManager) return open_issm(call, flags, found.port);
+    return std::make_unique<OpenCommandNode>(POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM);
   };
-  NodePtr file = owned_by(node->port.device, std::make_shared<DeviceNode>(node->mode(), open));
+  const auto file = std::make_shared<DeviceNode>(node->mode(), open);
+  file->owner = node->port.device;
+  file->outlives_owner = node->type == Type::kMad;
   // The supervisor meets its faults on open too.
-  if (node->type == hw::CharDevice::Type::kVerbs) file->fault_key = node->port.device->fault_key();
+  if (node->type == Type::kVerbs) file->fault_key = node->port.device->fault_key();
   return file;
 }
 

@@ -123,9 +123,11 @@ class OpenUmad : public OpenFile {
         header_bytes_ = sizeof(ib_user_mad_hdr);
         return IoctlReply();
       case IB_USER_MAD_REGISTER_AGENT2:
+        TRY(check_agent(from_bytes<ib_user_mad_reg_req2>(input).qpn));
         header_bytes_ = sizeof(ib_user_mad_hdr);
         return register_agent(input);
       case IB_USER_MAD_REGISTER_AGENT:
+        TRY(check_agent(from_bytes<ib_user_mad_reg_req>(input).qpn));
         return register_agent(input);
       case IB_USER_MAD_UNREGISTER_AGENT:
         agents_.reset(TRY(agent(from_bytes<std::uint32_t>(input))));
@@ -139,7 +141,9 @@ class OpenUmad : public OpenFile {
     constexpr std::size_t kShortestMad = 36;
     constexpr std::size_t kMostWaiting = 1024;
     if (bytes.size() < header_bytes_ + kShortestMad) return invalid("too short for a datagram");
-    TRY(agent(from_bytes<std::uint32_t>(bytes)));
+    const auto id = from_bytes<std::uint32_t>(bytes);
+    if (id >= agents_.size()) return invalid("no such agent");
+    if (!agents_[id] || port_.device->is_gone()) return failure(EIO, "the agent is not registered");
     if (packets_->size() + static_cast<std::size_t>(parked_.use_count() - 1) >= kMostWaiting)
       return failure(ENOMEM, "too many replies are unread");
     SentMad mad(host_, port_, bytes.substr(0, header_bytes_ + hw::kMadBytes), header_bytes_,
@@ -155,6 +159,7 @@ class OpenUmad : public OpenFile {
 
   TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
     if (size < header_bytes_) return invalid("no room for the header");
+    if (port_.device->is_gone()) return failure(EIO, "the device is gone");
     if (!has_packet())
       return call.may_block ? call.park(next_arrival()) : failure(EAGAIN, "nothing has come");
     if (size < packets_->begin()->second.size()) return invalid("no room for the datagram");
@@ -162,12 +167,22 @@ class OpenUmad : public OpenFile {
   }
 
   unsigned poll(Call& call) override {
+    if (port_.device->is_gone()) return POLLERR;
     if (has_packet()) return POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
     call.park(next_arrival());
     return POLLOUT | POLLWRNORM;
   }
 
  private:
+  // As ib_umad_reg_agent and ib_register_mad_agent check.
+  [[nodiscard]] Status check_agent(std::uint32_t qpn) const {
+    if (port_.device->is_gone()) return failure(EPIPE, "the device is gone");
+    if (qpn > 1) return invalid("an agent is on queue pair 0 or 1");
+    if (qpn == 0 && port_.transport() != hw::Transport::kInfiniBand)
+      return failure(EPROTONOSUPPORT, "the port has no subnet management interface");
+    return {};
+  }
+
   Result<IoctlReply> register_agent(std::string_view request) {
     std::uint32_t id = 0;
     while (id < agents_.size() && agents_[id]) ++id;

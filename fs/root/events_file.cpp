@@ -27,7 +27,8 @@ class EventsFile : public Stream {
   explicit EventsFile(const Journal& journal) : Stream(0444), journal_(journal) { grows = true; }
 
   [[nodiscard]] std::uint64_t size() const override { return journal_.end(); }
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int /*flags*/) const override {
+  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
+                                                       int /*flags*/) const override {
     return std::make_unique<OpenEvents>(journal_);
   }
 

@@ -1,6 +1,7 @@
 #include "fs/root/simulation.h"
 
 #include <fcntl.h>
+#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -39,7 +40,7 @@ DirectoryPtr Simulation::make_root() {
   return directory_of(
       {{"sys", sys_directory(host_)},
        {"dev", dev_directory(host_)},
-       {"control", control_file(controller_)},
+       {"control", control_file(controller_, host_.world().gate.parking().pacer())},
        {"events", events_file(host_.world().journal())},
        {"debug", merged({directory_of({{"status.json", status}}), debug_directories(host_)})}});
 }
@@ -77,12 +78,36 @@ FileSystem::Generation Simulation::generation() {
 }
 
 std::optional<Duration> Simulation::time_to_next() {
-  const auto due = host_.world().agenda.next_due();
-  return due ? host_.world().clock.real_time_until(*due) : std::nullopt;
+  hw::World& world = host_.world();
+  const auto due = world.agenda.next_due();
+  const auto left = due ? world.clock.real_time_until(*due) : std::nullopt;
+  if (!left) return std::nullopt;
+  return std::max(*left,
+                  Duration(world.gate.parking().pacer().next_slice() - RealTime::clock::now()));
 }
 
 void Simulation::run_due() {
-  static_cast<void>(host_.change([] { return Status(); }));
+  hw::World& world = host_.world();
+  const bool kept_up = world.gate.parking().pacer().run_slice([&](RealTime deadline) {
+    // The clock is held at each item, so it may take many rounds to catch up with real time.
+    while (world.agenda.next_due().value_or(Time::max()) <= world.clock.now()) {
+      if (RealTime::clock::now() >= deadline) return false;
+      static_cast<void>(host_.change([] { return Status(); }));
+    }
+    return true;
+  });
+  const RealTime now = RealTime::clock::now();
+  if (kept_up || world.clock.is_paused()) return behind_since_.reset();
+  // A short backlog is made up for. One that only grows would end in a leap once the lines stop.
+  if (now - behind_since_.value_or(now) < std::chrono::milliseconds(500)) {
+    behind_since_ = behind_since_.value_or(now);
+    return;
+  }
+  world.clock.drop_backlog();
+  behind_since_ = now;
+  if (!std::exchange(has_held_back_, true))
+    spdlog::warn(
+        "scheduled lines come faster than they can run, so the simulated clock is held back");
 }
 
 }  // namespace hcafs::fs

@@ -41,6 +41,9 @@ class Simulation : public FileSystem {
   Vfs vfs_;
   Controller controller_;
   std::unique_ptr<Trace> unstarted_trace_;
+  // Since when more has been due than a slice can run.
+  std::optional<RealTime> behind_since_;
+  bool has_held_back_ = false;
 };
 
 }  // namespace hcafs::fs

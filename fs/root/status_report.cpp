@@ -1,5 +1,6 @@
 #include "fs/root/status_report.h"
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "fs/sysfs/formats.h"
@@ -54,8 +55,12 @@ std::string status_report(hw::Host& host, const Faults& faults) {
                  {"speed", static_cast<double>(clock.speed()) / kMillion},
                  {"devices", Json::array()},
                  {"faults", Json::array()}};
-  for (const hw::DevicePtr& device : host.inventory().devices())
-    report["devices"].push_back(device_report(device));
+  // By hardware, so that a device keeps its place through a reset.
+  std::vector<hw::DevicePtr> devices = host.inventory().devices();
+  std::stable_sort(devices.begin(), devices.end(), [](const auto& a, const auto& b) {
+    return a->function()->id() < b->function()->id();
+  });
+  for (const hw::DevicePtr& device : devices) report["devices"].push_back(device_report(device));
   for (const ArmedFaultPtr& armed : faults.all()) {
     // A hang that is spent may still hold readers.
     if (armed->is_spent() && !armed->fault.hang) continue;

@@ -117,7 +117,8 @@ class NewViewFile : public Stream {
     immune = true;
   }
 
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int /*flags*/) const override {
+  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
+                                                       int /*flags*/) const override {
     return std::make_unique<OpenNewView>(table_);
   }
 

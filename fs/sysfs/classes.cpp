@@ -24,6 +24,8 @@ struct DeviceClass {
   std::string_view abi_version;
   Names (*members_of)(std::string_view class_name, const hw::PciFunction&);
   std::optional<Member> (*find)(std::string_view class_name, hw::Host&, std::string_view name);
+  // Its members have their owner's name.
+  bool renamable = false;
 };
 
 Names rdma_names(std::string_view /*class_name*/, const hw::PciFunction& function) {
@@ -69,10 +71,10 @@ std::optional<Member> find_netdev(std::string_view /*class_name*/, hw::Host& hos
 }
 
 constexpr DeviceClass kClasses[] = {
-    {"infiniband", "", rdma_names, find_rdma},
+    {"infiniband", "", rdma_names, find_rdma, true},
     {"infiniband_verbs", "6\n", node_names, find_node},
     {"infiniband_mad", "5\n", node_names, find_node},
-    {"net", "", netdev_names, find_netdev},
+    {"net", "", netdev_names, find_netdev, true},
 };
 
 Names members_of_all(const DeviceClass& kind, const std::vector<hw::PciFunctionPtr>& functions) {
@@ -100,8 +102,10 @@ DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
       directory_of(Kind::kLink, names, [&host, &kind](std::string_view name) -> NodePtr {
         const auto member = kind.find(kind.name, host, name);
         if (!member) return nullptr;
-        return owned_by(member->owner, link_to_member(fmt::format("class/{}", kind.name), kind.name,
-                                                      name, *member->function));
+        NodePtr link =
+            link_to_member(fmt::format("class/{}", kind.name), kind.name, name, *member->function);
+        link->renamable = kind.renamable;
+        return owned_by(member->owner, link);
       });
   if (kind.abi_version.empty()) return links;
   return merged({directory_of({{"abi_version", constant(std::string(kind.abi_version))}}), links});

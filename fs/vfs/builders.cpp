@@ -36,6 +36,8 @@ class OpenReport : public OpenFile {
     return text_->substr(std::min<std::uint64_t>(offset, text_->size()), size);
   }
 
+  [[nodiscard]] std::size_t held_bytes() const override { return text_ ? text_->size() : 0; }
+
  private:
   Show render_;
   std::optional<std::string> text_;
@@ -45,7 +47,8 @@ class Report : public Stream {
  public:
   explicit Report(Show render) : Stream(0444), render_(std::move(render)) {}
 
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int /*flags*/) const override {
+  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
+                                                       int /*flags*/) const override {
     return std::make_unique<OpenReport>(render_);
   }
 

@@ -63,7 +63,7 @@ Dentry::Dentry(DentryPtr directory, std::string_view child_name, NodePtr child)
 
 std::string Dentry::path() const {
   if (!parent) return "/";
-  return (parent->parent ? parent->path() : "") + '/' + name;
+  return (parent->parent ? parent->path() : "") + '/' + (node->renamable ? owner->name() : name);
 }
 
 const Directory* Dentry::directory() const {
@@ -81,9 +81,9 @@ const Stream* Dentry::stream() const {
 std::uint64_t child_key(const Dentry& parent, std::string_view name, const Node& node) {
   std::uint64_t key = mix(parent.key, node.renamable ? "" : name);
   if (node.owner) key = mix(key, node.owner->id());
-  if (node.kind == Kind::kLink) key = mix(key, static_cast<const Symlink&>(node).target);
-  // Some programs keep inode numbers in signed variables.
-  return key >> 1;
+  if (node.kind == Kind::kLink && !node.renamable)
+    key = mix(key, static_cast<const Symlink&>(node).target);
+  return key;
 }
 
 DentryPtr child_of(const DentryPtr& parent, std::string_view name) {

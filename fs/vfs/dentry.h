@@ -11,7 +11,7 @@ namespace hcafs::fs {
 struct Dentry;
 using DentryPtr = std::shared_ptr<const Dentry>;
 
-// A node, and how it was reached. Its key is also its inode number, and its owner is the node's own
+// A node, and how it was reached. Its key gives its inode number, and its owner is the node's own
 // or the nearest above it.
 struct Dentry : Subject {
   // A root.

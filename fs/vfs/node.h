@@ -35,7 +35,7 @@ class Node {
   const mode_t mode;
   // The node and all below it go when this does. Null: the same as the directory above.
   ComponentPtr owner;
-  // It stays the same node under another name.
+  // It has its owner's name, and stays the same node under another.
   bool renamable = false;
   // A hardware query stands behind it. That of a directory serves all its files, one reader at a
   // time.
@@ -114,6 +114,8 @@ class OpenFile {
   virtual Status flush(Call& /*call*/) { return {}; }
   // The poll events that are ready. It may call `park` only to name a time to be asked again.
   virtual unsigned poll(Call& call);
+  // The memory that it keeps for its reader, where that can be much.
+  [[nodiscard]] virtual std::size_t held_bytes() const { return 0; }
   virtual Result<IoctlReply> ioctl(unsigned command, std::string_view input,
                                    std::size_t output_size);
 };
@@ -123,13 +125,18 @@ class Stream : public Node {
  public:
   explicit Stream(mode_t file_mode) : Node(Kind::kStream, file_mode) {}
 
-  [[nodiscard]] virtual Result<std::unique_ptr<OpenFile>> open(int flags) const = 0;
+  [[nodiscard]] virtual Result<std::unique_ptr<OpenFile>> open(Call& call, int flags) const = 0;
 
   // It can seek, and its size changes, so the kernel must not keep that.
   bool grows = false;
   bool wants_flush = false;
   // No fault can be put on it.
   bool immune = false;
+  // A write can park for long. The kernel holds the inode's lock meanwhile, and a second writer
+  // could not even be killed, so each lookup gets an inode of its own.
+  bool writes_may_wait = false;
+  // Its open files say for themselves what becomes of calls once the owner is gone.
+  bool outlives_owner = false;
 };
 
 }  // namespace hcafs::fs

@@ -21,12 +21,39 @@ std::uint32_t listing_order(std::string_view name) {
   return static_cast<std::uint32_t>(hash * 0x61c8864680b583eb >> 32) & 0x7fffffff;
 }
 
+bool is_dead(const Dentry& dentry) {
+  return dentry.is_gone() && (dentry.stream() == nullptr || !dentry.stream()->outlives_owner);
+}
+
+// What is left of a stream that held too much.
+class Exhausted : public OpenFile {
+ public:
+  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) override {
+    return Error{ENOMEM, {}};
+  }
+};
+
+Error over_quota() { return {ENOMEM, "this user's open files hold too much"}; }
+
+Status charge(Handle& handle) {
+  constexpr std::size_t kOverhead = 512;
+  if (handle.memory.set(kOverhead + (handle.stream     ? handle.stream->held_bytes()
+                                     : handle.snapshot ? handle.snapshot->size()
+                                                       : 0)))
+    return {};
+  handle.snapshot.reset();
+  if (handle.stream) handle.stream = std::make_unique<Exhausted>();
+  return over_quota();
+}
+
 timespec to_timespec(std::chrono::system_clock::time_point time) {
   const Duration::rep nanoseconds = Duration(time.time_since_epoch()).count();
   return {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
 }
 
 }  // namespace
+
+ino_t inode_number(std::uint64_t key) { return std::max<ino_t>(key & 0xffffffff, 1); }
 
 Vfs::Vfs(DirectoryPtr root, Gate& gate)
     : gate_(gate), root_(std::make_shared<Dentry>(std::move(root))) {}
@@ -54,7 +81,7 @@ struct stat Vfs::stat(const Dentry& dentry) const {
   const Metadata metadata = overrides_of(dentry).metadata;
   const timespec created = to_timespec(dentry.owner ? dentry.owner->created() : created_);
   struct stat status {};
-  status.st_ino = dentry.key;
+  status.st_ino = inode_number(dentry.key);
   status.st_mode =
       metadata.mode.value_or(dentry.node->mode) | (dentry.directory() != nullptr ? S_IFDIR
                                                    : dentry.link() != nullptr    ? S_IFLNK
@@ -118,7 +145,9 @@ Result<std::unique_ptr<Handle>> Vfs::open(Call& call, const DentryPtr& dentry, i
                       auto handle = std::make_unique<Handle>();
                       handle->dentry = dentry;
                       if (dentry->stream() != nullptr)
-                        handle->stream = TRY(dentry->stream()->open(flags));
+                        handle->stream = TRY(dentry->stream()->open(call, flags));
+                      handle->memory.open(memory_, call.other_user);
+                      TRY(charge(*handle));
                       return handle;
                     });
 }
@@ -142,7 +171,9 @@ TextResult Vfs::read_stream(Call& call, Handle& handle, std::uint64_t offset, st
         reached = true;
         if (const Fault* fault = TRY(gate_.apply_fault(call, dentry.fault_key(), Access::kQuery)))
           handle.stream->inject_fault({fault->code, fault->partial});
-        return handle.stream->read(call, offset, size);
+        std::string piece = TRY(handle.stream->read(call, offset, size));
+        TRY(charge(handle));
+        return piece;
       });
   // A stream must not go on as if the read that a fault failed had never been.
   if (!reached && bytes.code() != kParked) handle.stream->inject_fault({.code = bytes.code()});
@@ -155,7 +186,7 @@ TextResult Vfs::read(Call& call, Handle& handle, std::uint64_t offset, std::size
   const Request request{"read", dentry};
   if (size == 0) return "";
   const bool continues = handle.snapshot && offset != 0 && offset == handle.position;
-  if (dentry.is_gone() && !(continues && offset < handle.snapshot->size()))
+  if (is_dead(dentry) && !(continues && offset < handle.snapshot->size()))
     return gate_.refuse(call, request, gone());
   if (handle.stream) return read_stream(call, handle, offset, size);
   if (!continues) handle.snapshot.reset();
@@ -164,6 +195,7 @@ TextResult Vfs::read(Call& call, Handle& handle, std::uint64_t offset, std::size
     if (!continues) {
       handle.was_read = true;
       handle.snapshot = fault != nullptr && fault->text ? *fault->text : TRY(show(call, dentry));
+      TRY(charge(handle));
     }
     const std::string& snapshot = handle.snapshot.value();
     std::string bytes = snapshot.substr(std::min<std::uint64_t>(offset, snapshot.size()), size);
@@ -175,7 +207,7 @@ TextResult Vfs::read(Call& call, Handle& handle, std::uint64_t offset, std::size
 Result<std::size_t> Vfs::write(Call& call, Handle& handle, std::string_view bytes) {
   const Dentry& dentry = *handle.dentry;
   const Request request{"write", dentry};
-  if (dentry.is_gone()) return gate_.refuse(call, request, gone());
+  if (is_dead(dentry)) return gate_.refuse(call, request, gone());
   return gate_.pass(call, request, Access::kWrite, [&](const Fault*) -> Result<std::size_t> {
     if (handle.stream) {
       TRY(handle.stream->write(call, bytes));
@@ -200,15 +232,26 @@ Status Vfs::store(const Dentry& dentry, std::string_view value) {
   return {};
 }
 
+Result<OpenFile::IoctlReply> Vfs::ioctl(Call& call, Handle& handle, unsigned command,
+                                        std::string_view input, std::size_t output_size) {
+  // Programs ask any file whether it is a terminal, which is no access worth a line.
+  if (!handle.stream) return failure(ENOTTY, "takes no ioctl");
+  const Request request{"ioctl", *handle.dentry};
+  if (is_dead(*handle.dentry)) return gate_.refuse(call, request, gone());
+  return gate_.pass(call, request, std::nullopt, [&](const Fault*) {
+    return handle.stream->ioctl(command, input, output_size);
+  });
+}
+
 unsigned Vfs::poll(Call& call, Handle& handle) {
   constexpr unsigned kAlways = POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
-  if (handle.stream && !handle.dentry->is_gone()) return handle.stream->poll(call);
+  if (handle.stream && !is_dead(*handle.dentry)) return handle.stream->poll(call);
   return handle.was_read && !handle.dentry->is_gone() ? kAlways : kAlways | POLLPRI | POLLERR;
 }
 
 std::vector<Listing::Name> Vfs::visible_names(const DentryPtr& dentry) const {
   std::vector<std::pair<std::uint32_t, Listing::Name>> ordered;
-  for (Entry& entry : dentry->directory()->list()) {
+  for (Entry& entry : dentry->is_gone() ? std::vector<Entry>() : dentry->directory()->list()) {
     const NodePtr node = dentry->directory()->find(entry.name);
     if (!node) continue;
     const std::uint64_t key = child_key(*dentry, entry.name, *node);
@@ -239,7 +282,7 @@ Result<std::unique_ptr<Listing>> Vfs::open_directory(Call& call, const DentryPtr
           if (fault.code() == kParked) return fault.error();
           listing->drawn_code = fault.code();
         }
-        listing->names = visible_names(dentry);
+        listing->memory.open(memory_, call.other_user);
         return listing;
       });
 }
@@ -249,10 +292,15 @@ Status Vfs::begin_listing(Call& call, Listing& listing) {
   const auto armed = gate_.faults().find(dentry.fault_key(), Access::kReaddir);
   const bool is_quick = armed && !armed->fault.waits();
   return gate_.pass(call, {"readdir", dentry},
-                    is_quick ? std::optional(Access::kReaddir) : std::nullopt, [&](const Fault*) {
-                      return is_quick || listing.drawn_code == 0
-                                 ? Status()
-                                 : system_failure("fault", listing.drawn_code);
+                    is_quick ? std::optional(Access::kReaddir) : std::nullopt,
+                    [&](const Fault*) -> Status {
+                      if (!is_quick && listing.drawn_code != 0)
+                        return system_failure("fault", listing.drawn_code);
+                      auto names = visible_names(listing.dentry);
+                      if (!listing.memory.set(names.size() * 2 * sizeof(Listing::Name)))
+                        return over_quota();
+                      listing.names = std::move(names);
+                      return {};
                     });
 }
 

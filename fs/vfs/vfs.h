@@ -7,8 +7,12 @@
 #include <unordered_map>
 
 #include "fs/vfs/dentry.h"
+#include "fs/vfs/quota.h"
 
 namespace hcafs::fs {
+
+// A key as an inode number. It has 32 bits, or stat would give 32-bit programs EOVERFLOW.
+ino_t inode_number(std::uint64_t key);
 
 // An open file.
 struct Handle {
@@ -19,9 +23,10 @@ struct Handle {
   std::optional<std::string> snapshot;
   std::uint64_t position = 0;
   bool was_read = false;
+  Quota::Share memory;
 };
 
-// An open directory. Its names are fixed when it is opened.
+// An open directory. Its names are fixed each time that it is read from its start.
 struct Listing {
   struct Name {
     Entry entry;
@@ -33,6 +38,7 @@ struct Listing {
   std::vector<Name> names;
   // The errno of a slow fault on readdir, which was waited for at the open.
   int drawn_code = 0;
+  Quota::Share memory;
 };
 
 // What chmod, chown and utimes have set.
@@ -71,6 +77,8 @@ class Vfs {
   Result<std::size_t> write(Call& call, Handle& handle, std::string_view bytes);
   // What a write to an attribute does, with no open file, fault or trace.
   Status store(const Dentry& dentry, std::string_view value);
+  Result<OpenFile::IoctlReply> ioctl(Call& call, Handle& handle, unsigned command,
+                                     std::string_view input, std::size_t output_size);
   static unsigned poll(Call& call, Handle& handle);
 
   Result<std::unique_ptr<Listing>> open_directory(Call& call, const DentryPtr& dentry);
@@ -94,6 +102,8 @@ class Vfs {
   TextResult read_stream(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
 
   Gate& gate_;
+  // In bytes.
+  std::shared_ptr<Quota> memory_ = std::make_shared<Quota>(32 << 20, 128 << 20);
   DentryPtr root_;
   std::chrono::system_clock::time_point created_ = std::chrono::system_clock::now();
 

@@ -46,6 +46,10 @@ class Call {
 
   // False under O_NONBLOCK. A fault makes it wait all the same.
   bool may_block = true;
+  // It has changed something, so making it again after EINTR would do that twice.
+  bool has_effects = false;
+  // Set if the caller is not the mount's owner, whose memory it must not use up.
+  std::optional<uid_t> other_user;
 
  private:
   pid_t pid_;

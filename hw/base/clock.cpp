@@ -19,7 +19,9 @@ std::string format_seconds(Time time) {
   return fmt::format("{}.{:06}", micros / 1'000'000, micros % 1'000'000);
 }
 
-Time Clock::State::at(RealTime real) const {
+Time Clock::State::at(RealTime real) const { return std::min(hold, unheld_at(real)); }
+
+Time Clock::State::unheld_at(RealTime real) const {
   return paused ? base : std::min(kEndOfTime, base + scaled(real - based_at, speed, kMillion));
 }
 
@@ -35,7 +37,7 @@ Time Clock::now() const {
 
 std::optional<Duration> Clock::real_time_until(Time time) const {
   return state_.with([&](const State& state) -> std::optional<Duration> {
-    const Duration left = time - state.at(RealTime::clock::now());
+    const Duration left = time - state.unheld_at(RealTime::clock::now());
     if (left <= Duration::zero()) return Duration::zero();
     if (state.paused) return std::nullopt;
     return scaled(left, kMillion, state.speed) + Duration(1);
@@ -44,9 +46,21 @@ std::optional<Duration> Clock::real_time_until(Time time) const {
 
 void Clock::advance_to(Time time) {
   state_.with([&](State& state) {
-    state.rebase();
-    state.base = std::clamp(time, state.base, kEndOfTime);
+    const RealTime real = RealTime::clock::now();
+    const Time target = std::min(time, kEndOfTime);
+    state.hold = std::max(state.hold, target);
+    if (target <= state.unheld_at(real)) return;
+    state.base = target;
+    state.based_at = real;
   });
+}
+
+void Clock::hold_at(Time time) {
+  state_.with([&](State& state) { state.hold = std::max(time, state.at(RealTime::clock::now())); });
+}
+
+void Clock::drop_backlog() {
+  state_.with([](State& state) { state.rebase(); });
 }
 
 void Clock::pause() {

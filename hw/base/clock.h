@@ -32,18 +32,27 @@ class Clock {
   [[nodiscard]] std::optional<Duration> real_time_until(Time time) const;
 
   void advance_to(Time time);
+  // While it runs it waits at `time`, and later makes up for the wait. That keeps it from passing
+  // something that is due.
+  void hold_at(Time time);
+  // Gives up the time that it has yet to make up for.
+  void drop_backlog();
   void pause();
   void resume();
   void set_speed(std::uint64_t millionths);
 
  private:
   struct State {
+    // Where it would be at `based_at` if nothing had held it.
     Time base{};
+    Time hold = kEndOfTime;
     RealTime based_at;
     std::uint64_t speed = kMillion;
     bool paused = true;
 
+    [[nodiscard]] Time unheld_at(RealTime real) const;
     [[nodiscard]] Time at(RealTime real) const;
+    // Leaves no backlog.
     void rebase();
   };
   Guarded<State, Rank::kClock> state_;

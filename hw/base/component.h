@@ -27,6 +27,8 @@ class Component {
   [[nodiscard]] bool is_gone() const { return gone_; }
   void mark_gone() { gone_ = true; }
 
+  // What it is called now, if it can be renamed.
+  [[nodiscard]] virtual std::string name() const { return {}; }
   // The RDMA device that a trace puts this component's files down to, if any.
   [[nodiscard]] virtual std::string device_name() const { return {}; }
 

@@ -38,21 +38,23 @@ std::span<const epoll_event> EventLoop::next_events() {
   }
   const int count = epoll_wait(epoll_.get(), events_.data(), static_cast<int>(events_.size()),
                                expected >= 0 ? 0 : timeout());
+  if (count > 0) parking_.pacer().note_request();
   return std::span(events_).first(static_cast<std::size_t>(std::max(count, 0)));
 }
 
 void EventLoop::turn() {
   const std::span<const epoll_event> events = next_events();
-  for (const Timer& timer : timers_) {
-    if (timer.time_left() == Duration::zero())
-      static_cast<void>(contain_exceptions("a timer", timer.run));
-  }
+
   for (const epoll_event& event : events) {
     const auto watcher = watchers_.find(event.data.fd);
     if (watcher == watchers_.end()) continue;
     // A copy, since it may end its own watch.
     const auto ready = watcher->second;
     static_cast<void>(contain_exceptions("a request", ready));
+  }
+  for (const Timer& timer : timers_) {
+    if (timer.time_left() == Duration::zero())
+      static_cast<void>(contain_exceptions("a timer", timer.run));
   }
   parking_.retry();
 }

@@ -24,6 +24,8 @@ class EventLoop {
 
   explicit EventLoop(Parking& parking) : parking_(parking) {}
 
+  // False if the process had no descriptor left for it.
+  [[nodiscard]] bool is_usable() const { return static_cast<bool>(epoll_); }
   // Calls `ready` whenever `descriptor` is readable or hung up. It must not touch the mount.
   void watch(int descriptor, std::function<void()> ready);
   // Before the descriptor is closed.

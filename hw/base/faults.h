@@ -40,7 +40,8 @@ struct Fault {
   Duration delay{};
   bool hang = false;
   int code = 0;
-  std::optional<std::string> text;
+  // Shared by all the paths of a glob.
+  std::shared_ptr<const std::string> text;
   bool partial = false;
 
   // Attempts that pass before it begins.

@@ -5,6 +5,7 @@
 #include <list>
 
 #include "hw/base/call.h"
+#include "hw/base/pacer.h"
 
 namespace hcafs {
 
@@ -23,6 +24,7 @@ class Parking {
   [[nodiscard]] std::optional<RealTime> next_retry() const {
     return retry_requested_ ? RealTime() : next_retry_;
   }
+  [[nodiscard]] Pacer& pacer() { return pacer_; }
   void clear() { parked_.clear(); }
 
  private:
@@ -33,6 +35,7 @@ class Parking {
 
   void retry_at(std::optional<RealTime> time);
 
+  Pacer pacer_;
   std::list<Parked> parked_;
   std::optional<RealTime> next_retry_;
   std::atomic<bool> retry_requested_ = false;

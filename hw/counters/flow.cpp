@@ -58,6 +58,9 @@ void Flow::set_traffic(const Traffic& traffic, Time now) {
   std::array<UInt128, kMeters> meters{};
   read(now, meters);
   std::copy(meters.begin() + 2, meters.end(), earlier_.begin());
+  const auto begun = static_cast<std::uint32_t>((begun_bytes_ + carried(now) / kCarriedPerByte) %
+                                                traffic_.packet_bytes);
+  begun_bytes_ = std::min(begun, traffic.packet_bytes - 1);
   carried_ = carried(now) % kCarriedPerByte;
   traffic_ = traffic;
   started_ = rebased_ = now;
@@ -81,7 +84,7 @@ void Flow::read(Time now, std::span<UInt128, kMeters> meters) const {
   const UInt128 bytes = carried(now) / kCarriedPerByte;
   const std::size_t current = 2 + 2 * static_cast<std::size_t>(traffic_.operation);
   meters[current] += bytes;
-  meters[current + 1] += bytes / traffic_.packet_bytes;
+  meters[current + 1] += (begun_bytes_ + bytes) / traffic_.packet_bytes;
   meters[0] = meters[1] = 0;
   for (std::size_t at = 2; at < kMeters; ++at) meters[at % 2] += meters[at];
 }

@@ -63,6 +63,8 @@ class Flow {
   Time rebased_{};
   // Since `started_`, in billionths of a bit, so that rebasing rounds nothing away.
   UInt128 carried_ = 0;
+  // The bytes of a packet that earlier traffic had begun.
+  std::uint32_t begun_bytes_ = 0;
   // Bytes and packets of earlier traffic, by Operation.
   std::array<UInt128, kMeters - 2> earlier_{};
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -58,19 +59,28 @@ struct EventRate {
 // A count that can be stepped, and that can grow by itself at a rate.
 class EventCounter {
  public:
-  [[nodiscard]] UInt128 at(Time now) const {
-    return base_ + static_cast<UInt128>((now - since_).count()) * rate_.events /
-                       static_cast<UInt128>(rate_.per.count());
-  }
+  [[nodiscard]] UInt128 at(Time now) const { return base_ + progress(now) / per(); }
   void add(UInt128 count) { base_ += count; }
+  // The part of an event that has built up carries over, or a rate that is stated more often than
+  // it counts would never count.
   void set_rate(EventRate rate, Time now) {
+    const auto new_per = static_cast<UInt128>(rate.per.count());
+    const UInt128 fraction = (progress(now) % per() * new_per + per() / 2) / per();
     base_ = at(now);
+    fraction_ = std::min(fraction, new_per - 1);
     since_ = now;
     rate_ = rate;
   }
 
  private:
+  [[nodiscard]] UInt128 per() const { return static_cast<UInt128>(rate_.per.count()); }
+  // Events since `since_`, times per().
+  [[nodiscard]] UInt128 progress(Time now) const {
+    return fraction_ + static_cast<UInt128>((now - since_).count()) * rate_.events;
+  }
+
   UInt128 base_ = 0;
+  UInt128 fraction_ = 0;
   Time since_{};
   EventRate rate_;
 };

@@ -41,7 +41,7 @@ class AuxiliaryDevice : public Component {
                   AuxiliaryDriver driver);
 
   [[nodiscard]] const std::string& kind() const { return kind_; }
-  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] std::string name() const override { return name_; }
   [[nodiscard]] PciAddress parent() const { return parent_; }
   [[nodiscard]] const std::string& driver_name() const { return driver_name_; }
   [[nodiscard]] bool is_bound() const { return bound_; }

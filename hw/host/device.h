@@ -33,7 +33,7 @@ class Device : public Component {
   // The function's own, or its variant for the protocol in use.
   [[nodiscard]] const DeviceSpec& spec() const { return *spec_; }
   [[nodiscard]] const Numbers& numbers() const { return numbers_; }
-  [[nodiscard]] std::string name() const { return name_.get(); }
+  [[nodiscard]] std::string name() const override { return name_.get(); }
   [[nodiscard]] std::string device_name() const override { return name(); }
 
   [[nodiscard]] std::string node_desc() const { return node_desc_.get(); }

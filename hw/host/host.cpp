@@ -13,9 +13,10 @@ Host::Host(const HostSpec& spec, DriverTable drivers)
 Host::~Host() { world_.gate.parking().clear(); }
 
 void Host::catch_up() {
-  // Lines that come faster than they can run must not keep the caller for ever.
-  constexpr std::uint64_t kMostAtOnce = 100'000;
-  world_.agenda.run_until(world_.clock.now(), world_.clock, kMostAtOnce);
+  world_.agenda.run_until(world_.clock.now(), world_.clock, ~0ULL,
+                          RealTime::clock::now() + Pacer::kSlice);
+  // What a change has set off must show before that change returns, however many lines are due.
+  world_.agenda.run_steps(world_.clock);
 }
 
 void Host::reserve(const DeviceSpec& spec) {
@@ -135,7 +136,7 @@ Status Host::unbind(const PciFunctionPtr& function) {
   function->attached_.with([](PciFunction::Attached& now) {
     now.bound = false;
     now.reset = PciFunction::ResetState::kIdle;
-    ++now.unbinds;
+    now.reset_ticket = nullptr;
   });
   world_.emit({event::FunctionChanged{*function, event::Action::kUnbind}});
   return {};

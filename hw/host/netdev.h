@@ -25,7 +25,7 @@ class Netdev : public Component {
   [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
   [[nodiscard]] PortNumber port() const { return port_; }
   [[nodiscard]] const PortSpec& spec() const { return function_->spec().port(port_); }
-  [[nodiscard]] std::string name() const { return state_.get().name; }
+  [[nodiscard]] std::string name() const override { return state_.get().name; }
   [[nodiscard]] std::uint32_t ifindex() const { return ifindex_; }
   [[nodiscard]] bool is_ipoib() const { return spec().link_layer == LinkLayer::kInfiniBand; }
 

@@ -94,8 +94,11 @@ class PciFunction : public Component {
   // What hangs off the function now.
   struct Attached {
     bool bound = false;
-    std::uint64_t unbinds = 0;
     ResetState reset = ResetState::kIdle;
+    // Of the reset that is under way. Unbinding the driver drops it, which calls the reset off.
+    Agenda::Ticket reset_ticket;
+    // Whether that reset took an RDMA device away.
+    bool reset_took_device = false;
     std::weak_ptr<Device> device;
     // Empty until an RDMA device has gone. Only the first has the stated start values.
     std::string former_name;

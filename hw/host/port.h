@@ -68,10 +68,10 @@ class Port {
   void respecify(const DeviceSpec& device, PortNumber number, const PortIdentity& identity);
 
   LinkCauses causes;
-  // Where the latest link command takes the cable, and that command's number: a later one calls
-  // off the training of an earlier one.
+  // Where the latest link command takes the cable, and the ticket of its steps, which the next
+  // command drops.
   LinkState cable_goal = LinkState::kUp;
-  std::uint64_t link_commands = 0;
+  Agenda::Ticket training;
   Flow tx;
   Flow rx;
   // The meters that traffic does not move.

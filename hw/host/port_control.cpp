@@ -83,10 +83,10 @@ void PortControl::enter(LinkState link, bool forget_lid) const {
 
 void PortControl::set_link(LinkState link, Duration takes) const {
   LinkState from{};
-  std::uint64_t command = 0;
+  const Agenda::Ticket ticket = Agenda::make_ticket();
   function_->change_port(number_, [&](Port& port, Time) {
     from = port.causes.disabled ? LinkState::kDisabled : port.causes.cable;
-    command = ++port.link_commands;
+    port.training = ticket;
     if (link != LinkState::kDisabled) port.cable_goal = link;
     return event::Unchanged();
   });
@@ -106,15 +106,13 @@ void PortControl::set_link(LinkState link, Duration takes) const {
       enter(state, forget_lid);
       continue;
     }
-    const auto train = [weak = std::weak_ptr(function_), number = number_, command, state,
-                        forget_lid] {
+    const auto train = [weak = std::weak_ptr(function_), number = number_, state, forget_lid] {
       const PciFunctionPtr function = weak.lock();
-      if (!function || function->is_gone()) return;
-      if (function->with_port(number, [](const Port& port, Time) { return port.link_commands; }) ==
-          command)
-        PortControl(function, number).enter(state, forget_lid);
+      if (function && !function->is_gone()) PortControl(function, number).enter(state, forget_lid);
     };
-    world.agenda.add({.due = start + takes - takes / count * (count - 1 - step), .run = train});
+    world.agenda.add({.due = start + takes - takes / count * (count - 1 - step),
+                      .run = train,
+                      .ticket = ticket});
   }
 }
 

@@ -5,6 +5,12 @@ namespace hcafs::hw {
 
 void Host::react(const Event& event) {
   if (const auto* change = event.as<event::PortChanged>()) follow_port(*change, event);
+  // Binding the auxiliary driver by hand mends a reset whose probe failed.
+  if (const auto* added = event.as<event::DeviceAdded>()) {
+    added->device.function()->attached_.with([](PciFunction::Attached& now) {
+      if (now.reset == PciFunction::ResetState::kFailed) now.reset = PciFunction::ResetState::kIdle;
+    });
+  }
   // A cache that was filled a moment before the pause would stay that moment behind for good.
   if (event.is<event::ClockPaused>()) {
     for (const DevicePtr& device : inventory_.devices()) device->expire_caches();

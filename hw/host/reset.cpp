@@ -45,6 +45,8 @@ void Host::hold_links_down(const PciFunctionPtr& function, bool hold) {
 void Host::begin_reset(const PciFunctionPtr& function, ResetKind kind) {
   world_.emit({event::ResetBegan{*function, kind}});
   if (kind == ResetKind::kGlobr) hold_links_down(function, true);
+  function->attached_.with(
+      [](PciFunction::Attached& now) { now.reset_took_device = !now.device.expired(); });
   function->driver->stop_rdma();
 }
 
@@ -59,8 +61,12 @@ void Host::end_reset(const PciFunctionPtr& function, bool fails) {
       });
     }
   }
-  const bool worked = !fails && function->driver->start_rdma();
+  // An auxiliary driver's probe may fail, as when the device's name was taken meanwhile, and the
+  // bus does not pass that on.
+  const bool worked = !fails && function->driver->start_rdma() &&
+                      (function->device() || !function->attached_.get().reset_took_device);
   function->attached_.with([&](PciFunction::Attached& now) {
+    now.reset_ticket = nullptr;
     now.reset = worked ? ResetState::kIdle : ResetState::kFailed;
   });
   world_.emit({event::ResetEnded{*function, worked}});
@@ -81,19 +87,21 @@ Status Host::check_reset(const PciFunctionPtr& function, ResetKind kind) const {
 
 Status Host::request_reset(const PciFunctionPtr& function, const Reset& reset) {
   TRY(check_reset(function, reset.kind));
-  // Each function with its count of unbinds, since unbinding the driver calls its reset off.
-  std::vector<std::pair<PciFunctionPtr, std::uint64_t>> members;
+  const Agenda::Ticket ticket = Agenda::make_ticket();
+  std::vector<PciFunctionPtr> members;
   for (const PciFunctionPtr& each : reset_scope(inventory_, function, reset.kind)) {
     each->attached_.with([&](PciFunction::Attached& now) {
       if (now.reset != ResetState::kIdle || !now.bound) return;
       now.reset = ResetState::kPending;
-      members.emplace_back(each, now.unbinds);
+      now.reset_ticket = ticket;
+      members.push_back(each);
     });
   }
-  const auto for_each_member = [members](const auto& step) {
-    return [members, step] {
-      for (const auto& [each, unbinds] : members) {
-        if (each->attached_.get().unbinds == unbinds) step(each);
+  const auto for_each_member = [members, weak = std::weak_ptr(ticket)](const auto& step) {
+    return [members, weak, step] {
+      const Agenda::Ticket ours = weak.lock();
+      for (const PciFunctionPtr& each : members) {
+        if (ours && each->attached_.get().reset_ticket == ours) step(each);
       }
     };
   };
@@ -102,8 +110,8 @@ Status Host::request_reset(const PciFunctionPtr& function, const Reset& reset) {
   const auto end =
       for_each_member([this, reset](const PciFunctionPtr& each) { end_reset(each, reset.fails); });
   const Time now = world_.clock.now();
-  world_.agenda.add({.due = now, .run = begin});
-  world_.agenda.add({.due = now + reset.takes, .run = end});
+  world_.agenda.add({.due = now, .run = begin, .ticket = ticket});
+  world_.agenda.add({.due = now + reset.takes, .run = end, .ticket = ticket});
   return {};
 }
 

@@ -43,7 +43,7 @@ class World {
 
   const HostSpec spec;
   Clock clock;
-  Agenda agenda;
+  Agenda agenda{&clock};
   Gate gate{spec.seed};
   Guarded<SubnetManager> subnet_manager;
   // Set before anything reads the tree.

@@ -51,7 +51,11 @@ class IceDriver : public Driver {
     };
     return {.register_rdma = [this](Protocol protocol) { return register_rdma(protocol); },
             .unregister_rdma = [this] { host_.inventory().unregister_device(*function_.lock()); },
-            .mtu = [this] { return function_.lock()->status(1).mtu; },
+            .mtu =
+                [this] {
+                  const PciFunctionPtr function = function_.lock();
+                  return function->status(function->spec().first_port()).mtu;
+                },
             .request_reset =
                 [this](ResetKind kind) {
                   return host_.request_reset(function_.lock(), {.kind = kind});

@@ -9,7 +9,8 @@ InodeId InodeTable::remember(InodeId parent, fs::DentryPtr dentry) {
   const auto [child, added] = directory.children.try_emplace(dentry->name, kAbsent);
   InodeId& id = child->second;
   if (!added && id == kAbsent) --directory.absences;
-  if (id == kAbsent || inodes_.at(id).dentry->key != dentry->key) {
+  const bool is_private = dentry->stream() != nullptr && dentry->stream()->writes_may_wait;
+  if (id == kAbsent || is_private || inodes_.at(id).dentry->key != dentry->key) {
     note_orphan(id);
     id = next_id_++;
     inodes_[id] = {.dentry = std::move(dentry), .parent = parent};

@@ -7,6 +7,9 @@
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
+#include <latch>
+
+#include "hw/base/exceptions.h"
 #include "mount/fuse/reply.h"
 
 namespace hcafs::mount {
@@ -49,7 +52,29 @@ void Invalidator::unshare_descriptors() const {
   keep_only({std::min(serving, progress()), std::max(serving, progress())});
 }
 
-Invalidator::~Invalidator() {
+void Invalidator::Stage::start(std::function<void()> prepare, Work work) {
+  thread_ = std::thread([this, prepare = std::move(prepare), work = std::move(work)] {
+    prepare();
+    while (true) {
+      std::unique_lock lock(mutex_);
+      changed_.wait(lock, [&] { return stopping_ || !batches_.empty(); });
+      if (stopping_) return;
+      std::deque<Batch> taken = std::exchange(batches_, {});
+      lock.unlock();
+      work(std::move(taken));
+    }
+  });
+}
+
+void Invalidator::Stage::post(Batch batch) {
+  {
+    const std::lock_guard lock(mutex_);
+    batches_.push_back(std::move(batch));
+  }
+  changed_.notify_one();
+}
+
+void Invalidator::Stage::stop() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
@@ -58,28 +83,45 @@ Invalidator::~Invalidator() {
   if (thread_.joinable()) thread_.join();
 }
 
-void Invalidator::send(Batch batch) {
-  if (batch.stale.empty() && !batch.follow_up) return;
-  if (!thread_.joinable()) thread_ = std::thread([this] { work(); });
-  {
-    const std::lock_guard lock(mutex_);
-    batches_.push_back(std::move(batch));
-  }
-  ++sent_;
-  changed_.notify_one();
+Invalidator::~Invalidator() {
+  notifier_.stop();
+  follower_.stop();
 }
 
-void Invalidator::work() {
-  unshare_descriptors();
-  while (true) {
-    std::unique_lock lock(mutex_);
-    changed_.wait(lock, [&] { return stopping_ || !batches_.empty(); });
-    if (stopping_) return;
-    const Batch batch = std::move(batches_.front());
-    batches_.pop_front();
-    lock.unlock();
+Status Invalidator::start() {
+  // Each thread copies the table of descriptors as it starts, and until it has closed its copies,
+  // closing one here would not end it.
+  const auto prepared = std::make_shared<std::latch>(2);
+  try {
+    notifier_.start(
+        [this, prepared] {
+          unshare_descriptors();
+          prepared->count_down();
+        },
+        [this](std::deque<Batch> batches) { notify(std::move(batches)); });
+    follower_.start(
+        [this, prepared] {
+          keep_only({progress()});
+          prepared->count_down();
+        },
+        [this](const std::deque<Batch>& batches) { follow_up(batches); });
+  } catch (const std::system_error& error) {
+    return system_failure("cannot start a thread (see ulimit -u)", error.code().value());
+  }
+  prepared->wait();
+  return {};
+}
+
+void Invalidator::send(Batch batch) {
+  if (batch.stale.empty() && !batch.follow_up) return;
+  ++sent_;
+  notifier_.post(std::move(batch));
+}
+
+void Invalidator::notify(std::deque<Batch> batches) {
+  for (Batch& batch : batches) {
     // A failure only means that the kernel had dropped it already, or that the mount is gone.
-    for (const Stale& stale : batch.stale) {
+    for (const Stale& stale : std::exchange(batch.stale, {})) {
       if (stale.name.empty()) {
         fuse_lowlevel_notify_inval_inode(session_, stale.inode, -1, 0);
       } else {
@@ -87,15 +129,15 @@ void Invalidator::work() {
                                          stale.name.size());
       }
     }
-    if (batch.follow_up) {
-      std::thread([&] {
-        keep_only({});
-        batch.follow_up();
-      }).join();
-    }
-    ++done_;
-    eventfd_write(progress_.get(), 1);
+    follower_.post(std::move(batch));
   }
+}
+
+void Invalidator::follow_up(const std::deque<Batch>& batches) {
+  if (batches.back().follow_up)
+    static_cast<void>(contain_exceptions("following a change", batches.back().follow_up));
+  done_ += batches.size();
+  eventfd_write(progress_.get(), 1);
 }
 
 }  // namespace hcafs::mount

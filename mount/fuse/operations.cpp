@@ -1,10 +1,13 @@
 #include "mount/fuse/operations.h"
 
 #include <fcntl.h>
+#include <linux/fuse.h>
+#include <sys/uio.h>
 
 #include <climits>
 
 #include "hw/base/exceptions.h"
+#include "mount/fuse/pending_signals.h"
 #include "mount/fuse/refusals.h"
 
 namespace hcafs::mount {
@@ -34,6 +37,26 @@ void negotiate(void* /*data*/, fuse_conn_info* connection) {
 struct Applied {
   std::optional<Result<std::size_t>> outcome;
 };
+
+Call call_of(const Reply& reply) {
+  static const uid_t owner = geteuid();
+  const fuse_ctx* caller = fuse_req_ctx(reply.peek());
+  Call call(caller->pid);
+  if (caller->uid != owner) call.other_user = caller->uid;
+  return call;
+}
+
+// By hand, since libfuse 3.14's fuse_file_info has no FOPEN_STREAM. Without that, a thread that is
+// blocked in read holds the file's position, and with it another thread's write.
+bool reply_opened(Reply& reply, std::uint64_t handle, const fs::Stream* stream) {
+  constexpr std::uint32_t kNoFlush = 1 << 5;  // FOPEN_NOFLUSH
+  // The page cache would freeze values, and tear them when their length changes.
+  fuse_open_out opened{.fh = handle, .open_flags = FOPEN_DIRECT_IO};
+  if (stream != nullptr && !stream->grows) opened.open_flags |= FOPEN_NONSEEKABLE | FOPEN_STREAM;
+  if (stream == nullptr || !stream->wants_flush) opened.open_flags |= kNoFlush;
+  const iovec payload{&opened, sizeof(opened)};
+  return fuse_reply_iov(reply.take(), &payload, 1) == 0;
+}
 
 struct PublicationMarker {
   std::optional<std::uint64_t> value;
@@ -84,7 +107,7 @@ const fuse_lowlevel_ops& Operations::table() {
 template <typename Attempt>
 void Operations::serve(Reply& reply, std::string_view operation, const fs::DentryPtr& dentry,
                        Attempt attempt) {
-  Call call(fuse_req_ctx(reply.peek())->pid);
+  Call call = call_of(reply);
   const int code = attempt(call, reply).code();
   if (code != kParked) return reply.fail(code);
   if (closing_) return reply.fail(ENOTCONN);
@@ -97,8 +120,10 @@ void Operations::serve(Reply& reply, std::string_view operation, const fs::Dentr
   fuse_req_interrupt_func(parked->reply.peek(), mark, parked.get());
   parking_.park(std::move(call), [this, operation, dentry, parked, attempt](Call& again) {
     int outcome = ENOTCONN;
-    // After EINTR the caller would write again what has been applied. That wait is short.
-    if (parked->interrupted && !again.memory<Applied>().outcome) {
+    // After EINTR a caller would write again what has been applied. The wait for invalidations is
+    // short, but that for the rest of a long write is not.
+    if (parked->interrupted && !again.memory<Applied>().outcome &&
+        (!again.has_effects || is_asked_to_end(again.pid()))) {
       outcome = vfs_.gate().refuse(again, {operation, *dentry}, {EINTR, {}}).code;
     } else if (!closing_) {
       outcome = attempt(again, parked->reply).code();
@@ -164,11 +189,12 @@ void Operations::lookup(Reply& reply, fuse_ino_t parent, const char* name) {
   if (fs::DentryPtr dentry = vfs_.lookup(inodes_.dentry(parent), name)) {
     entry.attr = vfs_.stat(*dentry);
     entry.attr_timeout = attribute_timeout(*dentry);
+    if (dentry->stream() != nullptr && dentry->stream()->writes_may_wait) entry.entry_timeout = 0;
     entry.ino = inodes_.remember(parent, std::move(dentry));
     inodes_.note_links(entry.ino, entry.attr.st_nlink);
   } else if (vfs_.gate().trace() != nullptr) {
     // The kernel must not cache the miss, or the trace would show only the first.
-    Call call(fuse_req_ctx(reply.peek())->pid);
+    Call call = call_of(reply);
     vfs_.record_miss(call, *inodes_.dentry(parent), name);
     return reply.fail(ENOENT);
   } else if (std::string_view(name).size() > NAME_MAX || !inodes_.remember_absence(parent, name)) {
@@ -219,15 +245,9 @@ void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
           if (!result)
             return published(call, [&] { return Result<std::size_t>(result.error()); }).error();
           std::shared_ptr<fs::Handle> handle = std::move(result).take();
-          const fs::Stream* stream = dentry->stream();
-          fuse_file_info opened{};
-          opened.fh = next_handle_++;
-          // The page cache would freeze values, and tear them when their length changes.
-          opened.direct_io = 1;
-          opened.nonseekable = stream != nullptr && !stream->grows;
-          opened.noflush = stream == nullptr || !stream->wants_flush;
-          if (fuse_reply_open(answer.take(), &opened) == 0)
-            files_.emplace(opened.fh, std::move(handle));
+          const std::uint64_t number = next_handle_++;
+          if (reply_opened(answer, number, dentry->stream()))
+            files_.emplace(number, std::move(handle));
           return {};
         });
 }
@@ -292,11 +312,10 @@ void Operations::poll(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file,
 void Operations::ioctl(Reply& reply, fuse_ino_t /*inode*/, unsigned command, void* /*argument*/,
                        fuse_file_info* file, unsigned flags, const void* input,
                        std::size_t input_size, std::size_t output_size) {
-  if ((flags & FUSE_IOCTL_DIR) != 0 || !files_.at(file->fh)->stream) return reply.fail(ENOTTY);
-  fs::Handle& handle = *files_.at(file->fh);
-  if (handle.dentry->is_gone()) return reply.fail(ENODEV);
-  const auto answer =
-      handle.stream->ioctl(command, {static_cast<const char*>(input), input_size}, output_size);
+  if ((flags & FUSE_IOCTL_DIR) != 0) return reply.fail(ENOTTY);
+  Call call = call_of(reply);
+  const auto answer = vfs_.ioctl(call, *files_.at(file->fh), command,
+                                 {static_cast<const char*>(input), input_size}, output_size);
   if (!answer) return reply.fail(answer.code());
   fuse_reply_ioctl(reply.take(), answer->result, answer->output.data(),
                    std::min(answer->output.size(), output_size));
@@ -317,14 +336,14 @@ void Operations::opendir(Reply& reply, fuse_ino_t inode, fuse_file_info* /*file*
 void Operations::readdir(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_t offset,
                          fuse_file_info* file) {
   fs::Listing& listing = *listings_.at(file->fh);
-  Call call(fuse_req_ctx(reply.peek())->pid);
+  Call call = call_of(reply);
   if (const int code = offset == 0 ? vfs_.begin_listing(call, listing).code() : 0; code != 0)
     return reply.fail(code);
   std::string buffer(size, '\0');
   std::size_t used = 0;
   for (auto at = static_cast<std::size_t>(offset); at < listing.names.size(); ++at) {
     struct stat status {};
-    status.st_ino = listing.names[at].key;
+    status.st_ino = fs::inode_number(listing.names[at].key);
     status.st_mode = type_of(listing.names[at].entry.kind);
     const std::size_t needed = fuse_add_direntry(reply.peek(), buffer.data() + used, size - used,
                                                  listing.names[at].entry.name.c_str(), &status,

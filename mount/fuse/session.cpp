@@ -66,6 +66,8 @@ class FuseSession : public Session {
           fcntl(fuse_session_fd(session_), F_GETFL) | O_NONBLOCK);
     loop_.watch(fuse_session_fd(session_), [this] { serve_request(); });
     operations_->attach(invalidator_.emplace(session_));
+    if (!loop_.is_usable() || invalidator_->progress() < 0)
+      return failure(EMFILE, "too few file descriptors are left: see ulimit -n");
     loop_.watch(invalidator_->progress(), [this] {
       eventfd_t count = 0;
       eventfd_read(invalidator_->progress(), &count);
@@ -76,7 +78,8 @@ class FuseSession : public Session {
     return {};
   }
 
-  void serve() override {
+  Status serve() override {
+    TRY(invalidator_->start());
     while (fuse_session_exited(session_) == 0 &&
            !(stopping_ && invalidator_->has_passed(invalidator_->marker()))) {
       if (busy_poll_.is_due()) loop_.expect(fuse_session_fd(session_));
@@ -84,6 +87,7 @@ class FuseSession : public Session {
       static_cast<void>(
           contain_exceptions("publishing a change", [this] { operations_->publish(); }));
     }
+    return {};
   }
 
   void set_busy_poll(Duration span) override { busy_poll_.set_span(span); }
@@ -108,6 +112,7 @@ class FuseSession : public Session {
     if (received > 0) {
       fuse_session_process_buf(session_, &buffer_);
       busy_poll_.note_request();
+      file_system_.vfs().gate().parking().pacer().note_request();
       // After one request the next is mostly there already.
       loop_.expect(fuse_session_fd(session_));
     } else if (received != -EAGAIN && received != -EINTR) {

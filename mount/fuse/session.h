@@ -32,8 +32,8 @@ class Session {
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  // Until `stop`, or until someone unmounts.
-  virtual void serve() = 0;
+  // Until `stop`, or until someone unmounts. It fails at once if it cannot start its threads.
+  virtual Status serve() = 0;
 
   // The rest is for the serving thread, or for before it serves.
 

@@ -49,7 +49,7 @@ Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
     if (request.on_mounted) request.on_mounted();
     spdlog::info("mounted on {}, process {}", request.directory, getpid());
     announce();
-    session->serve();
+    TRY(session->serve());
   }
   spdlog::info("unmounted {}", request.directory);
   return file_system.vfs().gate().trace() != nullptr ? file_system.vfs().gate().trace()->status()

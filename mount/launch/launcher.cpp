@@ -211,7 +211,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
     session->loop().unwatch(signals.descriptor());
     session->stop();
   });
-  session->serve();
+  TRY(session->serve());
   // The command has aborted the connection, and runs on.
   for (pollfd pending{signals.descriptor(), POLLIN, 0}; !status; status = signals.relay(command))
     poll(&pending, 1, -1);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "hw/base/descriptor.h"
 #include "hw/base/text.h"
@@ -12,14 +13,18 @@
 namespace hcafs {
 namespace {
 
+std::string status_of(pid_t thread) {
+  auto status = read_file(fmt::format("/proc/{}/status", thread));
+  return status ? std::move(status).take() : "";
+}
+
 // One of the numbers on a line of /proc/PID/status.
-std::optional<std::uint64_t> status_number(pid_t thread, std::string_view label,
-                                           std::size_t column) {
-  const auto status = read_file(fmt::format("/proc/{}/status", thread));
-  const std::size_t start = status ? status->find(fmt::format("\n{}:", label)) : std::string::npos;
+std::optional<std::uint64_t> status_number(const std::string& status, std::string_view label,
+                                           std::size_t column, int base = 10) {
+  const std::size_t start = status.find(fmt::format("\n{}:", label));
   if (start == std::string::npos) return std::nullopt;
-  const auto columns = split(status->substr(start, status->find('\n', start + 1) - start), '\t');
-  return column < columns.size() ? parse_digits(columns[column]) : std::nullopt;
+  const auto columns = split(status.substr(start, status.find('\n', start + 1) - start), '\t');
+  return column < columns.size() ? parse_digits(columns[column], base) : std::nullopt;
 }
 
 }  // namespace
@@ -39,12 +44,20 @@ std::vector<int> open_descriptors() {
 }
 
 pid_t process_of(pid_t thread) {
-  return static_cast<pid_t>(status_number(thread, "Tgid", 1).value_or(thread));
+  return static_cast<pid_t>(status_number(status_of(thread), "Tgid", 1).value_or(thread));
 }
 
 std::optional<uid_t> user_of(pid_t thread) {
-  const auto user = status_number(thread, "Uid", 2);
+  const auto user = status_number(status_of(thread), "Uid", 2);
   return user ? std::optional(static_cast<uid_t>(*user)) : std::nullopt;
+}
+
+bool has_pending_signal(pid_t thread) {
+  const std::string status = status_of(thread);
+  const auto set = [&](std::string_view label) {
+    return status_number(status, label, 1, 16).value_or(0);
+  };
+  return ((set("SigPnd") | set("ShdPnd")) & ~set("SigBlk")) != 0;
 }
 
 }  // namespace hcafs

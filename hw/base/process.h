@@ -15,5 +15,7 @@ std::vector<int> open_descriptors();
 pid_t process_of(pid_t thread);
 // Returns the thread's effective UID, or nullopt if it has exited.
 std::optional<uid_t> user_of(pid_t thread);
+// Whether a signal that the thread does not block is pending, for it or for its process.
+bool has_pending_signal(pid_t thread);
 
 }  // namespace hcafs

@@ -15,6 +15,8 @@
 #include <string>
 #include <utility>
 
+#include "mount/supervisor/windows.h"
+
 namespace hcafs::mount {
 namespace {
 
@@ -35,6 +37,18 @@ class Filter {
 
   void add_netlink_socket(std::uint32_t action) {
     add(action, SCMP_SYS(socket), {argument(0, AF_NETLINK), argument(2, NETLINK_RDMA)});
+  }
+
+  // Sends, and the receives that can ask who the sender was.
+  void add_windows() {
+    for (const Window& window : kWindows) {
+      const scmp_arg_cmp inside = argument(0, static_cast<std::uint32_t>(window.first),
+                                           0U - static_cast<std::uint32_t>(window.size));
+      for (const int call : {SCMP_SYS(write), SCMP_SYS(writev), SCMP_SYS(sendto), SCMP_SYS(sendmsg),
+                             SCMP_SYS(recvmsg)})
+        add(SCMP_ACT_NOTIFY, call, {inside});
+      add(SCMP_ACT_NOTIFY, SCMP_SYS(recvfrom), {inside, {4, SCMP_CMP_NE, 0, 0}});
+    }
   }
 
   // This calls seccomp(2) directly, since seccomp_load() in libseccomp 2.5 cannot set all these
@@ -76,12 +90,7 @@ Result<Descriptor> trap_rdma_calls(bool netlink) {
   Filter filter;
   filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(ioctl), {Filter::argument(1, RDMA_VERBS_IOCTL)});
   filter.add_netlink_socket(netlink ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPROTONOSUPPORT));
-  static_assert(kFirstNetlinkDescriptor % kNetlinkDescriptors == 0);
-  for (const int call : {SCMP_SYS(sendto), SCMP_SYS(sendmsg)}) {
-    if (netlink)
-      filter.add(SCMP_ACT_NOTIFY, call,
-                 {Filter::argument(0, kFirstNetlinkDescriptor, 0U - kNetlinkDescriptors)});
-  }
+  if (netlink) filter.add_windows();
   // With WAIT_KILLABLE_RECV (Linux 5.19), only a fatal signal interrupts a call that we have
   // received. Older kernels reject the flag with EINVAL.
   Result<int> listener =

@@ -1,51 +1,45 @@
 #pragma once
 
 #include <cstdint>
-#include <deque>
-#include <map>
+#include <functional>
 #include <memory>
-#include <string>
 
 #include "hw/host/host.h"
 #include "mount/fuse/session.h"
+#include "mount/supervisor/backlogs.h"
+#include "mount/supervisor/netlink_socket.h"
 #include "mount/supervisor/trapped_call.h"
+#include "mount/supervisor/waiting_calls.h"
 
 namespace hcafs::mount {
 
 // Answers the calls that trap_rdma_calls holds back, on the thread that serves the mount.
-//
-// The client's NETLINK_RDMA socket is really NETLINK_USERSOCK, so bind and recv need no help. We
-// read what it sends, and send the reply from a copy of it.
 class Supervisor {
  public:
   Supervisor(hw::Host& host, Session& session, Descriptor listener);
+  // At any time before the session's end, but not from within one of its own calls. Calls that wait
+  // fail with EIO, and clients that remain get a successor.
+  ~Supervisor();
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
  private:
-  // Replies that a socket has had no room for yet.
-  struct Backlog {
-    Descriptor socket;
-    std::uint32_t port_id = 0;
-    std::deque<std::string> datagrams;
-    RealTime progressed;
-  };
+  using CallPtr = std::shared_ptr<TrappedCall>;
+  using SocketPtr = std::shared_ptr<const NetlinkSocket>;
 
   void take_call();
   // Answers with what `attempt` gives, once that no longer parks and its changes are published.
-  void serve(const std::shared_ptr<TrappedCall>& call,
-             std::function<Result<std::int64_t>()> attempt);
-  void serve_verbs(const std::shared_ptr<TrappedCall>& call);
-  void serve_send(const std::shared_ptr<TrappedCall>& call);
-  void deliver();
+  void serve(const CallPtr& call, std::function<Result<std::int64_t>()> attempt);
+  void serve_verbs(const CallPtr& call);
+  void serve_send(const CallPtr& call, const SocketPtr& socket);
+  void serve_receive(const CallPtr& call, const SocketPtr& socket);
 
   hw::Host& host_;
   Session& session_;
   Descriptor listener_;
-  // It runs while there is a backlog: no event says that a netlink socket has room again.
-  Descriptor timer_;
-  // By the socket's inode.
-  std::map<ino_t, Backlog> backlogs_;
+  Backlogs backlogs_;
+  // Last, since a call that is dropped answers through the listener.
+  WaitingCalls waiting_;
 };
 
 }  // namespace hcafs::mount

@@ -23,9 +23,14 @@ Status check_moved(ssize_t moved, std::size_t size) {
 
 }  // namespace
 
+TrappedCall::~TrappedCall() {
+  response_.id = notification_.id;
+  if (listener_ >= 0) ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response_);
+}
+
 bool TrappedCall::receive(const Descriptor& listener) {
+  if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification_) != 0) return false;
   listener_ = listener.get();
-  if (ioctl(listener_, SECCOMP_IOCTL_NOTIF_RECV, &notification_) != 0) return false;
   call = Call(thread());
   return true;
 }
@@ -75,24 +80,11 @@ Descriptor TrappedCall::process() const {
   return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process_of(thread()), 0)));
 }
 
-Result<Descriptor> TrappedCall::copy_descriptor(int number) const {
-  const Descriptor caller = process();
-  TRY(check_waiting());
-  Descriptor copy(static_cast<int>(syscall(SYS_pidfd_getfd, caller.get(), number, 0)));
-  if (!copy) return system_failure("cannot copy the client's descriptor");
-  return copy;
+void TrappedCall::answer(const Result<std::int64_t>& outcome) {
+  if (outcome.code() == kContinueInKernel) return continue_in_kernel();
+  response_ = {.val = outcome ? *outcome : 0, .error = -outcome.code()};
 }
 
-void TrappedCall::answer(const Result<std::int64_t>& outcome) const {
-  const seccomp_notif_resp response{
-      .id = notification_.id, .val = outcome ? *outcome : 0, .error = -outcome.code()};
-  ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
-}
-
-void TrappedCall::continue_in_kernel() const {
-  const seccomp_notif_resp response{.id = notification_.id,
-                                    .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
-  ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response);
-}
+void TrappedCall::continue_in_kernel() { response_ = {.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE}; }
 
 }  // namespace hcafs::mount

@@ -19,7 +19,7 @@ constexpr Duration kLongestFlushWait = std::chrono::milliseconds(500);
 
 Backlogs::Backlogs(EventLoop& loop)
     : loop_(loop), timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
-  loop_.watch(timer_.get(), [this] { flush_all(); });
+  loop_.watch(timer_.get(), [this] { flush_due(); });
 }
 
 Backlogs::~Backlogs() { loop_.unwatch(timer_.get()); }
@@ -45,7 +45,13 @@ bool Backlogs::flush(const NetlinkSocket& socket) {
   backlog.number = socket.number();
   for (; !backlog.datagrams.empty(); backlog.datagrams.pop_front()) {
     const Status pushed = socket.push(backlog.datagrams.front());
-    if (pushed.code() == EAGAIN) return false;
+    if (pushed.code() == EAGAIN) {
+      // The longer nobody has read, the less often we look.
+      const RealTime now = RealTime::clock::now();
+      backlog.due = now + std::clamp(Duration(now - backlog.progressed), kShortestFlushWait,
+                                     kLongestFlushWait);
+      return false;
+    }
     if (!pushed) {
       drop(entry->first);
       return true;
@@ -61,9 +67,10 @@ bool Backlogs::take_overrun(const NetlinkSocket& socket) {
   return std::erase(overruns_, socket.cookie()) > 0;
 }
 
-void Backlogs::flush_all() {
+void Backlogs::flush_due() {
   for (auto next = backlogs_.begin(); next != backlogs_.end();) {
     const auto entry = next++;
+    if (entry->second.due > RealTime::clock::now()) continue;
     const auto socket = NetlinkSocket::find(entry->second.process, entry->second.number);
     if (socket && socket->cookie() == entry->first) {
       flush(*socket);
@@ -94,11 +101,10 @@ void Backlogs::enforce_bounds() {
 }
 
 void Backlogs::set_timer() {
-  // The longer nobody has read, the less often we look.
   const RealTime now = RealTime::clock::now();
   Duration wait = kLongestFlushWait;
   for (const auto& entry : backlogs_)
-    wait = std::clamp(Duration(now - entry.second.progressed), kShortestFlushWait, wait);
+    wait = std::clamp(Duration(entry.second.due - now), kShortestFlushWait, wait);
   const itimerspec again{
       .it_value = {0, backlogs_.empty() ? 0 : std::chrono::nanoseconds(wait).count()}};
   timerfd_settime(timer_.get(), 0, &again, nullptr);

@@ -38,9 +38,10 @@ class Backlogs {
     std::deque<std::string> datagrams;
     std::size_t bytes = 0;
     RealTime progressed;
+    RealTime due;
   };
 
-  void flush_all();
+  void flush_due();
   void drop(std::uint64_t cookie);
   void enforce_bounds();
   void set_timer();

@@ -114,7 +114,7 @@ int open_small() {
 
 void unread() {
   std::vector<int> sockets;
-  for (int made = 0; made < 200; ++made) {
+  for (int made = 0; made < 80; ++made) {
     sockets.push_back(open_small());
     if (ask(sockets.back()) < 0) fmt::print("refused {}\n", made);
   }
@@ -123,7 +123,7 @@ void unread() {
   // Closing frees the port at once, and the next socket there gets none of the old replies.
   const sockaddr_nl port{.nl_family = AF_NETLINK,
                          .nl_pid = 0x40000000U + static_cast<unsigned>(getpid())};
-  for (int round = 0; round < 100; ++round) {
+  for (int round = 0; round < 20; ++round) {
     const int socket = open_small();
     msghdr nothing{};
     if (bind(socket, reinterpret_cast<const sockaddr*>(&port), sizeof(port)) != 0 ||

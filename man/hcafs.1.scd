@@ -24,6 +24,8 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	devices are hidden. It needs no root. Input, the terminal, signals and the
 	exit status pass through, and the tree lasts as long as _COMMAND_. A seccomp
 	supervisor answers verbs queries and RDMA netlink, unless told not to.
+	Where there can be none, *run* warns. It stops when _COMMAND_ stops as a
+	shell's job, and goes on when either is continued.
 
 *mount* [_HOST_] [*-f*|*--foreground*] [*-o* _OPTIONS_] _DIR_
 	Mounts on an empty folder, or over a dead mount, and returns once the tree
@@ -73,10 +75,13 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	Lists the built-in models, presets and scenarios, or prints one.
 
 *doctor*
-	Says what this machine lacks, and how to mend it.
+	Tries *mount* and *run*, and says what this machine lacks and how to mend it.
 
 *-m* or *--mount* names a mount. Its default is $HCAFS_MOUNT, which *run* and CDI
 set. *--help* and *--version* do the usual.
+
+Messages, tables, JSON and captures show control characters and bidirectional
+controls as escapes, as does all text written to a terminal.
 
 # HOST
 
@@ -109,7 +114,8 @@ set. *--help* and *--version* do the usual.
 	is 50us, the most 10ms, and 0 turns it off.
 
 *--log-level* debug|info|warning|error|off, *--log-file* _FILE_
-	Warnings go to standard error, or to syslog from a daemon. A file gets info
+	Warnings go to standard error, or to syslog from a daemon. Lines that a
+	pipe or terminal has no room for are dropped and counted. A file gets info
 	too.
 
 # THE MOUNT

@@ -29,23 +29,59 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
   return row.back();
 }
 
-// Returns the length in bytes of the first UTF-8 character of `text`, or 0 if it is invalid.
-std::size_t utf8_length(std::string_view text) {
+struct Character {
+  // In bytes; 0 if they are not UTF-8.
+  std::size_t length = 0;
+  unsigned point = 0;
+};
+
+Character first_character(std::string_view text) {
   const auto byte = [&](std::size_t at) -> unsigned {
     return at < text.size() ? static_cast<unsigned char>(text[at]) : 0xffU;
   };
   const unsigned lead = byte(0);
-  if (lead < 0x80) return 1;
-  if (lead < 0xc2 || lead > 0xf4) return 0;
+  if (lead < 0x80) return {1, lead};
+  if (lead < 0xc2 || lead > 0xf4) return {};
   const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
   unsigned point = lead & (0x7fU >> length);
   for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0) != 0x80) return 0;
+    if ((byte(at) & 0xc0) != 0x80) return {};
     point = point << 6 | (byte(at) & 0x3f);
   }
   const unsigned least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
   const bool surrogate = point >= 0xd800 && point < 0xe000;
-  return point >= least && point <= 0x10ffff && !surrogate ? length : 0;
+  return point >= least && point <= 0x10ffff && !surrogate ? Character{length, point} : Character();
+}
+
+// C0, DEL, C1, the line and paragraph separators, and Unicode's Bidi_Control.
+bool steers_display(unsigned point) {
+  return point < ' ' || (point >= 0x7f && point <= 0x9f) || point == 0x61c || point == 0x200e ||
+         point == 0x200f || (point >= 0x2028 && point <= 0x202e) ||
+         (point >= 0x2066 && point <= 0x2069);
+}
+
+// To the control language \xNN is a byte. To YAML it is a code point, and JSON has only \uNNNN.
+enum class Escapes : std::uint8_t { kBytes, kYaml, kJson };
+
+std::string with_escapes(std::string_view text, Escapes escapes, bool is_quoted) {
+  std::string escaped;
+  while (!text.empty()) {
+    const auto [length, point] = first_character(text);
+    const std::string_view bytes = text.substr(0, std::max<std::size_t>(length, 1));
+    const bool is_layout = !is_quoted && (point == '\n' || point == '\t');
+    if (is_quoted && (point == '\n' || point == '"' || point == '\\')) {
+      escaped += {'\\', point == '\n' ? 'n' : text.front()};
+    } else if (length > 0 && (is_layout || !steers_display(point))) {
+      escaped += bytes;
+    } else if (escapes == Escapes::kJson || (escapes == Escapes::kYaml && length > 1)) {
+      escaped += fmt::format("\\u{:04x}", length > 0 ? point : 0xfffdU);
+    } else {
+      for (const char byte : bytes)
+        escaped += fmt::format("\\x{:02x}", static_cast<unsigned char>(byte));
+    }
+    text.remove_prefix(bytes.size());
+  }
+  return is_quoted ? '"' + escaped + '"' : escaped;
 }
 
 }  // namespace
@@ -87,27 +123,20 @@ std::string join(std::span<const std::string> pieces, std::string_view separator
   return joined;
 }
 
-std::string in_quotes(std::string_view text) {
-  std::string escaped = "\"";
-  while (!text.empty()) {
-    const auto byte = static_cast<unsigned char>(text.front());
-    const std::size_t length = utf8_length(text);
-    if (byte == '\n') {
-      escaped += "\\n";
-    } else if (byte == '"' || byte == '\\') {
-      escaped += {'\\', text.front()};
-    } else if (byte < ' ' || byte == 0x7f || length == 0) {
-      escaped += fmt::format("\\x{:02x}", byte);
-    } else {
-      escaped += text.substr(0, length);
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return escaped + '"';
+std::string in_quotes(std::string_view text) { return with_escapes(text, Escapes::kBytes, true); }
+
+std::string in_yaml_quotes(std::string_view text) {
+  return with_escapes(text, Escapes::kYaml, true);
+}
+
+std::string printable(std::string_view text) { return with_escapes(text, Escapes::kBytes, false); }
+
+std::string printable_json(std::string_view json) {
+  return with_escapes(json, Escapes::kJson, false);
 }
 
 bool is_utf8(std::string_view text) {
-  while (!text.empty() && utf8_length(text) > 0) text.remove_prefix(utf8_length(text));
+  while (const std::size_t length = first_character(text).length) text.remove_prefix(length);
   return text.empty();
 }
 

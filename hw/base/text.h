@@ -26,6 +26,14 @@ std::string as_word(std::string_view text);
 // Quotes and truncates `text`, for an error message.
 std::string quoted_excerpt(std::string_view text);
 
+// Like `in_quotes`, for a YAML scalar.
+std::string in_yaml_quotes(std::string_view text);
+// Escapes all that could steer a terminal or reorder its text: control characters other than
+// newline and tab, bidirectional controls, and bytes that are not UTF-8. Quoting does so too.
+std::string printable(std::string_view text);
+// The same for a JSON document, whose value stays as it is.
+std::string printable_json(std::string_view json);
+
 bool is_utf8(std::string_view text);
 // Two digits for each byte.
 std::string in_hex(std::string_view bytes);

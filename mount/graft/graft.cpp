@@ -44,6 +44,9 @@ std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& direc
     if (!vanished)
       entries.push_back({directory + '/' + entry->path().filename().string(), kind, target});
   }
+  // To take a directory for unreadable for want of a descriptor would leave real devices in sight.
+  if (error.value() == EMFILE || error.value() == ENFILE || error.value() == ENOMEM)
+    throw files::filesystem_error("list", '/' + directory, error);
   if (error) return std::nullopt;
   std::sort(entries.begin(), entries.end(),
             [](const auto& a, const auto& b) { return a.path < b.path; });
@@ -96,6 +99,20 @@ Status hide_real_devices() {
   return {};
 }
 
+// The real /dev stays within reach for the sake of its ptmx. An outer run's whole tree is in it
+// too.
+Status hide_real_nodes() {
+  std::vector<std::string> names(std::begin(kOurDeviceDirectories),
+                                 std::end(kOurDeviceDirectories));
+  names.push_back(files::path(kGraftedMount).filename().string());
+  for (const std::string& name : names) {
+    const Status covered =
+        cover_with_tmpfs(fmt::format("/dev/{}/{}", kHostDevices, name), MS_RDONLY);
+    if (covered.code() != ENOENT) TRY(Status(covered));
+  }
+  return {};
+}
+
 // Replaces /dev with a tmpfs that holds the real entries and ours. It stays writable, since a
 // container runtime adds /dev/console later.
 Status rebuild_dev(const Descriptor& tree) {
@@ -103,6 +120,7 @@ Status rebuild_dev(const Descriptor& tree) {
   if (!entries) return failure(ENOENT, "there is no /dev to add to");
   const Descriptor real(
       open_tree(AT_FDCWD, "/dev", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
+  if (!real) return system_failure("cannot copy the mount of /dev");
   const Descriptor covered = TRY(Descriptor::open("/dev", O_PATH));
   TRY(cover_with_tmpfs("/dev", 0));
   const auto attach = [](const Descriptor& mount, const std::string& path) {
@@ -129,6 +147,7 @@ Status rebuild_dev(const Descriptor& tree) {
       if (mknod(path.c_str(), S_IFCHR, makedev(5, 2)) == 0 && chmod(path.c_str(), 0666) == 0)
         continue;
       TRY(attach(real, fmt::format("/dev/{}", kHostDevices)));
+      TRY(hide_real_nodes());
       files::create_symlink(fmt::format("{}/ptmx", kHostDevices), path);
     } else {
       if (entry.kind == fs::Kind::kDirectory) files::create_directory(path);

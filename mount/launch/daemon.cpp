@@ -39,6 +39,7 @@ Result<std::unique_ptr<Session>> mount_or_advise(fs::FileSystem& file_system,
 Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
                   const std::function<void()>& announce) {
   const Descriptor signals = catch_ending_signals();
+  if (!signals) return system_failure("signalfd");
   {
     const auto session = TRY(mount_or_advise(file_system, request));
     session->set_busy_poll(request.busy_poll);
@@ -57,8 +58,7 @@ Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
 }
 
 // Lets go of all that the caller may wait for: its terminal, its pipes and its folder.
-void detach_from_caller(const std::vector<int>& inherited) {
-  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+void detach_from_caller(const Descriptor& nothing, const std::vector<int>& inherited) {
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
     dup2(nothing.get(), standard);
   for (const int descriptor : inherited) close(descriptor);
@@ -76,6 +76,7 @@ std::vector<int> inherited_descriptors() {
 
 // The child reports through a pipe: one byte of errno, then the reason.
 Status serve_in_child(fs::FileSystem& file_system, const MountRequest& request) {
+  const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
   int ends[2] = {};
   if (pipe2(ends, O_CLOEXEC) != 0) return system_failure("pipe");
   Descriptor from_child(ends[0]);
@@ -87,7 +88,7 @@ Status serve_in_child(fs::FileSystem& file_system, const MountRequest& request) 
     setsid();
     const Status outcome =
         serve_here(file_system, request, [&, inherited = inherited_descriptors()] {
-          detach_from_caller(inherited);
+          detach_from_caller(nothing, inherited);
           static_cast<void>(to_parent.write_all(std::string(1, '\0')));
           to_parent.close();
         });
@@ -110,6 +111,7 @@ Status serve_in_child(fs::FileSystem& file_system, const MountRequest& request) 
 }  // namespace
 
 Status mount_and_serve(fs::FileSystem& file_system, const MountRequest& request) {
+  TRY(make_room_for_descriptors());
   MountRequest prepared = request;
   // Everyone can read a real sysfs. Only root may say so without the administrator's leave.
   const bool limits_users = join(request.options, ",").find("allow_root") != std::string::npos;

@@ -5,7 +5,6 @@
 #include <spdlog/spdlog.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -17,9 +16,11 @@
 #include <utility>
 
 #include "hw/base/process.h"
+#include "hw/base/text.h"
 #include "mount/fuse/session.h"
 #include "mount/graft/graft.h"
 #include "mount/launch/prerequisites.h"
+#include "mount/launch/signal_relay.h"
 #include "mount/supervisor/filter.h"
 #include "mount/supervisor/stand_ins.h"
 #include "mount/supervisor/supervisor.h"
@@ -37,18 +38,19 @@ struct DescriptorMessage {
                  .msg_control = control.data(),
                  .msg_controllen = control.size()};
 
-  void send(const Descriptor& socket, const Descriptor& handed) {
+  bool send(const Descriptor& socket, const Descriptor& handed) {
     const cmsghdr header{CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
     const int number = handed.get();
     std::memcpy(control.data(), &header, sizeof(header));
     std::memcpy(control.data() + sizeof(header), &number, sizeof(number));
     if (!handed) message.msg_controllen = 0;
-    sendmsg(socket.get(), &message, MSG_NOSIGNAL);
+    return sendmsg(socket.get(), &message, MSG_NOSIGNAL) > 0;
   }
 
-  // Nothing if the other end has gone.
+  // Nothing if the other end has gone, or its descriptor found no room.
   std::optional<Descriptor> receive(const Descriptor& socket) {
     if (recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC) <= 0) return std::nullopt;
+    if ((message.msg_flags & MSG_CTRUNC) != 0) return std::nullopt;
     int number = -1;
     if (message.msg_controllen > 0)
       std::memcpy(&number, control.data() + sizeof(cmsghdr), sizeof(number));
@@ -56,64 +58,19 @@ struct DescriptorMessage {
   }
 };
 
-// Takes over every signal, and gives the command the state that the launcher was started in.
-class SignalRelay {
- public:
-  SignalRelay() {
-    sigset_t all;
-    sigfillset(&all);
-    for (const int own_fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, own_fault);
-    pthread_sigmask(SIG_BLOCK, &all, &mask_);
-    // While it is ignored, a child leaves no status.
-    on_child_ = signal(SIGCHLD, SIG_DFL);
-    descriptor_ = Descriptor(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
-  }
-
-  [[nodiscard]] int descriptor() const { return descriptor_.get(); }
-
-  void restore() const {
-    static_cast<void>(signal(SIGCHLD, on_child_));
-    pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
-  }
-
-  // Gives the command's status once it has ended.
-  [[nodiscard]] std::optional<int> relay(pid_t command) const {
-    for (signalfd_siginfo info{}; read(descriptor(), &info, sizeof(info)) == sizeof(info);) {
-      const auto number = static_cast<int>(info.ssi_signo);
-      // What the terminal sends goes to the command as well, but for a hangup, which only the
-      // leader of a session gets.
-      const bool is_for_us_alone = info.ssi_code <= SI_USER
-                                       ? static_cast<pid_t>(info.ssi_pid) != getpid() &&
-                                             static_cast<pid_t>(info.ssi_pid) != command
-                                       : number == SIGHUP && getsid(0) == getpid();
-      if (is_for_us_alone && number != SIGCHLD) kill(command, number);
-    }
-    int status = 0;
-    // As process 1 of a container, we inherit orphans too.
-    for (pid_t child = 0;
-         (child = waitpid(getpid() == 1 ? -1 : command, &status, WNOHANG | WUNTRACED)) > 0;) {
-      if (child != command) continue;
-      if (!WIFSTOPPED(status)) return status;
-      // A shell with job control waits for us. Whoever sends SIGSTOP continues the command alone.
-      if (WSTOPSIG(status) != SIGSTOP) static_cast<void>(raise(SIGSTOP));
-    }
-    return std::nullopt;
-  }
-
- private:
-  sigset_t mask_{};
-  sighandler_t on_child_ = SIG_DFL;
-  Descriptor descriptor_;
-};
+Result<Descriptor> trap_calls_for(hw::Host& host) {
+  // The supervisor finds a caller's descriptors in /proc.
+  TRY(check_own_proc());
+  return trap_rdma_calls(host.world().spec.netlink);
+}
 
 // In the child, while the launcher serves the mount.
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
                        const Descriptor& launcher) {
   TRY(graft(tree));
-  Result<Descriptor> listener =
-      request.supervised ? trap_rdma_calls(host.world().spec.netlink) : Descriptor();
+  Result<Descriptor> listener = request.supervised ? trap_calls_for(host) : Descriptor();
   if (!listener) {
-    spdlog::info("verbs and RDMA netlink will not be answered: {}", listener.error().reason);
+    spdlog::warn("verbs and RDMA netlink will not be answered: {}", listener.error().reason);
     listener = Descriptor();
   }
   if (*listener) place_stand_ins(host);
@@ -121,8 +78,10 @@ Status prepare_command(hw::Host& host, const RunRequest& request, const Descript
     spdlog::warn("this machine's own RDMA devices may show through netlink: {}",
                  refused.error().reason);
   }
-  DescriptorMessage().send(launcher, *listener);
-  if (!DescriptorMessage().receive(launcher)) return failure(EPIPE, "the launcher has gone");
+  if (!DescriptorMessage().send(launcher, *listener))
+    return system_failure("cannot hand over the seccomp listener");
+  if (!DescriptorMessage().receive(launcher))
+    return failure(EPIPE, "the launcher could not start the supervisor");
   return {};
 }
 
@@ -154,8 +113,7 @@ void close_fuse_descriptors() {
 }
 
 // The command has its own. With ours open, the other end of a pipe would not see it close them.
-void release_inherited_descriptors() {
-  const Descriptor nothing(open("/dev/null", O_RDWR | O_CLOEXEC));
+void release_inherited_descriptors(const Descriptor& nothing) {
   for (const int descriptor : open_descriptors()) {
     if (descriptor != STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0)
       dup2(nothing.get(), descriptor);
@@ -165,16 +123,18 @@ void release_inherited_descriptors() {
 }  // namespace
 
 Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
+  const rlimit open_files = TRY(make_room_for_descriptors());
   TRY(check_fuse_device());
+  const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
   TRY(enter_private_namespaces());
-  const SignalRelay signals;
+  SignalRelay signals = TRY(SignalRelay::start());
   Descriptor tree;
   const auto session = TRY(Session::mount_detached(simulation, tree));
   session->set_busy_poll(request.busy_poll);
   int ends[2] = {};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
     return system_failure("socketpair");
-  const Descriptor to_command(ends[0]);
+  Descriptor to_command(ends[0]);
   Descriptor to_launcher(ends[1]);
 
   const pid_t launcher = getpid();
@@ -182,27 +142,31 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   if (command < 0) return system_failure("fork");
   if (command == 0) {
     close_fuse_descriptors();
+    to_command.close();
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != launcher) _exit(kLaunchFailed);
     if (const Status prepared = prepare_command(simulation.host(), request, tree, to_launcher);
         !prepared) {
-      fmt::print(stderr, "hcafs: {}\n", prepared.error().reason);
+      fmt::print(stderr, "hcafs: {}\n", printable(prepared.error().reason));
       _exit(kLaunchFailed);
     }
+    setrlimit(RLIMIT_NOFILE, &open_files);
     signals.restore();
     exec_command(request);
   }
   to_launcher.close();
-  release_inherited_descriptors();
+  release_inherited_descriptors(nothing);
 
   std::optional<Supervisor> supervisor;
   session->loop().watch(to_command.get(), [&] {
     session->loop().unwatch(to_command.get());
-    std::optional<Descriptor> listener = DescriptorMessage().receive(to_command);
-    if (listener && *listener)
-      supervisor.emplace(simulation.host(), *session, std::move(*listener));
+    // However this ends, the child must not be left waiting.
+    const Descriptor socket = std::move(to_command);
+    std::optional<Descriptor> listener = DescriptorMessage().receive(socket);
+    if (!listener) return;
+    if (*listener) supervisor.emplace(simulation.host(), *session, std::move(*listener));
     simulation.host().world().supervised = supervisor.has_value();
     if (request.on_start) request.on_start();
-    DescriptorMessage().send(to_command, {});
+    DescriptorMessage().send(socket, {});
   });
   std::optional<int> status;
   session->loop().watch(signals.descriptor(), [&] {

@@ -25,16 +25,29 @@ bool setting_is(const std::string& name, std::string_view value) {
   return text && trimmed(*text) == value;
 }
 
-Error no_namespaces(int code) {
+// With apparmor_restrict_unprivileged_userns, aa_profile_ns_perm() either refuses with EACCES, or
+// allows the namespace and moves the caller to a profile that has no capabilities in it.
+bool apparmor_refused(int unshare_code) {
+  if (!setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) return false;
+  const auto profile = read_file("/proc/self/attr/current");
+  return unshare_code == EACCES ||
+         (profile && profile->find("unprivileged_userns") != std::string::npos);
+}
+
+// `unshare_code` is 0 if a later step failed.
+Error no_namespaces(const Error& error, int unshare_code) {
   std::string_view fix =
       "run as root, or start the container with --cap-add SYS_ADMIN and no AppArmor profile";
-  if (setting_is("user/max_user_namespaces", "0"))
-    fix = "run sysctl user.max_user_namespaces=10000 as root";
-  if (setting_is("kernel/unprivileged_userns_clone", "0"))
+  if (unshare_code == ENOSPC) {
+    fix = setting_is("user/max_mnt_namespaces", "0")
+              ? "run sysctl user.max_mnt_namespaces=10000 as root"
+              : "run sysctl user.max_user_namespaces=10000 as root";
+  } else if (unshare_code == EPERM && setting_is("kernel/unprivileged_userns_clone", "0")) {
     fix = "run sysctl kernel.unprivileged_userns_clone=1 as root";
-  if (setting_is("kernel/apparmor_restrict_unprivileged_userns", "1"))
+  } else if (apparmor_refused(unshare_code)) {
     fix = "run sysctl kernel.apparmor_restrict_unprivileged_userns=0 as root";
-  return failure(code, "user namespaces are not available ({}): {}", errno_name(code), fix);
+  }
+  return failure(error.code, "user namespaces are not available ({}): {}", error.reason, fix);
 }
 
 Status write_own(const std::string& name, const std::string& text) {
@@ -44,21 +57,50 @@ Status write_own(const std::string& name, const std::string& text) {
 Status enter_user_namespace() {
   const std::string users = fmt::format("{0} {0} 1", geteuid());
   const std::string groups = fmt::format("{0} {0} 1", getegid());
-  if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) return system_failure("unshare");
-  TRY(write_own("setgroups", "deny"));
-  TRY(write_own("uid_map", users));
-  return write_own("gid_map", groups);
+  if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) {
+    const Error error = system_failure("unshare");
+    return no_namespaces(error, error.code);
+  }
+  Status mapped = write_own("setgroups", "deny");
+  if (mapped) mapped = write_own("uid_map", users).at("uid_map");
+  if (mapped) mapped = write_own("gid_map", groups).at("gid_map");
+  return mapped ? mapped : no_namespaces(mapped.error(), 0);
 }
 
 }  // namespace
 
 Status enter_private_namespaces() {
-  const int code = unshare(CLONE_NEWNS) == 0 ? 0 : enter_user_namespace().code();
-  if (code != 0) return no_namespaces(code);
+  if (unshare(CLONE_NEWNS) != 0) TRY(enter_user_namespace());
   return ::mount(nullptr, "/sys", nullptr, MS_REC | MS_SLAVE, nullptr) == 0 || errno == EINVAL ||
                  errno == ENOENT
              ? Status()
-             : no_namespaces(errno);
+             : no_namespaces(system_failure("mount"), 0);
+}
+
+Result<rlimit> make_room_for_descriptors() {
+  constexpr int kNeeded = 16;
+  rlimit given{};
+  if (getrlimit(RLIMIT_NOFILE, &given) != 0) return system_failure("getrlimit");
+  const rlimit raised{given.rlim_max, given.rlim_max};
+  const rlim_t limit = setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : given.rlim_cur;
+  int unused = 0;
+  int number = 0;
+  for (; unused < kNeeded; ++number) unused += fcntl(number, F_GETFD) < 0 ? 1 : 0;
+  if (static_cast<rlim_t>(number) <= limit) return given;
+  return failure(EMFILE, "a limit of {} open files is too low: raise ulimit -n to {} or more",
+                 limit, number);
+}
+
+Status check_own_proc() {
+  const std::string status = TRY(read_file("/proc/self/status"));
+  // NSpid has a column for each PID namespace from that of /proc down to ours.
+  for (const std::string& line : split(status, '\n')) {
+    if (line.starts_with("NSpid:") && split(line, '\t').size() > 2)
+      return failure(
+          ESRCH,
+          "/proc is that of another PID namespace: mount a new one, as unshare --mount-proc does");
+  }
+  return {};
 }
 
 Status check_mounting() {
@@ -91,6 +133,7 @@ Status check_allow_other() {
 Status check_fuse_device() {
   const int code = Descriptor::open("/dev/fuse", O_RDWR).code();
   if (code == 0) return {};
+  if (code == EMFILE || code == ENFILE) return system_failure("/dev/fuse", code);
   if (code == ENOENT || code == ENODEV) {
     return failure(
         code,

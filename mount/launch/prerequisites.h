@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/resource.h>
+
 #include "hw/base/result.h"
 
 // What a machine must offer. Each error names the fix.
@@ -11,6 +13,13 @@ Status check_fuse_device();
 Status check_mounting();
 // Checks that FUSE's allow_other is permitted: users other than root need user_allow_other.
 Status check_allow_other();
+
+// Checks that /proc knows processes by the numbers that we know them by.
+Status check_own_proc();
+
+// Raises the soft limit on open files to the hard one, and checks that it leaves enough to serve a
+// mount. Returns the limits as they were.
+Result<rlimit> make_room_for_descriptors();
 
 // Unshares the mount namespace, inside a new user namespace if the caller lacks the privilege. The
 // caller keeps its UID and GID.

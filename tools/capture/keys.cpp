@@ -21,7 +21,7 @@ std::string yaml_scalar(const std::string& text) {
                        std::isalnum(static_cast<unsigned char>(text.front())) != 0 &&
                        text.back() != ' ' && text.back() != ':' &&
                        text.find(": ") == std::string::npos && !same_word(text, "null");
-  return is_safe ? text : in_quotes(text);
+  return is_safe ? text : in_yaml_quotes(text);
 }
 
 std::string in_flow(const Keys& value);

@@ -16,6 +16,7 @@
 #include "hw/base/descriptor.h"
 #include "hw/topology/quantities.h"
 #include "tools/capture/anonymize.h"
+#include "tools/hcafs/logging.h"
 #include "tools/hcafs/progress.h"
 #include "tools/hcafs/subcommand.h"
 
@@ -89,7 +90,7 @@ class CaptureCommand : public Subcommand {
   void warn(const std::string& warning) {
     if (!warnings_.insert(warning).second || warnings_.size() > kMostWarnings) return;
     progress_.clear();
-    fmt::print(stderr, "hcafs: warning: {}\n", warning);
+    print_error("warning: " + warning);
   }
 
   std::optional<std::string> from_;

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "hw/base/text.h"
 #include "mount/graft/graft.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/subcommand.h"
@@ -44,7 +45,7 @@ class CdiCommand : public Subcommand {
     const Json spec = {{"cdiVersion", "0.5.0"},
                        {"kind", "hcafs.dev/rdma"},
                        {"devices", Json::array({{{"name", device}, {"containerEdits", edits}}})}};
-    TRY(print(spec.dump(2) + '\n'));
+    TRY(print(printable_json(spec.dump(2)) + '\n'));
     return 0;
   }
 

@@ -1,4 +1,5 @@
 #include "fs/control/words.h"
+#include "hw/base/text.h"
 #include "tools/hcafs/host_options.h"
 
 namespace hcafs::tools {
@@ -57,7 +58,7 @@ class CheckCommand : public Subcommand {
   }
 
   Result<int> run() override {
-    TRY(print(TRY(bad_input(check(file_.value_or(""))))));
+    TRY(print(printable(TRY(bad_input(check(file_.value_or("")))))));
     return 0;
   }
 

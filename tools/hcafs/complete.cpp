@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "fs/control/completion.h"
+#include "hw/base/text.h"
 #include "hw/data/built_in.h"
 #include "hw/dump/kinds.h"
 #include "hw/host/protocol_errors.h"
@@ -42,7 +43,10 @@ class CompleteCommand : public Subcommand {
     typed_ = rest.back();
     rest.pop_back();
     for (const std::string& offer : offers()) {
-      if (offer.starts_with(typed_)) TRY(print(offer + '\n'));
+      // A name that spans lines, or would steer the terminal, is not offered.
+      const bool is_shown =
+          printable(offer) == offer && offer.find_first_of("\n\t") == std::string::npos;
+      if (is_shown && offer.starts_with(typed_)) TRY(print(offer + '\n'));
     }
     return 0;
   }

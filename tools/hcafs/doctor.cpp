@@ -1,23 +1,72 @@
-#include <sys/prctl.h>
 
+#include <fcntl.h>
+#include <sys/wait.h>
+
+#include <boost/filesystem/operations.hpp>
+#include <csignal>
+#include <cstdlib>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "hw/base/descriptor.h"
+#include "hw/base/text.h"
 #include "mount/launch/prerequisites.h"
-#include "mount/supervisor/filter.h"
+#include "tools/hcafs/logging.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
 namespace {
 
-Status check_supervisor() {
-  // A seccomp filter needs either no_new_privs or CAP_SYS_ADMIN, which `run` has in its namespace.
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  const auto listener = mount::trap_rdma_calls(true);
-  return listener ? Status()
-                  : listener.error().at("run will serve sysfs, but not verbs or RDMA netlink");
+constexpr const char* kThisProgram = "/proc/self/exe";
+
+// Runs this program again. Its first line of complaint is the reason for a failure.
+Status try_hcafs(std::vector<std::string> words) {
+  words.insert(words.begin(), "hcafs");
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  int ends[2] = {};
+  if (pipe2(ends, O_CLOEXEC) != 0) return system_failure("pipe");
+  const Descriptor from_child(ends[0]);
+  Descriptor to_parent(ends[1]);
+  const pid_t child = fork();
+  if (child < 0) return system_failure("fork");
+  if (child == 0) {
+    dup2(to_parent.get(), STDERR_FILENO);
+    execv(kThisProgram, arguments.data());
+    print_error(system_failure(kThisProgram).reason);
+    _exit(kFailed);
+  }
+  to_parent.close();
+  const TextResult said = from_child.read_all();
+  int status = 0;
+  if (waitpid(child, &status, 0) == child && status == 0) return {};
+  const std::vector<std::string> lines = split(said ? *said : "", '\n');
+  if (lines.empty()) return failure(EIO, "hcafs {} ended without a word", words[1]);
+  std::string_view reason = lines.front();
+  for (const std::string_view prefix : {"hcafs: ", "warning: "}) {
+    if (reason.starts_with(prefix)) reason.remove_prefix(prefix.size());
+  }
+  return Error{EIO, std::string(reason)};
 }
+
+Status try_mounting() {
+  TRY(mount::check_mounting());
+  boost::system::error_code error;
+  std::string directory = (boost::filesystem::temp_directory_path(error) / "hcafs-XXXXXX").string();
+  if (error || mkdtemp(directory.data()) == nullptr)
+    return failure(ENOENT, "there is no folder to try it in: set TMPDIR");
+  Status outcome = try_hcafs({"mount", directory});
+  if (outcome) outcome = try_hcafs({"unmount", directory});
+  rmdir(directory.c_str());
+  return outcome;
+}
+
+Status try_running() { return try_hcafs({"run", "--no-supervisor", "--", kThisProgram, "probe"}); }
+
+Status try_supervising() { return try_hcafs({"run", "--", kThisProgram, "probe", "--supervised"}); }
 
 struct Prerequisite {
   std::string_view name;
@@ -26,13 +75,12 @@ struct Prerequisite {
   bool is_essential = true;
 };
 
-// The last two change the process, so they come last.
 constexpr Prerequisite kPrerequisites[] = {
     {"/dev/fuse", "mount, run", mount::check_fuse_device},
-    {"fusermount3 or root", "mount", mount::check_mounting},
+    {"fusermount3 or root", "mount", try_mounting},
     {"allow_other", "other users and containers", mount::check_allow_other, false},
-    {"user namespaces or root", "run", mount::enter_private_namespaces},
-    {"seccomp notification", "ibv_devinfo, rdma", check_supervisor, false},
+    {"user namespaces or root", "run", try_running},
+    {"seccomp notification", "ibv_devinfo, rdma", try_supervising, false},
 };
 
 class DoctorCommand : public Subcommand {
@@ -41,6 +89,8 @@ class DoctorCommand : public Subcommand {
 
   Result<int> run() override {
     std::vector<std::vector<std::string>> rows = {{"CHECK", "NEEDED FOR", "RESULT"}};
+    // While it is ignored, a child leaves no status.
+    static_cast<void>(signal(SIGCHLD, SIG_DFL));
     int status = 0;
     for (const Prerequisite& prerequisite : kPrerequisites) {
       const Status outcome = prerequisite.check();

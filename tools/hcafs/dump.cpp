@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/text.h"
 #include "hw/dump/adb.h"
 #include "hw/dump/dump_text.h"
 #include "hw/topology/quantities.h"
@@ -44,7 +45,7 @@ std::string segment_as_json(const hw::Segment& segment) {
   object["fields"] = fields_as_json(segment.fields());
   for (const auto& record : segment.menu_records())
     object["records"].push_back(fields_as_json(record));
-  return object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return printable_json(object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
 }
 
 class DumpCommand : public Subcommand {
@@ -121,7 +122,8 @@ class DumpCommand : public Subcommand {
       const std::string_view bytes(buffer_.data(), static_cast<std::size_t>(count));
       const Status fed =
           decoder_.feed(bytes, [&](const hw::Segment& segment) { return take(segment); });
-      TRY(print(std::exchange(output_, {})));
+      const std::string output = std::exchange(output_, {});
+      TRY(raw_ ? print_raw(output) : print(output));
       TRY(Status(fed).at(path));
       copied_ += bytes.size();
       if (isatty(STDOUT_FILENO) == 0)

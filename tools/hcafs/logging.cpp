@@ -1,35 +1,68 @@
 #include "tools/hcafs/logging.h"
 
-#include <fmt/format.h>
+#include <fcntl.h>
 #include <spdlog/sinks/base_sink.h>
-#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/sinks/syslog_sink.h>
 #include <spdlog/spdlog.h>
+#include <sys/stat.h>
 
+#include <atomic>
+#include <cstdio>
+#include <functional>
 #include <memory>
 #include <mutex>
 
 #include "hw/base/line_file.h"
 #include "hw/base/text.h"
+#include "tools/hcafs/lossy_writer.h"
 
 namespace hcafs::tools {
 namespace {
 
-class LogFile : public spdlog::sinks::base_sink<std::mutex> {
+std::atomic<bool> waits_for_reader = true;
+
+void write_standard_error(const std::string& line) {
+  static LossyWriter writer(STDERR_FILENO);
+  if (waits_for_reader) {
+    static_cast<void>(fputs(line.c_str(), stderr));
+  } else {
+    writer.write_line(line);
+  }
+}
+
+// Hands on each line of the log, made printable.
+class LineSink : public spdlog::sinks::base_sink<std::mutex> {
  public:
-  explicit LogFile(LineFile file) : file_(std::move(file)) {}
+  explicit LineSink(std::function<void(const std::string&)> take) : take_(std::move(take)) {}
 
  private:
   void sink_it_(const spdlog::details::log_msg& message) override {
     spdlog::memory_buf_t line;
     formatter_->format(message, line);
-    if (file_.status() && !file_.append({line.data(), line.size()}))
-      fmt::print(stderr, "hcafs: the log ends here: {}\n", file_.status().error().reason);
+    take_(printable({line.data(), line.size()}));
   }
   void flush_() override {}
 
-  LineFile file_;
+  std::function<void(const std::string&)> take_;
 };
+
+Result<spdlog::sink_ptr> file_sink(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode))) {
+    const auto stream =
+        std::make_shared<Descriptor>(TRY(Descriptor::open(path, O_WRONLY | O_NOCTTY)));
+    if (S_ISFIFO(status.st_mode) || isatty(stream->get()) != 0) {
+      const auto writer = std::make_shared<LossyWriter>(stream->get());
+      return std::make_shared<LineSink>(
+          [stream, writer](const std::string& line) { writer->write_line(line); });
+    }
+  }
+  const auto file = std::make_shared<LineFile>(TRY(LineFile::open(path, 0)));
+  return std::make_shared<LineSink>([file](const std::string& line) {
+    if (file->status() && !file->append(line))
+      print_error("the log ends here: " + file->status().error().reason);
+  });
+}
 
 void log_through(spdlog::sink_ptr sink, const std::string& pattern,
                  spdlog::level::level_enum level) {
@@ -42,8 +75,14 @@ void log_through(spdlog::sink_ptr sink, const std::string& pattern,
 
 }  // namespace
 
+void print_error(std::string_view reason) {
+  write_standard_error("hcafs: " + printable(reason) + '\n');
+}
+
+void stop_waiting_for_standard_error() { waits_for_reader = false; }
+
 void log_to_standard_error() {
-  log_through(std::make_shared<spdlog::sinks::stderr_sink_mt>(), "hcafs: %l: %v",
+  log_through(std::make_shared<LineSink>(write_standard_error), "hcafs: %l: %v",
               spdlog::level::warn);
 }
 
@@ -57,8 +96,7 @@ Status set_log_level(const std::string& level) {
 }
 
 Status log_to_file(const std::string& path) {
-  log_through(std::make_shared<LogFile>(TRY(LineFile::open(path, 0))),
-              "%Y-%m-%d %H:%M:%S.%e %l: %v", spdlog::level::info);
+  log_through(TRY(file_sink(path)), "%Y-%m-%d %H:%M:%S.%e %l: %v", spdlog::level::info);
   return {};
 }
 

@@ -1,11 +1,17 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <string_view>
 
 #include "hw/base/result.h"
 
 namespace hcafs::tools {
+
+// Writes "hcafs: reason" to standard error.
+void print_error(std::string_view reason);
+// From now on, lines that standard error has no room for are dropped. A process that serves a mount
+// and has blocked SIGTERM must not wait for a reader.
+void stop_waiting_for_standard_error();
 
 // Sends warnings and errors to standard error.
 void log_to_standard_error();

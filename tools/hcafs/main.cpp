@@ -38,7 +38,7 @@ int words_before_rest(int count, char** words) {
 }
 
 int report(const Subcommand& command, const Error& error) {
-  fmt::print(stderr, "hcafs: {}\n", error.reason);
+  print_error(error.reason);
   return error.code == kBadInput ? command.usage_status : command.failure_status;
 }
 
@@ -46,6 +46,9 @@ int run_program(int count, char** words) {
   CLI::App program("Simulates RDMA adapters, and shows them as Linux does.", "hcafs");
   program.set_version_flag("--version", "hcafs " HCAFS_VERSION);
   program.require_subcommand(1);
+  program.failure_message([](const CLI::App* app, const CLI::Error& error) {
+    return printable(CLI::FailureMessage::simple(app, error));
+  });
   program.footer("See hcafs(1), hcafs-topology(5) and hcafs-control(5).");
   auto& all = subcommands();
   std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a->name < b->name; });
@@ -60,7 +63,7 @@ int run_program(int count, char** words) {
     for (const auto& command : all) {
       if (!command->summary.empty()) names.emplace_back(command->name);
     }
-    fmt::print(stderr, "hcafs: {}\n", unknown("command", words[1], names).reason);
+    print_error(unknown("command", words[1], names).reason);
     return kBadUsage;
   }
   const bool takes_rest = chosen != all.end() && !(*chosen)->rest_name.empty();
@@ -94,7 +97,7 @@ int main(int count, char** words) {
   try {
     return hcafs::tools::run_program(count, words);
   } catch (const std::exception& error) {
-    static_cast<void>(fprintf(stderr, "hcafs: %s\n", error.what()));
+    hcafs::tools::print_error(error.what());
     return hcafs::tools::kFailed;
   }
 }

@@ -28,6 +28,7 @@ class MountCommand : public Subcommand {
       if (!request_.foreground && !host_.log_file) log_to_syslog();
       host_.start(*simulation);
     };
+    stop_waiting_for_standard_error();
     const Status served = mount::mount_and_serve(*simulation, request_);
     TRY(served.code() == EINVAL ? bad_input(served) : served);
     return 0;

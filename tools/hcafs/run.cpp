@@ -2,6 +2,7 @@
 
 #include "mount/launch/launcher.h"
 #include "tools/hcafs/host_options.h"
+#include "tools/hcafs/logging.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
@@ -26,6 +27,7 @@ class RunCommand : public Subcommand {
     const auto simulation = TRY(host_.load());
     const Duration busy_poll = TRY(host_.busy_poll_span());
     TRY(host_.open_trace(*simulation));
+    stop_waiting_for_standard_error();
     mount::exit_like(TRY(mount::run_grafted(
         *simulation, {rest, !unsupervised_, busy_poll, [&] { host_.start(*simulation); }})));
   }

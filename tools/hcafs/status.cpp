@@ -5,6 +5,7 @@
 
 #include "fs/root/status_report.h"
 #include "hw/base/descriptor.h"
+#include "hw/base/text.h"
 #include "hw/topology/quantities.h"
 #include "tools/hcafs/mount_option.h"
 
@@ -30,10 +31,10 @@ std::string format_status(const Json& report) {
     }
   }
   const double speed = report.at("speed");
-  std::string text =
-      fmt::format("Simulated time {:.3f} s, {}{}\n\n{}", report.at("time").get<double>(),
-                  cell(report.at("clock")), speed == 1 ? "" : fmt::format(", speed {}", speed),
-                  rows.size() > 1 ? format_table(rows) : "No devices.\n");
+  std::string text = fmt::format(
+      "Simulated time {:.3f} s, {}{}\n\n{}", report.at("time").get<double>(),
+      printable(cell(report.at("clock"))), speed == 1 ? "" : fmt::format(", speed {}", speed),
+      rows.size() > 1 ? format_table(rows) : "No devices.\n");
   rows = {{"FAULT", "HITS", "PATH"}};
   for (const Json& fault : report.at("faults"))
     rows.push_back(
@@ -71,11 +72,11 @@ class StatusCommand : public Subcommand {
       const std::string directory = TRY(mount_.directory());
       const std::string text = TRY(read_file(fmt::format("{}/{}", directory, fs::kStatusPath)));
       if (!watch_) {
-        TRY(print(json_ ? text : format_status(Json::parse(text))));
+        TRY(print(json_ ? printable_json(text) : format_status(Json::parse(text))));
         return 0;
       }
-      TRY(print(json_ ? Json::parse(text).dump() + '\n'
-                      : as_frame(format_status(Json::parse(text)))));
+      TRY(print_raw(json_ ? printable_json(Json::parse(text).dump()) + '\n'
+                          : as_frame(format_status(Json::parse(text)))));
       std::this_thread::sleep_for(std::chrono::seconds(1));
     }
   }

@@ -263,7 +263,8 @@ line in events.
 *ice init* _DEVICE_, ++
 *ice deinit* _DEVICE_
 	init reserves an auxiliary device id and RDMA's MSI-X vectors, and adds the
-	auxiliary device. deinit removes that device, and frees both.
+	auxiliary device. deinit removes that device, and frees both, unless RDMA is
+	off. init goes back to RoCE v2, and so does binding ice again.
 
 *ice plug* _DEVICE_, ++
 *ice unplug* _DEVICE_
@@ -281,8 +282,8 @@ line in events.
 
 *ice fault* _DEVICE_ _STEP_ [errno=_NAME_] [times=_N_] | clear
 	Fails a step, by default with ENOMEM. ice's steps are id, vectors, allocate,
-	add and qset. irdma's are control, runtime, register and filter, after which
-	the auxiliary device stays, unbound.
+	add and qset. irdma's are control, runtime and register, after which the
+	auxiliary device stays, unbound; and filter, which its probe ignores.
 
 *qset add* _DEVICE_ [tc=_N_] [handle=_N_]
 	Replies with the TEID. EINVAL if RDMA is off or the class is not in use.

@@ -120,11 +120,26 @@ These are mostly for models:
 *node_desc_writable*, *resource_dump*
 	true or false.
 
+*driver_node*
+	true gives each device a node /dev/DRIVER\_N, as hfi1 does.
+
 *auxiliary*
 	*rdma* and *ethernet*, each with the *name* and *driver* of an auxiliary device.
 
 *variants*
-	*vf*, *roce* and *iwarp*, each with the keys that differ in that role.
+	*vf*, *roce* and *iwarp*, each with the keys that differ in that role. Here
+	virtual functions get the names that udev gives them, and the "SM disabled"
+	bit that real ones have on InfiniBand:
+
+```
+version: 1
+devices:
+  - model: connectx-5
+    variants:
+      vf:
+        ethernet: {named_after_pf: true}
+        infiniband: {cap_mask: 0xa651ec48}
+```
 
 # A PORT
 
@@ -140,7 +155,11 @@ These are mostly for models:
 
 *lid*, *sm_lid*, *sm_sl*, *lid_mask_count*, *cap_mask*
 	The values of the sysfs files of those names. *unassigned_lid* is what lid
-	reads while the port has no LID.
+	reads while the port has no LID. A port that states no *lid* gets the lowest
+	free range of 2^lid_mask_count, aligned to that size, or LID 0 if none is left.
+
+*pma_cap_mask*
+	Bits of perfquery's CapMask, beside those that follow from the counters.
 
 *guid*, *subnet_prefix*, *mac*
 	The values from which GID 0 is derived.
@@ -156,6 +175,16 @@ These are mostly for models:
 *netdev*, *mtu*, *max_mtu*, *statistics*
 	The interface's name or pattern, or false; its MTU; and where its statistics
 	start, by name.
+
+*max_datagram_mtu*, *connected_mode*
+	IPoIB's largest MTU in datagram mode, by default 4092; and false to refuse
+	connected mode, as mlx5 does. A port with a larger *mtu* has connected mode
+	even so, and starts in it. Writing the netdev's mode moves the MTU: up to
+	*max_mtu* for connected, and down to this limit for datagram.
+
+*named_after_pf*
+	true names a virtual function's netdev as udev does: ens0v0 and ens0v1 under
+	ens0np0. Where that name is taken or too long, *netdev* applies.
 
 *counters*, *hw_counters*, *counter_directories*, *files*
 	See below.

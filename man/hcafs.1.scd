@@ -64,7 +64,7 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	It gives up on a file after *--timeout*, by default 5s. See capturing.md.
 
 *export* [_HOST_] _DIR_
-	Writes sys and dev/infiniband as plain files, into a new or empty folder.
+	Writes sys and dev, less rsc_dump, as plain files, into a new or empty folder.
 	Files whose read would fail are left out.
 
 *check* [*--topology* _FILE_|*--preset* _NAME_] _FILE_
@@ -125,7 +125,11 @@ sys/class, sys/devices, sys/bus, sys/dev
 	into the PCI tree, and the PCI and auxiliary buses.
 
 dev/infiniband
-	uverbsN, umadN, issmN and rdma_cm, as regular files.
+	uverbsN, umadN, issmN and rdma_cm, as regular files. by-ibdev and by-path hold
+	udev's links to each uverbsN.
+
+dev/hfi1\_N
+	One for each Omni-Path adapter. It opens, and does nothing more.
 
 dev/rsc_dump/_DEVICE_
 	The dump node.

@@ -1,12 +1,12 @@
 #include "fs/control/select.h"
 #include "hw/fabric/subnet_manager.h"
+#include <algorithm>
 
 namespace hcafs::fs {
 namespace {
 
 Result<hw::Lid> parse_lid(std::string_view text) {
-  constexpr hw::Lid kLastUnicast = 0xbfff;
-  return static_cast<hw::Lid>(TRY(parse_number(text, 1, kLastUnicast).at("the LID")));
+  return static_cast<hw::Lid>(TRY(parse_number(text, 1, hw::kLastUnicastLid).at("the LID")));
 }
 
 void note_lid_clash(Context& context, const hw::PortControl& port, hw::Lid lid) {
@@ -14,7 +14,11 @@ void note_lid_clash(Context& context, const hw::PortControl& port, hw::Lid lid) 
     for (const auto& [number, node] : device->numbers().mad) {
       const hw::DevicePort other{device, number};
       const bool is_same = device->function() == port.function() && number == port.number();
-      if (!is_same && other.transport() == hw::Transport::kInfiniBand && other.status().lid == lid)
+      const unsigned lmc = std::max(other.spec().lid_mask_count,
+                                    port.function()->spec().port(port.number()).lid_mask_count);
+      const hw::Lid base = other.status().lid;
+      if (!is_same && other.transport() == hw::Transport::kInfiniBand && hw::is_unicast(base) &&
+          base >> lmc == lid >> lmc)
         context.note("{} has LID {} too", device->function()->label(number), lid);
     }
   }

@@ -1,13 +1,17 @@
 #include "fs/dev/dev.h"
 
+#include "fs/dev/driver_nodes.h"
 #include "fs/dev/dump_nodes.h"
 #include "fs/dev/infiniband_nodes.h"
+#include "fs/dev/verbs_links.h"
 #include "fs/vfs/builders.h"
 
 namespace hcafs::fs {
 
 DirectoryPtr dev_directory(hw::Host& host) {
-  return directory_of({{"infiniband", infiniband_nodes(host)}, {"rsc_dump", dump_nodes(host)}});
+  const DirectoryPtr infiniband = merged({infiniband_nodes(host), verbs_links(host)});
+  return merged({directory_of({{"infiniband", infiniband}, {"rsc_dump", dump_nodes(host)}}),
+                 driver_nodes(host)});
 }
 
 }  // namespace hcafs::fs

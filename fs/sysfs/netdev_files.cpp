@@ -65,9 +65,9 @@ TextResult accept_alias(const Interface& /*net*/, std::string_view text) {
   return alias.empty() ? TextResult("") : line("{}", alias);
 }
 
-TextResult accept_mode(const Interface& /*net*/, std::string_view text) {
+Status store_mode(const Interface& net, std::string_view text) {
   if (text != "datagram\n" && text != "connected\n") return invalid("datagram or connected");
-  return std::string(text);
+  return net.host->change([&] { return net.netdev->set_connected_mode(text == "connected\n"); });
 }
 
 constexpr Row<Interface> kReceiveQueueRows[] = {
@@ -151,8 +151,11 @@ constexpr Row<Interface> kNetdevRows[] = {
     {.name = "phys_port_name", .show = show_port_name},
     {.name = "mode",
      .mode = 0644,
-     .text = "datagram\n",
-     .accept = accept_mode,
+     .show =
+         [](const Interface& net) {
+           return line("{}", net->is_connected_mode() ? "connected" : "datagram");
+         },
+     .store = store_mode,
      .present = is_ipoib},
     {.name = "pkey",
      .show = [](const Interface& net) { return line("0x{:04x}", net->pkey()); },

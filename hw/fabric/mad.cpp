@@ -59,6 +59,9 @@ constexpr Field kPortInfoFields[] = {{"prefix", 64, 64},
                                      {"subnet_timeout", 411, 5},
                                      {"response_time", 419, 5},
                                      {"speed_ext2", 449, 2},
+                                     {"speeds_ext2", 451, 2},
+                                     {"speeds_ext2_enabled", 453, 3},
+                                     {"cap_mask2", 480, 16},
                                      {"speed_ext", 496, 4},
                                      {"speeds_ext", 500, 4},
                                      {"speeds_ext_enabled", 507, 5}};
@@ -94,6 +97,14 @@ constexpr Field kExtendedCounters[] = {
     {"port_xmit_packets", 192, 64},      {"port_rcv_packets", 256, 64},
     {"unicast_xmit_packets", 320, 64},   {"unicast_rcv_packets", 384, 64},
     {"multicast_xmit_packets", 448, 64}, {"multicast_rcv_packets", 512, 64}};
+
+// The model knows no cause of an error, so one detail stands for the whole of each port counter.
+// Those with no name stay 0.
+constexpr Field kReceiveErrorDetails[] = {{"port_rcv_errors", 32, 16},
+                                          {"", 48, 16},
+                                          {"", 64, 16},
+                                          {"port_rcv_switch_relay_errors", 80, 16}};
+constexpr Field kDiscardDetails[] = {{"port_xmit_discards", 32, 16}};
 
 struct MadExchange {
   // The port that it arrives at.
@@ -137,6 +148,19 @@ std::pair<unsigned, unsigned> speed_bits(Speed speed) {
   return {1U << std::min(index, 2U), index < first_extended ? 0 : 1U << (index - first_extended)};
 }
 
+// The kernel's ib_port_capability_mask2_bits, for a port that can run at `best`.
+unsigned cap_mask2(const PortStatus& status, Speed best, bool has_two_lanes) {
+  constexpr std::uint32_t kHasMask2 = 0x8000;
+  constexpr unsigned kTwoLanes = 0x0010;
+  constexpr unsigned kHdr = 0x0020;
+  constexpr unsigned kNdr = 0x0400;
+  constexpr unsigned kExtendedSpeeds2 = 0x0800;
+  constexpr unsigned kXdr = 0x1000;
+  if ((status.cap_mask & kHasMask2) == 0) return 0;
+  return (has_two_lanes ? kTwoLanes : 0) | (best >= Speed::kHdr ? kHdr : 0) |
+         (best >= Speed::kNdr ? kNdr : 0) | (best >= Speed::kXdr ? kExtendedSpeeds2 | kXdr : 0);
+}
+
 MadStatus port_info(const MadExchange& mad) {
   const DevicePort port{mad.port.device,
                         mad.modifier % 256 == 0 ? mad.port.number : mad.modifier % 256};
@@ -144,7 +168,9 @@ MadStatus port_info(const MadExchange& mad) {
   const PortStatus status = port.status();
   const PortSpec& spec = port.spec();
   const auto [speed, extended] = speed_bits(status.rate.speed);
-  const auto [best, best_extended] = speed_bits(std::max(spec.rate.speed, status.rate.speed));
+  const Speed fastest = std::max(spec.rate.speed, status.rate.speed);
+  const auto [best, best_extended] = speed_bits(fastest);
+  const auto xdr_bit = [](Speed of) { return of == Speed::kXdr ? 2 : 0; };
   const auto up_to = [](unsigned bit) { return bit == 0 ? 0 : 2 * bit - 1; };
   const unsigned widths = 1U | width_code(spec.rate) | width_code(status.rate);
   Encoder<kPortInfoFields>(mad.answer)
@@ -171,7 +197,10 @@ MadStatus port_info(const MadExchange& mad) {
       .set("guid_cap", std::min(spec.gid_table, 255U))
       .set("subnet_timeout", kSubnetTimeout)
       .set("response_time", 16)
-      .set("speed_ext2", status.rate.speed == Speed::kXdr ? 2 : 0)
+      .set("speed_ext2", xdr_bit(status.rate.speed))
+      .set("speeds_ext2", xdr_bit(fastest))
+      .set("speeds_ext2_enabled", xdr_bit(fastest))
+      .set("cap_mask2", cap_mask2(status, fastest, spec.rate.lanes == 2 || status.rate.lanes == 2))
       .set("speed_ext", extended)
       .set("speeds_ext", up_to(best_extended))
       .set("speeds_ext_enabled", up_to(best_extended));
@@ -205,7 +234,8 @@ MadStatus class_port_info(const MadExchange& mad) {
   Encoder<kClassPortInfoFields>(mad.answer)
       .set("base_version", 1)
       .set("class_version", 1)
-      .set("cap_mask", width | (set.find("port_xmit_wait") ? kCountsWaits : 0))
+      .set("cap_mask",
+           width | (set.find("port_xmit_wait") ? kCountsWaits : 0) | mad.port.spec().pma_cap_mask)
       .set("response_time", 18);
   return MadStatus::kOk;
 }
@@ -252,18 +282,24 @@ constexpr MadAttribute kMadAttributes[] = {
     {"P_KeyTable", kSubnetClass, 0x16, pkey_table},
     {"ClassPortInfo", kPerformanceClass, 0x01, class_port_info},
     {"PortCounters", kPerformanceClass, 0x12, port_counters<kPortCounters>, true},
+    {"PortRcvErrorDetails", kPerformanceClass, 0x15, port_counters<kReceiveErrorDetails>, true},
+    {"PortXmitDiscardDetails", kPerformanceClass, 0x16, port_counters<kDiscardDetails>, true},
     {"PortCountersExtended", kPerformanceClass, 0x1d, port_counters<kExtendedCounters>, true},
 };
 
 bool answers_to(const DevicePort& port, Lid lid) {
   const unsigned ignored = port.spec().lid_mask_count;
-  return port.status().lid >> ignored == lid >> ignored;
+  const Lid own = port.status().lid;
+  return is_unicast(own) && is_unicast(lid) && own >> ignored == lid >> ignored;
 }
 
 // The host's ports are all on one subnet, and nothing else is.
-std::optional<DevicePort> port_at(Host& host, const DevicePort& from, Lid lid) {
+std::optional<DevicePort> port_at(Host& host, const DevicePort& from, Lid lid, bool is_smp) {
   constexpr Lid kPermissive = 0xffff;
-  if (lid == kPermissive || answers_to(from, lid)) return from;
+  // Only QP 0 works before a subnet manager has given an InfiniBand port its LID.
+  const bool needs_lid = !is_smp && from.transport() == Transport::kInfiniBand;
+  if (answers_to(from, lid) || (!needs_lid && (lid == kPermissive || lid == from.status().lid)))
+    return from;
   const auto is_on_subnet = [](const DevicePort& port) {
     return port.transport() == Transport::kInfiniBand && port.status().state == PortState::kActive;
   };
@@ -312,7 +348,7 @@ std::optional<DevicePort> mad_destination(Host& host, const DevicePort& from, Li
   const MadHeader field(request);
   if ((field.is_directed() && field["hop_count"] > 0) || (field["method"] & kResponse) != 0)
     return std::nullopt;
-  return port_at(host, from, lid);
+  return port_at(host, from, lid, field.is_directed() || field["class"] == kSubnetClass);
 }
 
 std::string mad_name(std::string_view request) {

@@ -108,6 +108,10 @@ struct LineWriter {
     if (change.netdev.is_ipoib())
       journal.record(change.netdev.name(), change.netdev.is_up() ? "netdev up" : "netdev down");
   }
+  void operator()(const event::IpoibModeChanged& change) const {
+    journal.record(change.netdev.name(),
+                   change.netdev.is_connected_mode() ? "mode connected" : "mode datagram");
+  }
   void operator()(const event::SubnetManagerChanged& change) const {
     journal.record("sm", change.running ? "up" : "down");
   }

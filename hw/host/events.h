@@ -84,6 +84,9 @@ struct NetdevRenamed {
 struct NetdevFlagsChanged {
   const Netdev& netdev;
 };
+struct IpoibModeChanged {
+  const Netdev& netdev;
+};
 struct CarrierChanged {
   const Netdev& netdev;
 };
@@ -121,7 +124,7 @@ struct Event {
                event::ResetBegan, event::ResetEnded, event::DriverStep, event::DeviceAdded,
                event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
                event::QpDestroyed, event::PortChanged, event::NetdevAdded, event::NetdevRemoved,
-               event::NetdevRenamed, event::NetdevFlagsChanged, event::CarrierChanged,
+               event::NetdevRenamed, event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged,
                event::SubnetManagerChanged, event::CounterAdjusted, event::FaultSet,
                event::FaultsCleared, event::ClockPaused, event::ClockResumed, event::ClockSpeedSet,
                event::ScheduledLineFailed>

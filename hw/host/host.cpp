@@ -63,6 +63,7 @@ Result<PciFunctionPtr> Host::install(const DeviceSpecPtr& spec, std::optional<Pc
 
 Status Host::discover(std::uint64_t serial) {
   InstalledFunction& installed = installed_.at(serial);
+  if (installed.location) slots_.rescan_above(*installed.location);
   installed.function =
       std::make_shared<PciFunction>(world_, installed.spec, installed.identity, installed.location);
   auto* make_driver = make_plain_driver;
@@ -76,10 +77,12 @@ Status Host::discover(std::uint64_t serial) {
 }
 
 void Host::remove(const PciFunctionPtr& function) {
+  if (function->is_gone()) return;
   if (function->pci() && !function->driver) {
     for (const PciFunctionPtr& child : inventory_.behind(function->pci().value().address)) {
       if (!child->pci().value().physical) remove(child);
     }
+    return inventory_.remove_function(function);
   }
   const auto entry = serial_of_.extract(function.get());
   if (!entry) return;

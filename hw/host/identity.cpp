@@ -15,7 +15,7 @@ void IdentitySource::reserve(const DeviceSpec& spec) {
   for (const PortSpecPtr& port : spec.ports) {
     if (port->guid) taken_.insert(port->guid->value);
     if (port->mac) taken_.insert(port->mac->value);
-    if (port->lid) stated_lids_.insert(*port->lid);
+    if (port->lid) lids_.reserve(*port->lid, port->lid_mask_count);
   }
 }
 
@@ -46,9 +46,7 @@ Identity IdentitySource::make(const DeviceSpec& spec, std::optional<Guid> card) 
     if (stated.lid) {
       port.lid = *stated.lid;
     } else if (stated.link_layer == LinkLayer::kInfiniBand) {
-      do {
-        port.lid = static_cast<Lid>(lids_.take());
-      } while (stated_lids_.contains(port.lid));
+      port.lid = lids_.take(stated.lid_mask_count);
     }
     taken_.insert(port.mac.value);
     identity.ports.push_back(port);
@@ -62,7 +60,8 @@ void IdentitySource::release(const DeviceSpec& spec, const Identity& identity) {
   for (std::size_t at = 0; at < identity.ports.size(); ++at) {
     const PortIdentity& port = identity.ports[at];
     if (!spec.ports[at]->mac) taken_.erase(port.mac.value);
-    if (!spec.ports[at]->lid && port.lid != 0) lids_.give_back(port.lid);
+    if (!spec.ports[at]->lid && port.lid != 0)
+      lids_.give_back(port.lid, spec.ports[at]->lid_mask_count);
   }
 }
 

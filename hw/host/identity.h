@@ -1,11 +1,11 @@
 #pragma once
 
 #include <optional>
-#include <set>
 #include <unordered_set>
 #include <vector>
 
 #include "hw/base/numbers.h"
+#include "hw/host/lid_pool.h"
 #include "hw/host/spec.h"
 
 namespace hcafs::hw {
@@ -30,7 +30,7 @@ class IdentitySource {
 
   // Keeps the values that `spec` states from being made for anything else.
   void reserve(const DeviceSpec& spec);
-  void reserve_lid(Lid lid) { stated_lids_.insert(lid); }
+  void reserve_lid(Lid lid, std::uint8_t lmc) { lids_.reserve(lid, lmc); }
   // `card` is the system image GUID of the card that the function joins.
   Identity make(const DeviceSpec& spec, std::optional<Guid> card);
   void release(const DeviceSpec& spec, const Identity& identity);
@@ -39,8 +39,7 @@ class IdentitySource {
   PortIdentity next(const DeviceSpec& spec);
 
   std::uint32_t serial_;
-  NumberPool lids_{2};
-  std::set<Lid> stated_lids_;
+  LidPool lids_;
   // GUIDs and MACs that are stated or in use.
   std::unordered_set<std::uint64_t> taken_;
 };

@@ -19,6 +19,23 @@ auto value_in(const Map& map, const typename Map::key_type& key) {
   return found == map.end() ? typename Map::mapped_type() : found->second;
 }
 
+// What udev calls a virtual function's netdev: ens0v1 for the second one of ens0np0. Empty if the
+// port does not ask for that, or the kernel would not take the name.
+std::string name_after_pf(const PciFunction& function, PortNumber port) {
+  const auto& location = function.pci();
+  if (!function.spec().port(port).named_after_pf || !location || !location->physical) return {};
+  const PciFunction& physical = *location->physical;
+  const NetdevPtr parent = physical.netdev(port);
+  if (!parent) return {};
+  std::string name = parent->name();
+  if (const auto port_name = parent->phys_port_name();
+      port_name && name.ends_with('n' + *port_name))
+    name.resize(name.size() - port_name->size() - 1);
+  const std::uint32_t first = physical.pci().value().address.devfn + physical.vf_offset();
+  name += fmt::format("v{}", location->address.devfn - first);
+  return check_netdev_name(name) ? name : std::string();
+}
+
 }  // namespace
 
 std::vector<DevicePtr> Inventory::devices() const {
@@ -40,6 +57,14 @@ DevicePtr Inventory::verbs_device(std::uint32_t number) const {
 std::optional<DevicePort> Inventory::mad_port(std::uint32_t number) const {
   DevicePort port = state_.with([&](const State& state) { return value_in(state.by_mad, number); });
   return port.device ? std::optional(std::move(port)) : std::nullopt;
+}
+
+std::vector<std::string> Inventory::driver_nodes() const {
+  return state_.with([](const State& state) { return values_of(state.driver_node_of); });
+}
+
+DevicePtr Inventory::driver_node(std::string_view name) const {
+  return state_.with([&](const State& state) { return state.driver_nodes.find(name); });
 }
 
 std::vector<NetdevPtr> Inventory::netdevs() const {
@@ -166,6 +191,15 @@ void Inventory::remove_function(const PciFunctionPtr& function) {
   world_.emit({event::FunctionChanged{*function, event::Action::kRemove}});
 }
 
+// hfi1 names both the device and the node after its unit number.
+void Inventory::add_driver_node(State& state, const DevicePtr& device, const std::string& name) {
+  const std::string prefix = device->spec().driver + '_';
+  const bool is_unit = parse_index(name, prefix) && !state.driver_nodes.find(name);
+  const std::string node = is_unit ? name : *state.driver_nodes.choose(prefix + "%d");
+  state.driver_nodes.add(node, device);
+  state.driver_node_of[device->numbers().index] = node;
+}
+
 Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr spec) {
   const DevicePtr added = TRY(state_.with([&](State& state) -> Result<DevicePtr> {
     const std::string chosen = TRY(state.devices.choose(spec->name));
@@ -182,6 +216,7 @@ Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr 
     for (const auto& [port, number] : device->numbers().mad) state.by_mad[number] = {device, port};
     state.by_index[device->numbers().index] = device;
     state.devices.add(chosen, device);
+    if (device->spec().driver_node) add_driver_node(state, device, chosen);
     function->attached_.with([&](PciFunction::Attached& now) { now.device = device; });
     return device;
   }));
@@ -201,6 +236,8 @@ void Inventory::unregister_device(PciFunction& function) {
     });
     state.by_index.erase(device->numbers().index);
     state.devices.remove(name);
+    if (const auto node = state.driver_node_of.extract(device->numbers().index))
+      state.driver_nodes.remove(node.mapped());
     if (const auto verbs = device->numbers().verbs) {
       state.by_verbs.erase(*verbs);
       state.verbs_numbers.give_back(*verbs);
@@ -246,8 +283,11 @@ Status Inventory::rename(const NetdevPtr& netdev, const std::string& name) {
 
 Status Inventory::register_netdev(const PciFunctionPtr& function, PortNumber port) {
   const DeviceSpec& spec = function->spec();
+  const std::string preferred = name_after_pf(*function, port);
   const NetdevPtr added = TRY(state_.with([&](State& state) -> Result<NetdevPtr> {
-    const std::string name = TRY(state.netdevs.choose(spec.port(port).netdev));
+    const bool is_free = !preferred.empty() && !state.netdevs.find(preferred);
+    const std::string name =
+        TRY(state.netdevs.choose(is_free ? preferred : spec.port(port).netdev));
     const bool is_first = function->attached_.with(
         [&](PciFunction::Attached& now) { return now.had_netdev.insert(port).second; });
     const auto netdev =

@@ -22,6 +22,9 @@ class Inventory {
   [[nodiscard]] DevicePtr indexed_device(std::uint32_t index) const;
   [[nodiscard]] DevicePtr verbs_device(std::uint32_t number) const;
   [[nodiscard]] std::optional<DevicePort> mad_port(std::uint32_t number) const;
+  // The names that drivers have in /dev, such as hfi1_0. A rename of the device leaves them alone.
+  [[nodiscard]] std::vector<std::string> driver_nodes() const;
+  [[nodiscard]] DevicePtr driver_node(std::string_view name) const;
 
   [[nodiscard]] std::vector<NetdevPtr> netdevs() const;
   [[nodiscard]] NetdevPtr netdev(std::string_view name) const;
@@ -66,6 +69,9 @@ class Inventory {
     std::map<std::uint32_t, DevicePtr> by_index;
     std::map<std::uint32_t, DevicePtr> by_verbs;
     std::map<std::uint32_t, DevicePort> by_mad;
+    Names<Device> driver_nodes;
+    // By the device's index.
+    std::map<std::uint32_t, std::string> driver_node_of;
     NumberPool verbs_numbers;
     NumberPool mad_numbers;
     std::uint32_t registrations = 0;
@@ -78,6 +84,7 @@ class Inventory {
     std::set<std::string> pci_drivers;
   };
 
+  static void add_driver_node(State& state, const DevicePtr& device, const std::string& name);
   Status register_netdev(const PciFunctionPtr& function, PortNumber port);
   static Parent parent_of(const PciLocation& location);
   [[nodiscard]] std::vector<PciFunctionPtr> children_of(const Parent& parent) const;

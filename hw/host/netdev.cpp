@@ -4,6 +4,8 @@
 #include <net/if.h>
 #include <net/if_arp.h>
 
+#include <algorithm>
+
 #include "hw/base/bytes.h"
 #include "hw/host/port_control.h"
 
@@ -41,7 +43,10 @@ Netdev::Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::
       is_first_(is_first),
       baseline_(std::make_shared<MeterBaseline>(function_, port)) {
   const bool on = should_have_carrier();
-  state_.set({.name = std::move(name), .carrier = {on, on ? 1U : 0U}, .announced_up = is_up()});
+  state_.set({.name = std::move(name),
+              .carrier = {on, on ? 1U : 0U},
+              .connected_mode = is_ipoib() && mtu() > spec().max_datagram_mtu,
+              .announced_up = is_up()});
 }
 
 std::uint16_t Netdev::type() const { return is_ipoib() ? ARPHRD_INFINIBAND : ARPHRD_ETHER; }
@@ -138,16 +143,35 @@ CounterGroupPtr Netdev::statistics() {
   });
 }
 
+std::uint32_t Netdev::max_mtu() const {
+  if (!is_ipoib() || is_connected_mode()) return spec().max_mtu;
+  return std::min(spec().max_mtu, spec().max_datagram_mtu);
+}
+
 Status Netdev::check_mtu(std::uint64_t mtu) const {
-  constexpr std::uint64_t kLeast = 68;
-  if (mtu < kLeast || mtu > spec().max_mtu)
-    return invalid("the MTU of {} is {} to {}", name(), kLeast, spec().max_mtu);
-  return {};
+  const bool is_datagram = is_ipoib() && !is_connected_mode();
+  // ETH_MIN_MTU, to which ipoib_change_mtu adds IPOIB_ENCAP_LEN.
+  const std::uint64_t least = is_datagram ? 72 : 68;
+  if (mtu >= least && mtu <= max_mtu()) return {};
+  return invalid("the MTU of {} is {} to {}{}", name(), least, max_mtu(),
+                 is_datagram ? " in datagram mode" : "");
 }
 
 Status Netdev::set_mtu(std::uint64_t mtu) {
   TRY(check_mtu(mtu));
   PortControl(function_, port_).set_mtu(static_cast<std::uint32_t>(mtu));
+  return {};
+}
+
+Status Netdev::set_connected_mode(bool connected) {
+  if (connected == is_connected_mode()) return {};
+  // A stated MTU that only connected mode allows shows that the host has that mode, as mlx5 does
+  // with ipoib_enhanced=0.
+  if (connected && !spec().connected_mode && spec().mtu <= spec().max_datagram_mtu)
+    return invalid("{} has only datagram mode", name());
+  state_.with([&](State& state) { state.connected_mode = connected; });
+  function_->world().emit({event::IpoibModeChanged{*this}});
+  PortControl(function_, port_).set_mtu(connected ? max_mtu() : std::min(mtu(), max_mtu()));
   return {};
 }
 

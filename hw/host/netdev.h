@@ -41,6 +41,9 @@ class Netdev : public Component {
   // Of IPoIB, whose parent interface is a full member of the port's first partition.
   [[nodiscard]] std::uint16_t pkey() const;
 
+  // Of IPoIB: IPOIB_FLAG_ADMIN_CM, which is clear in datagram mode.
+  [[nodiscard]] bool is_connected_mode() const { return state_.get().connected_mode; }
+
   // IFF_UP.
   [[nodiscard]] bool is_up() const;
   // The IFF_ bits of net_device.flags, which lacks IFF_RUNNING and IFF_LOWER_UP.
@@ -58,6 +61,8 @@ class Netdev : public Component {
   void set_up(bool up);
   [[nodiscard]] Status check_mtu(std::uint64_t mtu) const;
   Status set_mtu(std::uint64_t mtu);
+  // As ipoib_set_mode, which also sets the MTU.
+  Status set_connected_mode(bool connected);
   // Brings the carrier in line with the port.
   void follow_port();
 
@@ -70,11 +75,14 @@ class Netdev : public Component {
     Carrier carrier;
     // An Ethernet netdev has this in its port's LinkCauses instead.
     bool ipoib_down = false;
+    bool connected_mode = false;
     // is_up() as of the last event.
     bool announced_up = true;
   };
 
   [[nodiscard]] bool should_have_carrier() const;
+  // In the present mode.
+  [[nodiscard]] std::uint32_t max_mtu() const;
 
   PciFunctionPtr function_;
   PortNumber port_;

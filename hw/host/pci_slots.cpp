@@ -36,16 +36,24 @@ void PciSlots::reserve(const DeviceSpec& spec) {
 }
 
 PciFunctionPtr PciSlots::bridge_at(PciAddress address, PciFunctionPtr above, int numa_node) {
-  if (users_.contains(address)) return inventory_.function(address);
+  if (PciFunctionPtr present = inventory_.function(address)) return present;
   DeviceSpecPtr& spec = bridge_specs_[numa_node];
   if (!spec) spec = root_port_spec(numa_node);
-  if (above) ++users_.at(above->pci().value().address);
+  // One that was removed is still in the machine, and counted.
+  const bool is_new = users_.try_emplace(address, 0).second;
+  if (is_new && above) ++users_.at(above->pci().value().address);
   auto bridge = std::make_shared<PciFunction>(world_, spec, Identity(),
                                               PciLocation{address, std::move(above)});
-  users_[address] = 0;
   occupied_.insert(address);
   inventory_.add_function(bridge);
   return bridge;
+}
+
+void PciSlots::rescan_above(PciLocation& location) {
+  if (!location.bridge || !location.bridge->is_gone()) return;
+  PciLocation above = location.bridge->pci().value();
+  rescan_above(above);
+  location.bridge = bridge_at(above.address, above.bridge, location.bridge->spec().numa_node);
 }
 
 Result<PciLocation> PciSlots::occupy(PciLocation location) {
@@ -114,7 +122,8 @@ void PciSlots::give_back(const PciLocation& location) {
     if (--users_.at(address) > 0) return;
     users_.erase(address);
     occupied_.erase(address);
-    inventory_.remove_function(bridge);
+    if (const PciFunctionPtr present = inventory_.function(address))
+      inventory_.remove_function(present);
     if (const auto slot = slot_of_bridge_.extract(address)) {
       free_slots_[std::max(bridge->spec().numa_node, 0)].give_back(slot.mapped());
     }

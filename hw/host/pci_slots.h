@@ -23,6 +23,8 @@ class PciSlots {
   // Beside `sibling`, as the card's next function, if there is one.
   Result<PciLocation> take(const DeviceSpec& spec, const PciFunction* sibling);
   Result<PciLocation> take_virtual(const PciFunctionPtr& physical, std::uint32_t index);
+  // Finds the removed bridges above `location` again, and points it at those that are there now.
+  void rescan_above(PciLocation& location);
   // A bridge goes with the last function behind it.
   void give_back(const PciLocation& location);
 

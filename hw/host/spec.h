@@ -24,6 +24,10 @@ constexpr std::size_t kMaxDeviceName = 63;
 constexpr std::size_t kMaxNetdevName = 15;
 constexpr int kMaxNumaNodes = 64;
 
+constexpr Lid kLastUnicastLid = 0xbfff;
+constexpr std::uint8_t kMaxLidMaskCount = 7;
+constexpr bool is_unicast(Lid lid) { return lid != 0 && lid <= kLastUnicastLid; }
+
 // A file that the simulation knows only by its content.
 struct FileSpec {
   enum class Kind : std::uint8_t { kFile, kLink, kDirectory, kAbsent };
@@ -76,6 +80,8 @@ struct PortSpec {
   std::uint8_t lid_mask_count = 0;
   std::uint8_t sm_sl = 0;
   std::uint32_t cap_mask = 0;
+  // Bits of the performance agent's CapabilityMask, beside those that follow from the counters.
+  std::uint16_t pma_cap_mask = 0;
 
   std::optional<Guid> guid;
   std::optional<Mac> mac;
@@ -89,8 +95,13 @@ struct PortSpec {
 
   // A name, or a pattern with %d; empty for none.
   std::string netdev;
+  // On a virtual function, udev's name comes before `netdev`.
+  bool named_after_pf = false;
   std::uint32_t mtu = 1500;
   std::uint32_t max_mtu = 9000;
+  // Of IPoIB: IPOIB_UD_MTU, and IPOIB_CM_SUPPORTED.
+  std::uint32_t max_datagram_mtu = 4092;
+  bool connected_mode = true;
   // Where the netdev's statistics start.
   std::map<std::string, std::uint64_t> statistics;
 
@@ -146,6 +157,8 @@ struct DeviceSpec {
   // False for a copy of a host whose values have lost their last newline.
   bool newlines = true;
   bool resource_dump = false;
+  // The driver has a node of its own for each device, such as /dev/hfi1_0.
+  bool driver_node = false;
   // mlx5's partial refresh of hw_counters.
   bool first_counter_renews = false;
 

@@ -76,7 +76,11 @@ Status Ice::init() {
 
 Status Ice::reserve_and_plug() {
   TRY(attempt(IceStep::kVectors));
-  state_.with([&](State& state) { state.reserved_vectors = rdma_vectors(); });
+  state_.with([&](State& state) {
+    state.reserved_vectors = rdma_vectors();
+    // ice_init_rdma sets IIDC_RDMA_PROTOCOL_ROCEV2, whatever devlink chose before.
+    if (std::exchange(state.was_initialised, true)) state.protocol = config_.default_protocol;
+  });
   host_.record(fmt::format("init id={} vectors={}", state().id.value_or(0), rdma_vectors()));
   return plug();
 }
@@ -92,6 +96,10 @@ void Ice::release() {
 }
 
 void Ice::deinit() {
+  if (state().rdma) remove();
+}
+
+void Ice::remove() {
   unplug();
   release();
 }

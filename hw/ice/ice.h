@@ -71,7 +71,9 @@ class Ice {
     std::uint32_t cpus = 0;
     // The function's MSI-X vectors, which the LAN and RDMA share.
     std::uint32_t vectors = 0;
+    // What the host has chosen at the start, and what each later init goes back to.
     Protocol protocol = Protocol::kRoce;
+    Protocol default_protocol = Protocol::kRoce;
     bool rdma = true;
   };
 
@@ -85,6 +87,7 @@ class Ice {
     bool rdma = true;
     Protocol protocol = Protocol::kRoce;
     std::optional<std::uint32_t> id;
+    bool was_initialised = false;
     std::uint32_t reserved_vectors = 0;
     bool filter = false;
     Qos qos;
@@ -101,7 +104,10 @@ class Ice {
   Ice& operator=(const Ice&) = delete;
 
   Status init();
+  // As ice_deinit_rdma, which does nothing while RDMA is off.
   void deinit();
+  // For when the driver goes: frees everything, even while RDMA is off.
+  void remove();
   Status plug();
   // Waits for a running handler; none starts afterwards.
   void unplug();

@@ -21,7 +21,7 @@ class IceDriver : public Driver {
   }
 
   void remove() override {
-    ice_.deinit();
+    ice_.remove();
     host_.inventory().unregister_netdevs(*function_.lock(), LinkLayer::kEthernet);
   }
 
@@ -38,11 +38,14 @@ class IceDriver : public Driver {
   static Ice::Config config(const PciFunction& function) {
     constexpr std::uint32_t kMostFunctionsWithRdma = 4;
     const DeviceSpec& spec = function.spec();
-    return {.address = function.pci().value().address,
-            .cpus = function.world().spec.cpus,
-            .vectors = spec.pci.value().vectors,
-            .protocol = spec.node_type == NodeType::kRnic ? Protocol::kIwarp : Protocol::kRoce,
-            .rdma = spec.functions <= kMostFunctionsWithRdma};
+    const bool is_iwarp = spec.node_type == NodeType::kRnic;
+    return {
+        .address = function.pci().value().address,
+        .cpus = function.world().spec.cpus,
+        .vectors = spec.pci.value().vectors,
+        .protocol = is_iwarp ? Protocol::kIwarp : Protocol::kRoce,
+        .default_protocol = is_iwarp && !spec.variant("roce") ? Protocol::kIwarp : Protocol::kRoce,
+        .rdma = spec.functions <= kMostFunctionsWithRdma};
   }
 
   IceHost hooks(PciAddress address) {

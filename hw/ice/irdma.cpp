@@ -16,10 +16,8 @@ Status Irdma::probe() {
   TRY(ice_.attempt(IceStep::kRuntime));
   TRY(ice_.attempt(IceStep::kRegister));
   TRY(ice_.host().register_rdma(function.protocol));
-  if (Status filtered = ice_.set_filter(ice_.vsi(), true); !filtered) {
-    ice_.host().unregister_rdma();
-    return filtered;
-  }
+  // irdma_probe ignores what ice_rdma_update_vsi_filter returns.
+  static_cast<void>(ice_.set_filter(ice_.vsi(), true));
   state_.set(probed);
   return {};
 }

@@ -182,6 +182,10 @@ constexpr Key<Draft> kDeviceKeys[] = {
      [](Draft& draft, const Yaml& value) {
        return assign(draft.spec.resource_dump, value.boolean());
      }},
+    {"driver_node",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.driver_node, value.boolean());
+     }},
     {"refresh",
      [](Draft& draft, const Yaml& value) {
        return assign(draft.spec.first_counter_renews, value.word(kRefreshes, "kind of refresh"));

@@ -105,12 +105,14 @@ constexpr Key<PortSpec> kPortKeys[] = {
     {"sm_lid", [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_lid); }},
     {"lid_mask_count",
      [](PortSpec& port, const Yaml& value) {
-       return value.read_number(port.lid_mask_count, 0, 7);
+       return value.read_number(port.lid_mask_count, 0, kMaxLidMaskCount);
      }},
     {"sm_sl",
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_sl, 0, 31); }},
     {"cap_mask",
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.cap_mask); }},
+    {"pma_cap_mask",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.pma_cap_mask); }},
     {"guid", [](PortSpec& port, const Yaml& value) { return assign(port.guid, read_guid(value)); }},
     {"mac", read_mac},
     {"subnet_prefix",
@@ -133,10 +135,22 @@ constexpr Key<PortSpec> kPortKeys[] = {
     {"pkeys", read_pkeys},
     {"netdev",
      [](PortSpec& port, const Yaml& value) { return read_netdev(port.netdev, value, true); }},
+    {"named_after_pf",
+     [](PortSpec& port, const Yaml& value) {
+       return assign(port.named_after_pf, value.boolean());
+     }},
     {"mtu",
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.mtu, 68, 65535); }},
     {"max_mtu",
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.max_mtu, 68, 65535); }},
+    {"max_datagram_mtu",
+     [](PortSpec& port, const Yaml& value) {
+       return value.read_number(port.max_datagram_mtu, 72, 65535);
+     }},
+    {"connected_mode",
+     [](PortSpec& port, const Yaml& value) {
+       return assign(port.connected_mode, value.boolean());
+     }},
     {"statistics", read_statistics},
     {"counters", [](PortSpec& port,
                     const Yaml& value) { return read_counters(port.counters, "counters", value); }},

@@ -95,7 +95,8 @@ TEST_F(HotPlugRace, EventsResetsAndPluggingLeaveNothingBehind) {
   EXPECT_EQ(ctl("plug e810"), "irdma0 ca00:01:00.0\n");
   EXPECT_EQ(read("/debug/ca00:01:00.0/aux_id") + read("/debug/ca00:01:00.0/rdma_vectors"),
             "1\n20\n");
-  EXPECT_THAT(list("/dev/infiniband"), ElementsAre("rdma_cm", "umad0", "uverbs0"));
+  EXPECT_THAT(list("/dev/infiniband"),
+              ElementsAre("by-ibdev", "by-path", "rdma_cm", "umad0", "uverbs0"));
 }
 
 }  // namespace

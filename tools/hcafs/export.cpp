@@ -40,7 +40,11 @@ Status copy_node(fs::Vfs& vfs, const fs::DentryPtr& dentry, const boost::filesys
 Status copy_tree(fs::Vfs& vfs, const boost::filesystem::path& to) {
   TRY(copy_node(vfs, fs::child_of(vfs.root(), "sys"), to / "sys"));
   if (mkdir((to / "dev").c_str(), 0777) != 0) return system_failure((to / "dev").string());
-  return copy_node(vfs, TRY(fs::resolve(vfs.root(), "dev/infiniband")), to / "dev/infiniband");
+  const auto nodes = TRY(fs::children_of(vfs, fs::child_of(vfs.root(), "dev")));
+  for (const fs::DentryPtr& node : nodes) {
+    if (node->name != "rsc_dump") TRY(copy_node(vfs, node, to / "dev" / node->name));
+  }
+  return {};
 }
 
 class ExportCommand : public Subcommand {

@@ -3,6 +3,7 @@ base: ib-core
 driver: hfi1
 name: hfi1_%d
 verbs_abi: 2
+driver_node: true
 oui: 0x001175
 node_desc: localhost
 hw_counters: hfi1-device
@@ -28,6 +29,7 @@ ethernet: null
 infiniband:
   rate: 4X EDR
   cap_mask: 0x00410020
+  max_datagram_mtu: 10236
   gid_table: 5
   pkey_table: 16
   pkeys: [0x8001, 0x7fff, 0xffff]

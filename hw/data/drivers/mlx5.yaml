@@ -16,6 +16,9 @@ files:
 infiniband:
   cap_mask: 0xa651e848
   unassigned_lid: 0xffff
+  pma_cap_mask: 0x4800
+  # Enhanced IPoIB has only datagram mode.
+  connected_mode: false
   down_rate: 4X SDR
   gid_table: 8
   pkey_table: 128

@@ -35,7 +35,7 @@ TEST_F(IceTest, TheRdmaDeviceExistsBecauseTheProbeRan) {
 
 TEST_F(IceTest, EachStepCanFailLeakNothingAndBeRetried) {
   for (const std::string step :
-       {"id", "vectors", "allocate", "add", "control", "runtime", "register", "filter"}) {
+       {"id", "vectors", "allocate", "add", "control", "runtime", "register"}) {
     const bool is_ices = step == "id" || step == "vectors" || step.starts_with('a');
     ctl("ice deinit 3b:00.0");
     ctl("ice fault 3b:00.0 " + step + " times=1");
@@ -45,13 +45,48 @@ TEST_F(IceTest, EachStepCanFailLeakNothingAndBeRetried) {
         << step;
     EXPECT_EQ(state("aux_id rdma_vectors filter irdma_bound"), is_ices ? "0 0 off 0" : "1 20 off 0")
         << step;
-    EXPECT_THAT(list("/dev/infiniband"), ElementsAre("rdma_cm", "umad1", "uverbs1"));
+    EXPECT_THAT(list("/dev/infiniband"),
+                ElementsAre("by-ibdev", "by-path", "rdma_cm", "umad1", "uverbs1"));
     EXPECT_THAT(read("/events"), HasSubstr("step " + step + " failed"));
     EXPECT_EQ(is_ices ? refusal("ice init 3b:00.0")
                       : write("/sys/bus/auxiliary/drivers/irdma/bind", "ice.roce.1"),
               "");
     EXPECT_EQ(on_the_bus(), "ice.roce.1 ice.roce.2 | irdma0 irdma1");
   }
+}
+
+TEST_F(IceTest, TheProbeOutlivesAFailedFilter) {
+  for (const char* line : {"ice deinit 3b:00.0", "ice fault 3b:00.0 filter", "ice init 3b:00.0"})
+    ctl(line);
+  EXPECT_EQ(on_the_bus(), "ice.roce.1 ice.roce.2 | irdma0 irdma1");
+  EXPECT_EQ(state("filter irdma_bound"), "off 1");
+  EXPECT_THAT(read("/events"), HasSubstr("step filter failed"));
+}
+
+TEST_F(IceTest, IwarpOutlastsAResetButNotANewInit) {
+  load("devices: [{model: e810, protocol: iwarp, pci: '3b:00.0'}]");
+  ctl("reset irdma0 takes=1s");
+  ctl("clock advance 1s");
+  EXPECT_EQ(on_the_bus(), "ice.iwarp.1 | irdma0");
+  ctl("ice deinit 3b:00.0");
+  ctl("ice init 3b:00.0");
+  EXPECT_EQ(on_the_bus() + read("irdma0/node_type"), "ice.roce.1 | irdma01: CA\n");
+  for (const char* line : {"protocol irdma0 iwarp", "unbind 3b:00.0", "bind 3b:00.0"}) ctl(line);
+  EXPECT_EQ(on_the_bus(), "ice.roce.1 | irdma0");
+}
+
+TEST_F(IceTest, DeinitDoesNothingWhileRdmaIsOff) {
+  ctl("ice rdma 3b:00.0 off");
+  ctl("ice deinit 3b:00.0");
+  EXPECT_EQ(state("aux_id rdma_vectors"), "1 20");
+  ctl("unplug 3b:00.0");
+  ctl("plug e810");
+  EXPECT_EQ(on_the_bus(), "ice.roce.1 ice.roce.2 | irdma0 irdma1");
+}
+
+TEST_F(IceTest, InitTakesFewerVectorsThanItWants) {
+  load("devices: [{model: e810, pci: {address: '3b:00.0', vectors: 12}}]");
+  EXPECT_EQ(state("rdma_vectors irdma_bound"), "8 1");
 }
 
 TEST_F(IceTest, TheProtocolDecidesTypeGidsAndKeys) {

@@ -1,0 +1,34 @@
+#include "hw/host/lid_pool.h"
+
+namespace hcafs::hw {
+
+void LidPool::reserve(Lid lid, std::uint8_t lmc) {
+  const std::uint32_t base = std::uint32_t{lid} >> lmc << lmc;
+  for (std::uint32_t at = 0; at < 1U << lmc; ++at) reserved_.set(base + at);
+}
+
+bool LidPool::is_free(std::uint32_t base, std::uint32_t count) const {
+  // LID 1 is the subnet manager's.
+  if (base < 2) return false;
+  for (std::uint32_t lid = base; lid < base + count; ++lid) {
+    if (reserved_[lid] || taken_[lid]) return false;
+  }
+  return true;
+}
+
+Lid LidPool::take(std::uint8_t lmc) {
+  const std::uint32_t count = 1U << lmc;
+  for (std::uint32_t& base = lowest_free_.at(lmc); base <= kLastUnicastLid; base += count) {
+    if (!is_free(base, count)) continue;
+    for (std::uint32_t at = 0; at < count; ++at) taken_.set(base + at);
+    return static_cast<Lid>(base);
+  }
+  return 0;
+}
+
+void LidPool::give_back(Lid base, std::uint8_t lmc) {
+  for (std::uint32_t at = 0; at < 1U << lmc; ++at) taken_.reset(base + at);
+  lowest_free_ = {};
+}
+
+}  // namespace hcafs::hw

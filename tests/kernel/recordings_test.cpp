@@ -45,8 +45,8 @@ TEST(KernelComparison, AcceptsWhatIsListedAndNothingElse) {
   const TempDir temp;
   const std::string real = temp.write("real.txt", "# up\na 1\npid 7\n# down\na 1\n");
   const auto verdict = [&](const std::string& rules, const std::string& ours) {
-    const Outcome outcome = compared(temp.write("rules", "in real.txt\n" + rules), real,
-                                     temp.write("ours", ours));
+    const Outcome outcome =
+        compared(temp.write("rules", "in real.txt\n" + rules), real, temp.write("ours", ours));
     return std::to_string(outcome.status) + ' ' + outcome.out + outcome.err;
   };
   const std::string rules = "# Why.\n~ (?<=pid )\\d+\n- up | a 1\n+ up | * 2\n";
@@ -55,7 +55,8 @@ TEST(KernelComparison, AcceptsWhatIsListedAndNothingElse) {
   EXPECT_THAT(verdict(rules, "# up\na 1\npid 8\n# down\na 1\n"),
               StartsWith("1 rules:4: accepts nothing"));
   EXPECT_THAT(verdict("", ""), StartsWith("1 - up | # up\n"));
-  EXPECT_THAT(verdict("- up | a 1\n", ""), HasSubstr("rules:2: a rule needs an in line, and a reason"));
+  EXPECT_THAT(verdict("- up | a 1\n", ""),
+              HasSubstr("rules:2: a rule needs an in line, and a reason"));
 }
 
 }  // namespace

@@ -133,8 +133,8 @@ def rename_beside_a_second_device() -> None:
     step("second device",
          "ip link add d0 type dummy; ip link set d0 address 52:54:00:00:00:02;"
          "rdma link add rxe1 type rxe netdev d0",
-         "hcafs ctl plug rxe name=rxe1 'ports=[{netdev: d0}]' > /dev/null;"
-         "echo 0x1002 > /sys/class/net/d0/flags")
+         "hcafs ctl plug rxe name=rxe1 > /dev/null;"
+         "echo 0x1002 > /sys/class/net/$(cat /sys/class/infiniband/rxe1/parent)/flags")
     fd = os.open(STATE, os.O_RDONLY)
     step("rename by rdma", "rdma dev set rxe0 name roce9")
     print("  open file after rename:", attempt(lambda: os.pread(fd, 99, 0)), path_of(fd))
@@ -205,8 +205,7 @@ def delete_while_open() -> None:
         "umad register": lambda: fcntl.ioctl(umad, IB_USER_MAD_REGISTER_AGENT, agent),
     })
     step("add again", "rdma link add rxe0 type rxe netdev eth9",
-         "hcafs ctl plug rxe name=rxe0 'ports=[{netdev: eth9, mac: \"52:54:00:12:34:56\","
-         " addresses: [192.0.2.13, 192.0.2.15]}]' > /dev/null")
+         "hcafs ctl plug rxe name=rxe0 > /dev/null")
     print("  old file:", attempt(lambda: os.pread(unread, 99, 0)),
           "; rdma dev:", shell("rdma dev | cut -d: -f1,2 | xargs"))
 

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2317  # The functions are called by name.
 # The checks of tools/test-in-guest. Each function named check_* runs in a shell of its own, in the
 # order of the names, and stops at its first failure. Emulation is slow, so keep them short.
 : "${HCAFS_GUEST:?this changes the machine, so run it with tools/test-in-guest}"

@@ -3,7 +3,7 @@
 set -eu
 : "${HCAFS_GUEST:?this changes the machine, so run it with tools/guest}"
 
-modprobe -a crc32_generic ib_uverbs ib_umad rdma_ucm rdma_rxe veth 8021q
+modprobe -a crc32_generic ib_uverbs ib_umad rdma_ucm rdma_rxe veth dummy 8021q
 ip link add eth9 address 52:54:00:12:34:56 type veth peer name peer9 address 52:54:00:12:34:57
 ip link set peer9 up
 ip link set eth9 up

@@ -151,7 +151,8 @@ devices:
 	disabled, init or armed.
 
 *down_state*, *down_phys_state*, *down_rate*
-	What the driver shows while the link is down.
+	What the driver shows while the link is down. With *down_rate: null*
+	the rate stays as it was.
 
 *lid*, *sm_lid*, *sm_sl*, *lid_mask_count*, *cap_mask*
 	The values of the sysfs files of those names. *unassigned_lid* is what lid
@@ -225,6 +226,9 @@ keys are:
 *in_place_of*
 	The contents show only while the simulated file would give this text, or the
 	errno of this name.
+
+A *lifespan* that is stated as a number from 0 to 10000 sets that of its cache,
+and takes writes.
 
 Names of files and counters expand braces as a shell does, without nesting. A
 backslash escapes the next character.

@@ -147,6 +147,7 @@ debug/_PCI-ADDRESS_/
 
 hw_counters, ib_stats and stats each have a cache, which holds for the
 milliseconds of simulated time in its *lifespan* file. counters has none.
+*rdma statistic* overwrites the cached values, and leaves their age alone.
 
 These take writes as in the kernel: node_desc, lifespan, a netdev's mtu and
 flags, a function's sriov_numvfs, remove, rescan and reset, and a driver's bind

@@ -2,18 +2,58 @@
 
 #include <array>
 #include <cstdint>
+#include <optional>
+#include <span>
 #include <string>
 
+#include "hw/host/codes.h"
 #include "hw/host/spec.h"
+#include "hw/queues/resources.h"
 
 namespace hcafs::fs {
 
-constexpr std::uint32_t kMaxWorkRequests = 32768;
-constexpr std::uint32_t kMaxCompletions = 4194303;
+// The limits of struct ib_device_attr. The defaults are mlx5's.
+struct DeviceLimits {
+  std::uint64_t mr_size = ~0ULL;
+  std::uint64_t page_sizes = ~0xfffULL;
+  std::uint32_t qp = hw::kMaxQps;
+  std::uint32_t qp_wr = 32768;
+  std::uint32_t sge = 30;
+  std::uint32_t sge_rd = 30;
+  std::uint32_t cq = 1 << 24;
+  std::uint32_t cqe = 4194303;
+  std::uint32_t mr = 1 << 24;
+  std::uint32_t pd = 1 << 23;
+  std::uint32_t qp_rd_atom = hw::kResponderResources;
+  std::uint32_t res_rd_atom = hw::kResponderResources * hw::kMaxQps;
+  std::uint32_t qp_init_rd_atom = hw::kResponderResources;
+  // enum ib_atomic_cap.
+  std::uint32_t atomic_cap = 1;
+  std::uint32_t mw = 1 << 24;
+  std::uint32_t mcast_grp = 1 << 21;
+  std::uint32_t mcast_qp_attach = 240;
+  std::uint32_t ah = 0x7fffffff;
+  std::uint32_t srq = 1 << 23;
+  std::uint32_t srq_wr = 32767;
+  std::uint32_t srq_sge = 31;
+  // Where it is not the length of a port's table.
+  std::optional<std::uint16_t> pkeys;
+  std::uint8_t ack_delay = 16;
+  std::uint32_t message_size = 1 << 30;
+};
+
+// A counter with IB_STAT_FLAG_OPTIONAL. While enabled, it counts the same packets as `source` in
+// hw_counters.
+struct OptionalCounter {
+  std::string_view name;
+  std::string_view source;
+};
 
 // All that verbs and netlink say differently from one RDMA driver to the next.
 struct DriverAbi {
   std::string_view name;
+  // A capture names only this, if the RDMA driver has no model.
+  std::string_view pci_driver;
   // enum rdma_driver_id, by which libibverbs chooses its provider.
   std::uint32_t id = 0;
   // RDMA_NLDEV_ATTR_DEV_PROTOCOL, where it does not follow from the transport.
@@ -27,8 +67,27 @@ struct DriverAbi {
   };
   // Its provider opens no context without a protection domain of its own.
   bool needs_pd = false;
+  // enum ib_device_cap_flags, and the same where the first port is InfiniBand, if that differs.
+  // With neither, the flags are those that most drivers of the transport have.
+  std::optional<std::uint64_t> flags;
+  std::optional<std::uint64_t> infiniband_flags;
+  DeviceLimits limits;
+  // Where it is neither the PCI vendor nor the vendor's OUI.
+  std::optional<std::uint32_t> vendor_id;
+  // In place of the PCI revision.
+  bool hw_ver_is_subsystem = false;
+  // What it takes off a netdev's MTU for active_mtu.
+  std::uint32_t header_bytes = hw::kRoceHeaderBytes;
+  // ib_port_attr.ip_gids, on a RoCE port.
+  bool reports_ip_gids = true;
+  // max_vl_num on a port that is not InfiniBand.
+  std::uint8_t virtual_lanes = 0;
+  // ib_device.use_cq_dim, as it is registered.
+  bool adaptive_moderation = false;
+  std::span<const OptionalCounter> optional_counters;
 
   [[nodiscard]] std::uint64_t packed_fw_ver(const std::string& fw_ver) const;
+  [[nodiscard]] std::uint64_t capabilities(const hw::DeviceSpec& spec) const;
 };
 
 // Plain defaults for a driver that is not in the table.

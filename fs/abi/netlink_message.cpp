@@ -9,6 +9,21 @@ namespace {
 
 constexpr std::size_t aligned(std::size_t size) { return (size + 3) / 4 * 4; }
 
+struct TakenAttribute {
+  unsigned type;
+  std::string_view value;
+};
+
+// Takes the next whole attribute off `rest`.
+std::optional<TakenAttribute> take_attribute(std::string_view& rest) {
+  constexpr unsigned kTypeBits = 0x3fff;
+  const auto header = from_bytes<nlattr>(rest);
+  if (header.nla_len < sizeof(header) || header.nla_len > rest.size()) return std::nullopt;
+  const std::string_view value = rest.substr(sizeof(header), header.nla_len - sizeof(header));
+  rest.remove_prefix(std::min(rest.size(), aligned(header.nla_len)));
+  return TakenAttribute{header.nla_type & kTypeBits, value};
+}
+
 }  // namespace
 
 NetlinkAttributes& NetlinkAttributes::bytes(unsigned type, std::string_view value) {
@@ -30,13 +45,9 @@ std::optional<NetlinkRequest> NetlinkRequest::take(std::string_view& datagram) {
 bool NetlinkRequest::is_dump() const { return (flags & NLM_F_DUMP) != 0; }
 
 Result<std::string_view> NetlinkRequest::attribute(unsigned wanted) const {
-  constexpr unsigned kTypeBits = 0x3fff;
-  for (std::string_view rest = whole.substr(sizeof(nlmsghdr)); rest.size() >= sizeof(nlattr);) {
-    const auto header = from_bytes<nlattr>(rest);
-    if (header.nla_len < sizeof(header) || header.nla_len > rest.size()) break;
-    if ((header.nla_type & kTypeBits) == wanted)
-      return rest.substr(sizeof(header), header.nla_len - sizeof(header));
-    rest.remove_prefix(std::min(rest.size(), aligned(header.nla_len)));
+  std::string_view rest = whole.substr(sizeof(nlmsghdr));
+  while (const auto each = take_attribute(rest)) {
+    if (each->type == wanted) return each->value;
   }
   return invalid("attribute {} is missing", wanted);
 }
@@ -51,6 +62,24 @@ Result<std::uint32_t> NetlinkRequest::number(unsigned wanted) const {
 Result<std::string> NetlinkRequest::text(unsigned wanted) const {
   const std::string_view value = TRY(attribute(wanted));
   return std::string(value.substr(0, value.find('\0')));
+}
+
+Result<bool> NetlinkRequest::flag(unsigned wanted) const {
+  const std::string_view value = TRY(attribute(wanted));
+  if (value.size() != 1 || from_bytes<std::uint8_t>(value) > 1)
+    return invalid("attribute {} is neither 0 nor 1", wanted);
+  return value[0] != 0;
+}
+
+Result<std::vector<std::uint32_t>> NetlinkRequest::numbers(unsigned wanted) const {
+  std::string_view rest = TRY(attribute(wanted));
+  std::vector<std::uint32_t> values;
+  while (const auto each = take_attribute(rest)) {
+    if (each->value.size() != sizeof(std::uint32_t))
+      return invalid("attribute {} holds more than 32-bit numbers", wanted);
+    values.push_back(from_bytes<std::uint32_t>(each->value));
+  }
+  return values;
 }
 
 std::vector<std::string> NetlinkRequest::reply(

@@ -13,6 +13,9 @@ namespace hcafs::fs {
 // The attributes of a netlink message, as they are being put together.
 class NetlinkAttributes {
  public:
+  // The most that `nested` can hold, with room to spare: an attribute's length has 16 bits.
+  static constexpr std::size_t kMostNestedBytes = 60'000;
+
   template <typename T>
   NetlinkAttributes& number(unsigned type, std::type_identity_t<T> value) {
     return bytes(type, to_bytes(value));
@@ -50,6 +53,11 @@ struct NetlinkRequest {
   [[nodiscard]] Result<std::string_view> attribute(unsigned wanted) const;
   [[nodiscard]] Result<std::uint32_t> number(unsigned wanted) const;
   [[nodiscard]] Result<std::string> text(unsigned wanted) const;
+  // An 8-bit attribute, which must be 0 or 1.
+  [[nodiscard]] Result<bool> flag(unsigned wanted) const;
+  // The 32-bit numbers that are nested in it, of whatever type.
+  [[nodiscard]] Result<std::vector<std::uint32_t>> numbers(unsigned wanted) const;
+  [[nodiscard]] bool has(unsigned wanted) const { return static_cast<bool>(attribute(wanted)); }
 
   // The datagrams that answer it: the messages and the end of a dump, or an error, or an
   // acknowledgement if one is wanted.

@@ -11,7 +11,7 @@ namespace hcafs::fs {
 
 struct NetlinkSender {
   std::uint32_t port_id = 0;
-  // It may rename devices and read raw resources, as CAP_NET_ADMIN may on a real host.
+  // It may change settings and read raw resources, as CAP_NET_ADMIN may on a real host.
   bool is_owner = false;
 };
 

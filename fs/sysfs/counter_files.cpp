@@ -16,7 +16,7 @@ class CounterDirectory : public Directory {
   }
 
   [[nodiscard]] NodePtr find(std::string_view name) const override {
-    if (queried && name == kLifespan) return lifespan();
+    if (queried && name == kLifespan) return std::make_shared<LifespanFile>(group_);
     const auto index = group_->set().find(name);
     return index ? std::make_shared<CounterFile>(group_, *index) : nullptr;
   }
@@ -30,15 +30,6 @@ class CounterDirectory : public Directory {
   }
 
  private:
-  [[nodiscard]] NodePtr lifespan() const {
-    const auto store = [group = group_](std::string_view text) -> Status {
-      const std::chrono::milliseconds span(TRY(parse_kernel_int(text, 10)));
-      return group->cache()->set_lifespan(span);
-    };
-    return attribute(
-        0644, [group = group_] { return line("{}", group->cache()->lifespan().count()); }, store);
-  }
-
   hw::CounterGroupPtr group_;
 };
 
@@ -46,6 +37,15 @@ class CounterDirectory : public Directory {
 
 TextResult CounterFile::show(const HardwareQuery& query) const {
   return std::to_string(TRY(group_->read(index_, query))) + '\n';
+}
+
+TextResult LifespanFile::show(const HardwareQuery& /*query*/) const {
+  return line("{}", cache().lifespan().count());
+}
+
+Attribute::Stored LifespanFile::store(std::string_view text) const {
+  TRY(group_->set_lifespan(std::chrono::milliseconds(TRY(parse_kernel_int(text, 10)))));
+  return std::optional<std::string>();
 }
 
 DirectoryPtr counter_directory(hw::CounterGroupPtr group) {

@@ -20,6 +20,19 @@ class CounterFile : public Attribute {
   std::size_t index_;
 };
 
+// The `lifespan` of a group that has a cache.
+class LifespanFile : public Attribute {
+ public:
+  explicit LifespanFile(hw::CounterGroupPtr group) : Attribute(0644), group_(std::move(group)) {}
+
+  [[nodiscard]] TextResult show(const HardwareQuery& query) const override;
+  [[nodiscard]] Stored store(std::string_view text) const override;
+  [[nodiscard]] const hw::StatsCache& cache() const { return *group_->cache(); }
+
+ private:
+  hw::CounterGroupPtr group_;
+};
+
 // A file for each counter, and `lifespan` if there is a cache. Passes null through.
 DirectoryPtr counter_directory(hw::CounterGroupPtr group);
 

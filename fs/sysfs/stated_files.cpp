@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "fs/sysfs/counter_files.h"
 #include "fs/vfs/builders.h"
 
 namespace hcafs::fs {
@@ -28,7 +29,23 @@ class FilteredAttribute : public Attribute {
   std::function<TextResult(TextResult)> filter_;
 };
 
+// Null unless `live` is a lifespan that its cache has taken from the topology. The stated text
+// shows until the first write, since the host that it came from may have rounded to other jiffies.
+NodePtr stated_lifespan(const hw::FileSpec& file, const NodePtr& live) {
+  using Origin = hw::StatsCache::LifespanOrigin;
+  if (!live || live->kind != Kind::kAttribute) return nullptr;
+  const auto* lifespan =
+      dynamic_cast<const LifespanFile*>(&static_cast<const Attribute&>(*live).original());
+  if (lifespan == nullptr || lifespan->cache().lifespan_origin() == Origin::kDefault)
+    return nullptr;
+  return std::make_shared<FilteredAttribute>(live, [lifespan, text = file.text](TextResult now) {
+    return lifespan->cache().lifespan_origin() == Origin::kStated ? TextResult(text)
+                                                                  : std::move(now);
+  });
+}
+
 NodePtr stated_file(const hw::FileSpec& file, const NodePtr& live) {
+  if (NodePtr lifespan = stated_lifespan(file, live)) return lifespan;
   const auto show = [file]() -> TextResult {
     if (file.read_error != 0) return Error{file.read_error, {}};
     return file.text;

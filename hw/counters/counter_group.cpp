@@ -17,6 +17,7 @@ CounterGroup::CounterGroup(CounterSetPtr set, Source source, const std::optional
   for (const CounterSpec& counter : set_->counters()) at_registration.push_back(counter.start);
   cache_.emplace(caching->clock, caching->hz, std::move(at_registration), caching->registered);
   first_counter_renews_ = caching->first_counter_renews;
+  on_lifespan_set_ = caching->on_lifespan_set;
 }
 
 UInt128 CounterGroup::total(const Adjustments& adjustments, const Meters& meters,
@@ -47,6 +48,16 @@ std::vector<std::uint64_t> CounterGroup::sample() const {
     }
     return values;
   });
+}
+
+std::vector<std::uint64_t> CounterGroup::sample_into_cache() {
+  return cache_ ? cache_->overwrite([this] { return sample(); }) : sample();
+}
+
+Status CounterGroup::set_lifespan(std::chrono::milliseconds lifespan) {
+  TRY(cache()->set_lifespan(lifespan));
+  if (on_lifespan_set_) on_lifespan_set_();
+  return {};
 }
 
 Result<std::uint64_t> CounterGroup::read(std::size_t index, const HardwareQuery& query) {

@@ -22,6 +22,7 @@ class CounterGroup {
     Time registered;
     // mlx5's way: only a read of the first counter makes a refresh that counts as full.
     bool first_counter_renews = false;
+    std::function<void()> on_lifespan_set;
   };
 
   CounterGroup(CounterSetPtr set, Source source, const std::optional<Caching>& caching);
@@ -36,6 +37,10 @@ class CounterGroup {
   [[nodiscard]] std::uint64_t query_key() const { return query_key_; }
   // Every counter at one instant, straight from the hardware.
   [[nodiscard]] std::vector<std::uint64_t> sample() const;
+  // As sample, and the cache keeps the values without becoming any younger.
+  std::vector<std::uint64_t> sample_into_cache();
+  // Needs a cache.
+  Status set_lifespan(std::chrono::milliseconds lifespan);
 
   // Each touches that counter alone, which goes on counting, and expires the cache.
   void set_value(std::size_t index, std::uint64_t value);
@@ -60,6 +65,7 @@ class CounterGroup {
   CounterSetPtr set_;
   Source source_;
   bool first_counter_renews_ = false;
+  std::function<void()> on_lifespan_set_;
   std::optional<StatsCache> cache_;
   Guarded<Adjustments, Rank::kCounters> adjustments_;
 };

@@ -33,6 +33,11 @@ Result<std::uint64_t> StatsCache::read(std::size_t index, const Query& query) {
   });
 }
 
+std::vector<std::uint64_t> StatsCache::overwrite(
+    const std::function<std::vector<std::uint64_t>()>& fetch) {
+  return state_.with([&](State& state) { return state.values = fetch(); });
+}
+
 void StatsCache::expire() {
   state_.with([](State& state) { state.fetched.reset(); });
 }
@@ -46,8 +51,22 @@ Status StatsCache::set_lifespan(milliseconds lifespan) {
   if (lifespan < milliseconds::zero() || lifespan > kMaxLifespan) {
     return invalid("a lifespan is 0 to {} ms", kMaxLifespan.count());
   }
-  state_.with([&](State& state) { state.lifespan = ticks_in(lifespan); });
+  state_.with([&](State& state) {
+    state.lifespan = ticks_in(lifespan);
+    if (state.origin == LifespanOrigin::kStated) state.origin = LifespanOrigin::kWrittenOverStated;
+  });
   return {};
+}
+
+void StatsCache::start_with_lifespan(milliseconds lifespan) {
+  state_.with([&](State& state) {
+    state.lifespan = ticks_in(lifespan);
+    state.origin = LifespanOrigin::kStated;
+  });
+}
+
+StatsCache::LifespanOrigin StatsCache::lifespan_origin() const {
+  return state_.with([](const State& state) { return state.origin; });
 }
 
 }  // namespace hcafs::hw

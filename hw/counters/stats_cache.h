@@ -27,11 +27,18 @@ class StatsCache {
   StatsCache(const Clock& clock, std::uint32_t hz, std::vector<std::uint64_t> values, Time fetched);
 
   Result<std::uint64_t> read(std::size_t index, const Query& query);
+  // Runs `fetch` under the cache's mutex and keeps its values, but leaves the timestamp alone.
+  std::vector<std::uint64_t> overwrite(const std::function<std::vector<std::uint64_t>()>& fetch);
   void expire();
 
   // The lifespan is stored in jiffies, rounded up, so it may not read back as written.
   [[nodiscard]] std::chrono::milliseconds lifespan() const;
   Status set_lifespan(std::chrono::milliseconds lifespan);
+  // For a lifespan that a topology states, which must be in range.
+  void start_with_lifespan(std::chrono::milliseconds lifespan);
+
+  enum class LifespanOrigin : std::uint8_t { kDefault, kStated, kWrittenOverStated };
+  [[nodiscard]] LifespanOrigin lifespan_origin() const;
 
  private:
   using Ticks = std::int64_t;
@@ -39,6 +46,7 @@ class StatsCache {
     std::vector<std::uint64_t> values;
     std::optional<Ticks> fetched;
     Ticks lifespan = 0;
+    LifespanOrigin origin = LifespanOrigin::kDefault;
   };
 
   [[nodiscard]] Ticks tick_of(Time time) const;

@@ -1,7 +1,5 @@
 #include "hw/host/codes.h"
 
-#include <rdma/ib_user_ioctl_verbs.h>
-
 namespace hcafs::hw {
 
 std::uint8_t width_code(Rate rate) {
@@ -20,17 +18,10 @@ std::uint32_t vendor_oui(const DeviceSpec& spec) {
   return spec.oui;
 }
 
-std::uint64_t device_capabilities(const DeviceSpec& spec) {
-  constexpr std::uint64_t kCommon =
-      IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT | IB_UVERBS_DEVICE_SYS_IMAGE_GUID |
-      IB_UVERBS_DEVICE_RC_RNR_NAK_GEN | IB_UVERBS_DEVICE_MEM_MGT_EXTENSIONS;
-  constexpr std::uint64_t kOfInfiniBand =
-      IB_UVERBS_DEVICE_BAD_PKEY_CNTR | IB_UVERBS_DEVICE_BAD_QKEY_CNTR |
-      IB_UVERBS_DEVICE_AUTO_PATH_MIG | IB_UVERBS_DEVICE_CHANGE_PHY_PORT;
-  const Transport transport = spec.transport(spec.first_port());
-  return transport == Transport::kOther        ? 0
-         : transport == Transport::kInfiniBand ? kCommon | kOfInfiniBand
-                                               : kCommon;
+std::uint8_t mtu_code(std::uint32_t netdev_mtu, std::uint32_t header_bytes) {
+  std::uint8_t code = kLargestMtuCode;
+  while (code > 1 && (128U << code) + header_bytes > netdev_mtu) --code;
+  return code;
 }
 
 }  // namespace hcafs::hw

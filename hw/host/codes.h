@@ -19,10 +19,14 @@ constexpr std::uint8_t kVirtualLaneCode = 3;
 constexpr std::uint8_t kLargestMtuCode = 5;
 constexpr std::uint8_t kSubnetTimeout = 18;
 
+// What iboe_get_mtu takes off a netdev's MTU.
+constexpr std::uint32_t kRoceHeaderBytes = 96;
+
+// The largest enum ib_mtu that fits a netdev's MTU beside the headers, or else the least.
+std::uint8_t mtu_code(std::uint32_t netdev_mtu, std::uint32_t header_bytes);
 // enum ib_port_width.
 std::uint8_t width_code(Rate rate);
 // The vendor's IEEE number, which need not be the one in its GUIDs.
 std::uint32_t vendor_oui(const DeviceSpec& spec);
-// The kernel's IB_DEVICE bits.
-std::uint64_t device_capabilities(const DeviceSpec& spec);
+
 }  // namespace hcafs::hw

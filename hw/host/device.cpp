@@ -39,6 +39,19 @@ bool has_cache(std::string_view directory) {
   return directory == "hw_counters" || directory == "ib_stats" || directory == "stats";
 }
 
+// Has the cache take the lifespan that a topology states as a file. One that no kernel could show
+// stays mere text.
+void adopt_lifespan(StatsCache& cache, const FileSpec& file) {
+  const auto span = parse_digits(trimmed(file.text));
+  const bool is_usable = file.kind == FileSpec::Kind::kFile && file.read_error == 0 &&
+                         file.write_error == 0 && (file.mode & 0444) != 0;
+  const bool shows =
+      !file.in_place_of || trimmed(*file.in_place_of) == std::to_string(cache.lifespan().count());
+  if (is_usable && shows && span &&
+      *span <= static_cast<std::uint64_t>(StatsCache::kMaxLifespan.count()))
+    cache.start_with_lifespan(std::chrono::milliseconds(static_cast<std::int64_t>(*span)));
+}
+
 }  // namespace
 
 Device::Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers,
@@ -59,6 +72,38 @@ Status Device::set_node_desc(std::string_view text) {
   node_desc_.set(kept);
   function_->world().emit({event::NodeDescChanged{*this}});
   return {};
+}
+
+void Device::set_adaptive_moderation(bool is_on) {
+  adaptive_moderation_.set(is_on);
+  function_->world().emit({event::AdaptiveModerationSet{*this, is_on}});
+}
+
+CounterModes Device::counter_modes(PortNumber port) const {
+  return counter_modes_.with([&](const auto& modes) {
+    const auto found = modes.find(port);
+    return found != modes.end() ? found->second : CounterModes();
+  });
+}
+
+void Device::set_auto_counter_mode(PortNumber port, std::uint32_t mask) {
+  counter_modes_.with([&](auto& modes) { modes[port].auto_mask = mask; });
+  function_->world().emit({event::AutoCounterModeSet{*this, port}});
+}
+
+void Device::set_optional_counters(PortNumber port, CounterModes::Optional enabled) {
+  counter_modes_.with([&](auto& modes) { modes[port].optional = std::move(enabled); });
+  function_->world().emit({event::OptionalCountersSet{*this, port}});
+}
+
+const FileSpec* Device::stated_file(std::optional<PortNumber> port, const std::string& path) const {
+  const auto find = [](const Files& files, const std::string& key) {
+    const auto found = files.find(key);
+    return found != files.end() ? &found->second : nullptr;
+  };
+  if (!port) return find(spec_->files, path);
+  const FileSpec* outer = find(spec_->files, fmt::format("ports/{}/{}", *port, path));
+  return outer != nullptr ? outer : find(spec_->port(*port).files, path);
 }
 
 std::uint8_t Device::phys_port_cnt() const {
@@ -97,11 +142,17 @@ CounterGroupPtr Device::make_group(std::optional<PortNumber> port, std::string_v
   if (has_cache(directory)) {
     caching.emplace(
         CounterGroup::Caching{world.clock, world.spec.kernel_hz, registered_,
-                              spec_->first_counter_renews && directory == "hw_counters"});
+                              spec_->first_counter_renews && directory == "hw_counters",
+                              [function = function_, port, name = std::string(directory)] {
+                                function->world().emit({event::LifespanSet{*function, port, name}});
+                              }});
   }
-  return std::make_shared<CounterGroup>(
+  auto group = std::make_shared<CounterGroup>(
       is_first_ ? std::move(set) : starting_at_zero(*set),
       [baseline = baseline_, port] { return baseline->read(port); }, caching);
+  const FileSpec* lifespan = stated_file(port, fmt::format("{}/lifespan", directory));
+  if (caching && lifespan != nullptr) adopt_lifespan(*group->cache(), *lifespan);
+  return group;
 }
 
 CounterGroupPtr Device::counters(std::optional<PortNumber> port, std::string_view directory) {

@@ -12,6 +12,16 @@
 
 namespace hcafs::hw {
 
+// What `rdma statistic` can set on a port.
+struct CounterModes {
+  // The enabled optional counters, each with the count that its source had when it was enabled.
+  using Optional = std::map<std::string, std::uint64_t, std::less<>>;
+
+  // enum rdma_nl_counter_mask; 0 while automatic binding is off.
+  std::uint32_t auto_mask = 0;
+  Optional optional;
+};
+
 // An RDMA device as the kernel registers it. A reset makes a new one on the same PciFunction.
 class Device : public Component {
  public:
@@ -39,6 +49,20 @@ class Device : public Component {
   [[nodiscard]] std::string node_desc() const { return node_desc_.get(); }
   // Keeps 64 bytes at most, and nothing from a NUL on.
   Status set_node_desc(std::string_view text);
+
+  // ib_device.use_cq_dim. Nothing while it has its driver's default.
+  [[nodiscard]] std::optional<bool> adaptive_moderation() const {
+    return adaptive_moderation_.get();
+  }
+  void set_adaptive_moderation(bool is_on);
+
+  [[nodiscard]] CounterModes counter_modes(PortNumber port) const;
+  void set_auto_counter_mode(PortNumber port, std::uint32_t mask);
+  void set_optional_counters(PortNumber port, CounterModes::Optional enabled);
+
+  // What the topology states at `path` below a port, or below the device itself; or null.
+  [[nodiscard]] const FileSpec* stated_file(std::optional<PortNumber> port,
+                                            const std::string& path) const;
 
   // The port count of ibv_query_device, which has 8 bits.
   [[nodiscard]] std::uint8_t phys_port_cnt() const;
@@ -91,6 +115,8 @@ class Device : public Component {
   std::shared_ptr<const MeterBaseline> baseline_;
   Guarded<std::string> name_;
   Guarded<std::string> node_desc_;
+  Guarded<std::optional<bool>> adaptive_moderation_;
+  Guarded<std::map<PortNumber, CounterModes>> counter_modes_;
   Guarded<Groups, Rank::kHost> groups_;
   Guarded<ResourcesPtr, Rank::kHost> resources_;
   DumpNodeState dump_node_;

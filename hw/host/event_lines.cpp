@@ -63,6 +63,7 @@ struct LineWriter {
   void operator()(const event::NetdevAdded&) const {}
   void operator()(const event::NetdevRemoved&) const {}
   void operator()(const event::CarrierChanged&) const {}
+  void operator()(const event::LifespanSet&) const {}
   void operator()(const event::FunctionChanged& change) const {
     const PciFunction& function = change.function;
     if (change.action == event::Action::kRemove && function.pci() && function.driver)
@@ -92,6 +93,28 @@ struct LineWriter {
   }
   void operator()(const event::NodeDescChanged& change) const {
     journal.record(change.device.name(), "node_desc " + in_quotes(change.device.node_desc()));
+  }
+  void operator()(const event::AdaptiveModerationSet& set) const {
+    journal.record(set.device.name(),
+                   set.is_on ? "adaptive-moderation on" : "adaptive-moderation off");
+  }
+  void operator()(const event::AutoCounterModeSet& set) const {
+    journal.record(
+        set.device.function()->label(set.port),
+        fmt::format("auto-counters mask={:#x}", set.device.counter_modes(set.port).auto_mask));
+  }
+  void operator()(const event::OptionalCountersSet& set) const {
+    const CounterModes modes = set.device.counter_modes(set.port);
+    std::vector<std::string> names;
+    names.reserve(modes.optional.size());
+    for (const auto& [name, start] : modes.optional) names.push_back(name);
+    journal.record(set.device.function()->label(set.port),
+                   "optional-counters " + (names.empty() ? "none" : join(names, ",")));
+  }
+  void operator()(const event::CoreSettingsChanged& now) const {
+    journal.record("system", fmt::format("netns={} privileged-qkey={}",
+                                         now.shares_devices ? "shared" : "exclusive",
+                                         now.privileged_qkey ? "on" : "off"));
   }
   void operator()(const event::QpDestroyed& qp) const {
     journal.record(qp.device.name(), fmt::format("qp destroy qpn={:#x}", qp.qpn));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -60,6 +61,24 @@ struct DeviceRenamed {
 struct NodeDescChanged {
   const Device& device;
 };
+struct AdaptiveModerationSet {
+  const Device& device;
+  bool is_on;
+};
+struct AutoCounterModeSet {
+  const Device& device;
+  PortNumber port;
+};
+struct OptionalCountersSet {
+  const Device& device;
+  PortNumber port;
+};
+// `port` is empty for a directory of the device itself.
+struct LifespanSet {
+  const PciFunction& function;
+  std::optional<PortNumber> port;
+  std::string_view directory;
+};
 struct QpDestroyed {
   const Device& device;
   std::uint32_t qpn;
@@ -91,6 +110,10 @@ struct CarrierChanged {
   const Netdev& netdev;
 };
 
+struct CoreSettingsChanged {
+  bool shares_devices;
+  bool privileged_qkey;
+};
 struct SubnetManagerChanged {
   bool running;
 };
@@ -123,11 +146,12 @@ struct Event {
   std::variant<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
                event::ResetBegan, event::ResetEnded, event::DriverStep, event::DeviceAdded,
                event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
-               event::QpDestroyed, event::PortChanged, event::NetdevAdded, event::NetdevRemoved,
-               event::NetdevRenamed, event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged,
-               event::SubnetManagerChanged, event::CounterAdjusted, event::FaultSet,
-               event::FaultsCleared, event::ClockPaused, event::ClockResumed, event::ClockSpeedSet,
-               event::ScheduledLineFailed>
+               event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,
+               event::LifespanSet, event::CoreSettingsChanged, event::QpDestroyed,
+               event::PortChanged, event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
+               event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged, event::SubnetManagerChanged,
+               event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,
+               event::ClockResumed, event::ClockSpeedSet, event::ScheduledLineFailed>
       what;
 
   // Null unless it is a T, which may be one of the PortEvents.

@@ -1,5 +1,7 @@
 #include "hw/host/port.h"
 
+#include "hw/host/codes.h"
+
 namespace hcafs::hw {
 
 Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity,
@@ -41,11 +43,8 @@ PortStatus Port::status(Time now) const {
       .mtu = mtu,
       .tx_bits_per_second = tx.bits_per_second(now),
       .rx_bits_per_second = rx.bits_per_second(now)};
-  // RoCE's headers take this much of the netdev's MTU.
-  constexpr std::uint32_t kRoceHeaders = 96;
-  while (spec_->link_layer == LinkLayer::kEthernet && status.active_mtu > 1 &&
-         (128U << status.active_mtu) + kRoceHeaders > mtu)
-    --status.active_mtu;
+  if (spec_->link_layer == LinkLayer::kEthernet)
+    status.active_mtu = mtu_code(mtu, kRoceHeaderBytes);
   if (link_ == LinkState::kInit) status.state = PortState::kInit;
   if (link_ == LinkState::kArmed) status.state = PortState::kArmed;
   if (link_ > LinkState::kDown) return status;

@@ -24,6 +24,7 @@ struct PortStatus {
   std::uint64_t tx_bits_per_second = 0;
   std::uint64_t rx_bits_per_second = 0;
   // What RDMA uses, as verbs number it: 1 to 5 for 256 to 4096 bytes.
+  // With the usual headers. Verbs take off those of the port's own driver.
   std::uint8_t active_mtu = 5;
 };
 

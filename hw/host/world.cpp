@@ -14,4 +14,9 @@ void World::emit(const Event& event) {
   for (const Subscriber& subscriber : subscribers_) subscriber(event);
 }
 
+void World::set_core_settings(const CoreSettings& settings) {
+  core_settings_.set(settings);
+  emit({event::CoreSettingsChanged{settings.shares_devices, settings.privileged_qkey}});
+}
+
 }  // namespace hcafs::hw

@@ -23,6 +23,13 @@ struct SubnetManager {
   std::optional<Lid> lid;
 };
 
+// What `rdma system set` changes.
+struct CoreSettings {
+  // ib_devices_shared_netns.
+  bool shares_devices = true;
+  bool privileged_qkey = false;
+};
+
 // What all parts of one host share.
 class World {
  public:
@@ -41,6 +48,9 @@ class World {
   // Goes up whenever something that has a name comes, goes or is renamed.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
 
+  [[nodiscard]] CoreSettings core_settings() const { return core_settings_.get(); }
+  void set_core_settings(const CoreSettings& settings);
+
   const HostSpec spec;
   Clock clock;
   Agenda agenda{&clock};
@@ -52,6 +62,7 @@ class World {
   bool supervised = spec.supervised;
 
  private:
+  Guarded<CoreSettings> core_settings_;
   Journal journal_{clock};
   std::atomic<std::uint64_t> generation_ = 0;
   std::vector<Subscriber> subscribers_;

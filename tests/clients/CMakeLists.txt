@@ -23,3 +23,8 @@ target_compile_definitions(test_clients PRIVATE
   HCAFS_VERBS_CLIENT="$<TARGET_FILE:verbs_client>"
   HCAFS_NETLINK_CLIENT="$<TARGET_FILE:netlink_client>"
   HCAFS_GO_CLIENT="${go_client}")
+
+add_executable(gid_client clients/programs/gid_client.cpp)
+target_link_libraries(gid_client PRIVATE ibverbs fmt::fmt)
+add_dependencies(test_clients gid_client)
+target_compile_definitions(test_clients PRIVATE HCAFS_GID_CLIENT="$<TARGET_FILE:gid_client>")

@@ -18,6 +18,10 @@ class QueryTest : public testing::Test {
                      " 2>&1 | sed -E 's/(\\s|\\.\\.+)+/ /g'");
   }
 
+  std::string with_devices(const std::string& devices) {
+    return "--topology " + temp_.write("devices.yaml", "devices: [" + devices + "]");
+  }
+
   TempDir temp_;
 };
 
@@ -94,7 +98,101 @@ TEST_F(QueryTest, RdmaShowsResourcesAndRenames) {
             "ibp1s0\nmlx5_1\n");
   EXPECT_EQ(under_run("hcafs ctl qp create mlx5_0/1 count=20000 > /dev/null; rdma resource show qp "
                       "link mlx5_0/1 | wc -l"),
-            "20004\n");
+            "20006\n");
+}
+
+TEST_F(QueryTest, GidQueriesGiveTheEntriesThatSysfsShows) {
+  EXPECT_EQ(under_run("cat /sys/class/net/eth9/ifindex; " HCAFS_GID_CLIENT,
+                      with_devices("{model: connectx-6dx, ports: [{netdev: eth9, mac: "
+                                   "'52:54:00:12:34:56', addresses: [192.0.2.13]}]}")),
+            "1001\n1/0 fe80::5054:ff:fe12:3456 type=1 ifindex=1001\n"
+            "1/1 fe80::5054:ff:fe12:3456 type=2 ifindex=1001\n"
+            "1/2 ::ffff:192.0.2.13 type=1 ifindex=1001\n"
+            "1/3 ::ffff:192.0.2.13 type=2 ifindex=1001\n"
+            "slot 7 ENODATA, slot 9999 EINVAL, port 9 EINVAL, room for one EINVAL\n");
+  EXPECT_THAT(
+      under_run(HCAFS_GID_CLIENT, with_devices("{model: connectx-7, ports: [{files: {gids/1: "
+                                               "'fe80:0000:0000:0000:0000:0000:0000:0042'}}]}")),
+      AllOf(HasSubstr("1/1 fe80::42 type=0 ifindex=0\n"), Not(HasSubstr("differs"))));
+}
+
+TEST_F(QueryTest, TheResourceSummaryCountsWhatTheListsShow) {
+  const std::vector<std::string> parts =
+      split(under_run(R"(hcafs ctl qp create mlx5_0/1 count=3 > /dev/null
+rdma resource show mlx5_0; echo -n '@0: mlx5_0: '
+for kind in pd cq qp cm_id mr ctx srq; do echo -n "$kind $(rdma resource show $kind | grep -c mlx5_0) "; done
+echo; echo @; rdma resource show qp; rdma resource show srq; rdma resource show pd dev mlx5_0 pdn 1)"),
+            '@');
+  ASSERT_EQ(parts.size(), 3U);
+  EXPECT_EQ(parts[0], parts[1]);
+  EXPECT_THAT(
+      parts[2],
+      AllOf(HasSubstr("link mlx5_0/1 lqpn 0 type SMI state RTS sq-psn 0 comm [ib_core]"),
+            HasSubstr("link mlx5_0/1 lqpn 1 type GSI state RTS sq-psn 0 comm [ib_core]"),
+            HasSubstr("dev mlx5_0 srqn 256 type BASIC"), ContainsRegex("pdn 1 [^\n]*users 8 ")));
+  EXPECT_THAT(under_run("rdma resource", with_devices("x722")),
+              HasSubstr("pd 0 cq 0 qp 0 cm_id 0"));
+}
+
+TEST_F(QueryTest, RdmaSettingsAreKeptAndJournalled) {
+  EXPECT_THAT(
+      under_run(
+          R"(rdma -d dev show mlx5_0; rdma dev set mlx5_0 adaptive-moderation off; rdma -d dev show mlx5_0
+rdma system set netns exclusive; rdma system
+rdma statistic qp set link mlx5_0/1 auto type on; rdma statistic qp mode; cat $HCAFS_MOUNT/events)"),
+      AllOf(ContainsRegex(
+                "adaptive-moderation on.*adaptive-moderation off.*mlx5_0 adaptive-moderation off"),
+            HasSubstr("netns exclusive"), HasSubstr("system netns=exclusive"),
+            ContainsRegex("mlx5_0/1 mode qp auto type on.*mlx5_1/1 mode qp auto off"),
+            HasSubstr("mlx5_0/1 auto-counters mask=0x1")));
+}
+
+TEST_F(QueryTest, OptionalCountersCountOnlyWhileEnabled) {
+  EXPECT_EQ(under_run(R"(add() { hcafs ctl counter mlx5_0/ports/1/hw_counters/np_cnp_sent add $1; }
+show() { rdma statistic show | grep -o 'cc_[a-z_]* [0-9]*' || echo none; }
+rdma statistic mode supported | grep -o 'cc_[a-z_]*'
+add 5; show; rdma statistic set link mlx5_0/1 optional-counters cc_tx_cnp_pkts; add 3; show
+rdma statistic unset link mlx5_0/1 optional-counters; show)",
+                      with_devices("connectx-6dx")),
+            "cc_rx_ce_pkts\ncc_rx_cnp_pkts\ncc_tx_cnp_pkts\nnone\ncc_tx_cnp_pkts 3\nnone\n");
+}
+
+TEST_F(QueryTest, AStatedLifespanHoldsAndRdmaStatisticOverwritesWithoutRenewing) {
+  EXPECT_EQ(
+      under_run(
+          R"(cd /sys/class/infiniband/rxe0/ports/1/hw_counters
+step() { hcafs ctl clock advance $1; cat rcvd_pkts; }
+hcafs ctl counter rxe0/ports/1/hw_counters/rcvd_pkts rate 1000/s; cat lifespan rcvd_pkts
+step 300ms; rdma statistic > /dev/null; step 100ms; step 200ms
+echo 10 > lifespan; cat lifespan; step 20ms)",
+          with_devices(
+              R"({model: rxe, ports: [{files: {hw_counters/lifespan: {text: "500\n", in_place_of: "10\n"}}}]})")),
+      "500\n0\n0\n300\n600\n10\n620\n");
+}
+
+TEST_F(QueryTest, VerbsReportEachDriversOwnValues) {
+  EXPECT_THAT(under_run("ibv_devinfo -v", with_devices("{model: rxe, ports: [{mtu: 1104}]}")),
+              AllOf(HasSubstr("vendor_id: 0xffffff"), HasSubstr("max_qp: 1048560"),
+                    HasSubstr("active_mtu: 1024"), HasSubstr("port_cap_flags: 0x00010000"),
+                    HasSubstr("max_vl_num: 1 (1)")));
+  EXPECT_THAT(
+      under_run("ibv_devinfo -v", with_devices("{model: connectx-6dx, ports: [{mtu: 1104}]}, efa, "
+                                               "{model: e810, ports: [{mtu: 2048}]}")),
+      AllOf(HasSubstr("device_cap_flags: 0x25321c36"), HasSubstr("active_mtu: 512"),
+            HasSubstr("hw_ver: 0xEFA1"), HasSubstr("active_mtu: 2048")));
+}
+
+TEST_F(QueryTest, StockProvidersOpenDriversThatHaveNoModel) {
+  const std::string all = under_run(
+      "ibv_devinfo",
+      with_devices(
+          "{model: bnxt, name: a, driver: mana, pci: {vendor: 0x1414, device: 0xba}},"
+          "{model: bnxt, name: b, driver: qede, verbs_abi: 8, pci: {vendor: 0x1077, driver: qede}},"
+          "{model: bnxt, name: c, driver: erdma, pci: {vendor: 0x1ded}},"
+          "{model: bnxt, name: d, driver: hns, pci: {vendor: 0x19e5, device: 0xa222}},"
+          "{model: bnxt, name: e, driver: cxgb4, verbs_abi: 3, pci: {vendor: 0x1425, device: "
+          "0x6407}}"));
+  EXPECT_EQ(occurrences(all, "PORT_ACTIVE"), 5U) << all;
 }
 
 TEST_F(QueryTest, MoreThan255PortsShowOnlyThroughNetlink) {

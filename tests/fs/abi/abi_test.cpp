@@ -68,6 +68,59 @@ TEST_F(WireTest, NetlinkRefusesAsTheKernelDoes) {
               IsEmpty());
 }
 
+TEST_F(WireTest, NetlinkSettingsNeedTheOwnerAndValuesThatExist) {
+  using Attributes = fs::NetlinkAttributes;
+  const auto port = [] {
+    return Attributes()
+        .number<std::uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX, 0)
+        .number<std::uint32_t>(RDMA_NLDEV_ATTR_PORT_INDEX, 1);
+  };
+  const auto mode = [](char value) {
+    return Attributes().number<char>(RDMA_NLDEV_SYS_ATTR_NETNS_MODE, value);
+  };
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SYS_SET, mode(0), false), EPERM);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SYS_SET, mode(2)), EINVAL);
+  EXPECT_TRUE(simulation_->host().world().core_settings().shares_devices);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SYS_SET, mode(0)), 0);
+  EXPECT_EQ(
+      netlink_errno(RDMA_NLDEV_CMD_STAT_SET, port().nested(RDMA_NLDEV_ATTR_STAT_HWCOUNTERS, {})),
+      0);
+  EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_STAT_SET,
+                          port().nested(RDMA_NLDEV_ATTR_STAT_HWCOUNTERS, {}), false),
+            EPERM);
+  for (const std::uint32_t index : {0U, 9999U}) {
+    EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_STAT_SET,
+                            port().nested(RDMA_NLDEV_ATTR_STAT_HWCOUNTERS,
+                                          Attributes().number<std::uint32_t>(
+                                              RDMA_NLDEV_ATTR_STAT_HWCOUNTER_INDEX, index))),
+              EINVAL);
+  }
+}
+
+TEST_F(WireTest, NetlinkNamesTheMadAndCmNodes) {
+  const auto reply = [&](fs::NetlinkAttributes attributes, std::string_view type) {
+    attributes.text(RDMA_NLDEV_ATTR_CHARDEV_TYPE, type);
+    const nlmsghdr header{
+        static_cast<std::uint32_t>(sizeof(nlmsghdr) + attributes.encoded().size()),
+        RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET_CHARDEV), NLM_F_REQUEST};
+    const std::string bytes =
+        ask_netlink(simulation_->host(), {}, to_bytes(header) + attributes.encoded()).at(0);
+    const fs::NetlinkRequest message{.whole = bytes};
+    const auto name = message.text(RDMA_NLDEV_ATTR_CHARDEV_NAME);
+    const auto number = message.attribute(RDMA_NLDEV_ATTR_CHARDEV);
+    if (!name || !number)
+      return std::string(errno_name(-from_bytes<int>(bytes.substr(sizeof(nlmsghdr)))));
+    return fmt::format("{} {:#x}", *name, from_bytes<std::uint64_t>(*number));
+  };
+  fs::NetlinkAttributes attributes;
+  EXPECT_EQ(reply(attributes, "rdma_cm"), "rdma_cm 0xa79");
+  attributes.number<std::uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX, 0);
+  EXPECT_EQ(reply(attributes, "umad"), "EINVAL");
+  attributes.number<std::uint32_t>(RDMA_NLDEV_ATTR_PORT_INDEX, 2);
+  EXPECT_EQ(reply(attributes, "umad"), "umad1 0xe701");
+  EXPECT_EQ(reply(attributes, "issm"), "issm1 0xe741");
+}
+
 TEST_F(WireTest, VerbsCheckEveryLengthAndAddress) {
   constexpr std::uint64_t kOutput = 256;
   constexpr auto kRoom = static_cast<std::uint16_t>(sizeof(ib_uverbs_query_device_resp));

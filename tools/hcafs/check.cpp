@@ -47,6 +47,13 @@ std::string client_warnings(const std::vector<hw::DevicePtr>& devices) {
              : text;
 }
 
+std::string notes_of(fs::Simulation& simulation) {
+  std::string text;
+  for (const std::string& note : simulation.controller().setup_notes())
+    text += "note: " + note + '\n';
+  return text;
+}
+
 class CheckCommand : public Subcommand {
  public:
   CheckCommand() : Subcommand("check", "Check a topology or a scenario without mounting it") {}
@@ -73,16 +80,17 @@ class CheckCommand : public Subcommand {
     std::size_t ports = 0;
     for (const hw::DevicePtr& device : devices) ports += device->spec().ports.size();
     return fmt::format("{}: a valid topology; devices: {}, ports: {}\n{}", source.name,
-                       devices.size(), ports, client_warnings(devices));
+                       devices.size(), ports, client_warnings(devices) + notes_of(*simulation));
   }
 
   [[nodiscard]] Result<std::string> check_scenario(const Source& source) const {
     const auto lines = lines_of(source);
-    TRY(fs::Simulation::create(TRY(host_.load_topology()), lines));
+    const auto simulation = TRY(fs::Simulation::create(TRY(host_.load_topology()), lines));
     const auto commands = std::count_if(lines.begin(), lines.end(), [](const SourceLine& line) {
       return !fs::split_words(line.text)->empty();
     });
-    return fmt::format("{}: a valid scenario; commands: {}\n", source.name, commands);
+    return fmt::format("{}: a valid scenario; commands: {}\n{}", source.name, commands,
+                       notes_of(*simulation));
   }
 
   HostOptions host_;

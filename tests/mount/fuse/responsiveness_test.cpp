@@ -72,6 +72,8 @@ TEST_F(ResponsivenessTest, ALineThatKeepsFailingWarnsOnceAndNotesStayOutOfTheWay
                  "--scenario flapping-link --scenario " + scenario);
   EXPECT_EQ(occurrences(output, "unknown device"), 2U) << output;
   EXPECT_THAT(output, AllOf(HasSubstr("5760\n"), Not(HasSubstr("capped"))));
+  EXPECT_THAT(output_of("hcafs check " + scenario),
+              ContainsRegex("note: .*s.scn:1: traffic on mlx5_1/1 is capped"));
 }
 
 TEST_F(ResponsivenessTest, ARehearsalSkipsRepeatsThatDecideNothing) {

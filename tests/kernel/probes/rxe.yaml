@@ -1,6 +1,7 @@
 # The device that setup.sh makes, on Debian's kernel.
 version: 1
 kernel_hz: 250
+cpus: 1
 devices:
   - model: rxe
     ports:

@@ -170,8 +170,8 @@ constexpr OptionalCounter kMlx5OptionalCounters[] = {
     {"cc_tx_cnp_pkts", "np_cnp_sent"}};
 
 // Newer than the oldest kernel headers that we build with.
-constexpr std::uint32_t kManaDriverId = 21;
-constexpr std::uint32_t kIonicDriverId = 22;
+constexpr std::uint32_t kManaDriverId = RDMA_DRIVER_ERDMA + 1;
+constexpr std::uint32_t kIonicDriverId = RDMA_DRIVER_ERDMA + 2;
 
 std::uint32_t page_bytes() { return static_cast<std::uint32_t>(sysconf(_SC_PAGESIZE)); }
 

@@ -78,12 +78,16 @@ Status invoke_write(const MethodCall& call) {
     TRY(write_output(client, output, reply.core));
     return write_output(client, call.optional(UVERBS_ATTR_UHW_OUT), reply.driver);
   };
-  const auto pass = [&](const Fault*) {
-    return call.gate().pass(client.call, {"verbs", call.node, row->name}, Access::kVerbs, answer);
-  };
-  if (row->number != IB_USER_VERBS_CMD_GET_CONTEXT) return pass(nullptr);
   // The open of a stand-in does not reach us, so it passes the gate with the call that follows it.
-  return call.gate().pass(client.call, {"open", call.node}, Access::kOpen, pass);
+  struct Opened {
+    bool passed = false;
+  };
+  if (row->number == IB_USER_VERBS_CMD_GET_CONTEXT && !client.call.memory<Opened>().passed) {
+    TRY(call.gate().pass(client.call, {"open", call.node}, Access::kOpen,
+                         [](const Fault*) { return Status(); }));
+    client.call.memory<Opened>().passed = true;
+  }
+  return call.gate().pass(client.call, {"verbs", call.node, row->name}, Access::kVerbs, answer);
 }
 
 Status check_no_flags(const MethodCall& call, std::uint16_t id) {

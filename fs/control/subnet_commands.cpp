@@ -1,6 +1,7 @@
+#include <algorithm>
+
 #include "fs/control/select.h"
 #include "hw/fabric/subnet_manager.h"
-#include <algorithm>
 
 namespace hcafs::fs {
 namespace {

@@ -12,7 +12,8 @@ class DriverNode : public Stream {
  public:
   DriverNode() : Stream(0666) {}
 
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(int /*flags*/) const override {
+  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
+                                                       int /*flags*/) const override {
     return std::make_unique<OpenFile>();
   }
 };

@@ -31,9 +31,11 @@ class OpenReport : public OpenFile {
  public:
   explicit OpenReport(Show render) : render_(std::move(render)) {}
 
-  TextResult read(Call& /*call*/, std::uint64_t offset, std::size_t size) override {
+  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
     if (!text_) text_ = TRY(render_());
-    return text_->substr(std::min<std::uint64_t>(offset, text_->size()), size);
+    std::string piece = text_->substr(position_, size);
+    position_ += piece.size();
+    return piece;
   }
 
   [[nodiscard]] std::size_t held_bytes() const override { return text_ ? text_->size() : 0; }
@@ -41,6 +43,7 @@ class OpenReport : public OpenFile {
  private:
   Show render_;
   std::optional<std::string> text_;
+  std::size_t position_ = 0;
 };
 
 class Report : public Stream {

@@ -105,6 +105,7 @@ class OpenFile {
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
 
+  // `offset` counts only in a Stream that grows. Any other has no position.
   virtual TextResult read(Call& call, std::uint64_t offset, std::size_t size);
   // Learns of a fault on a read, or on the query behind the next one.
   virtual void inject_fault(const QueryFault& /*fault*/) {}

@@ -149,9 +149,10 @@ struct Event {
                event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,
                event::LifespanSet, event::CoreSettingsChanged, event::QpDestroyed,
                event::PortChanged, event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
-               event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged, event::SubnetManagerChanged,
-               event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,
-               event::ClockResumed, event::ClockSpeedSet, event::ScheduledLineFailed>
+               event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged,
+               event::SubnetManagerChanged, event::CounterAdjusted, event::FaultSet,
+               event::FaultsCleared, event::ClockPaused, event::ClockResumed, event::ClockSpeedSet,
+               event::ScheduledLineFailed>
       what;
 
   // Null unless it is a T, which may be one of the PortEvents.

@@ -24,7 +24,7 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
                          event::ErrorRateSet>())
     device->expire_caches(change.port);
   if (event.is<event::MtuChanged>()) function.driver->mtu_changed();
-  if (const auto* set = event.as<event::LidChanged>()) 
+  if (const auto* set = event.as<event::LidChanged>())
     identities_.reserve_lid(set->lid, function.spec().port(change.port).lid_mask_count);
   if (const NetdevPtr netdev = function.netdev(change.port)) netdev->follow_port();
 

@@ -137,9 +137,10 @@ Status rebuild_dev(const Descriptor& tree) {
   }
   // A driver's own node is a link, which stops leading anywhere when its device goes. A bind mount
   // would leave its mount point behind.
-  for (const fs::ForeignEntry& node : entries_of(fmt::format("{}/dev", kGraftedMount))
-                                          .value_or(std::vector<fs::ForeignEntry>())) {
-    if (node.kind != fs::Kind::kDirectory) files::create_symlink(node.path, "/dev/" + name_in(node));
+  for (const fs::ForeignEntry& node :
+       entries_of(fmt::format("{}/dev", kGraftedMount)).value_or(std::vector<fs::ForeignEntry>())) {
+    if (node.kind != fs::Kind::kDirectory)
+      files::create_symlink(node.path, "/dev/" + name_in(node));
   }
   for (const fs::ForeignEntry& entry : *entries) {
     const std::string name = name_in(entry);

@@ -44,8 +44,8 @@ perfquery; perfquery -E; perfquery -D; perfquery -E -R; perfquery -E)"),
 
 TEST_F(FabricAndNodesTest, PortInfoAnnouncesTheFastSpeeds) {
   EXPECT_EQ(on_host("connectx-5, connectx-7, connectx-8",
-                    "for lid in 2 3 4; do smpquery portinfo $lid 1 | grep CapabilityMask2; done"),
-            "CapabilityMask2: 0x0000\nCapabilityMask2: 0x0420\nCapabilityMask2: 0x1c20\n");
+                    "for lid in 2 3 4; do smpquery portinfo $lid 1 | grep ^CapabilityMask2; done"),
+            "CapabilityMask2: 0x0\nCapabilityMask2: 0x420\nCapabilityMask2: 0x1c20\n");
 }
 
 TEST_F(FabricAndNodesTest, LinksLeadToTheVerbsNodes) {

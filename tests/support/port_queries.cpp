@@ -42,7 +42,9 @@ PortFacts ask_by_mad(hw::Host& host, const hw::DevicePort& port) {
     std::string request = {1, management_class, 1, 1};
     request.resize(hw::kMadBytes);
     request[17] = attribute;
-    return hw::answer_mad(host, port, 0xffff, request).value_or("").substr(64);
+    return hw::answer_mad(host, port, management_class == 4 ? port.status().lid : 0xffff, request)
+        .value_or("")
+        .substr(64);
   };
   const std::string info = get('\x81', 0x15);
   const auto at = [&](std::size_t byte, std::size_t size = 1) {

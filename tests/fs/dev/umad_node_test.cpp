@@ -23,7 +23,7 @@ class UmadNodeTest : public MountTest {
     std::string mad = {1, 4, 1, 1};
     mad.resize(256);
     mad[17] = 1;
-    return to_bytes(ib_user_mad_hdr_old{.timeout_ms = 1000, .lid = 0xffff}) + mad;
+    return to_bytes(ib_user_mad_hdr_old{.timeout_ms = 1000, .lid = htobe16(2)}) + mad;
   }
 };
 

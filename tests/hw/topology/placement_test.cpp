@@ -98,7 +98,7 @@ TEST_F(PlacementTest, ABridgeGoesWithAllBehindItUntilARescan) {
     EXPECT_THAT(list(bus), IsEmpty());
     EXPECT_EQ(write("/sys/bus/pci/rescan", "1\n"), "");
     EXPECT_EQ(list(bus), before);
-    EXPECT_EQ(read("mlx5_1/device/../../class"), "0x060400\n");
+    EXPECT_EQ(read(bus + "/0000:01:01.0/class"), "0x060400\n");
   }
   ctl("unplug mlx5_0");
   ctl("unplug mlx5_1");

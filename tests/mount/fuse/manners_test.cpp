@@ -121,8 +121,8 @@ TEST_F(MannersTest, LinksLeadIntoThePciTree) {
                "../infiniband_{verbs/uverbs0,mad/issm0}/dev"),
             "mlx5_0/ports/1/link_layer:InfiniBand\nmlx5_1/ports/1/link_layer:Ethernet\nmlx5_0/"
             "device/net/ib0 mlx5_1/device/net/ens0np0\n231:192\n231:64\n");
-  EXPECT_THAT(list("/dev/infiniband"),
-              ElementsAre("by-ibdev", "by-path", "issm0", "rdma_cm", "umad0", "umad1", "uverbs0", "uverbs1"));
+  EXPECT_THAT(list("/dev/infiniband"), ElementsAre("by-ibdev", "by-path", "issm0", "rdma_cm",
+                                                   "umad0", "umad1", "uverbs0", "uverbs1"));
   EXPECT_THAT(list("/sys/bus/auxiliary/devices"),
               ElementsAre("mlx5_core.eth.1", "mlx5_core.rdma.0", "mlx5_core.rdma.1"));
 }

@@ -12,6 +12,9 @@ endif()
 # Where the preset asks for a unity build, each folder is one translation unit.
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
+# -O3 takes longer to compile, and the time of a read is the kernel's.
+string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 add_compile_options(
   -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wold-style-cast -Wnon-virtual-dtor
   -Woverloaded-virtual -Wformat=2 -Wimplicit-fallthrough

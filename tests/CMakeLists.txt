@@ -9,6 +9,7 @@ target_link_libraries(test_support PUBLIC
   tools_capture Boost::filesystem GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PUBLIC
   HCAFS_PROGRAM="$<TARGET_FILE:hcafs>"
+  HCAFS_SANITIZERS="${HCAFS_SANITIZE}"
   HCAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   HCAFS_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
@@ -22,6 +23,8 @@ function(hcafs_tests folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*_test.cpp)
   add_executable(${target} ${sources})
   target_link_libraries(${target} PRIVATE test_main ${ARGN})
+  # The time goes on the code under test, and optimising GoogleTest's macros is slow.
+  target_compile_options(${target} PRIVATE -O0)
   if(NOT folder MATCHES "^(fuzz|races)")
     add_dependencies(${target} hcafs)
   endif()

@@ -1,4 +1,5 @@
 #include "tests/support/mounted.h"
+#include "tests/tools/packaging/dist.h"
 
 namespace hcafs::test {
 namespace {
@@ -58,6 +59,47 @@ TEST_F(ContainerTest, ABindOfTheMountOrOfAnExportServesToolsWithARootFlag) {
   EXPECT_EQ(with_podman(R"(hcafs export copy
 for tree in $HCAFS_MOUNT $PWD/copy; do start -v $tree:/host:ro $image busybox cat /host/sys/class/infiniband/mlx5_0/device/vendor; done)"),
             "0x15b3\n0x15b3\n");
+}
+
+// The checks are in containers/, and share one start of their engine.
+class RuntimeTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    REQUIRE_ROOT();
+    REQUIRE_FUSE();
+    REQUIRE_DIST();
+    for (const char* program :
+         {"runc", "busybox", "jq", "ibstat", "perfquery", "ibv_devinfo", "rdma"})
+      REQUIRE_PROGRAM(program);
+  }
+
+  static void check_with(const std::string& engine) {
+    const Outcome outcome =
+        shell(fmt::format("exec {} {} {} {} {}",
+                          shell_quoted(HCAFS_SOURCE_DIR "/tests/clients/containers/run.sh"), engine,
+                          shell_quoted(HCAFS_PROGRAM), shell_quoted(HCAFS_BINARY_DIR "/engines"),
+                          shell_quoted(dist("hcafs"))),
+              290);
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.out, AllOf(StartsWith("ok "), EndsWith("\n0 failures\n")));
+  }
+};
+
+TEST_F(RuntimeTest, EditsBundlesAndRefusesBadOnes) { check_with("runc"); }
+
+TEST_F(RuntimeTest, GivesDockerContainersEverySurface) {
+  REQUIRE_PROGRAM("apt-get");
+  check_with("docker");
+}
+
+TEST_F(RuntimeTest, GivesPodmanContainersEverySurface) {
+  REQUIRE_PROGRAM("podman");
+  check_with("podman");
+}
+
+TEST_F(RuntimeTest, GivesRootlessPodmanContainersEverySurface) {
+  REQUIRE_PROGRAM("podman");
+  check_with("rootless");
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 
 #include "hw/base/text.h"
 #include "tools/hcafs/logging.h"
+#include "tools/hcafs/runtime.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
@@ -43,6 +44,8 @@ int report(const Subcommand& command, const Error& error) {
 }
 
 int run_program(int count, char** words) {
+  if (count > 0 && ('/' + std::string(words[0])).ends_with('/' + std::string(kRuntimeName)))
+    return run_as_runtime({words + 1, words + count});
   CLI::App program("Simulates RDMA adapters, and shows them as Linux does.", "hcafs");
   program.set_version_flag("--version", "hcafs " HCAFS_VERSION);
   program.require_subcommand(1);

@@ -1,0 +1,127 @@
+# shellcheck shell=bash disable=SC2154,SC2016
+# The checks with Docker or podman. checks.sh sources this.
+
+# Each of these defines `client`, and the words for the runtimes, the images and a choice.
+start_docker() {
+  PATH=$cache/docker/usr/bin:$cache/docker/usr/sbin:$PATH
+  # dockerd would raise the machine's kernel.keys limits.
+  mount --bind /proc/sys /proc/sys
+  mount --bind /proc/sys/net /proc/sys/net
+  mount -o remount,bind,ro /proc/sys
+  cat >containerd.toml <<END
+version = 2
+root = "/run/work/containerd"
+disabled_plugins = ["io.containerd.grpc.v1.cri", "io.containerd.internal.v1.opt",
+  "io.containerd.snapshotter.v1.aufs"]
+grpc.address = "/run/work/containerd.sock"
+END
+  # Docker 20.10 gives a privileged container every capability, even one that it lacks itself.
+  cat >/run/bin/lesser-runc <<'END'
+#!/bin/sh
+case " $* " in *" create "*)
+  jq 'del(.process.capabilities[]?[]? | select(. == "CAP_SYS_RESOURCE"))' config.json >lesser.json
+  mv lesser.json config.json
+esac
+exec runc "$@"
+END
+  chmod +x /run/bin/lesser-runc
+  cat >daemon.json <<END
+{"deprecated-key-path": "/run/work/key.json",
+ "runtimes": {"hcafs": {"path": "/run/bin/hcafs-runtime", "runtimeArgs": ["--wrap", "lesser-runc"]},
+              "static": {"path": "/run/static/hcafs-runtime"}}}
+END
+  containerd --config containerd.toml &>containerd.log &
+  wait_until test -S containerd.sock
+  dockerd --config-file daemon.json --containerd /run/work/containerd.sock \
+    --host unix:///run/work/docker.sock --data-root /run/work/docker --storage-driver vfs \
+    --iptables=false --ip6tables=false --bridge=none --ip-forward=false --ip-masq=false \
+    --exec-opt native.cgroupdriver=cgroupfs --cgroup-parent "$cgroup" &>dockerd.log &
+  client() { docker --host unix:///run/work/docker.sock "$@"; }
+  wait_until client version
+  for name in usr busybox; do tar -C "/run/$name-image" -c . | client import - "$name" >/dev/null; done
+  built=(run --runtime hcafs) portable=(run --runtime static)
+  usr=(-v /usr:/usr:ro usr) busybox=(busybox)
+  host=--env=HCAFS_HOST view=--env=HCAFS_VIEW
+}
+
+start_podman() {
+  if [[ $engine == podman ]]; then
+    common+=(--cgroup-parent "$cgroup")
+    # podman keeps a cache there, whatever its root.
+    mount -t tmpfs tmpfs /var/lib
+  fi
+  # podman's locks.
+  mount -t tmpfs tmpfs /dev/shm
+  client() {
+    owner podman --root /run/work/store --runroot /run/work/state --tmpdir /run/work/podman \
+      --storage-driver vfs --cgroup-manager cgroupfs --events-backend none \
+      --runtime /run/bin/hcafs-runtime "$@"
+  }
+  # Its first call warns of a user who has no subordinate ids.
+  client ps &>podman.log
+  built=(run) portable=(--runtime /run/static/hcafs-runtime run)
+  usr=(-v /usr:/usr:ro --rootfs /run/usr-image) busybox=(--rootfs /run/busybox-image)
+  host=--annotation=hcafs.dev/host view=--annotation=hcafs.dev/view
+}
+
+common=(--network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024)
+if [[ $engine == docker ]]; then start_docker; else start_podman; fi
+start() { client "${built[@]}" "${common[@]}" "$@"; }
+start_static() { client "${portable[@]}" "${common[@]}" "$@"; }
+
+confined=(--cap-drop all --read-only)
+expect 'no capability, a read-only root' 0 "$up"$'\nCapEff:\t0000000000000000\npid 1' \
+  start --rm "${confined[@]}" "${usr[@]}" sh -c "$ask"'; grep CapEff /proc/self/status; echo pid $$'
+# Without subordinate ids, a rootless container has one user.
+[[ $engine == rootless ]] ||
+  expect 'a plain user' 0 "$up_without_mads" start --rm --user 1000 "${confined[@]}" "${usr[@]}" sh -c "$ask"
+expect 'privileged' 0 "$up" start --rm --privileged "${usr[@]}" sh -c "$ask"
+expect 'a terminal, and the exit status' 7 $'/dev/pts/0\n'"$up" \
+  start --rm -t "${usr[@]}" sh -c "tty; $ask; exit 7"
+expect 'another host, in the container view' 0 $'mlx5_1\nno counters' \
+  start --rm "$host=other" "$view=container" "${usr[@]}" \
+  sh -c 'ibstat -l; test -e /sys/class/infiniband/mlx5_1/ports/1/counters || echo no counters'
+
+expect 'the static program, with only busybox' 0 '4: ACTIVE' \
+  start_static --rm "${confined[@]}" "${busybox[@]}" cat /sys/class/infiniband/mlx5_0/ports/1/state
+expect 'the static program, with clients' 0 "$up" \
+  start_static --rm "${confined[@]}" "${usr[@]}" sh -c "$ask"
+if ldd /run/bin/hcafs | grep -q libc.so; then
+  expect 'a dynamic program, with only busybox' '12[567]' '*dynamically linked, and the image lacks /*' \
+    start --rm "${busybox[@]}" ls
+fi
+
+expect 'a command that is not found' 127 '*nosuch: executable file not found in $PATH*' \
+  start --rm "${usr[@]}" nosuch
+expect 'a path for a name' '12[567]' '*"../hcafs/host" is not the name of a mount*' \
+  start --rm "$host=../hcafs/host" "${usr[@]}" true
+expect 'no daemon' '12[567]' '*/run/hcafs/absent is not an hcafs mount*' \
+  start --rm "$host=absent" "${usr[@]}" true
+expect 'nothing is left of those' 0 '' client ps --all --quiet
+
+# The container's first process asks again once it sees the link go down.
+start -d --name live "${confined[@]}" "${usr[@]}" sh -c "$ask"'
+  until grep -q DOWN /sys/class/infiniband/mlx5_0/ports/1/state; do sleep 0.1; done
+  '"$ask"'; echo end; exec sleep 200' >/dev/null
+has_logged() { client logs "$1" | grep -q "$2"; }
+wait_until has_logged live ' state '
+expect 'exec' 0 "$up" client exec live sh -c "$ask"
+owner hcafs ctl link mlx5_0/1 down
+wait_until has_logged live end
+expect 'the first process sees a link go down' 0 "$up"$'\n'"$down"$'\nend' client logs live
+expect 'exec sees it too, on a terminal' 0 "$down" client exec -t live sh -c "$ask"
+expect 'exec of a command that is not found' 127 '*nosuch: No such file*' client exec live nosuch
+client restart -t 0 live &>restart.log
+expect 'exec after a restart' 0 "$down" client exec live sh -c "$ask"
+
+start_daemon dead
+start -d --name orphan "$host=dead" "${usr[@]}" sh -c 'echo started; exec sleep 200' >/dev/null
+wait_until has_logged orphan started
+kill_daemon
+expect 'exec with a dead daemon' '[1-9]*' '*the daemon of /run/hcafs/dead has died*' \
+  client exec orphan true
+expect 'a dead daemon' '12[567]' '*the daemon of /run/hcafs/dead has died*' \
+  start --rm "$host=dead" "${usr[@]}" true
+owner hcafs mount --clock manual /run/hcafs/dead
+client restart -t 0 orphan &>restart.log
+expect 'a restart mends it' 0 "$up" client exec orphan sh -c "$ask"

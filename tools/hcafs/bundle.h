@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "hw/base/result.h"
+
+namespace hcafs::tools {
+
+// What hcafs-runtime reads and changes in an OCI bundle. `config` is the path of its config.json.
+
+// The command of hcafs-runtime that checks an image, as a createRuntime hook.
+constexpr const char* kCheckImageCommand = "check-image";
+
+// Adds the hooks, binds this program into the container, and wraps the process in hcafs exec. It
+// replaces an earlier edit, and changes nothing if it fails. `log_options` go to our own hook.
+Status edit_bundle(const std::string& config, const std::vector<std::string>& log_options);
+
+// The words that go before a further command in that container, if its host is still mounted. There
+// are none if another runtime made it.
+Result<std::vector<std::string>> wrapper_in_bundle(const std::string& config);
+
+// The JSON of the OCI process in the file `path`, with `wrapper` before its command.
+TextResult wrapped_process(const std::string& path, const std::vector<std::string>& wrapper);
+
+// What the container was asked to run, and where.
+struct ContainerCommand {
+  // An absolute path on this machine.
+  std::string root;
+  std::string directory;
+  std::string search_path;
+  std::string name;
+};
+
+Result<ContainerCommand> command_in_bundle(const std::string& config);
+
+}  // namespace hcafs::tools

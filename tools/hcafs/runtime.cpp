@@ -1,0 +1,169 @@
+#include "tools/hcafs/runtime.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <boost/filesystem.hpp>
+#include <cstdlib>
+#include <ctime>
+#include <nlohmann/json.hpp>
+#include <optional>
+
+#include "hw/base/descriptor.h"
+#include "hw/base/text.h"
+#include "tools/hcafs/bundle.h"
+#include "tools/hcafs/runtime_arguments.h"
+#include "tools/hcafs/runtime_image.h"
+#include "tools/hcafs/subcommand.h"
+
+namespace hcafs::tools {
+namespace {
+
+TextResult find_real_runtime(const RuntimeArguments& arguments) {
+  const std::optional<std::string> chosen = arguments.value({"wrap"});
+  const char* inherited = secure_getenv("PATH");
+  // podman makes some of its calls with no PATH.
+  const std::vector<std::string> directories =
+      split(fmt::format("{}:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+                        inherited != nullptr ? inherited : ""),
+            ':');
+  const auto is_other_program = [](const std::string& path) {
+    boost::system::error_code error;
+    return access(path.c_str(), X_OK) == 0 && boost::filesystem::is_regular_file(path, error) &&
+           !boost::filesystem::equivalent(path, "/proc/self/exe", error);
+  };
+  if (chosen && chosen->starts_with('/') && is_other_program(*chosen)) return *chosen;
+  for (const std::string& name : chosen ? std::vector{*chosen} : split("runc crun", ' ')) {
+    for (const std::string& directory : directories) {
+      std::string path = fmt::format("{}/{}", directory, name);
+      if (directory.starts_with('/') && is_other_program(path)) return path;
+    }
+  }
+  if (chosen) return failure(ENOENT, "--wrap: there is no runtime {}", as_word(*chosen));
+  return failure(ENOENT, "there is no runc or crun to wrap: install one, or give --wrap PROGRAM");
+}
+
+std::vector<char*> argv_of(std::string& program, std::vector<std::string>& words) {
+  std::vector<char*> pointers = {program.data()};
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+struct ContainerState {
+  std::string config;
+  pid_t process = 0;
+};
+
+Result<ContainerState> read_container_state(const Descriptor& from) {
+  constexpr std::size_t kMostBytes = 16 << 20;
+  try {
+    const auto state = nlohmann::json::parse(TRY(from.read_all(kMostBytes)));
+    return ContainerState{state.at("bundle").get<std::string>() + "/config.json",
+                          state.value("pid", 0)};
+  } catch (const nlohmann::json::exception& error) {
+    return invalid("this is not the state of an OCI container: {}", error.what());
+  }
+}
+
+// Only the real runtime knows which bundle a container came from.
+Result<ContainerState> ask_for_state(std::string runtime, const RuntimeArguments& arguments) {
+  std::vector<std::string> words = arguments.global_options();
+  words.insert(words.end(), {"state", arguments.container});
+  const Descriptor output(memfd_create("state", MFD_CLOEXEC));
+  if (!output) return system_failure("memfd_create");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
+  pid_t child = 0;
+  const int code = posix_spawn(&child, runtime.c_str(), &actions, nullptr,
+                               argv_of(runtime, words).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) return system_failure(runtime, code);
+  if (int status = 0; waitpid(child, &status, 0) != child || status != 0)
+    return failure(ESRCH, "{} knows no container {}", runtime, as_word(arguments.container));
+  lseek(output.get(), 0, SEEK_SET);
+  return read_container_state(output);
+}
+
+Status prepare_create(const RuntimeArguments& arguments) {
+  std::vector<std::string> log_options;
+  if (const auto log = arguments.value({"log"}))
+    log_options = {"--log", *log, "--log-format", arguments.value({"log-format"}).value_or("text")};
+  const auto bundle = boost::filesystem::absolute(arguments.value({"bundle", "b"}).value_or(""));
+  if (arguments.value({"config", "f"}).value_or("config.json") != "config.json")
+    return invalid("--config is not supported: the hooks read the bundle's config.json");
+  return edit_bundle((bundle / "config.json").string(), log_options);
+}
+
+// The caller's process file stays as it is. The real runtime inherits the edited copy, which is
+// returned.
+Result<Descriptor> prepare_exec(const std::string& runtime, RuntimeArguments& arguments) {
+  const ContainerState state = TRY(ask_for_state(runtime, arguments));
+  const std::vector<std::string> wrapper = TRY(wrapper_in_bundle(state.config));
+  const std::optional<std::string> process = arguments.value({"process", "p"});
+  if (!process) {
+    std::vector<std::string>& command = arguments.rest;
+    if (!command.empty() && command.front() == "--") command.erase(command.begin());
+    if (!command.empty()) command.insert(command.begin(), wrapper.begin(), wrapper.end());
+    return Descriptor();
+  }
+  Descriptor copy(memfd_create("process", 0));
+  if (!copy) return system_failure("memfd_create");
+  TRY(copy.write_all(TRY(wrapped_process(*process, wrapper))));
+  arguments.set_value({"process", "p"}, fmt::format("/proc/self/fd/{}", copy.get()));
+  return copy;
+}
+
+// Succeeds only as the hook. Otherwise it execs the real runtime, or fails.
+Status serve_as_runtime(RuntimeArguments& arguments) {
+  if (arguments.command == kCheckImageCommand) {
+    const ContainerState state = TRY(read_container_state(TRY(Descriptor::open_input("-"))));
+    return check_image(state.process, TRY(command_in_bundle(state.config)));
+  }
+  std::string runtime = TRY(find_real_runtime(arguments));
+  Descriptor inherited;
+  if (!arguments.container.empty() && !arguments.asks_for_help()) {
+    TRY(arguments.command == "exec" ? assign(inherited, prepare_exec(runtime, arguments))
+                                    : prepare_create(arguments));
+  }
+  std::vector<std::string> words = arguments.words();
+  execv(runtime.c_str(), argv_of(runtime, words).data());
+  return system_failure(runtime);
+}
+
+// containerd and conmon show the user the last error in the --log file, which has logrus's format.
+void report_to_engine(const RuntimeArguments& arguments, std::string_view reason) {
+  const std::string message = printable(fmt::format("{}: {}", kRuntimeName, reason));
+  fmt::print(stderr, "{}\n", message);
+  const std::optional<std::string> path = arguments.value({"log"});
+  if (!path) return;
+  const auto log = Descriptor::open(*path, O_WRONLY | O_CREAT | O_APPEND, 0644);
+  if (!log) return;
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> stamp{};
+  const std::string time(
+      stamp.data(), std::strftime(stamp.data(), stamp.size(), "%FT%TZ", gmtime_r(&now, &parts)));
+  const std::string line =
+      arguments.value({"log-format"}) == "json"
+          ? nlohmann::json{{"level", "error"}, {"msg", message}, {"time", time}}.dump()
+          : fmt::format("time=\"{}\" level=error msg={}", time, in_quotes(message));
+  static_cast<void>(log->write_all(line + '\n'));
+}
+
+}  // namespace
+
+int run_as_runtime(const std::vector<std::string>& words) {
+  RuntimeArguments arguments(words);
+  const Status served = serve_as_runtime(arguments);
+  if (served) return 0;
+  report_to_engine(arguments, served.error().reason);
+  return kFailed;
+}
+
+}  // namespace hcafs::tools

@@ -8,6 +8,7 @@ hcafs - simulate RDMA adapters, and show them as Linux does
 
 *hcafs run* [_HOST_] *--* _COMMAND_...++
 *hcafs mount* [_HOST_] _DIR_++
+*hcafs exec* [*-m* _DIR_] *--* _COMMAND_...++
 *hcafs ctl* [*-m* _DIR_] _WORDS_...
 
 # DESCRIPTION
@@ -18,7 +19,7 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 
 # COMMANDS
 
-*run* [_HOST_] [*--no-supervisor*] *--* _COMMAND_...
+*run* [_HOST_] [*--view* _VIEW_] [*--no-supervisor*] *--* _COMMAND_...
 	Runs _COMMAND_ with the tree at the true /sys and /dev paths, in a mount
 	namespace of its own. All other entries stay, but the machine's real RDMA
 	devices are hidden. It needs no root. Input, the terminal, signals and the
@@ -26,6 +27,13 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	supervisor answers verbs queries and RDMA netlink, unless told not to.
 	Where there can be none, *run* warns. It stops when _COMMAND_ stops as a
 	shell's job, and goes on when either is continued.
+
+*exec* [*-m* _DIR_] [*--view* _VIEW_] [*--no-supervisor*] *--* _COMMAND_...
+	As *run*, supervisor included, but on a host that is mounted already. Any
+	number can run at once, as any user who can read the mount. It also works
+	inside an attached container, where it needs no capability. _COMMAND_ takes
+	the place of the process. The daemon must be able to see that process: it is
+	the same user's or root's, in the same PID namespace or one above.
 
 *mount* [_HOST_] [*-f*|*--foreground*] [*-o* _OPTIONS_] _DIR_
 	Mounts on an empty folder, or over a dead mount, and returns once the tree
@@ -35,11 +43,16 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 *unmount* _DIR_
 	Unmounts, even if the daemon has died.
 
-*attach* [*-m* _DIR_] _PID_|*--hook*
+*attach* [*-m* _DIR_] [*--view* _VIEW_] _PID_|*--hook*
 	Gives the true paths to the container that _PID_ is in. With *--hook* it
-	reads the state of an OCI container from standard input.
+	reads the state of an OCI container from standard input. It replaces an
+	earlier attach from another mount, so it mends a container after the daemon
+	was restarted. It brings no supervisor.
 
-*cdi* [*-m* _DIR_] [*--name* _NAME_]
+*detach* _PID_
+	Undoes *attach*, even if the daemon has died.
+
+*cdi* [*-m* _DIR_] [*--view* _VIEW_] [*--name* _NAME_]
 	Prints a CDI spec for the device hcafs.dev/rdma=_NAME_, by default all,
 	which gives the true paths to new containers.
 
@@ -77,11 +90,16 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 *doctor*
 	Tries *mount* and *run*, and says what this machine lacks and how to mend it.
 
-*-m* or *--mount* names a mount. Its default is $HCAFS_MOUNT, which *run* and CDI
-set. *--help* and *--version* do the usual.
+*-m* or *--mount* names a mount. Its default is $HCAFS_MOUNT, which *run*, *exec*
+and CDI set. *--help* and *--version* do the usual.
 
 Messages, tables, JSON and captures show control characters and bidirectional
 controls as escapes, as does all text written to a terminal.
+
+_VIEW_ is host, the default, or container: what Linux shows in another network
+namespace, as to a pod without hostNetwork. There a device has no counters,
+hw_counters or directories of its driver, and our netdevs are neither in sysfs nor
+in *rdma link*. After *rdma system set netns exclusive* it has no device at all.
 
 # HOST
 
@@ -155,7 +173,7 @@ and unbind. *hcafs-control*(5) has a command for each.
 
 # EXIT STATUS
 
-0; 1 for a failure; 2 for bad usage or input. *run* gives the command's own, or as
+0; 1 for a failure; 2 for bad usage or input. *run* and *exec* give the command's own, or as
 *env*(1) does: 125 if hcafs fails, 126 if the command cannot be run, and 127 if it
 is not found.
 

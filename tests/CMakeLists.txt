@@ -9,7 +9,6 @@ target_link_libraries(test_support PUBLIC
   tools_capture Boost::filesystem GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PUBLIC
   HCAFS_PROGRAM="$<TARGET_FILE:hcafs>"
-  HCAFS_SANITIZERS="${HCAFS_SANITIZE}"
   HCAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   HCAFS_BINARY_DIR="${PROJECT_BINARY_DIR}")
 

@@ -1,11 +1,19 @@
 #include "fs/abi/nldev.h"
 
 namespace hcafs::fs::nldev {
+namespace {
+
+// As rdma_dev_access_netns().
+bool sees_devices(const NetlinkQuery& query) {
+  return !query.in_container || query.host.world().core_settings().shares_devices;
+}
+
+}  // namespace
 
 Result<hw::DevicePtr> device_asked_for(const NetlinkQuery& query) {
   const hw::DevicePtr device =
       query.host.inventory().indexed_device(TRY(query.request.number(RDMA_NLDEV_ATTR_DEV_INDEX)));
-  if (!device) return invalid("no such device");
+  if (!device || !sees_devices(query)) return invalid("no such device");
   return device;
 }
 
@@ -29,6 +37,7 @@ NetlinkAttributes handle_of(const hw::DevicePort& port) {
 Result<Messages> for_devices(const NetlinkQuery& query,
                              NetlinkAttributes (*describe)(hw::Device&)) {
   Messages messages;
+  if (query.request.is_dump() && !sees_devices(query)) return messages;
   for (const hw::DevicePtr& device : query.request.is_dump()
                                          ? query.host.inventory().devices()
                                          : std::vector{TRY(device_asked_for(query))}) {

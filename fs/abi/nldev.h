@@ -21,6 +21,7 @@ struct NetlinkQuery {
   hw::Host& host;
   const NetlinkRequest& request;
   Call& call;
+  bool in_container = false;
 };
 
 // nldev.cpp: what all commands share.

@@ -33,7 +33,7 @@ NetlinkAttributes describe_device(hw::Device& device) {
   return attributes;
 }
 
-NetlinkAttributes describe_port(const hw::DevicePort& port) {
+NetlinkAttributes describe_port(const NetlinkQuery& query, const hw::DevicePort& port) {
   const hw::PortStatus status = port.status();
   NetlinkAttributes attributes = handle_of(port);
   if (port.transport() == hw::Transport::kInfiniBand) {
@@ -42,7 +42,8 @@ NetlinkAttributes describe_port(const hw::DevicePort& port) {
         .number<U32>(RDMA_NLDEV_ATTR_LID, status.lid)
         .number<U32>(RDMA_NLDEV_ATTR_SM_LID, status.sm_lid)
         .number<U8>(RDMA_NLDEV_ATTR_LMC, port.spec().lid_mask_count);
-  } else if (const hw::NetdevPtr netdev = port.device->function()->netdev(port.number)) {
+  } else if (const hw::NetdevPtr netdev = port.device->function()->netdev(port.number);
+             netdev && !query.in_container) {
     attributes.number<U32>(RDMA_NLDEV_ATTR_NDEV_INDEX, netdev->ifindex())
         .text(RDMA_NLDEV_ATTR_NDEV_NAME, netdev->name());
   }
@@ -105,11 +106,11 @@ Result<Messages> set_device(const NetlinkQuery& query) {
 }
 
 Result<Messages> get_ports(const NetlinkQuery& query) {
-  if (!query.request.is_dump()) return Messages{describe_port(TRY(port_asked_for(query)))};
+  if (!query.request.is_dump()) return Messages{describe_port(query, TRY(port_asked_for(query)))};
   const hw::DevicePtr device = TRY(device_asked_for(query));
   Messages messages;
   for (hw::PortNumber port = device->spec().first_port(); port < device->spec().end_port(); ++port)
-    messages.push_back(describe_port({device, port}));
+    messages.push_back(describe_port(query, {device, port}));
   return messages;
 }
 
@@ -125,7 +126,11 @@ Result<Messages> set_system(const NetlinkQuery& query) {
   TRY(query.host.change([&]() -> Status {
     hw::CoreSettings settings = query.host.world().core_settings();
     if (query.request.has(RDMA_NLDEV_SYS_ATTR_NETNS_MODE)) {
-      settings.shares_devices = TRY(query.request.flag(RDMA_NLDEV_SYS_ATTR_NETNS_MODE));
+      const bool shares = TRY(query.request.flag(RDMA_NLDEV_SYS_ATTR_NETNS_MODE));
+      // As rdma_compatdev_set(): the sender's own namespace is a second one.
+      if (query.in_container && shares != settings.shares_devices)
+        return failure(EBUSY, "another network namespace exists");
+      settings.shares_devices = shares;
     } else {
       settings.privileged_qkey = TRY(query.request.flag(kPrivilegedQkeyAttribute));
     }

@@ -81,7 +81,8 @@ Result<std::vector<std::string>> answer_netlink(Call& call, hw::Host& host,
   std::string_view rest = datagram.substr(progress.answered_bytes);
   while (const auto request = NetlinkRequest::take(rest)) {
     if ((request->flags & NLM_F_REQUEST) == 0) continue;
-    const Result<Messages> messages = answer_request({host, *request, call}, sender);
+    const Result<Messages> messages =
+        answer_request({host, *request, call, sender.in_container}, sender);
     if (messages.code() == kParked) return messages.error();
     for (std::string& each : request->reply(messages, sender.port_id))
       progress.replies.push_back(std::move(each));

@@ -13,6 +13,8 @@ struct NetlinkSender {
   std::uint32_t port_id = 0;
   // It may change settings and read raw resources, as CAP_NET_ADMIN may on a real host.
   bool is_owner = false;
+  // It is in another network namespace than our netdevs.
+  bool in_container = false;
 };
 
 // The datagrams that the kernel would send back for one on an RDMA netlink socket. Its only error

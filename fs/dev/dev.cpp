@@ -8,10 +8,12 @@
 
 namespace hcafs::fs {
 
-DirectoryPtr dev_directory(hw::Host& host) {
+DirectoryPtr dev_directory(hw::Host& host, LinkedStandIns* links) {
   const DirectoryPtr infiniband = merged({infiniband_nodes(host), verbs_links(host)});
-  return merged({directory_of({{"infiniband", infiniband}, {"rsc_dump", dump_nodes(host)}}),
-                 driver_nodes(host)});
+  return merged(
+      {directory_of({{"infiniband", links != nullptr ? links->laid_over(infiniband) : infiniband},
+                     {"rsc_dump", dump_nodes(host)}}),
+       driver_nodes(host)});
 }
 
 }  // namespace hcafs::fs

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "fs/dev/linked_stand_ins.h"
 #include "fs/vfs/node.h"
 #include "hw/host/host.h"
 
 namespace hcafs::fs {
 
-// The mount's dev directory.
-DirectoryPtr dev_directory(hw::Host& host);
+// The mount's dev directory; with `links`, as a view with linked stand-ins has it.
+DirectoryPtr dev_directory(hw::Host& host, LinkedStandIns* links);
 
 }  // namespace hcafs::fs

@@ -31,18 +31,24 @@ bool is_scheduled(const SourceLine& line) {
 Simulation::Simulation(const hw::Topology& topology)
     : host_(topology.host, kDrivers),
       catalogue_(topology.catalogue),
-      vfs_(with_views(make_root()), host_.world().gate),
+      vfs_(make_root(), host_.world().gate),
       controller_({host_, vfs_, *catalogue_}) {}
 
 DirectoryPtr Simulation::make_root() {
   const NodePtr status =
       report([this]() -> TextResult { return status_report(host_, vfs_.gate().faults()); });
-  return directory_of(
+  const DirectoryPtr root = directory_of(
       {{"sys", sys_directory(host_)},
-       {"dev", dev_directory(host_)},
+       {"dev", dev_directory(host_, nullptr)},
        {"control", control_file(controller_, host_.world().gate.parking().pacer())},
        {"events", events_file(host_.world().journal())},
        {"debug", merged({directory_of({{"status.json", status}}), debug_directories(host_)})}});
+  const DirectoryPtr linked =
+      merged({directory_of({{"dev", dev_directory(host_, &linked_stand_ins_)}}), root});
+  const NodePtr supervision = supervision_file(listener_taker_, host_.world().spec.netlink);
+  return merged({with_views(root, linked), unlisted([supervision](std::string_view name) {
+                   return name == kSupervisionName ? supervision : nullptr;
+                 })});
 }
 
 Result<std::unique_ptr<Simulation>> Simulation::create(const hw::Topology& topology,

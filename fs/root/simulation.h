@@ -4,6 +4,8 @@
 #include <vector>
 
 #include "fs/control/controller.h"
+#include "fs/dev/linked_stand_ins.h"
+#include "fs/root/supervision_file.h"
 #include "fs/vfs/file_system.h"
 #include "hw/host/host.h"
 #include "hw/topology/topology.h"
@@ -26,6 +28,8 @@ class Simulation : public FileSystem {
   void start_trace();
 
   [[nodiscard]] hw::Host& host() { return host_; }
+  [[nodiscard]] const LinkedStandIns& linked_stand_ins() const { return linked_stand_ins_; }
+  void set_listener_taker(ListenerTaker taker) { listener_taker_ = std::move(taker); }
   [[nodiscard]] Controller& controller() { return controller_; }
 
   [[nodiscard]] Vfs& vfs() override { return vfs_; }
@@ -38,6 +42,8 @@ class Simulation : public FileSystem {
 
   hw::Host host_;
   std::shared_ptr<hw::Catalogue> catalogue_;
+  LinkedStandIns linked_stand_ins_{host_};
+  ListenerTaker listener_taker_;
   Vfs vfs_;
   Controller controller_;
   std::unique_ptr<Trace> unstarted_trace_;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "fs/vfs/builders.h"
+#include "fs/vfs/quota.h"
 #include "hw/base/guarded.h"
 #include "hw/base/numbers.h"
 #include "hw/base/text.h"
@@ -16,6 +17,9 @@ namespace {
 
 // This limits all views together. Containers with identical entries share one view.
 constexpr std::size_t kMaxViewBytes = 32 << 20;
+
+// A letter for each of the ViewOptions comes before the entries.
+constexpr std::size_t kOptionBytes = 2;
 
 struct ForeignTree {
   Kind kind = Kind::kDirectory;
@@ -53,31 +57,45 @@ Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
 
 // Merges two directories as a union mount does. `ours` may be null. Where both have a name, ours
 // shadows the other, unless both are directories that no hardware owns.
-DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign) {
-  const auto find = [ours, foreign](std::string_view name) -> NodePtr {
+DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign,
+                      NetworkView network) {
+  const auto find_own = [ours, network](std::string_view name) {
     NodePtr own = ours ? ours->find(name) : nullptr;
+    return own && ours->shows({std::string(name), own->kind}, network) ? own : nullptr;
+  };
+  const auto find = [find_own, foreign, network](std::string_view name) -> NodePtr {
+    NodePtr own = find_own(name);
     const auto other = foreign->children.find(name);
     if (other == foreign->children.end()) return own;
     const ForeignTreePtr tree = other->second;
     if (own && (own->owner || own->kind != Kind::kDirectory || tree->kind != Kind::kDirectory))
       return own;
     if (tree->kind == Kind::kDirectory)
-      return union_of(std::static_pointer_cast<Directory>(own), tree);
+      return union_of(std::static_pointer_cast<Directory>(own), tree, network);
     return tree->kind == Kind::kLink ? link_to(tree->link_target) : constant("");
   };
-  const auto list = [ours, foreign] {
+  const auto list = [ours, find_own, foreign, network] {
     std::vector<Entry> entries = ours ? ours->list() : std::vector<Entry>();
+    std::erase_if(entries, [&](const Entry& entry) { return !ours->shows(entry, network); });
     for (const auto& [name, tree] : foreign->children) {
-      if (!ours || !ours->find(name)) entries.push_back({name, tree->kind});
+      if (!find_own(name)) entries.push_back({name, tree->kind});
     }
     return entries;
   };
   return directory_of(list, find);
 }
 
+struct View {
+  ViewOptions options;
+  ForeignTreePtr tree;
+  std::shared_ptr<Quota::Share> share = std::make_shared<Quota::Share>();
+};
+
 struct ViewTable {
-  std::map<std::string, ForeignTreePtr, std::less<>> by_name;
+  std::map<std::string, View, std::less<>> by_name;
+  // Of the owner's views. Those of other users count against the quota.
   std::size_t bytes = 0;
+  std::shared_ptr<Quota> quota = std::make_shared<Quota>(kMaxViewBytes / 32, kMaxViewBytes / 4);
 };
 
 using ViewTablePtr = std::shared_ptr<Guarded<ViewTable>>;
@@ -92,19 +110,28 @@ class OpenNewView : public OpenFile {
     return {};
   }
 
-  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) override {
-    if (written_.empty()) return "";
+  TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t /*size*/) override {
+    if (written_.size() < kOptionBytes) return "";
     const std::string encoded = std::exchange(written_, {});
-    const std::string name = fmt::format("{:016x}", mix(0, encoded));
-    const ForeignTreePtr tree = TRY(decode_entries(encoded));
+    // The hash is no secret, so one user must not be able to make the view that another will get.
+    const std::string name = fmt::format(
+        "{:016x}{}", mix(0, encoded), call.other_user ? fmt::format("-{}", *call.other_user) : "");
+    View view{.tree = TRY(decode_entries(std::string_view(encoded).substr(kOptionBytes)))};
+    view.options = {encoded[0] == 'c' ? NetworkView::kContainer : NetworkView::kHost,
+                    encoded[1] == 'l'};
     return table_->with([&](ViewTable& table) -> TextResult {
       if (table.by_name.contains(name)) return name;
-      if (table.bytes + encoded.size() > kMaxViewBytes) return failure(ENOSPC, "too many views");
-      table.bytes += encoded.size();
-      table.by_name[name] = tree;
+      const std::size_t owners_bytes = table.bytes + (call.other_user ? 0 : encoded.size());
+      view.share->open(table.quota, call.other_user);
+      if (owners_bytes > kMaxViewBytes || !view.share->set(encoded.size()))
+        return failure(ENOSPC, "too many views");
+      table.bytes = owners_bytes;
+      table.by_name[name] = view;
       return name;
     });
   }
+
+  [[nodiscard]] std::size_t held_bytes() const override { return written_.size(); }
 
  private:
   ViewTablePtr table_;
@@ -113,7 +140,7 @@ class OpenNewView : public OpenFile {
 
 class NewViewFile : public Stream {
  public:
-  explicit NewViewFile(ViewTablePtr table) : Stream(0600), table_(std::move(table)) {
+  explicit NewViewFile(ViewTablePtr table) : Stream(0666), table_(std::move(table)) {
     immune = true;
   }
 
@@ -126,31 +153,31 @@ class NewViewFile : public Stream {
   ViewTablePtr table_;
 };
 
-DirectoryPtr unlisted(std::function<NodePtr(std::string_view)> find) {
-  return directory_of([] { return std::vector<Entry>(); }, std::move(find));
-}
-
 }  // namespace
 
-std::string encode_entries(const std::vector<ForeignEntry>& entries) {
-  std::string bytes;
+std::string encode_view(const ViewOptions& options, const std::vector<ForeignEntry>& entries) {
+  std::string bytes = {options.network == NetworkView::kContainer ? 'c' : 'h',
+                       options.linked_stand_ins ? 'l' : 'n'};
   for (const ForeignEntry& entry : entries)
     bytes += fmt::format("{}{}{}{}{}", static_cast<int>(entry.kind), entry.path, '\0',
                          entry.link_target, '\0');
   return bytes;
 }
 
-DirectoryPtr with_views(const DirectoryPtr& root) {
-  const DirectoryPtr views = unlisted(
-      [root, table = std::make_shared<Guarded<ViewTable>>()](std::string_view name) -> NodePtr {
+DirectoryPtr with_views(const DirectoryPtr& root, const DirectoryPtr& linked_root) {
+  const DirectoryPtr views =
+      unlisted([root, linked_root,
+                table = std::make_shared<Guarded<ViewTable>>()](std::string_view name) -> NodePtr {
         if (name == kNewViewName) return std::make_shared<NewViewFile>(table);
-        const ForeignTreePtr tree = table->with([&](const ViewTable& all) {
+        const auto stored = table->with([&](const ViewTable& all) {
           const auto found = all.by_name.find(name);
-          return found == all.by_name.end() ? nullptr : found->second;
+          return found == all.by_name.end() ? std::nullopt : std::optional(found->second);
         });
-        if (!tree) return nullptr;
-        DirectoryPtr view = union_of(root, tree);
+        if (!stored) return nullptr;
+        DirectoryPtr view = union_of(stored->options.linked_stand_ins ? linked_root : root,
+                                     stored->tree, stored->options.network);
         view->is_view = true;
+        view->view = stored->options.network;
         return view;
       });
   return merged({root, unlisted([views](std::string_view name) {

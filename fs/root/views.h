@@ -24,9 +24,16 @@ struct ForeignEntry {
   std::string link_target;
 };
 
-std::string encode_entries(const std::vector<ForeignEntry>& entries);
+struct ViewOptions {
+  NetworkView network = NetworkView::kHost;
+  // Each uverbsN is a link to its stand-in, for a namespace where nobody stays to mount those.
+  bool linked_stand_ins = false;
+};
 
-// Returns `root` with the `.views` directory added.
-DirectoryPtr with_views(const DirectoryPtr& root);
+std::string encode_view(const ViewOptions& options, const std::vector<ForeignEntry>& entries);
+
+// Returns `root` with the `.views` directory added. `linked_root` is the same tree with linked
+// stand-ins.
+DirectoryPtr with_views(const DirectoryPtr& root, const DirectoryPtr& linked_root);
 
 }  // namespace hcafs::fs

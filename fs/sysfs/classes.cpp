@@ -26,6 +26,8 @@ struct DeviceClass {
   std::optional<Member> (*find)(std::string_view class_name, hw::Host&, std::string_view name);
   // Its members have their owner's name.
   bool renamable = false;
+  // Whether another network namespace sees its members.
+  bool (*is_shared)(hw::Host&) = [](hw::Host&) { return true; };
 };
 
 Names rdma_names(std::string_view /*class_name*/, const hw::PciFunction& function) {
@@ -71,10 +73,11 @@ std::optional<Member> find_netdev(std::string_view /*class_name*/, hw::Host& hos
 }
 
 constexpr DeviceClass kClasses[] = {
-    {"infiniband", "", rdma_names, find_rdma, true},
+    {"infiniband", "", rdma_names, find_rdma, true,
+     [](hw::Host& host) { return host.world().core_settings().shares_devices; }},
     {"infiniband_verbs", "6\n", node_names, find_node},
     {"infiniband_mad", "5\n", node_names, find_node},
-    {"net", "", netdev_names, find_netdev, true},
+    {"net", "", netdev_names, find_netdev, true, [](hw::Host&) { return false; }},
 };
 
 Names members_of_all(const DeviceClass& kind, const std::vector<hw::PciFunctionPtr>& functions) {
@@ -107,6 +110,7 @@ DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
         link->renamable = kind.renamable;
         return owned_by(member->owner, link);
       });
+  links->in_container = [&host, &kind](const Entry&) { return kind.is_shared(host); };
   if (kind.abi_version.empty()) return links;
   return merged({directory_of({{"abi_version", constant(std::string(kind.abi_version))}}), links});
 }
@@ -124,9 +128,11 @@ DirectoryPtr members_directory(hw::Host& host, const DeviceClass& kind,
       return nullptr;
     return owned_by(member->owner, member->directory());
   };
-  return directory_of(
+  DirectoryPtr members = directory_of(
       Kind::kDirectory, [&host, &kind, function] { return members_under(host, kind, function); },
       find);
+  members->in_container = [&host, &kind](const Entry&) { return kind.is_shared(host); };
+  return members;
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "fs/sysfs/device_files.h"
 
+#include <algorithm>
+
 #include "fs/sysfs/counter_files.h"
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
@@ -113,10 +115,17 @@ DirectoryPtr ports_directory(const DevicePtr& device) {
   return numbered(Kind::kDirectory, spec.first_port(), spec.end_port() - spec.first_port(),
                   [device](hw::PortNumber number) {
                     const DevicePort port{device, number};
-                    return with_stated_files(
+                    DirectoryPtr directory = with_stated_files(
                         as_spelled(device, merged({table(kPortRows, port),
                                                    counter_directories(device, number)})),
                         port.spec().files, device);
+                    // As setup_port with is_full_dev false: no counters, and none of the driver's
+                    // or ib_cm's groups.
+                    directory->in_container = [](const Entry& entry) {
+                      return std::any_of(std::begin(kPortRows), std::end(kPortRows),
+                                         [&](const auto& row) { return row.name == entry.name; });
+                    };
+                    return directory;
                   });
 }
 
@@ -170,6 +179,9 @@ DirectoryPtr device_directory(const hw::DevicePtr& device) {
       with_stated_files(fixed(merged({directory_of({{"ports", ports_directory(device)}}), own})),
                         device->spec().files, device);
   directory->renamable = true;
+  directory->in_container = [](const Entry& entry) {
+    return entry.kind != Kind::kDirectory || entry.name == "ports" || entry.name == "power";
+  };
   return directory;
 }
 

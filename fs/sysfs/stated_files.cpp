@@ -70,6 +70,7 @@ class Overlay : public Directory {
     fixed = !base_ || base_->fixed;
     queried = base_ && base_->queried;
     if (base_) owner = base_->owner;
+    if (base_) in_container = base_->in_container;
     if (base_) fault_key = base_->fault_key;
   }
 

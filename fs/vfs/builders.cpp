@@ -195,4 +195,8 @@ DirectoryPtr fixed(DirectoryPtr directory) {
   return directory;
 }
 
+DirectoryPtr unlisted(std::function<NodePtr(std::string_view)> find) {
+  return directory_of([] { return std::vector<Entry>(); }, std::move(find));
+}
+
 }  // namespace hcafs::fs

@@ -38,6 +38,9 @@ DirectoryPtr numbered(Kind kind, std::uint32_t first, std::uint32_t count,
 // Merges directories. If several have the same name, the earliest part wins.
 DirectoryPtr merged(std::vector<DirectoryPtr> parts);
 
+// Its names can be looked up, but no listing shows them.
+DirectoryPtr unlisted(std::function<NodePtr(std::string_view)> find);
+
 NodePtr owned_by(ComponentPtr owner, NodePtr node);
 DirectoryPtr fixed(DirectoryPtr directory);
 

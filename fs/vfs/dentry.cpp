@@ -59,7 +59,8 @@ Dentry::Dentry(DentryPtr directory, std::string_view child_name, NodePtr child)
               child_key(*directory, child_name, *child)),
       parent(std::move(directory)),
       name(child_name),
-      node(std::move(child)) {}
+      node(std::move(child)),
+      view(parent->view) {}
 
 std::string Dentry::path() const {
   if (!parent) return "/";
@@ -81,7 +82,7 @@ const Stream* Dentry::stream() const {
 std::uint64_t child_key(const Dentry& parent, std::string_view name, const Node& node) {
   std::uint64_t key = mix(parent.key, node.renamable ? "" : name);
   if (node.owner) key = mix(key, node.owner->id());
-  if (node.kind == Kind::kLink && !node.renamable)
+  if (node.kind == Kind::kLink && !node.renamable && !node.on_lookup)
     key = mix(key, static_cast<const Symlink&>(node).target);
   return key;
 }
@@ -89,7 +90,9 @@ std::uint64_t child_key(const Dentry& parent, std::string_view name, const Node&
 DentryPtr child_of(const DentryPtr& parent, std::string_view name) {
   if (parent->directory() == nullptr || parent->is_gone()) return nullptr;
   NodePtr node = parent->directory()->find(name);
-  if (!node) return nullptr;
+  if (!node || (parent->view != NetworkView::kHost &&
+                !parent->directory()->shows({std::string(name), node->kind}, parent->view)))
+    return nullptr;
   if (node->kind == Kind::kDirectory && static_cast<const Directory&>(*node).is_view) {
     return std::make_shared<Dentry>(std::move(node), std::string(name));
   }

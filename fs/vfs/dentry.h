@@ -16,13 +16,17 @@ using DentryPtr = std::shared_ptr<const Dentry>;
 struct Dentry : Subject {
   // A root.
   explicit Dentry(NodePtr root, std::string root_name = "")
-      : Subject(nullptr, 1), name(std::move(root_name)), node(std::move(root)) {}
+      : Subject(nullptr, 1),
+        name(std::move(root_name)),
+        node(std::move(root)),
+        view(directory()->view) {}
   Dentry(DentryPtr directory, std::string_view child_name, NodePtr child);
 
   // Null at the root.
   const DentryPtr parent;
   const std::string name;
   const NodePtr node;
+  const NetworkView view;
 
   [[nodiscard]] std::string path() const override;
   [[nodiscard]] const Subject* container() const override { return parent.get(); }

@@ -3,12 +3,14 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "fs/vfs/network_view.h"
 #include "hw/base/call.h"
 #include "hw/base/component.h"
 #include "hw/base/gate.h"
@@ -42,6 +44,8 @@ class Node {
   bool queried = false;
   // For a node whose faults other surfaces meet too: the key that the model has for it. Else 0.
   std::uint64_t fault_key = 0;
+  // Learns of each thread that walks a path to it. The kernel then does not cache its name.
+  std::function<void(pid_t)> on_lookup;
 };
 
 using NodePtr = std::shared_ptr<Node>;
@@ -55,6 +59,9 @@ class Directory : public Node {
  public:
   Directory() : Node(Kind::kDirectory, 0755) {}
 
+  [[nodiscard]] bool shows(const Entry& entry, NetworkView seen_from) const {
+    return seen_from == NetworkView::kHost || !in_container || in_container(entry);
+  }
   // Null if there is no such name.
   [[nodiscard]] virtual NodePtr find(std::string_view name) const = 0;
   // In any order.
@@ -64,6 +71,10 @@ class Directory : public Node {
   bool fixed = false;
   // It is the root over again, seen in another way: what is below it has the same keys and paths.
   bool is_view = false;
+  // For such a root.
+  NetworkView view = NetworkView::kHost;
+  // Which of its names show in NetworkView::kContainer. Null for all.
+  std::function<bool(const Entry&)> in_container;
 };
 
 using DirectoryPtr = std::shared_ptr<Directory>;

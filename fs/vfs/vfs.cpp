@@ -89,9 +89,11 @@ struct stat Vfs::stat(const Dentry& dentry) const {
   status.st_nlink = 1;
   if (dentry.directory() != nullptr) {
     const auto entries = dentry.directory()->list();
-    status.st_nlink = 2 + static_cast<nlink_t>(std::count_if(
-                              entries.begin(), entries.end(),
-                              [](const Entry& entry) { return entry.kind == Kind::kDirectory; }));
+    status.st_nlink =
+        2 +
+        static_cast<nlink_t>(std::count_if(entries.begin(), entries.end(), [&](const Entry& entry) {
+          return entry.kind == Kind::kDirectory && dentry.directory()->shows(entry, dentry.view);
+        }));
   }
   // Ours and not root's: a user namespace refuses writes to what belongs to a user it does not
   // know.
@@ -211,6 +213,7 @@ Result<std::size_t> Vfs::write(Call& call, Handle& handle, std::string_view byte
   return gate_.pass(call, request, Access::kWrite, [&](const Fault*) -> Result<std::size_t> {
     if (handle.stream) {
       TRY(handle.stream->write(call, bytes));
+      TRY(charge(handle));
       return bytes.size();
     }
     TRY(wait_for_query(call, dentry));
@@ -253,7 +256,7 @@ std::vector<Listing::Name> Vfs::visible_names(const DentryPtr& dentry) const {
   std::vector<std::pair<std::uint32_t, Listing::Name>> ordered;
   for (Entry& entry : dentry->is_gone() ? std::vector<Entry>() : dentry->directory()->list()) {
     const NodePtr node = dentry->directory()->find(entry.name);
-    if (!node) continue;
+    if (!node || !dentry->directory()->shows(entry, dentry->view)) continue;
     const std::uint64_t key = child_key(*dentry, entry.name, *node);
     if (gate_.faults().hides(key)) continue;
     const std::uint32_t order = listing_order(entry.name);

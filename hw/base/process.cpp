@@ -1,6 +1,8 @@
 #include "hw/base/process.h"
 
 #include <dirent.h>
+#include <linux/capability.h>
+#include <sys/syscall.h>
 
 #include <cstdint>
 #include <string>
@@ -58,6 +60,13 @@ bool has_pending_signal(pid_t thread) {
     return status_number(status, label, 1, 16).value_or(0);
   };
   return ((set("SigPnd") | set("ShdPnd")) & ~set("SigBlk")) != 0;
+}
+
+bool has_capability(pid_t thread, int capability) {
+  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, thread};
+  __user_cap_data_struct sets[2] = {};
+  return syscall(SYS_capget, &header, sets) == 0 &&
+         (sets[capability / 32].effective >> (capability % 32) & 1) != 0;
 }
 
 }  // namespace hcafs

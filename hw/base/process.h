@@ -18,4 +18,7 @@ std::optional<uid_t> user_of(pid_t thread);
 // Whether a signal that the thread does not block is pending, for it or for its process.
 bool has_pending_signal(pid_t thread);
 
+// Whether it is among the thread's effective ones, in whatever user namespace that is.
+bool has_capability(pid_t thread, int capability);
+
 }  // namespace hcafs

@@ -7,7 +7,8 @@ namespace hcafs::hw {
 void World::emit(const Event& event) {
   if (event.is<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
                event::DriverStep, event::DeviceAdded, event::DeviceRemoved, event::DeviceRenamed,
-               event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed>())
+               event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
+               event::CoreSettingsChanged>())
     ++generation_;
   write_event_line(journal_, event);
   gate.parking().request_retry();

@@ -10,7 +10,8 @@ InodeId InodeTable::remember(InodeId parent, fs::DentryPtr dentry) {
   InodeId& id = child->second;
   if (!added && id == kAbsent) --directory.absences;
   const bool is_private = dentry->stream() != nullptr && dentry->stream()->writes_may_wait;
-  if (id == kAbsent || is_private || inodes_.at(id).dentry->key != dentry->key) {
+  if (id == kAbsent || is_private || inodes_.at(id).dentry->key != dentry->key ||
+      inodes_.at(id).dentry->node->kind != dentry->node->kind) {
     note_orphan(id);
     id = next_id_++;
     inodes_[id] = {.dentry = std::move(dentry), .parent = parent};

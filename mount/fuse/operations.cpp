@@ -190,6 +190,10 @@ void Operations::lookup(Reply& reply, fuse_ino_t parent, const char* name) {
     entry.attr = vfs_.stat(*dentry);
     entry.attr_timeout = attribute_timeout(*dentry);
     if (dentry->stream() != nullptr && dentry->stream()->writes_may_wait) entry.entry_timeout = 0;
+    if (dentry->node->on_lookup) {
+      dentry->node->on_lookup(fuse_req_ctx(reply.peek())->pid);
+      entry.entry_timeout = 0;
+    }
     entry.ino = inodes_.remember(parent, std::move(dentry));
     inodes_.note_links(entry.ino, entry.attr.st_nlink);
   } else if (vfs_.gate().trace() != nullptr) {

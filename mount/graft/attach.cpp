@@ -23,38 +23,75 @@ Error not_allowed(pid_t process) {
       "cannot enter process {} (run this as root, or as the user whose container it is)", process));
 }
 
+// The parts of a process that it takes to join it.
+struct Container {
+  pid_t process = 0;
+  Descriptor mounts;
+  Descriptor users;
+  Descriptor root;
+  std::string mountinfo;
+
+  static Result<Container> of(pid_t process) {
+    const auto part = [&](const char* name, int flags) {
+      return Descriptor(open(fmt::format("/proc/{}/{}", process, name).c_str(), flags | O_CLOEXEC));
+    };
+    Descriptor mounts = part("ns/mnt", O_RDONLY);
+    if (!mounts)
+      return errno == ENOENT ? failure(ESRCH, "there is no process {}", process)
+                             : not_allowed(process);
+    if (is_same_namespace(mounts, "/proc/self/ns/mnt") ||
+        is_same_namespace(mounts, "/proc/1/ns/mnt")) {
+      return invalid("process {} is in no container: use hcafs run for a program of this machine",
+                     process);
+    }
+    std::string mountinfo = TRY(part("mountinfo", O_RDONLY).read_all());
+    return Container{process, std::move(mounts), part("ns/user", O_RDONLY), part("root", O_PATH),
+                     std::move(mountinfo)};
+  }
+
+  // Mounting takes CAP_SYS_ADMIN over a mount namespace. An unprivileged user gets that by joining
+  // the container's user namespace and creating a mount namespace there.
+  [[nodiscard]] Status gain_privilege() const {
+    return geteuid() == 0 || (setns(users.get(), CLONE_NEWUSER) == 0 && unshare(CLONE_NEWNS) == 0)
+               ? Status()
+               : not_allowed(process);
+  }
+
+  [[nodiscard]] Status enter(const std::optional<std::string>& future_root) const {
+    if (setns(mounts.get(), CLONE_NEWNS) != 0) return not_allowed(process);
+    if ((future_root ? chdir(future_root->c_str()) : fchdir(root.get())) != 0 || chroot(".") != 0)
+      return system_failure("cannot enter the container's root");
+    return {};
+  }
+};
+
 }  // namespace
 
-Status attach(const std::string& directory, pid_t process, const std::optional<std::string>& root) {
-  const auto part = [&](const char* name, int flags) {
-    return Descriptor(open(fmt::format("/proc/{}/{}", process, name).c_str(), flags | O_CLOEXEC));
-  };
-  const Descriptor mounts = part("ns/mnt", O_RDONLY);
-  if (!mounts)
-    return errno == ENOENT ? failure(ESRCH, "there is no process {}", process)
-                           : not_allowed(process);
-  if (is_same_namespace(mounts, "/proc/self/ns/mnt") ||
-      is_same_namespace(mounts, "/proc/1/ns/mnt")) {
-    return invalid("process {} is in no container: use hcafs run for a program of this machine",
-                   process);
+Status attach(const std::string& directory, pid_t process, const std::optional<std::string>& root,
+              fs::NetworkView view) {
+  const Container container = TRY(Container::of(process));
+  TRY(container.gain_privilege());
+  const auto tree = clone_mount(directory);
+  if (!tree) return tree.code() == EPERM ? not_allowed(process) : tree.error();
+  struct stat ours {};
+  struct stat there {};
+  if (fstat(tree->get(), &ours) != 0) return system_failure(directory);
+  TRY(container.enter(root));
+  const std::string where = fmt::format("process {}", process);
+  if (stat(kGraftedMount, &there) != 0 || there.st_dev != ours.st_dev) {
+    if (const Status undone = ungraft(container.mountinfo); undone.code() != ENOENT)
+      TRY(undone.at(where));
   }
-  const Descriptor users = part("ns/user", O_RDONLY);
-  const Descriptor its_root = part("root", O_PATH);
-  // OPEN_TREE_CLONE needs CAP_SYS_ADMIN over the mount namespace. An unprivileged user gets that by
-  // joining the container's user namespace and creating a mount namespace there.
-  if (geteuid() != 0 && (setns(users.get(), CLONE_NEWUSER) != 0 || unshare(CLONE_NEWNS) != 0))
-    return not_allowed(process);
-  const Descriptor tree(
-      open_tree(AT_FDCWD, directory.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
-  // Without MS_PRIVATE, mounts made on the clone would propagate to the original.
-  mount_attr unshared{.propagation = MS_PRIVATE};
-  if (!tree || (mount_setattr(tree.get(), "", AT_EMPTY_PATH, &unshared, sizeof(unshared)) != 0 &&
-                errno != ENOSYS))
-    return not_allowed(process);
-  if (setns(mounts.get(), CLONE_NEWNS) != 0) return not_allowed(process);
-  if ((root ? chdir(root->c_str()) : fchdir(its_root.get())) != 0 || chroot(".") != 0)
-    return system_failure("cannot enter the container's root");
-  return graft(tree).at(fmt::format("process {}", process));
+  Status grafted = graft(*tree, {view, true});
+  if (!grafted && grafted.code() != EEXIST) static_cast<void>(ungraft(container.mountinfo));
+  return grafted.at(where);
+}
+
+Status detach(pid_t process) {
+  const Container container = TRY(Container::of(process));
+  TRY(container.gain_privilege());
+  TRY(container.enter(std::nullopt));
+  return ungraft(container.mountinfo).at(fmt::format("process {}", process));
 }
 
 }  // namespace hcafs::mount

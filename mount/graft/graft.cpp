@@ -4,6 +4,7 @@
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <boost/filesystem.hpp>
@@ -27,6 +28,8 @@ constexpr std::string_view kCoveredDirectories[] = {"sys/class", "sys/bus", "sys
                                                     "sys/dev/char"};
 constexpr std::string_view kOurDeviceDirectories[] = {"infiniband", "rsc_dump"};
 constexpr std::string_view kHostDevices = ".host";
+// The view's name, and then the directories that hide real devices, a line each.
+constexpr const char* kGraftRecord = "/dev/.hcafs-graft";
 
 // Returns the entries sorted, or nullopt if the directory cannot be read.
 std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
@@ -75,6 +78,27 @@ Status bind_if_there(int directory, const std::string& from, const std::string& 
   return bound.code() == ENOENT ? Status() : bound;
 }
 
+// Gives the view's path.
+Result<std::string> make_view(const fs::ViewOptions& options,
+                              const std::vector<fs::ForeignEntry>& entries) {
+  const std::string views = fmt::format("{}/{}/", kGraftedMount, fs::kViewsName);
+  const Descriptor request = TRY(Descriptor::open(views + std::string(fs::kNewViewName), O_RDWR));
+  TRY(request.write_all(fs::encode_view(options, entries)));
+  return views + TRY(request.read_all().at("the daemon makes no further view"));
+}
+
+// From the kernel's cache, so it works on a dead mount too.
+std::optional<dev_t> device_of(const std::string& path) {
+  struct statx status {};
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) != 0) return std::nullopt;
+  return makedev(status.stx_dev_major, status.stx_dev_minor);
+}
+
+std::vector<std::string> graft_record() {
+  const auto text = read_file(kGraftRecord);
+  return split(text ? *text : "host", '\n');
+}
+
 Status cover_with_tmpfs(const std::string& path, unsigned long flags) {
   return ::mount("tmpfs", path.c_str(), "tmpfs", flags | MS_NOSUID, "mode=755") == 0
              ? Status()
@@ -82,7 +106,7 @@ Status cover_with_tmpfs(const std::string& path, unsigned long flags) {
 }
 
 // A real device is also reached through its PCI function.
-Status hide_real_devices() {
+Result<std::set<std::string>> hide_real_devices() {
   std::set<std::string> directories;
   for (const fs::ForeignEntry& kind :
        entries_of("sys/class").value_or(std::vector<fs::ForeignEntry>())) {
@@ -96,7 +120,7 @@ Status hide_real_devices() {
     }
   }
   for (const std::string& directory : directories) TRY(cover_with_tmpfs(directory, MS_RDONLY));
-  return {};
+  return directories;
 }
 
 // The real /dev stays within reach for the sake of its ptmx. An outer run's whole tree is in it
@@ -115,7 +139,8 @@ Status hide_real_nodes() {
 
 // Replaces /dev with a tmpfs that holds the real entries and ours. It stays writable, since a
 // container runtime adds /dev/console later.
-Status rebuild_dev(const Descriptor& tree) {
+Status rebuild_dev(const Descriptor& tree, const fs::ViewOptions& options,
+                   const std::set<std::string>& hidden) {
   const auto entries = entries_of("dev");
   if (!entries) return failure(ENOENT, "there is no /dev to add to");
   const Descriptor real(
@@ -130,9 +155,13 @@ Status rebuild_dev(const Descriptor& tree) {
                : system_failure("cannot mount on " + path);
   };
   TRY(attach(tree, kGraftedMount));
+  std::string record = fmt::format("{}\n", word_for(fs::kNetworkViews, options.network));
+  for (const std::string& directory : hidden) record += directory + '\n';
+  TRY(TRY(Descriptor::open(kGraftRecord, O_CREAT | O_WRONLY, 0444)).write_all(record));
+  const std::string ours = TRY(make_view(options, {}));
   for (const std::string_view name : kOurDeviceDirectories) {
     files::create_directory(fmt::format("/dev/{}", name));
-    TRY(bind_if_there(AT_FDCWD, fmt::format("{}/dev/{}", kGraftedMount, name),
+    TRY(bind_if_there(AT_FDCWD, fmt::format("{}/dev/{}", ours, name),
                       fmt::format("/dev/{}", name)));
   }
   // A driver's own node is a link, which stops leading anywhere when its device goes. A bind mount
@@ -166,6 +195,8 @@ Status rebuild_dev(const Descriptor& tree) {
 }
 
 struct SysfsPlan {
+  // Our tree as this graft shows it.
+  std::string ours;
   std::vector<fs::ForeignEntry> entries;
   // The entries that are bind-mounted back.
   std::vector<std::string> bound;
@@ -179,8 +210,8 @@ struct SysfsPlan {
       if (is_rdma_class(name) || entry.link_target.find("/infiniband") != std::string::npos)
         continue;
       boost::system::error_code absent;
-      const bool is_ours = files::exists(
-          files::symlink_status(fmt::format("{}/{}", kGraftedMount, entry.path), absent));
+      const bool is_ours =
+          files::exists(files::symlink_status(fmt::format("{}/{}", ours, entry.path), absent));
       const bool is_device = holds_devices || hw::parse_pci_address(name);
       // A software device that is plugged later brings a netdev.
       const bool is_shared = entry.kind == fs::Kind::kDirectory &&
@@ -196,16 +227,13 @@ struct SysfsPlan {
   }
 };
 
-Status cover_sysfs_directory(const std::string& directory) {
+Status cover_sysfs_directory(const std::string& directory, const fs::ViewOptions& options,
+                             const std::string& ours) {
   const auto found = entries_of(directory);
   if (!found) return {};
-  SysfsPlan plan{{{directory, fs::Kind::kDirectory}}};
+  SysfsPlan plan{ours, {{directory, fs::Kind::kDirectory}}};
   plan.add_entries_of(directory, *found);
-  const std::string views = fmt::format("{}/{}/", kGraftedMount, fs::kViewsName);
-  const auto request = Descriptor::open(views + std::string(fs::kNewViewName), O_RDWR);
-  if (!request) return request.error().at("only the mount's owner can graft it");
-  TRY(request->write_all(fs::encode_entries(plan.entries)));
-  const std::string view = views + TRY(request->read_all());
+  const std::string view = TRY(make_view(options, plan.entries));
   const Descriptor covered = TRY(Descriptor::open('/' + directory, O_PATH));
   TRY(bind(AT_FDCWD, view + '/' + directory, '/' + directory));
   for (const std::string& path : plan.bound)
@@ -213,12 +241,16 @@ Status cover_sysfs_directory(const std::string& directory) {
   return {};
 }
 
-Status graft_or_throw(const Descriptor& tree) {
+Status graft_or_throw(const Descriptor& tree, const fs::ViewOptions& options) {
   struct stat ours {};
   struct stat there {};
   if (fstat(tree.get(), &ours) != 0) return system_failure("the mount");
   if (stat(kGraftedMount, &there) == 0 && there.st_dev == ours.st_dev)
     return failure(EEXIST, "it has this mount already");
+  if (struct statfs sysfs{}; statfs("/sys/class", &sysfs) != 0 && errno == ENOTCONN)
+    return failure(
+        ENOTCONN,
+        "/sys is grafted from a daemon that has died: attach the container anew from outside");
   if (!files::is_directory("/sys/class"))
     return failure(ENOENT, "there is no sysfs at /sys to add to");
   // MS_SLAVE keeps our mounts from propagating to the parent namespace. If the directory is not a
@@ -230,25 +262,75 @@ Status graft_or_throw(const Descriptor& tree) {
     if (!make_slave(top) && !make_slave("/"))
       return system_failure(fmt::format("cannot make {} private", top));
   }
-  TRY(hide_real_devices());
-  TRY(rebuild_dev(tree));
+  TRY(rebuild_dev(tree, options, TRY(hide_real_devices())));
+  const std::string view = TRY(make_view(options, {}));
   for (const std::string_view directory : kCoveredDirectories)
-    TRY(cover_sysfs_directory(std::string(directory)));
+    TRY(cover_sysfs_directory(std::string(directory), options, view));
   return {};
 }
 
 }  // namespace
 
-Status graft(const Descriptor& tree) {
+Status graft(const Descriptor& tree, const fs::ViewOptions& options) {
   const mode_t mask = umask(022);
   Status outcome;
   try {
-    outcome = graft_or_throw(tree);
+    outcome = graft_or_throw(tree, options);
   } catch (const files::filesystem_error& error) {
     outcome = system_failure(error.path1().string(), error.code().value());
   }
   umask(mask);
   return outcome;
+}
+
+Result<Descriptor> clone_mount(const std::string& directory) {
+  Descriptor tree(open_tree(AT_FDCWD, directory.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
+  // Without MS_PRIVATE, mounts made on the clone would propagate to the original.
+  mount_attr unshared{.propagation = MS_PRIVATE};
+  if (!tree || (mount_setattr(tree.get(), "", AT_EMPTY_PATH, &unshared, sizeof(unshared)) != 0 &&
+                errno != ENOSYS))
+    return system_failure("cannot copy the mount " + directory);
+  return tree;
+}
+
+std::optional<fs::NetworkView> grafted_view_of(const std::string& directory) {
+  const auto grafted = device_of(kGraftedMount);
+  if (!grafted || grafted != device_of(directory)) return std::nullopt;
+  const std::vector<std::string> record = graft_record();
+  return !record.empty() && record.front() == "container" ? fs::NetworkView::kContainer
+                                                          : fs::NetworkView::kHost;
+}
+
+Status ungraft(std::string_view mountinfo) {
+  const auto ours = device_of(kGraftedMount);
+  if (!ours || ours == device_of("/dev")) return failure(ENOENT, "it is not attached");
+  const std::vector<std::string> record = graft_record();
+  const auto uncover = [](const std::string& path) {
+    return umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0
+               ? Status()
+               : system_failure("cannot unmount " + path);
+  };
+  // A runtime masks its paths after its hooks have run, so those masks lie on our mounts.
+  std::set<std::string> masks;
+  for (const std::string& row : split(mountinfo, '\n')) {
+    const std::vector<std::string> fields = split(row, ' ');
+    if (fields.size() > 4 && fields[4].starts_with("/sys/devices/") &&
+        row.find(" - tmpfs ") != std::string::npos &&
+        std::find(record.begin(), record.end(), fields[4]) == record.end())
+      masks.insert(fields[4]);
+  }
+  for (const std::string_view directory : kCoveredDirectories) {
+    const std::string path = fmt::format("/{}", directory);
+    if (device_of(path) == ours) TRY(uncover(path));
+  }
+  // The container can rewrite the record, so only paths in sysfs count.
+  for (const std::string& hidden : record) {
+    if (hidden.starts_with("/sys/devices/")) static_cast<void>(uncover(hidden));
+  }
+  for (const std::string& path : masks) {
+    if (device_of(path) == device_of("/sys")) TRY(cover_with_tmpfs(path, MS_RDONLY));
+  }
+  return uncover("/dev");
 }
 
 }  // namespace hcafs::mount

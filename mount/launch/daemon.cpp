@@ -11,6 +11,7 @@
 #include "hw/base/process.h"
 #include "mount/fuse/session.h"
 #include "mount/launch/prerequisites.h"
+#include "mount/supervisor/supervisors.h"
 
 namespace hcafs::mount {
 namespace {
@@ -26,9 +27,9 @@ Descriptor catch_ending_signals() {
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-Result<std::unique_ptr<Session>> mount_or_advise(fs::FileSystem& file_system,
+Result<std::unique_ptr<Session>> mount_or_advise(fs::Simulation& simulation,
                                                  const MountRequest& request) {
-  auto session = Session::mount(file_system, request.directory, request.options);
+  auto session = Session::mount(simulation, request.directory, request.options);
   if (session.code() != EPERM) return session;
   const bool is_for_others = join(request.options, ",").find("allow_") != std::string::npos;
   Status lack = check_mounting();
@@ -36,13 +37,14 @@ Result<std::unique_ptr<Session>> mount_or_advise(fs::FileSystem& file_system,
   return lack ? session.error() : lack.error().at("cannot mount on " + request.directory);
 }
 
-Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
+Status serve_here(fs::Simulation& simulation, const MountRequest& request,
                   const std::function<void()>& announce) {
   const Descriptor signals = catch_ending_signals();
   if (!signals) return system_failure("signalfd");
   {
-    const auto session = TRY(mount_or_advise(file_system, request));
+    const auto session = TRY(mount_or_advise(simulation, request));
     session->set_busy_poll(request.busy_poll);
+    Supervisors supervisors(simulation, *session);
     session->loop().watch(signals.get(), [&] {
       session->loop().unwatch(signals.get());
       session->stop();
@@ -53,8 +55,8 @@ Status serve_here(fs::FileSystem& file_system, const MountRequest& request,
     TRY(session->serve());
   }
   spdlog::info("unmounted {}", request.directory);
-  return file_system.vfs().gate().trace() != nullptr ? file_system.vfs().gate().trace()->status()
-                                                     : Status();
+  return simulation.vfs().gate().trace() != nullptr ? simulation.vfs().gate().trace()->status()
+                                                    : Status();
 }
 
 // Lets go of all that the caller may wait for: its terminal, its pipes and its folder.
@@ -75,7 +77,7 @@ std::vector<int> inherited_descriptors() {
 }
 
 // The child reports through a pipe: one byte of errno, then the reason.
-Status serve_in_child(fs::FileSystem& file_system, const MountRequest& request) {
+Status serve_in_child(fs::Simulation& simulation, const MountRequest& request) {
   const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
   int ends[2] = {};
   if (pipe2(ends, O_CLOEXEC) != 0) return system_failure("pipe");
@@ -87,7 +89,7 @@ Status serve_in_child(fs::FileSystem& file_system, const MountRequest& request) 
     from_child.close();
     setsid();
     const Status outcome =
-        serve_here(file_system, request, [&, inherited = inherited_descriptors()] {
+        serve_here(simulation, request, [&, inherited = inherited_descriptors()] {
           detach_from_caller(nothing, inherited);
           static_cast<void>(to_parent.write_all(std::string(1, '\0')));
           to_parent.close();
@@ -110,14 +112,14 @@ Status serve_in_child(fs::FileSystem& file_system, const MountRequest& request) 
 
 }  // namespace
 
-Status mount_and_serve(fs::FileSystem& file_system, const MountRequest& request) {
+Status mount_and_serve(fs::Simulation& simulation, const MountRequest& request) {
   TRY(make_room_for_descriptors());
   MountRequest prepared = request;
   // Everyone can read a real sysfs. Only root may say so without the administrator's leave.
   const bool limits_users = join(request.options, ",").find("allow_root") != std::string::npos;
   if (geteuid() == 0 && !limits_users) prepared.options.emplace_back("allow_other");
-  return request.foreground ? serve_here(file_system, prepared, [] {})
-                            : serve_in_child(file_system, prepared);
+  return request.foreground ? serve_here(simulation, prepared, [] {})
+                            : serve_in_child(simulation, prepared);
 }
 
 }  // namespace hcafs::mount

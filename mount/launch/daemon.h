@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "fs/vfs/file_system.h"
+#include "fs/root/simulation.h"
 
 namespace hcafs::mount {
 
@@ -21,6 +21,6 @@ struct MountRequest {
 
 // Mounts, and serves until a signal or an unmount. In the background a child serves, and the call
 // returns once the tree is readable. No thread may have started yet.
-Status mount_and_serve(fs::FileSystem& file_system, const MountRequest& request);
+Status mount_and_serve(fs::Simulation& simulation, const MountRequest& request);
 
 }  // namespace hcafs::mount

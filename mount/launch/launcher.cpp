@@ -19,6 +19,7 @@
 #include "hw/base/text.h"
 #include "mount/fuse/session.h"
 #include "mount/graft/graft.h"
+#include "mount/launch/command.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/launch/signal_relay.h"
 #include "mount/supervisor/filter.h"
@@ -63,41 +64,28 @@ struct DescriptorMessage {
 Result<Descriptor> trap_calls_for(hw::Host& host) {
   // The supervisor finds a caller's descriptors in /proc.
   TRY(check_own_proc());
+  TRY(check_supervision());
   return trap_rdma_calls(host.world().spec.netlink);
 }
 
 // In the child, while the launcher serves the mount.
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
                        const Descriptor& launcher) {
-  TRY(graft(tree));
+  TRY(graft(tree, {request.view}));
   Result<Descriptor> listener = request.supervised ? trap_calls_for(host) : Descriptor();
   if (!listener) {
-    spdlog::warn("verbs and RDMA netlink will not be answered: {}", listener.error().reason);
+    go_unsupervised(listener.error());
     listener = Descriptor();
-  }
-  if (*listener) place_stand_ins(host);
-  if (const Status refused = *listener ? Status() : refuse_rdma_netlink(); !refused) {
-    spdlog::warn("this machine's own RDMA devices may show through netlink: {}",
-                 refused.error().reason);
+  } else if (*listener) {
+    place_stand_ins(host);
+  } else {
+    go_unsupervised();
   }
   if (!DescriptorMessage().send(launcher, *listener))
     return system_failure("cannot hand over the seccomp listener");
   if (!DescriptorMessage().receive(launcher))
     return failure(EPIPE, "the launcher could not start the supervisor");
   return {};
-}
-
-[[noreturn]] void exec_command(const RunRequest& request) {
-  std::vector<std::string> words = request.command;
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  setenv("HCAFS_MOUNT", kGraftedMount, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
-  execvp(arguments.front(), arguments.data());
-  const Error error = system_failure(as_word(words.front()));
-  fmt::print(stderr, "hcafs: {}\n", error.reason);
-  _exit(error.code == ENOENT ? kNotFound : kCannotExecute);
 }
 
 // All that hcafs opens itself closes on exec. Until then, the child would keep the connection
@@ -153,7 +141,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
     }
     setrlimit(RLIMIT_NOFILE, &open_files);
     signals.restore();
-    exec_command(request);
+    exec_command(request.command);
   }
   to_launcher.close();
   release_inherited_descriptors(nothing);
@@ -165,7 +153,11 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
     const Descriptor socket = std::move(to_command);
     std::optional<Descriptor> listener = DescriptorMessage().receive(socket);
     if (!listener) return;
-    if (*listener) supervisor.emplace(simulation.host(), *session, std::move(*listener));
+    if (*listener) {
+      supervisor.emplace(simulation, *session, std::move(*listener),
+                         Supervisor::Clients{request.view});
+      session->after_generation_change([&] { place_stand_ins(simulation.host()); });
+    }
     simulation.host().world().supervised = supervisor.has_value();
     if (request.on_start) request.on_start();
     DescriptorMessage().send(socket, {});

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fs/root/simulation.h"
+#include "mount/launch/command.h"
 
 namespace hcafs::mount {
 
@@ -17,12 +18,8 @@ struct RunRequest {
   Duration busy_poll{};
   // This is called just before the command starts.
   std::function<void()> on_start;
+  fs::NetworkView view = fs::NetworkView::kHost;
 };
-
-// These follow the exit statuses of env(1).
-constexpr int kLaunchFailed = 125;
-constexpr int kCannotExecute = 126;
-constexpr int kNotFound = 127;
 
 // Runs a command with the tree grafted onto /sys and /dev, and serves it until the command ends.
 // Returns the waitpid(2) status. The caller moves into new namespaces, so it must be

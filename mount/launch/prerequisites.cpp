@@ -8,17 +8,12 @@
 #include <sys/syscall.h>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/process.h"
 #include "hw/base/text.h"
 
 namespace hcafs::mount {
 
 namespace {
-
-bool is_administrator() {
-  __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
-  __user_cap_data_struct sets[2] = {};
-  return syscall(SYS_capget, &header, sets) == 0 && (sets[0].effective >> CAP_SYS_ADMIN & 1) != 0;
-}
 
 bool setting_is(const std::string& name, std::string_view value) {
   const auto text = read_file("/proc/sys/" + name);
@@ -91,20 +86,8 @@ Result<rlimit> make_room_for_descriptors() {
                  limit, number);
 }
 
-Status check_own_proc() {
-  const std::string status = TRY(read_file("/proc/self/status"));
-  // NSpid has a column for each PID namespace from that of /proc down to ours.
-  for (const std::string& line : split(status, '\n')) {
-    if (line.starts_with("NSpid:") && split(line, '\t').size() > 2)
-      return failure(
-          ESRCH,
-          "/proc is that of another PID namespace: mount a new one, as unshare --mount-proc does");
-  }
-  return {};
-}
-
 Status check_mounting() {
-  if (is_administrator()) return {};
+  if (has_capability(0, CAP_SYS_ADMIN)) return {};
   if (geteuid() == 0)
     return failure(EPERM,
                    "mounting takes CAP_SYS_ADMIN: start the container with --cap-add SYS_ADMIN, or "

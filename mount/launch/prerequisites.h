@@ -14,9 +14,6 @@ Status check_mounting();
 // Checks that FUSE's allow_other is permitted: users other than root need user_allow_other.
 Status check_allow_other();
 
-// Checks that /proc knows processes by the numbers that we know them by.
-Status check_own_proc();
-
 // Raises the soft limit on open files to the hard one, and checks that it leaves enough to serve a
 // mount. Returns the limits as they were.
 Result<rlimit> make_room_for_descriptors();

@@ -17,8 +17,10 @@ constexpr Duration kLongestFlushWait = std::chrono::milliseconds(500);
 
 }  // namespace
 
-Backlogs::Backlogs(EventLoop& loop)
-    : loop_(loop), timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
+Backlogs::Backlogs(EventLoop& loop, std::function<void(Descriptor)> discard)
+    : loop_(loop),
+      discard_(std::move(discard)),
+      timer_(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)) {
   loop_.watch(timer_.get(), [this] { flush_due(); });
 }
 
@@ -71,7 +73,7 @@ void Backlogs::flush_due() {
   for (auto next = backlogs_.begin(); next != backlogs_.end();) {
     const auto entry = next++;
     if (entry->second.due > RealTime::clock::now()) continue;
-    const auto socket = NetlinkSocket::find(entry->second.process, entry->second.number);
+    const auto socket = NetlinkSocket::find(entry->second.process, entry->second.number, discard_);
     if (socket && socket->cookie() == entry->first) {
       flush(*socket);
     } else {

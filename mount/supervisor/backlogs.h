@@ -18,7 +18,8 @@ namespace hcafs::mount {
 // has gone unread for longest loses its backlog, and is told so as after netlink_overrun.
 class Backlogs {
  public:
-  explicit Backlogs(EventLoop& loop);
+  // `discard` is for NetlinkSocket::find.
+  Backlogs(EventLoop& loop, std::function<void(Descriptor)> discard);
   ~Backlogs();
   Backlogs(const Backlogs&) = delete;
   Backlogs& operator=(const Backlogs&) = delete;
@@ -47,6 +48,7 @@ class Backlogs {
   void set_timer();
 
   EventLoop& loop_;
+  std::function<void(Descriptor)> discard_;
   // It runs while there is a backlog: no event says that a netlink socket has room again.
   Descriptor timer_;
   // These two go by the socket's cookie.

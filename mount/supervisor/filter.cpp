@@ -1,11 +1,14 @@
 #include "mount/supervisor/filter.h"
 
+#include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <seccomp.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,6 +18,7 @@
 #include <string>
 #include <utility>
 
+#include "hw/base/text.h"
 #include "mount/supervisor/windows.h"
 
 namespace hcafs::mount {
@@ -62,8 +66,14 @@ class Filter {
     const sock_fprog program{static_cast<unsigned short>(code.size() / sizeof(sock_filter)),
                              reinterpret_cast<sock_filter*>(code.data())};
     // SPEC_ALLOW: this filter is no sandbox, so skip the SSBD mitigation.
-    const long loaded = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
-                                flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW, &program);
+    const auto install = [&] {
+      return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags | SECCOMP_FILTER_FLAG_SPEC_ALLOW,
+                     &program);
+    };
+    long loaded = install();
+    // Without CAP_SYS_ADMIN it takes no_new_privs, which disarms set-user-id programs.
+    if (loaded < 0 && errno == EACCES && prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0)
+      loaded = install();
     if (loaded < 0) return system_failure("seccomp");
     return static_cast<int>(loaded);
   }
@@ -72,6 +82,20 @@ class Filter {
   std::unique_ptr<void, void (*)(void*)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
   bool failed_ = false;
 };
+
+}  // namespace
+
+Status check_own_proc() {
+  const std::string status = TRY(read_file("/proc/self/status"));
+  // NSpid has a column for each PID namespace from that of /proc down to ours.
+  for (const std::string& line : split(status, '\n')) {
+    if (line.starts_with("NSpid:") && split(line, '\t').size() > 2)
+      return failure(
+          ESRCH,
+          "/proc is that of another PID namespace: mount a new one, as unshare --mount-proc does");
+  }
+  return {};
+}
 
 // The supervisor needs Linux 5.9, and a container's seccomp profile may refuse pidfd_getfd(2).
 Status check_supervision() {
@@ -83,10 +107,7 @@ Status check_supervision() {
   return {};
 }
 
-}  // namespace
-
 Result<Descriptor> trap_rdma_calls(bool netlink) {
-  TRY(check_supervision());
   Filter filter;
   filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(ioctl), {Filter::argument(1, RDMA_VERBS_IOCTL)});
   filter.add_netlink_socket(netlink ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPROTONOSUPPORT));
@@ -106,6 +127,13 @@ Status refuse_rdma_netlink() {
   filter.add_netlink_socket(SCMP_ACT_ERRNO(EPROTONOSUPPORT));
   TRY(filter.load(0));
   return {};
+}
+
+bool is_supervised() {
+  // /dev/zero itself knows no ioctl. A supervisor takes it for a stand-in, and refuses otherwise.
+  const auto zero = Descriptor::open("/dev/zero", O_RDWR);
+  return zero && ioctl(zero->get(), RDMA_VERBS_IOCTL, nullptr) != 0 &&
+         (errno == EIO || errno == EFAULT);
 }
 
 }  // namespace hcafs::mount

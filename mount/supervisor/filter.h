@@ -14,4 +14,12 @@ Result<Descriptor> trap_rdma_calls(bool netlink);
 // libibverbs falls back to sysfs.
 Status refuse_rdma_netlink();
 
+// What the process that supervises needs: a /proc that knows processes by its own numbers for them,
+// and pidfd_getfd(2).
+Status check_own_proc();
+Status check_supervision();
+
+// Whether a supervisor answers the calling process already.
+bool is_supervised();
+
 }  // namespace hcafs::mount

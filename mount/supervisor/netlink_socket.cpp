@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <linux/netlink.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -43,21 +44,33 @@ bool is_netlink(pid_t thread, int number) {
 
 }  // namespace
 
-Result<Descriptor> NetlinkSocket::make(int type, int protocol) {
+Result<Descriptor> NetlinkSocket::make(pid_t thread, int type, int protocol) {
+  const Descriptor home = TRY(Descriptor::open("/proc/thread-self/ns/net", O_RDONLY));
+  const auto theirs = Descriptor::open(fmt::format("/proc/{}/ns/net", thread), O_RDONLY);
+  // The first setns only asks whether we could come back.
+  const bool moved =
+      theirs && setns(home.get(), CLONE_NEWNET) == 0 && setns(theirs->get(), CLONE_NEWNET) == 0;
   Descriptor made(socket(AF_NETLINK, type | SOCK_CLOEXEC, NETLINK_USERSOCK));
+  const int code = errno;
+  if (moved) setns(home.get(), CLONE_NEWNET);
+  errno = code;
   const int mark = kSocketMark + protocol;
   if (!made || setsockopt(made.get(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark)) != 0)
     return system_failure("socket");
   return made;
 }
 
-std::optional<NetlinkSocket> NetlinkSocket::find(pid_t thread, int number) {
+std::optional<NetlinkSocket> NetlinkSocket::find(pid_t thread, int number,
+                                                 const std::function<void(Descriptor)>& discard) {
   if (!is_netlink(thread, number)) return std::nullopt;
   const pid_t process = process_of(thread);
   const Descriptor handle(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
   Descriptor copy(static_cast<int>(syscall(SYS_pidfd_getfd, handle.get(), number, 0)));
-  if (socket_option<int>(copy, SO_RCVLOWAT) / MAX_LINKS != kSocketMark / MAX_LINKS)
+  if (socket_option<int>(copy, SO_RCVLOWAT) / MAX_LINKS != kSocketMark / MAX_LINKS ||
+      socket_option<int>(copy, SO_DOMAIN) != AF_NETLINK) {
+    discard(std::move(copy));
     return std::nullopt;
+  }
   return NetlinkSocket(std::move(copy), process, number);
 }
 

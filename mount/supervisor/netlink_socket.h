@@ -3,6 +3,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string_view>
 #include <utility>
@@ -18,10 +19,13 @@ namespace hcafs::mount {
 // A copy keeps the socket and its port id alive, so hold one only while the client is in a call.
 class NetlinkSocket {
  public:
-  // Makes a socket for a client that has asked for this type and protocol.
-  static Result<Descriptor> make(int type, int protocol);
+  // Makes a socket for a thread that has asked for this type and protocol. Where we may, it is in
+  // that thread's network namespace, since the interface ioctls work on any socket's.
+  static Result<Descriptor> make(pid_t thread, int type, int protocol);
   // Nothing unless that descriptor of the thread is a socket from `make`.
-  static std::optional<NetlinkSocket> find(pid_t thread, int number);
+  // `discard` gets our copy of any other file.
+  static std::optional<NetlinkSocket> find(pid_t thread, int number,
+                                           const std::function<void(Descriptor)>& discard);
 
   [[nodiscard]] int descriptor() const { return copy_.get(); }
   // SO_COOKIE, which the kernel never gives to another socket.

@@ -70,9 +70,10 @@ Result<ClientBuffers> buffers_of(TrappedCall& call) {
 }
 
 // As move_addr_to_user does.
-Status write_sender(TrappedCall& call, const ClientBuffers& buffers, const sockaddr_nl& sender) {
+Status write_sender(TrappedCall& call, const ClientBuffers& buffers, int room,
+                    const sockaddr_nl& sender) {
   if (buffers.name == 0) return {};
-  const int room = from_bytes<int>(TRY(call.read(buffers.name_size, sizeof(int))));
+
   if (room < 0) return invalid("the address has a negative length");
   TRY(call.write(buffers.name, to_bytes(sender).substr(0, static_cast<std::size_t>(room))));
   return call.write(buffers.name_size, to_bytes(socklen_t{sizeof(sender)}));
@@ -111,6 +112,9 @@ Result<std::int64_t> receive_datagram(TrappedCall& call, const NetlinkSocket& so
                                       Backlogs& backlogs) {
   const auto flags = static_cast<int>(call.argument(call.number() == SYS_recvmsg ? 2 : 3));
   const ClientBuffers buffers = TRY(buffers_of(call));
+  // A read may park, so all come before the datagram is taken.
+  const int room =
+      buffers.name == 0 ? 0 : from_bytes<int>(TRY(call.read(buffers.name_size, sizeof(int))));
   TRY(call.check_waiting());
   backlogs.flush(socket);
   std::string datagram(kMaxReceivedBytes, '\0');
@@ -136,7 +140,7 @@ Result<std::int64_t> receive_datagram(TrappedCall& call, const NetlinkSocket& so
     copied += part.size();
   }
   if (sender.nl_pid == socket.port_id()) sender.nl_pid = 0;
-  TRY(write_sender(call, buffers, sender));
+  TRY(write_sender(call, buffers, room, sender));
   if (buffers.header != 0) {
     const int outcome = copied < static_cast<std::size_t>(size) ? int{MSG_TRUNC} : 0;
     TRY(call.write(buffers.header + offsetof(msghdr, msg_flags), to_bytes(outcome)));

@@ -1,6 +1,7 @@
 #include "mount/supervisor/stand_ins.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -19,6 +20,17 @@ bool is_stand_in(const std::string& path) {
   return statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
          S_ISCHR(status.stx_mode) && status.stx_rdev_major == hw::kStandInMajor &&
          status.stx_rdev_minor == hw::kStandInMinor;
+}
+
+// What takes the place of a /dev/zero that was reached through a link. Its name says which device
+// it is for, wherever the descriptor is passed. Providers map pages of it, at large offsets.
+constexpr std::string_view kLabel = "uverbs-of-device-";
+
+Descriptor labelled_stand_in(std::uint32_t device_index) {
+  constexpr off_t kSparseBytes = off_t{1} << 40;
+  Descriptor file(memfd_create(fmt::format("{}{}", kLabel, device_index).c_str(), MFD_CLOEXEC));
+  [[maybe_unused]] const int grown = ftruncate(file.get(), kSparseBytes);
+  return file;
 }
 
 }  // namespace
@@ -40,14 +52,26 @@ void place_stand_ins(hw::Host& host) {
   }
 }
 
-std::optional<hw::DevicePtr> device_behind(hw::Host& host, pid_t thread, int descriptor) {
-  const std::string link = fmt::format("/proc/{}/fd/{}", thread, descriptor);
-  if (!is_stand_in(link)) return std::nullopt;
-  // The mount falls off a node that is removed, and then has no such name even if that is reused.
+Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& links,
+                                    TrappedCall& call) {
+  const auto descriptor = static_cast<int>(call.argument(0));
+  const std::string link = fmt::format("/proc/{}/fd/{}", call.thread(), descriptor);
   boost::system::error_code error;
-  const auto number =
-      parse_index(boost::filesystem::read_symlink(link, error).filename().string(), "uverbs");
-  return number ? host.inventory().verbs_device(*number) : nullptr;
+  const std::string name = boost::filesystem::read_symlink(link, error).filename().string();
+  // If we may not look at the client, ENOTTY from /dev/zero would have it write its commands there.
+  if (error.value() == EACCES) return system_failure("the client's descriptors", EACCES);
+  if (const auto index =
+          parse_index(name.substr(0, name.find(' ')), fmt::format("memfd:{}", kLabel)))
+    return host.inventory().indexed_device(*index);
+  if (!is_stand_in(link)) return Error{kContinueInKernel, {}};
+  if (const auto number = parse_index(name, "uverbs"))
+    return host.inventory().verbs_device(*number);
+  // A mounted stand-in falls off a node that is removed, and then has no name at all.
+  const hw::DevicePtr device = name == "zero" ? links.last_followed_by(call.thread()) : nullptr;
+  if (device)
+    TRY(call.replace_descriptor(
+        descriptor, [index = device->numbers().index] { return labelled_stand_in(index); }));
+  return device;
 }
 
 }  // namespace hcafs::mount

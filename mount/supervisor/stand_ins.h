@@ -2,7 +2,9 @@
 
 #include <optional>
 
+#include "fs/dev/linked_stand_ins.h"
 #include "hw/host/host.h"
+#include "mount/supervisor/trapped_call.h"
 
 namespace hcafs::mount {
 
@@ -12,8 +14,9 @@ namespace hcafs::mount {
 // While a fault is about to fail the next open, our own node is uncovered to take that open.
 void place_stand_ins(hw::Host& host);
 
-// The device whose stand-in a thread has open; null if that device has gone. Nothing if the
-// descriptor is no stand-in.
-std::optional<hw::DevicePtr> device_behind(hw::Host& host, pid_t thread, int descriptor);
+// The device whose stand-in a verbs ioctl is on; null if that device has gone. kContinueInKernel if
+// the descriptor is no stand-in. It may park.
+Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& links,
+                                    TrappedCall& call);
 
 }  // namespace hcafs::mount

@@ -1,5 +1,6 @@
 #include "mount/supervisor/supervisor.h"
 
+#include <linux/capability.h>
 #include <poll.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
@@ -22,22 +23,29 @@ namespace {
 // Each costs us two descriptors. Further receives wait in the kernel, and see another sender.
 constexpr std::size_t kMaxWaitingReceives = 256;
 
-Result<std::int64_t> open_netlink_socket(const TrappedCall& call) {
-  const auto type = static_cast<int>(call.argument(1));
-  const Descriptor made = TRY(NetlinkSocket::make(type, static_cast<int>(call.argument(2))));
-  return TRY(add_in_window(call, made, (type & SOCK_CLOEXEC) != 0));
+Result<std::int64_t> open_netlink_socket(const Caller& caller) {
+  const auto type = static_cast<int>(caller.notification.data.args[1]);
+  const Descriptor made = TRY(NetlinkSocket::make(
+      caller.thread(), type, static_cast<int>(caller.notification.data.args[2])));
+  return TRY(add_in_window(caller, made, (type & SOCK_CLOEXEC) != 0,
+                           user_of(caller.thread()) == geteuid()));
 }
 
 }  // namespace
 
-Supervisor::Supervisor(hw::Host& host, Session& session, Descriptor listener)
-    : host_(host),
+Supervisor::Supervisor(fs::Simulation& simulation, Session& session, Descriptor listener,
+                       Clients clients)
+    : host_(simulation.host()),
+      links_(simulation.linked_stand_ins()),
+      clients_(std::move(clients)),
+      discard_([worker = clients_.worker](Descriptor file) {
+        if (worker) worker->discard(std::move(file));
+      }),
       session_(session),
       listener_(std::move(listener)),
-      backlogs_(session.loop()),
-      waiting_(session.loop(), host.world().gate.parking()) {
-  host.world().has_stand_ins = true;
-  session.after_generation_change([&host] { place_stand_ins(host); });
+      backlogs_(session.loop(), discard_),
+      waiting_(session.loop(), host_.world().gate.parking()) {
+  host_.world().has_stand_ins = true;
   session.loop().watch(listener_.get(), [this] { take_call(); });
 }
 
@@ -49,16 +57,27 @@ Supervisor::~Supervisor() {
   }
 }
 
+bool Supervisor::is_owner(pid_t thread) const {
+  // Where the daemon lacks CAP_NET_ADMIN itself, being its user is all that can be asked.
+  return user_of(thread) == geteuid() &&
+         (!clients_.worker || has_capability(thread, CAP_NET_ADMIN) ||
+          !has_capability(getpid(), CAP_NET_ADMIN));
+}
+
 void Supervisor::take_call() {
   // Receiving would block once the last client has gone, or if this one has changed its mind.
   pollfd waiting{listener_.get(), POLLIN, 0};
   poll(&waiting, 1, 0);
-  if ((waiting.revents & POLLHUP) != 0) session_.loop().unwatch(listener_.get());
+  if ((waiting.revents & POLLHUP) != 0) {
+    session_.loop().unwatch(listener_.get());
+    clients_.on_gone();
+  }
   const auto call = std::make_shared<TrappedCall>();
-  if ((waiting.revents & POLLIN) == 0 || !call->receive(listener_)) return;
+  if ((waiting.revents & POLLIN) == 0 || !call->receive(listener_, clients_.worker)) return;
+  if (clients_.worker && clients_.worker->is_swamped()) return call->answer(Error{EAGAIN, {}});
   if (call->number() == SYS_ioctl) return serve_verbs(call);
-  if (call->number() == SYS_socket) return call->answer(open_netlink_socket(*call));
-  auto found = NetlinkSocket::find(call->thread(), static_cast<int>(call->argument(0)));
+  if (call->number() == SYS_socket) return call->answer_with(open_netlink_socket);
+  auto found = NetlinkSocket::find(call->thread(), static_cast<int>(call->argument(0)), discard_);
   if (!found || !call->check_waiting()) return call->continue_in_kernel();
   const auto socket = std::make_shared<const NetlinkSocket>(std::move(*found));
   if (call->number() == SYS_recvfrom || call->number() == SYS_recvmsg)
@@ -78,12 +97,10 @@ void Supervisor::serve(const CallPtr& call, std::function<Result<std::int64_t>()
 }
 
 void Supervisor::serve_verbs(const CallPtr& call) {
-  const auto device = device_behind(host_, call->thread(), static_cast<int>(call->argument(0)));
-  // If we may not look at the client, ENOTTY from /dev/zero would have it write its commands there.
-  if (!device && errno == EACCES) return call->answer(system_failure("the client's descriptors"));
-  if (!device) return call->continue_in_kernel();
-  serve(call, [call = call.get(), device = *device]() -> Result<std::int64_t> {
-    TRY(fs::answer_verbs(device, *call, call->argument(2)));
+  serve(call, [this, call = call.get()]() -> Result<std::int64_t> {
+    auto& device = call->call.memory<std::optional<hw::DevicePtr>>();
+    if (!device) device = TRY(device_behind(host_, links_, *call));
+    TRY(fs::answer_verbs(*device, *call, call->argument(2)));
     return 0;
   });
 }
@@ -91,11 +108,11 @@ void Supervisor::serve_verbs(const CallPtr& call) {
 void Supervisor::serve_send(const CallPtr& call, const SocketPtr& socket) {
   if (!backlogs_.flush(*socket))
     return call->answer(failure(ENOBUFS, "earlier replies are unread"));
-  const auto sent = read_sent(*call);
-  if (!sent) return call->answer(sent.error());
   socket->autobind();
-  const fs::NetlinkSender sender{socket->port_id(), user_of(call->thread()) == geteuid()};
-  serve(call, [this, call = call.get(), socket, sender, sent = *sent]() -> Result<std::int64_t> {
+  const fs::NetlinkSender sender{socket->port_id(), is_owner(call->thread()),
+                                 clients_.view == fs::NetworkView::kContainer};
+  serve(call, [this, call = call.get(), socket, sender]() -> Result<std::int64_t> {
+    const std::string sent = TRY(read_sent(*call));
     auto replies = TRY(fs::answer_netlink(call->call, host_, sender, sent));
     backlogs_.send(*socket, std::move(replies));
     return static_cast<std::int64_t>(sent.size());

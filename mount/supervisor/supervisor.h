@@ -4,6 +4,7 @@
 #include <functional>
 #include <memory>
 
+#include "fs/root/simulation.h"
 #include "hw/host/host.h"
 #include "mount/fuse/session.h"
 #include "mount/supervisor/backlogs.h"
@@ -16,7 +17,17 @@ namespace hcafs::mount {
 // Answers the calls that trap_rdma_calls holds back, on the thread that serves the mount.
 class Supervisor {
  public:
-  Supervisor(hw::Host& host, Session& session, Descriptor listener);
+  // What is particular to one listener's clients.
+  struct Clients {
+    fs::NetworkView view = fs::NetworkView::kHost;
+    // Null for the daemon's own command, which it trusts. Any others cannot stall it, and change
+    // the model only with the capability that Linux would ask for.
+    std::shared_ptr<ClientWorker> worker;
+    // Called once the last has gone. It must not destroy the supervisor at once.
+    std::function<void()> on_gone = [] {};
+  };
+
+  Supervisor(fs::Simulation& simulation, Session& session, Descriptor listener, Clients clients);
   // At any time before the session's end, but not from within one of its own calls. Calls that wait
   // fail with EIO, and clients that remain get a successor.
   ~Supervisor();
@@ -34,7 +45,12 @@ class Supervisor {
   void serve_send(const CallPtr& call, const SocketPtr& socket);
   void serve_receive(const CallPtr& call, const SocketPtr& socket);
 
+  [[nodiscard]] bool is_owner(pid_t thread) const;
+
   hw::Host& host_;
+  const fs::LinkedStandIns& links_;
+  Clients clients_;
+  std::function<void(Descriptor)> discard_;
   Session& session_;
   Descriptor listener_;
   Backlogs backlogs_;

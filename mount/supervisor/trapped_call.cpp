@@ -1,90 +1,95 @@
 #include "mount/supervisor/trapped_call.h"
 
-#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
+#include "hw/base/bytes.h"
+#include "hw/base/exceptions.h"
 #include "hw/base/process.h"
 
 namespace hcafs::mount {
-namespace {
-
-iovec in_client(std::uint64_t address, std::size_t size) {
-  return {reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-}
-
-Status check_moved(ssize_t moved, std::size_t size) {
-  if (moved == static_cast<ssize_t>(size)) return {};
-  return system_failure("the client's memory", moved < 0 ? errno : EFAULT);
-}
-
-}  // namespace
 
 TrappedCall::~TrappedCall() {
-  response_.id = notification_.id;
-  if (listener_ >= 0) ioctl(listener_, SECCOMP_IOCTL_NOTIF_SEND, &response_);
+  if (caller_.listener < 0) return;
+  if (writes_.empty() && !work_) {
+    caller_.respond(outcome_);
+    return;
+  }
+  run([caller = caller_, writes = std::move(writes_), work = std::move(work_),
+       outcome = outcome_]() mutable {
+    static_cast<void>(contain_exceptions("answering a call", [&] {
+      if (work) outcome = work(caller);
+      for (const auto& [address, bytes] : writes) {
+        if (const Status written = caller.write(address, bytes); !written)
+          outcome = written.error();
+      }
+    }));
+    caller.respond(outcome);
+  });
 }
 
-bool TrappedCall::receive(const Descriptor& listener) {
-  if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &notification_) != 0) return false;
-  listener_ = listener.get();
+bool TrappedCall::receive(const Descriptor& listener, std::shared_ptr<ClientWorker> worker) {
+  if (ioctl(listener.get(), SECCOMP_IOCTL_NOTIF_RECV, &caller_.notification) != 0) return false;
+  caller_.listener = worker ? worker->listener() : listener.get();
+  worker_ = std::move(worker);
+  received_ = RealTime::clock::now();
   call = Call(thread());
   return true;
 }
 
-Status TrappedCall::check_waiting() const {
-  return ioctl(listener_, SECCOMP_IOCTL_NOTIF_ID_VALID, &notification_.id) == 0
-             ? Status()
-             : failure(ESRCH, "the caller has gone");
+void TrappedCall::run(std::function<void()> job) {
+  if (worker_) return worker_->post(std::move(job));
+  job();
+}
+
+TextResult TrappedCall::once(const StepKey& key, std::function<TextResult(const Caller&)> step) {
+  // Mostly the worker is done in a few microseconds. All steps of a call share this much waiting.
+  constexpr std::chrono::microseconds kWorthWaiting{500};
+  if (!worker_ && std::get<Step>(key) == Step::kRead) return step(caller_);
+  const auto [entry, is_new] = steps_.try_emplace(key);
+  if (is_new) {
+    const auto task = std::make_shared<std::packaged_task<TextResult()>>(
+        [caller = caller_, step = std::move(step)] { return step(caller); });
+    entry->second = task->get_future().share();
+    run([task] { (*task)(); });
+  }
+  if (entry->second.wait_until(received_ + kWorthWaiting) == std::future_status::ready)
+    return entry->second.get();
+  // The longer it has taken, the less often we look.
+  const RealTime now = RealTime::clock::now();
+  return call.park(now + std::min<Duration>((now - received_) / 4, std::chrono::milliseconds(200)));
 }
 
 Result<std::string> TrappedCall::read(std::uint64_t address, std::size_t size) {
-  std::string bytes(size, '\0');
-  const iovec here{bytes.data(), size};
-  const iovec there = in_client(address, size);
-  TRY(check_moved(process_vm_readv(thread(), &here, 1, &there, 1, 0), size));
-  TRY(check_waiting());
-  return bytes;
+  return once({Step::kRead, address, size},
+              [=](const Caller& caller) { return caller.read(address, size); });
 }
 
 Status TrappedCall::write(std::uint64_t address, std::string_view bytes) {
-  std::string copy(bytes);
-  const iovec here{copy.data(), copy.size()};
-  const iovec there = in_client(address, copy.size());
-  TRY(check_waiting());
-  return check_moved(process_vm_writev(thread(), &here, 1, &there, 1, 0), copy.size());
+  if (!worker_) return caller_.write(address, std::string(bytes));
+  writes_.emplace_back(address, bytes);
+  return {};
 }
 
 Result<int> TrappedCall::add_event_descriptor() {
-  return add_descriptor(Descriptor(eventfd(0, EFD_CLOEXEC)), true, std::nullopt);
+  return from_bytes<int>(TRY(once({Step::kAddEvents, 0, 0}, [](const Caller& caller) -> TextResult {
+    return to_bytes(
+        TRY(caller.add_descriptor(Descriptor(eventfd(0, EFD_CLOEXEC)), true, std::nullopt)));
+  })));
 }
 
-Result<int> TrappedCall::add_descriptor(const Descriptor& file, bool close_on_exec,
-                                        std::optional<int> number) const {
-  const seccomp_notif_addfd request{.id = notification_.id,
-                                    .flags = number ? std::uint32_t{SECCOMP_ADDFD_FLAG_SETFD} : 0U,
-                                    .srcfd = static_cast<std::uint32_t>(file.get()),
-                                    .newfd = static_cast<std::uint32_t>(number.value_or(0)),
-                                    .newfd_flags = close_on_exec ? 1U * O_CLOEXEC : 0U};
-  const int added = ioctl(listener_, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-  // SECCOMP_IOCTL_NOTIF_ADDFD gives EBADF if the number is past the client's RLIMIT_NOFILE.
-  if (added < 0)
-    return system_failure("cannot give the client a descriptor", errno == EBADF ? EMFILE : errno);
-  return added;
+Status TrappedCall::replace_descriptor(int number, std::function<Descriptor()> make) {
+  TRY(once({Step::kReplace, 0, 0},
+           [number, make = std::move(make)](const Caller& caller) -> TextResult {
+             TRY(caller.add_descriptor(make(), true, number));
+             return "";
+           }));
+  return {};
 }
 
 Descriptor TrappedCall::process() const {
   return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process_of(thread()), 0)));
 }
-
-void TrappedCall::answer(const Result<std::int64_t>& outcome) {
-  if (outcome.code() == kContinueInKernel) return continue_in_kernel();
-  response_ = {.val = outcome ? *outcome : 0, .error = -outcome.code()};
-}
-
-void TrappedCall::continue_in_kernel() { response_ = {.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE}; }
 
 }  // namespace hcafs::mount

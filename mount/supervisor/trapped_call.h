@@ -1,23 +1,19 @@
 #pragma once
 
-#include <linux/seccomp.h>
-
-#include <cstdint>
-#include <optional>
-#include <string>
-#include <string_view>
+#include <future>
+#include <map>
+#include <tuple>
 
 #include "fs/abi/verbs.h"
-#include "hw/base/descriptor.h"
+#include "mount/supervisor/caller.h"
+#include "mount/supervisor/client_worker.h"
 
 namespace hcafs::mount {
 
-// Not an errno: as an answer, it has the kernel run the call.
-constexpr int kContinueInKernel = -2;
-
-// A system call that is blocked in a seccomp user notification. Its thread may die at any moment
-// and its id be reused, so SECCOMP_IOCTL_NOTIF_ID_VALID is checked after each read of its memory
-// and before each write.
+// A system call that waits for our answer, as the serving thread handles it.
+//
+// With a ClientWorker, whatever the caller could make wait goes there. A read then parks until its
+// result is in, and gives that same result on the next attempt. Writes go out with the answer.
 //
 // The destructor sends the answer, which is EIO if none was given, so no path leaves a caller
 // hanging. By then we must have closed our copy of the caller's socket: it could otherwise close
@@ -28,34 +24,45 @@ class TrappedCall : public fs::VerbsClient {
   ~TrappedCall() override;
 
   // False if the caller has gone already. `listener` must outlive this call.
-  [[nodiscard]] bool receive(const Descriptor& listener);
-
-  [[nodiscard]] int number() const { return notification_.data.nr; }
-  [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notification_.pid); }
+  [[nodiscard]] bool receive(const Descriptor& listener,
+                             std::shared_ptr<ClientWorker> worker = nullptr);
+  [[nodiscard]] int number() const { return caller_.notification.data.nr; }
+  [[nodiscard]] pid_t thread() const { return caller_.thread(); }
   [[nodiscard]] std::uint64_t argument(std::size_t index) const {
-    return notification_.data.args[index];
+    return caller_.notification.data.args[index];
   }
 
   Result<std::string> read(std::uint64_t address, std::size_t size) override;
   Status write(std::uint64_t address, std::string_view bytes) override;
   Result<int> add_event_descriptor() override;
-
-  // Installs `file` in the client, as descriptor `number` or else as the lowest free one.
-  [[nodiscard]] Result<int> add_descriptor(const Descriptor& file, bool close_on_exec,
-                                           std::optional<int> number) const;
-
-  // ESRCH once the caller has died, or a signal has taken it out of the call.
-  [[nodiscard]] Status check_waiting() const;
+  // Puts the file that `make` gives in the place of one of the caller's descriptors.
+  Status replace_descriptor(int number, std::function<Descriptor()> make);
+  [[nodiscard]] Status check_waiting() const { return caller_.check_waiting(); }
   // A pidfd of the caller's process.
   [[nodiscard]] Descriptor process() const;
-  void answer(const Result<std::int64_t>& outcome);
-  // Lets the kernel run the call, with SECCOMP_USER_NOTIF_FLAG_CONTINUE.
-  void continue_in_kernel();
+
+  void answer(const Result<std::int64_t>& outcome) { outcome_ = outcome; }
+  // For an answer that needs nothing of the model.
+  void answer_with(std::function<Result<std::int64_t>(const Caller&)> work) {
+    work_ = std::move(work);
+  }
+  void continue_in_kernel() { outcome_ = Error{kContinueInKernel, {}}; }
 
  private:
-  int listener_ = -1;
-  seccomp_notif notification_{};
-  seccomp_notif_resp response_{.error = -EIO};
+  enum class Step : std::uint8_t { kRead, kAddEvents, kReplace };
+  using StepKey = std::tuple<Step, std::uint64_t, std::size_t>;
+
+  // Runs `step` once for each key.
+  TextResult once(const StepKey& key, std::function<TextResult(const Caller&)> step);
+  void run(std::function<void()> job);
+
+  Caller caller_;
+  std::shared_ptr<ClientWorker> worker_;
+  RealTime received_;
+  std::map<StepKey, std::shared_future<TextResult>> steps_;
+  std::vector<std::pair<std::uint64_t, std::string>> writes_;
+  std::function<Result<std::int64_t>(const Caller&)> work_;
+  Result<std::int64_t> outcome_ = Error{EIO, {}};
 };
 
 }  // namespace hcafs::mount

@@ -14,12 +14,14 @@ static_assert(std::all_of(kWindows.begin(), kWindows.end(), [](const Window& win
 
 // RLIMIT_NOFILE binds only when a descriptor is made, so it is raised for just that long. Raising
 // the hard limit takes CAP_SYS_RESOURCE.
-Result<int> add_past_limit(const TrappedCall& call, const Descriptor& file, bool close_on_exec,
-                           int number) {
+Result<int> add_past_limit(const Caller& call, const Descriptor& file, bool close_on_exec,
+                           int number, bool may_raise_hard_limit) {
   rlimit usual{};
   if (prlimit(call.thread(), RLIMIT_NOFILE, nullptr, &usual) != 0)
     return system_failure("the client's limit of open files", EMFILE);
   const auto needed = static_cast<rlim_t>(number) + 1;
+  if (needed > usual.rlim_max && !may_raise_hard_limit)
+    return failure(EMFILE, "past the client's hard limit");
   const rlimit raised{needed, std::max(needed, usual.rlim_max)};
   TRY(call.check_waiting());
   if (prlimit(call.thread(), RLIMIT_NOFILE, &raised, &usual) != 0)
@@ -31,7 +33,8 @@ Result<int> add_past_limit(const TrappedCall& call, const Descriptor& file, bool
 
 }  // namespace
 
-Result<int> add_in_window(const TrappedCall& call, const Descriptor& file, bool close_on_exec) {
+Result<int> add_in_window(const Caller& call, const Descriptor& file, bool close_on_exec,
+                          bool may_raise_hard_limit) {
   for (const Window& window : kWindows) {
     // From the top: the client's other threads take the lowest free number meanwhile, and
     // SECCOMP_ADDFD_FLAG_SETFD would replace their file.
@@ -41,7 +44,8 @@ Result<int> add_in_window(const TrappedCall& call, const Descriptor& file, bool 
         continue;
       if (errno != ENOENT) return system_failure("the client's descriptors", EPROTONOSUPPORT);
       Result<int> added = call.add_descriptor(file, close_on_exec, number);
-      if (added.code() == EMFILE) added = add_past_limit(call, file, close_on_exec, number);
+      if (added.code() == EMFILE)
+        added = add_past_limit(call, file, close_on_exec, number, may_raise_hard_limit);
       // A hard limit may lie inside the window.
       if (added.code() != EMFILE) return added;
     }

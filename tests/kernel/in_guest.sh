@@ -73,6 +73,17 @@ check_3_run_beside_a_real_device() {
   rdma link delete real0
 }
 
+# Here a socket of RDMA netlink loads ib_core, whose empty list libibverbs would believe.
+check_4_exec() {
+  HCAFS_MOUNT=$(mktemp -d)
+  export HCAFS_MOUNT
+  hcafs mount "$HCAFS_MOUNT"
+  gives 0 '*mlx5_0*mlx5_1*' hcafs exec -- ibv_devices
+  gives 0 '*PORT_ACTIVE*' hcafs exec -- ibv_devinfo -d mlx5_0
+  gives 0 "*own RDMA netlink will answer*" hcafs cdi
+  hcafs unmount "$HCAFS_MOUNT"
+}
+
 echo "Linux $(uname -r)"
 failed=0
 for check in $(compgen -A function check_); do

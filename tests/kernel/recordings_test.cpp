@@ -35,10 +35,29 @@ TEST_P(LiveKernel, DiffersOnlyAsListed) {
   EXPECT_EQ(outcome.status, 0) << "- is the kernel's, + is ours\n" << outcome;
 }
 
-// netns is recorded too, and belongs here once other network namespaces get a view of their own.
 INSTANTIATE_TEST_SUITE_P(Rxe, LiveKernel,
                          testing::Values("tree", "netdev", "rdma", "tools", "changes"),
                          [](const auto& probe) { return probe.param; });
+
+TEST(LiveKernelNamespace, TheContainerViewIsWhatAnotherNetworkNamespaceSees) {
+  REQUIRE_FUSE();
+  REQUIRE_ROOT();
+  for (const char* program : {"rdma", "ibstat", "ibv_devinfo"}) REQUIRE_PROGRAM(program);
+  const TempDir temp;
+  // The machine's own interfaces stay in view, and nodes open in either mode.
+  const std::string comparable = "grep -vE '^( net:|#|environment:)| opens$'";
+  const auto recorded = [&](const char* mode) {
+    return output_of(fmt::format("sed -n '/^# {0}: own/,/^# {0}: inh/p' {1} | {2}", mode,
+                                 data_path("kernel/netns.txt"), comparable));
+  };
+  const std::string ours = output_of(fmt::format(
+      R"(export HCAFS_MOUNT={}; hcafs mount --topology {} $HCAFS_MOUNT; trap 'hcafs unmount $HCAFS_MOUNT' EXIT
+source <(sed '/^export -f/q' {}); seen() {{ hcafs exec --view container -- bash -c look 2>&1 | {}; }}
+seen; hcafs exec -- rdma system set netns exclusive; seen; hcafs exec -- rdma system set netns shared; seen)",
+      temp.path(), kernel_test_file("probes/rxe.yaml"), kernel_test_file("probes/netns.sh"),
+      comparable));
+  EXPECT_EQ(ours, recorded("shared") + recorded("exclusive") + recorded("shared"));
+}
 
 TEST(KernelComparison, AcceptsWhatIsListedAndNothingElse) {
   REQUIRE_PROGRAM("python3");

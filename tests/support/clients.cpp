@@ -40,7 +40,7 @@ std::string as_nobody(const TempDir& temp, const std::string& command) {
 mkdir -p {0}; mount -t tmpfs -o mode=1777 tmpfs {0}; cd {0}
 mknod -m 666 fuse c 10 229; mount --bind fuse /dev/fuse; install -m 755 {1} hcafs
 PATH=$PWD:$PATH exec setpriv --reuid 65534 --regid 65534 --clear-groups bash -c {2})",
-                  temp / "nobody", shell_quoted(HCAFS_PROGRAM), shell_quoted(command));
+                  temp / "nobody", shell_quoted(program()), shell_quoted(command));
   return "unshare -m bash -c " + shell_quoted(script);
 }
 

@@ -33,13 +33,20 @@ bool has_ended(const Descriptor& process, int milliseconds) {
 
 }  // namespace
 
+std::string program() {
+  const char* sanitized = secure_getenv("HCAFS_SANITIZED");
+  return sanitized != nullptr ? sanitized : HCAFS_PROGRAM;
+}
+
+bool is_sanitized() { return program() != HCAFS_PROGRAM; }
+
 std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
   return stream << "status " << outcome.status << "\nout: " << outcome.out
                 << "\nerr: " << outcome.err;
 }
 
 Child::Child(const std::string& command) : out_(capture_file()), err_(capture_file()) {
-  const std::string folder = boost::filesystem::path(HCAFS_PROGRAM).parent_path().string();
+  const std::string folder = boost::filesystem::path(program()).parent_path().string();
   const std::string script = "unset HCAFS_MOUNT; export LC_ALL=C PATH=" + shell_quoted(folder) +
                              ":$PATH:/usr/sbin:/sbin\n" + command;
   pid_ = fork();

@@ -23,6 +23,11 @@ using testing::Not;
 using testing::StartsWith;
 using testing::UnorderedElementsAre;
 
+// The hcafs under test: this build's, or the one that HCAFS_SANITIZED names.
+std::string program();
+// A sanitizer keeps freed memory and has files of its own, so figures of those then say nothing.
+bool is_sanitized();
+
 struct Outcome {
   // The exit status as a shell reports it: 128 + N after signal N.
   int status = -1;

@@ -7,8 +7,10 @@
 
 #include "hw/base/text.h"
 #include "mount/graft/graft.h"
+#include "tools/hcafs/kernel_netlink.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/subcommand.h"
+#include "tools/hcafs/view_option.h"
 
 namespace hcafs::tools {
 namespace {
@@ -19,6 +21,7 @@ class CdiCommand : public Subcommand {
 
   std::vector<Option> options() override {
     return {mount_.option(),
+            view_.option(),
             {"--name", "NAME", "The device's name in hcafs.dev/rdma=NAME; the default is all",
              &device_}};
   }
@@ -37,9 +40,11 @@ class CdiCommand : public Subcommand {
       return bad_input(invalid("a name is letters and digits, with - or _ between them"));
     }
     const std::string directory = boost::filesystem::canonical(TRY(mount_.directory())).string();
+    const std::string_view view = word_for(fs::kNetworkViews, TRY(view_.view()));
+    warn_of_kernel_netlink();
     const Json hook = {{"hookName", "createRuntime"},
                        {"path", boost::filesystem::read_symlink("/proc/self/exe").string()},
-                       {"args", {"hcafs", "attach", "--hook", "-m", directory}}};
+                       {"args", {"hcafs", "attach", "--hook", "-m", directory, "--view", view}}};
     const Json edits = {{"env", {fmt::format("HCAFS_MOUNT={}", mount::kGraftedMount)}},
                         {"hooks", Json::array({hook})}};
     const Json spec = {{"cdiVersion", "0.5.0"},
@@ -51,6 +56,7 @@ class CdiCommand : public Subcommand {
 
  private:
   MountOption mount_;
+  ViewOption view_;
   std::optional<std::string> device_;
 };
 

@@ -90,7 +90,8 @@ class CompleteCommand : public Subcommand {
     if (option.names == "--preset") return hw::built_in_names("presets");
     if (option.names == "--scenario") return hw::built_in_names("scenarios");
     if (option.names == "--log-level") return {"debug", "info", "warning", "error", "off"};
-    return option.names == "--clock" ? split(option.value, '|') : Candidates();
+    return option.names == "--clock" || option.names == "--view" ? split(option.value, '|')
+                                                                 : Candidates();
   }
 
   static Candidates operands_of(std::string_view command, const std::vector<std::string>& words) {

@@ -42,7 +42,9 @@ TEST_F(EnduranceTest, MemoryAndDescriptorsStayFlatUnderReadersWritersAndHotPlug)
   }
   threads.clear();
   // The journal may still be filling.
-  EXPECT_LT(process_figure(daemon_->pid(), "VmRSS"), memory + 2048);
+  if (!is_sanitized()) {
+    EXPECT_LT(process_figure(daemon_->pid(), "VmRSS"), memory + 2048);
+  }
   EXPECT_EQ(descriptors(), at_rest);
 }
 

@@ -87,7 +87,9 @@ TEST_F(LifeCycleTest, APlainUserMountsAndCannotControlAnothersMount) {
 TEST_F(LifeCycleTest, LargeHostsWork) {
   mount_topology("devices: [{model: connectx-7, count: 4095}, {model: connectx-7, ports: 1024}]");
   EXPECT_EQ(read("mlx5_4095/ports/1024/state"), "4: ACTIVE\n");
-  EXPECT_LT(process_figure(daemon_->pid(), "VmHWM"), 64U << 10);
+  if (!is_sanitized()) {
+    EXPECT_LT(process_figure(daemon_->pid(), "VmHWM"), 64U << 10);
+  }
   EXPECT_EQ(list("").size(), 4096U);
   EXPECT_EQ(list("mlx5_4095/ports").size(), 1024U);
 }

@@ -1,0 +1,34 @@
+#include "mount/launch/command.h"
+
+#include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include "mount/graft/graft.h"
+#include "mount/supervisor/filter.h"
+
+namespace hcafs::mount {
+
+void exec_command(std::vector<std::string> words) {
+  std::vector<char*> arguments;
+  arguments.reserve(words.size() + 1);
+  for (std::string& word : words) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  setenv("HCAFS_MOUNT", kGraftedMount, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  execvp(arguments.front(), arguments.data());
+  const Error error = system_failure(as_word(words.front()));
+  fmt::print(stderr, "hcafs: {}\n", error.reason);
+  _exit(error.code == ENOENT ? kNotFound : kCannotExecute);
+}
+
+void go_unsupervised() {
+  if (const Status refused = refuse_rdma_netlink(); !refused)
+    spdlog::warn("this machine's own RDMA devices may show through netlink: {}",
+                 refused.error().reason);
+}
+
+void go_unsupervised(const Error& cause) {
+  spdlog::warn("verbs and RDMA netlink will not be answered: {}", cause.reason);
+  go_unsupervised();
+}
+
+}  // namespace hcafs::mount

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <linux/seccomp.h>
+
+#include <optional>
+
+#include "hw/base/descriptor.h"
+
+namespace hcafs::mount {
+
+// A thread that is blocked in a seccomp user notification, and the system calls that reach into it.
+// It may die at any moment and its id be reused, so SECCOMP_IOCTL_NOTIF_ID_VALID is checked after
+// each read of its memory and before each write. Any thread may use a copy.
+struct Caller {
+  int listener = -1;
+  seccomp_notif notification{};
+
+  [[nodiscard]] pid_t thread() const { return static_cast<pid_t>(notification.pid); }
+  // ESRCH once it has died, or a signal has taken it out of the call.
+  [[nodiscard]] Status check_waiting() const;
+  void respond(const Result<std::int64_t>& outcome) const;
+
+  // The caller can make these three wait.
+  [[nodiscard]] Result<std::string> read(std::uint64_t address, std::size_t size) const;
+  [[nodiscard]] Status write(std::uint64_t address, std::string bytes) const;
+  // Installs `file` as descriptor `number`, or else as the lowest free one.
+  [[nodiscard]] Result<int> add_descriptor(const Descriptor& file, bool close_on_exec,
+                                           std::optional<int> number) const;
+};
+
+// Not an errno: as an outcome, it has the kernel run the call.
+constexpr int kContinueInKernel = -2;
+
+}  // namespace hcafs::mount

@@ -1,0 +1,73 @@
+#include "mount/supervisor/supervisors.h"
+
+#include <sys/syscall.h>
+
+#include <boost/filesystem.hpp>
+
+#include "hw/base/process.h"
+#include "mount/supervisor/filter.h"
+
+namespace hcafs::mount {
+namespace {
+
+std::string name_of_descriptor(const std::string& process, int descriptor) {
+  boost::system::error_code error;
+  return boost::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", process, descriptor), error)
+      .string();
+}
+
+// FUSE gives the pid 0 for a caller outside our PID namespace.
+Status check_reach(const Call& call) {
+  if (call.pid() == 0 || !check_own_proc())
+    return failure(ESRCH, "the caller is not in the daemon's PID namespace");
+  boost::system::error_code error;
+  // This takes the same ptrace access as the supervisor's own work.
+  boost::filesystem::read_symlink(fmt::format("/proc/{}/ns/net", call.pid()), error);
+  if (error) return failure(EPERM, "the daemon may not inspect the caller");
+  return check_supervision();
+}
+
+}  // namespace
+
+Supervisors::Supervisors(fs::Simulation& simulation, Session& session)
+    : simulation_(simulation), session_(session) {
+  simulation.set_listener_taker(
+      {check_reach, [this](const Call& call, int descriptor, fs::NetworkView view) {
+         return take(call, descriptor, view);
+       }});
+  session.loop().add_timer(
+      {[this] { return has_done_entries_ ? std::optional(Duration::zero()) : std::nullopt; },
+       [this] {
+         entries_.remove_if([](const Entry& entry) { return entry.is_done; });
+         has_done_entries_ = false;
+         simulation_.host().world().has_stand_ins = !entries_.empty();
+       }});
+}
+
+Supervisors::~Supervisors() { simulation_.set_listener_taker({}); }
+
+Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view) {
+  constexpr std::string_view kListener = "anon_inode:seccomp notify";
+  if (name_of_descriptor(std::to_string(call.pid()), descriptor) != kListener)
+    return failure(EBADF, "not a seccomp listener");
+  auto share = std::make_unique<fs::Quota::Share>();
+  share->open(listeners_, call.other_user);
+  if (!share->set(1)) return failure(EUSERS, "this user has too many supervised commands");
+  const auto worker = TRY(ClientWorker::start(std::move(share)));
+  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, process_of(call.pid()), 0)));
+  Descriptor listener(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), descriptor, 0)));
+  if (!listener) return system_failure("cannot copy the listener");
+  // The caller may have swapped it since the first look.
+  if (name_of_descriptor("thread-self", listener.get()) != kListener) {
+    worker->discard(std::move(listener));
+    return failure(EBADF, "not a seccomp listener");
+  }
+  TRY(worker->keep_listener(listener));
+  Entry& entry = entries_.emplace_back();
+  const auto on_gone = [this, &entry] { entry.is_done = has_done_entries_ = true; };
+  entry.supervisor = std::make_unique<Supervisor>(simulation_, session_, std::move(listener),
+                                                  Supervisor::Clients{view, worker, on_gone});
+  return {};
+}
+
+}  // namespace hcafs::mount

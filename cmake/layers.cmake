@@ -11,6 +11,7 @@ function(hcafs_layer folder)
   add_library(${target} STATIC ${sources})
   hcafs_expose_headers(${target} ${path})
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
+  set_property(GLOBAL APPEND PROPERTY HCAFS_LAYERS ${target})
 endfunction()
 
 function(hcafs_expose_headers target path)

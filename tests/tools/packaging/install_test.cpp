@@ -1,4 +1,5 @@
 #include "tests/support/mounted.h"
+#include "tests/tools/packaging/dist.h"
 
 namespace hcafs::test {
 namespace {
@@ -12,31 +13,51 @@ class InstallTest : public MountTest {
                          "cd {}; mount -t tmpfs tmpfs {}; mount -t tmpfs tmpfs {}; hash -r\n{}",
                          temp_.path(), HCAFS_BINARY_DIR, HCAFS_SOURCE_DIR, script)));
   }
-};
 
-TEST_F(InstallTest, ThePackageCarriesEverythingAndRunsWithoutTheCheckout) {
-  REQUIRE_ROOT();
-  REQUIRE_PROGRAM("dpkg-shlibdeps");
-  output_of(
-      fmt::format("cd {} && cpack --config {}/CPackConfig.cmake && dpkg-deb -x hcafs_*.deb root",
-                  temp_.path(), HCAFS_BINARY_DIR),
-      200);
-  EXPECT_THAT(output_of("dpkg-deb -f " + temp_ / "hcafs_*.deb Depends"),
-              AllOf(HasSubstr("fuse3"), HasSubstr("libspdlog")));
-  const Snapshot files = snapshot_of(temp_ / "root/usr");
-  for (const char* file :
-       {"bin/hcafs-collect", "share/man/man1/hcafs.1", "share/man/man4/hcafs-rsc_dump.4",
-        "share/man/man5/hcafs-topology.5", "share/man/man5/hcafs-control.5",
-        "share/bash-completion/completions/hcafs", "lib/systemd/system/hcafs@.service",
-        "share/doc/hcafs/docs/cookbook.md"}) {
-    EXPECT_TRUE(files.contains(file)) << file;
-  }
-  EXPECT_EQ(without_checkout(R"(PATH=$PWD/root/usr/bin:$PATH
+  // Of what is under root/usr.
+  void expect_whole_install() const {
+    const Snapshot files = snapshot_of(temp_ / "root/usr");
+    for (const char* file :
+         {"bin/hcafs-collect", "share/man/man1/hcafs.1", "share/man/man4/hcafs-rsc_dump.4",
+          "share/man/man5/hcafs-topology.5", "share/man/man5/hcafs-control.5",
+          "share/bash-completion/completions/hcafs", "lib/systemd/system/hcafs@.service",
+          "share/doc/hcafs/docs/cookbook.md"}) {
+      EXPECT_TRUE(files.contains(file)) << file;
+    }
+    EXPECT_EQ(without_checkout(R"(PATH=$PWD/root/usr/bin:$PATH
+readlink root/usr/bin/hcafs-runtime
 hcafs run --preset mixed -- cat /sys/class/infiniband/hfi1_0/fw_ver
 mkdir helpers; ln -s $PWD/root/usr/sbin/mount.fuse.hcafs helpers; mount --bind helpers /sbin
 echo "gpu-node $PWD/host fuse.hcafs noauto,clock=manual,scenario=no-subnet-manager 0 0" > fstab
 mount --fstab fstab $PWD/host; cat host/sys/class/infiniband/mlx5_[09]/ports/1/state; umount host)"),
-            "1.27.0\n2: INIT\n4: ACTIVE\n");
+              "hcafs\n1.27.0\n2: INIT\n4: ACTIVE\n");
+  }
+};
+
+TEST_F(InstallTest, TheOrdinaryInstallIsDynamicAndRunsWithoutTheCheckout) {
+  REQUIRE_ROOT();
+  output_of(
+      fmt::format("DESTDIR={} cmake --install {} --prefix /usr", temp_ / "root", HCAFS_BINARY_DIR));
+  EXPECT_THAT(output_of("readelf -d " + temp_ / "root/usr/bin/hcafs"), HasSubstr("libfuse3.so"));
+  expect_whole_install();
+}
+
+TEST_F(InstallTest, ThePackageNeedsNothingAndRunsWithoutTheCheckout) {
+  REQUIRE_ROOT();
+  REQUIRE_DIST();
+  const std::string package = dist("hcafs_*.deb");
+  EXPECT_EQ(
+      output_of("dpkg-deb -W --showformat '${Package} ${Version}${Depends}${Pre-Depends}\\n' " +
+                package),
+      output_of("hcafs --version"));
+  // With an empty database, any dependency would be unmet.
+  output_of(fmt::format(
+      "cd {}; mkdir -p root/var/lib/dpkg; PATH=$PATH:/sbin dpkg --root=root --log=log -i {}",
+      temp_.path(), package));
+  output_of(fmt::format(
+      "cd {}/usr; cmp bin/hcafs {} && cmp share/doc/hcafs/copyright {} && gunzip -r share/man",
+      temp_ / "root", dist("hcafs"), dist("NOTICES")));
+  expect_whole_install();
 }
 
 TEST_F(InstallTest, CompletionKnowsCommandsOptionsAndTheMount) {

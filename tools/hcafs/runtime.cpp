@@ -92,8 +92,11 @@ Result<ContainerState> ask_for_state(std::string runtime, const RuntimeArguments
 
 Status prepare_create(const RuntimeArguments& arguments) {
   std::vector<std::string> log_options;
-  if (const auto log = arguments.value({"log"}))
-    log_options = {"--log", *log, "--log-format", arguments.value({"log-format"}).value_or("text")};
+  // A hook runs in the bundle's folder.
+  if (const auto log = arguments.value({"log"})) {
+    log_options = {"--log", boost::filesystem::absolute(*log).string(), "--log-format",
+                   arguments.value({"log-format"}).value_or("text")};
+  }
   const auto bundle = boost::filesystem::absolute(arguments.value({"bundle", "b"}).value_or(""));
   if (arguments.value({"config", "f"}).value_or("config.json") != "config.json")
     return invalid("--config is not supported: the hooks read the bundle's config.json");

@@ -78,6 +78,8 @@ expect 'no capability, a read-only root' 0 "$up"$'\nCapEff:\t0000000000000000\np
 expect 'privileged' 0 "$up" start --rm --privileged "${usr[@]}" sh -c "$ask"
 expect 'a terminal, and the exit status' 7 $'/dev/pts/0\n'"$up" \
   start --rm -t "${usr[@]}" sh -c "tty; $ask; exit 7"
+expect 'the program is read-only' 0 'ro,*' start --rm "${usr[@]}" \
+  sh -c 'grep " /dev/.hcafs-program " /proc/self/mountinfo | cut -d " " -f 6 | sort -u | tail -n 1'
 expect 'another host, in the container view' 0 $'mlx5_1\nno counters' \
   start --rm "$host=other" "$view=container" "${usr[@]}" \
   sh -c 'ibstat -l; test -e /sys/class/infiniband/mlx5_1/ports/1/counters || echo no counters'

@@ -14,7 +14,7 @@ expect 'other commands pass through' 0 "$(runc --version)" runtime --version
 expect 'the runtime can be chosen' 0 '--root /run/work/state kill --all x 9' \
   runtime --wrap echo kill --all x 9
 expect 'a runtime that is missing' 1 '*there is no runtime nosuch' runtime --wrap=nosuch list
-expect 'it does not wrap itself' 1 '*there is no runtime hcafs-runtime' runtime --wrap hcafs-runtime list
+expect 'it does not wrap itself' 1 '*there is no runtime*/run/bin/hcafs*' runtime --wrap /run/bin/hcafs list
 
 configure .
 chmod 640 bundle/config.json
@@ -94,4 +94,8 @@ done <<'END'
 .process.args = ["/etc"]|/etc: permission denied
 .mounts -= [.mounts[5, 6]]|there is no sysfs at /sys
 END
+# crun drops what a hook prints, so the hook writes to the log itself.
+configure '.process.args = ["nosuch"]'
+runtime --log hook.json --log-format json create -b bundle bad 2>/dev/null || true
+expect 'the hook logs too' 0 'hcafs-runtime: nosuch: executable file*' jq -rs 'first.msg' hook.json
 expect 'no container is left' 0 '' runtime list --quiet

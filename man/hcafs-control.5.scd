@@ -65,7 +65,8 @@ $ cat mlx5_1/ports/1/state
 	port back, a note says which.
 
 *rate* _PORT_ [1X|2X|4X|8X|12X] [SDR|DDR|QDR|FDR10|FDR|EDR|HDR|NDR|XDR]
-	Changes the width, the speed, or both. Virtual functions follow.
+	Changes the width, the speed, or both. Virtual functions follow, and are never
+	faster. The rate and the cable outlast a reset, a rebind and a PCI rescan.
 
 *traffic* _PORT_ off | [tx=_RATE_] [rx=_RATE_] [_OPTION_...]
 	Sets the directions named. A rate is what the data counters see, headers
@@ -86,7 +87,8 @@ $ cat mlx5_1/ports/1/state
 # THE SUBNET
 
 *lid* _PORT_ _N_
-	Gives one InfiniBand port another LID. A clash gets a note, and stands.
+	Gives one InfiniBand port another LID. A clash with another port gets a note,
+	and stands. A port with the subnet manager's LID is the one that it runs on.
 
 *pkey* _PORT_ add|del _KEY_
 	Puts a key such as 0x8012 in the lowest free slot of the P_Key table, or

@@ -50,7 +50,9 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	was restarted. It brings no supervisor.
 
 *detach* _PID_
-	Undoes *attach*, even if the daemon has died.
+	Undoes *attach*, even if the daemon has died. Both refuse a process under a
+	supervised *run* or *exec*, whose verbs and netlink would tell of another host;
+	so does *exec* of another mount there.
 
 *cdi* [*-m* _DIR_] [*--view* _VIEW_] [*--name* _NAME_]
 	Prints a CDI spec for the device hcafs.dev/rdma=_NAME_, by default all,
@@ -190,5 +192,5 @@ $ hcafs run --scenario no-subnet-manager -- cat /sys/class/infiniband/mlx5_0/por
 
 # SEE ALSO
 
-*hcafs-topology*(5), *hcafs-control*(5), *hcafs-rsc_dump*(4), and the pages in
-/usr/share/doc/hcafs/docs.
+*hcafs-runtime*(1), *hcafs-topology*(5), *hcafs-control*(5), *hcafs-rsc_dump*(4),
+and the pages in /usr/share/doc/hcafs/docs.

@@ -170,8 +170,9 @@ constexpr OptionalCounter kMlx5OptionalCounters[] = {
     {"cc_tx_cnp_pkts", "np_cnp_sent"}};
 
 // Newer than the oldest kernel headers that we build with.
-constexpr std::uint32_t kManaDriverId = RDMA_DRIVER_ERDMA + 1;
-constexpr std::uint32_t kIonicDriverId = RDMA_DRIVER_ERDMA + 2;
+constexpr std::uint32_t kErdmaDriverId = RDMA_DRIVER_SIW + 1;
+constexpr std::uint32_t kManaDriverId = RDMA_DRIVER_SIW + 2;
+constexpr std::uint32_t kIonicDriverId = RDMA_DRIVER_SIW + 3;
 
 std::uint32_t page_bytes() { return static_cast<std::uint32_t>(sysconf(_SC_PAGESIZE)); }
 
@@ -306,7 +307,7 @@ constexpr DriverAbi kDriverAbis[] = {
      .flags = 0x00201080,
      .limits = kQedrLimits},
     {.name = "hns", .pci_driver = "hns3", .id = RDMA_DRIVER_HNS, .context = hns_context},
-    {.name = "erdma", .pci_driver = "erdma", .id = RDMA_DRIVER_ERDMA, .header_bytes = 0},
+    {.name = "erdma", .pci_driver = "erdma", .id = kErdmaDriverId, .header_bytes = 0},
     {.name = "mana", .pci_driver = "mana", .id = kManaDriverId},
     {.name = "ionic", .pci_driver = "ionic", .id = kIonicDriverId, .context = ionic_context},
 };

@@ -36,7 +36,7 @@ Result<std::optional<Agenda::Item>> take_schedule(std::span<const std::string>& 
 }  // namespace
 
 TextResult Controller::traced(Call& call, std::string_view line,
-                              const std::function<TextResult()>& work) {
+                              const std::function<TextResult()>& work) const {
   static const ComponentSubject control(nullptr, "/control");
   return context_.vfs.gate().pass(
       call, {"control", control, line}, std::nullopt, [&](const Fault*) -> TextResult {

@@ -11,7 +11,7 @@ namespace hcafs::fs {
 // Runs lines of the control language, now or at their time. Any thread may call it.
 class Controller {
  public:
-  explicit Controller(const Context& context) : context_(context) {}
+  explicit Controller(Context context) : context_(std::move(context)) {}
 
   // The line applies whole or not at all. Gives the reply.
   // One that has more to do at `deadline` parks, and is to be given again.
@@ -40,7 +40,8 @@ class Controller {
 
   TextResult execute_now(const SourceLine& line);
   // Runs `work` past the gate, so that the trace has the line.
-  TextResult traced(Call& call, std::string_view line, const std::function<TextResult()>& work);
+  TextResult traced(Call& call, std::string_view line,
+                    const std::function<TextResult()>& work) const;
   TextResult reply_to(Call& call, std::string_view line);
   void run_scheduled(ScheduledLine& line);
   Status schedule(Agenda::Item item, ParsedCommand command, const std::string& origin);

@@ -143,13 +143,25 @@ Result<Action> parse_bind(Arguments& arguments) {
   };
 }
 
+// A function whose reset has failed has no RDMA device either.
+Result<std::vector<hw::PciFunctionPtr>> select_to_unbind(Context& context,
+                                                         const std::string& pattern) {
+  auto selected = select_functions(context, pattern);
+  if (selected) return selected;
+  for (const hw::PciFunctionPtr& function : context.host.inventory().adapters()) {
+    if (function->is_bound() && !function->device() && function->former_name() == pattern)
+      return std::vector{function};
+  }
+  return selected;
+}
+
 Result<Action> parse_unbind(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   return [pattern](Context& context) -> TextResult {
     hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
     if (const hw::AuxiliaryDevicePtr device = bus.find(pattern))
       return no_output(bus.unbind(*device));
-    const auto functions = TRY(select_functions(context, pattern));
+    const auto functions = TRY(select_to_unbind(context, pattern));
     for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_unbind(*function));
     for (const hw::PciFunctionPtr& function : functions) {
       // A virtual function may have gone with its parent.

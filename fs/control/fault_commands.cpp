@@ -70,7 +70,8 @@ Result<FaultTargets> file_targets(Context& context, const std::string& pattern,
 }
 
 // A fault on a device as a whole is listed at its directory, so `fault DEVICE clear` ends it too.
-Result<FaultTargets> device_targets(Context& context, const std::string& pattern, Fault fault) {
+Result<FaultTargets> device_targets(Context& context, const std::string& pattern,
+                                    const Fault& fault) {
   if (pattern.find('/') != std::string::npos)
     return invalid("on={} takes a device, and {} is a path", word_for(kAccesses, fault.on),
                    quoted_excerpt(pattern));

@@ -35,12 +35,22 @@ void note_if_capped(Context& context, const hw::PortControl& port) {
                  hw::format_bit_rate(most));
 }
 
+hw::Rate within_physical_rate(Context& context, const hw::PortControl& port, hw::Rate rate) {
+  const auto& location = port.function()->pci();
+  if (!location || !location->physical || !location->physical->spec().has_port(port.number()))
+    return rate;
+  const hw::Rate most = hw::PortControl(location->physical, port.number()).rate();
+  if (rate.bits_per_second() <= most.bits_per_second()) return rate;
+  context.note("{} is no faster than its physical function, at {}", port.label(), to_string(most));
+  return most;
+}
+
 Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
   return [=](Context& context) -> TextResult {
     for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
-      port.set_rate(change.applied_to(port.rate()));
+      port.set_rate(within_physical_rate(context, port, change.applied_to(port.rate())));
       note_if_capped(context, port);
     }
     return "";

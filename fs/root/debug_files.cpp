@@ -1,6 +1,7 @@
 #include "fs/root/debug_files.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "fs/sysfs/device_tree.h"
 #include "fs/sysfs/formats.h"

@@ -1,6 +1,6 @@
 #include "hw/base/clock.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

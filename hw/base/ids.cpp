@@ -1,7 +1,7 @@
 #include "hw/base/ids.h"
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "hw/base/text.h"
 

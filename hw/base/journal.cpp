@@ -1,6 +1,6 @@
 #include "hw/base/journal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "hw/host/host.h"
 
 #include "hw/host/driver.h"
+#include "hw/host/port_control.h"
 
 namespace hcafs::hw {
 
@@ -73,6 +74,12 @@ Status Host::discover(std::uint64_t serial) {
   installed.function->driver = make_driver(*this, installed.function);
   serial_of_[installed.function.get()] = serial;
   inventory_.add_function(installed.function);
+  PortNumber number = installed.spec->first_port();
+  for (const auto& [cable, rate] : installed.links) {
+    const PortControl port(installed.function, number++);
+    if (cable != port.cable()) port.set_link(cable);
+    if (rate != port.rate()) port.set_rate(rate);
+  }
   return bind(installed.function);
 }
 
@@ -89,7 +96,14 @@ void Host::remove(const PciFunctionPtr& function) {
   static_cast<void>(unbind(function));
   inventory_.remove_function(function);
 
-  installed_.at(entry.mapped()).function = nullptr;
+  InstalledFunction& installed = installed_.at(entry.mapped());
+  installed.function = nullptr;
+  installed.links.clear();
+  for (PortNumber number = function->spec().first_port(); number < function->spec().end_port();
+       ++number) {
+    const PortControl port(function, number);
+    installed.links.emplace_back(port.cable(), port.rate());
+  }
 }
 
 void Host::unplug(const PciFunctionPtr& function) {

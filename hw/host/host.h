@@ -91,6 +91,8 @@ class Host {
     std::optional<PciLocation> location;
     // Null while it is removed.
     PciFunctionPtr function;
+    // The cable and rate of each port when it was removed, which a rescan does not mend.
+    std::vector<std::pair<LinkState, Rate>> links;
   };
 
   Result<PciFunctionPtr> install(const DeviceSpecPtr& spec, std::optional<PciLocation> location,

@@ -36,6 +36,10 @@ Rate PortControl::rate() const {
   return function_->with_port(number_, [](const Port& port, Time) { return port.rate(); });
 }
 
+LinkState PortControl::cable() const {
+  return function_->with_port(number_, [](const Port& port, Time) { return port.cable_goal; });
+}
+
 Status PortControl::check_link(LinkState link) const {
   if (spec().link_layer == LinkLayer::kInfiniBand ||
       (link != LinkState::kInit && link != LinkState::kArmed))

@@ -27,6 +27,8 @@ class PortControl {
   [[nodiscard]] std::string label() const { return function_->label(number_); }
   // What the link runs at while it is up.
   [[nodiscard]] Rate rate() const;
+  // Where the latest link command takes the cable.
+  [[nodiscard]] LinkState cable() const;
 
   [[nodiscard]] Status check_link(LinkState link) const;
   // Sets the cable, or disables the port, and leaves the other causes alone.

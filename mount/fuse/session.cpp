@@ -8,6 +8,7 @@
 #include <array>
 
 #include "hw/base/exceptions.h"
+#include "hw/base/kernel_abi.h"
 #include "mount/fuse/busy_poll.h"
 #include "mount/fuse/operations.h"
 

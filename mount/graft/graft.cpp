@@ -16,6 +16,7 @@
 
 #include "fs/root/views.h"
 #include "hw/base/ids.h"
+#include "hw/base/kernel_abi.h"
 
 namespace hcafs::mount {
 namespace {
@@ -28,8 +29,9 @@ constexpr std::string_view kCoveredDirectories[] = {"sys/class", "sys/bus", "sys
                                                     "sys/dev/char"};
 constexpr std::string_view kOurDeviceDirectories[] = {"infiniband", "rsc_dump"};
 constexpr std::string_view kHostDevices = ".host";
-// The view's name, and then the directories that hide real devices, a line each.
+// The view's name, the directories that hide real devices, and perhaps kSupervised, a line each.
 constexpr const char* kGraftRecord = "/dev/.hcafs-graft";
+constexpr std::string_view kSupervised = "supervised";
 
 // Returns the entries sorted, or nullopt if the directory cannot be read.
 std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
@@ -157,7 +159,7 @@ Status rebuild_dev(const Descriptor& tree, const fs::ViewOptions& options,
   TRY(attach(tree, kGraftedMount));
   std::string record = fmt::format("{}\n", word_for(fs::kNetworkViews, options.network));
   for (const std::string& directory : hidden) record += directory + '\n';
-  TRY(TRY(Descriptor::open(kGraftRecord, O_CREAT | O_WRONLY, 0444)).write_all(record));
+  TRY(TRY(Descriptor::open(kGraftRecord, O_CREAT | O_WRONLY, 0644)).write_all(record));
   const std::string ours = TRY(make_view(options, {}));
   for (const std::string_view name : kOurDeviceDirectories) {
     files::create_directory(fmt::format("/dev/{}", name));
@@ -271,7 +273,9 @@ Status graft_or_throw(const Descriptor& tree, const fs::ViewOptions& options) {
 
 }  // namespace
 
-Status graft(const Descriptor& tree, const fs::ViewOptions& options) {
+Status graft(const Descriptor& tree, const fs::ViewOptions& options, bool supervised) {
+  boost::system::error_code lost;
+  const std::string directory = files::current_path(lost).string();
   const mode_t mask = umask(022);
   Status outcome;
   try {
@@ -280,7 +284,13 @@ Status graft(const Descriptor& tree, const fs::ViewOptions& options) {
     outcome = system_failure(error.path1().string(), error.code().value());
   }
   umask(mask);
-  return outcome;
+  TRY(Status(outcome));
+  // The working directory is still the one that lies under ours. If we have none, it stays so.
+  if (directory.starts_with("/sys/") || (directory + '/').starts_with("/dev/"))
+    files::current_path(directory, lost);
+  if (!supervised) return {};
+  return TRY(Descriptor::open(kGraftRecord, O_WRONLY | O_APPEND))
+      .write_all(fmt::format("{}\n", kSupervised));
 }
 
 Result<Descriptor> clone_mount(const std::string& directory) {
@@ -305,6 +315,10 @@ Status ungraft(std::string_view mountinfo) {
   const auto ours = device_of(kGraftedMount);
   if (!ours || ours == device_of("/dev")) return failure(ENOENT, "it is not attached");
   const std::vector<std::string> record = graft_record();
+  if (struct statfs alive{}; std::find(record.begin(), record.end(), kSupervised) != record.end() &&
+                             statfs(kGraftedMount, &alive) == 0)
+    return failure(EBUSY,
+                   "it is under hcafs run or exec, whose mount answers its verbs and netlink");
   const auto uncover = [](const std::string& path) {
     return umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0
                ? Status()

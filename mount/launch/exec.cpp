@@ -20,7 +20,11 @@ Result<fs::NetworkView> reach_true_paths(const ExecRequest& request) {
   }
   const fs::NetworkView view = request.view.value_or(fs::NetworkView::kHost);
   TRY(enter_private_namespaces());
-  TRY(graft(TRY(clone_mount(request.directory)), {view, true}));
+  const Descriptor tree = TRY(clone_mount(request.directory));
+  // Another mount's interfaces and PCI functions would pass for the machine's own.
+  if (const Status undone = ungraft(""); undone.code() != ENOENT)
+    TRY(undone.at("this process has another mount"));
+  TRY(graft(tree, {view, true}, request.supervised));
   return view;
 }
 

@@ -71,7 +71,7 @@ Result<Descriptor> trap_calls_for(hw::Host& host) {
 // In the child, while the launcher serves the mount.
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
                        const Descriptor& launcher) {
-  TRY(graft(tree, {request.view}));
+  TRY(graft(tree, {request.view}, request.supervised));
   Result<Descriptor> listener = request.supervised ? trap_calls_for(host) : Descriptor();
   if (!listener) {
     go_unsupervised(listener.error());

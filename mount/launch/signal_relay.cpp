@@ -14,6 +14,7 @@
 #include <string_view>
 
 #include "mount/launch/prerequisites.h"
+#include "mount/supervisor/filter.h"
 
 namespace hcafs::mount {
 namespace {

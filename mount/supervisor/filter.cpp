@@ -18,6 +18,7 @@
 #include <string>
 #include <utility>
 
+#include "hw/base/kernel_abi.h"
 #include "hw/base/text.h"
 #include "mount/supervisor/windows.h"
 

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <string>
 #include <utility>
 
@@ -27,8 +28,14 @@ Result<std::int64_t> open_netlink_socket(const Caller& caller) {
   const auto type = static_cast<int>(caller.notification.data.args[1]);
   const Descriptor made = TRY(NetlinkSocket::make(
       caller.thread(), type, static_cast<int>(caller.notification.data.args[2])));
-  return TRY(add_in_window(caller, made, (type & SOCK_CLOEXEC) != 0,
-                           user_of(caller.thread()) == geteuid()));
+  const Result<int> added = add_in_window(caller, made, (type & SOCK_CLOEXEC) != 0,
+                                          user_of(caller.thread()) == geteuid());
+  static std::atomic_flag has_warned;
+  if (added.code() == EMFILE && !has_warned.test_and_set())
+    spdlog::warn(
+        "a client's RDMA netlink socket failed for want of a high descriptor: raise its ulimit -Hn "
+        "to 4096");
+  return TRY(Result<int>(added));
 }
 
 }  // namespace

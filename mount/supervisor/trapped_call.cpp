@@ -12,6 +12,11 @@ namespace hcafs::mount {
 
 TrappedCall::~TrappedCall() {
   if (caller_.listener < 0) return;
+  if (!contain_exceptions("answering a call", [this] { send_answer(); }))
+    caller_.respond(failure(ENOMEM, "out of memory"));
+}
+
+void TrappedCall::send_answer() {
   if (writes_.empty() && !work_) {
     caller_.respond(outcome_);
     return;

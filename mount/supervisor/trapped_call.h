@@ -49,6 +49,7 @@ class TrappedCall : public fs::VerbsClient {
   void continue_in_kernel() { outcome_ = Error{kContinueInKernel, {}}; }
 
  private:
+  void send_answer();
   enum class Step : std::uint8_t { kRead, kAddEvents, kReplace };
   using StepKey = std::tuple<Step, std::uint64_t, std::size_t>;
 

@@ -39,6 +39,9 @@ TEST_F(NetlinkSocketTest, SoItDoesWithoutRoot) {
                                 "ulimit -Sn 1024; ulimit -Hn 4096; "
                                 "hcafs run --preset many-ports -- rdma link | grep -c ACTIVE")),
             "302\n");
+  EXPECT_THAT(
+      shell(as_nobody(temp_, "ulimit -n 1024; hcafs run --preset many-ports -- rdma link")).err,
+      HasSubstr("raise its ulimit -Hn"));
 }
 
 TEST_F(NetlinkSocketTest, AProcessWithManyFilesOpensADeviceAndKeepsItsLimit) {

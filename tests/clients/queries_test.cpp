@@ -187,7 +187,7 @@ TEST_F(QueryTest, StockProvidersOpenDriversThatHaveNoModel) {
       "ibv_devinfo",
       with_devices(
           "{model: bnxt, name: a, driver: mana, pci: {vendor: 0x1414, device: 0xba}},"
-          "{model: bnxt, name: b, driver: qede, verbs_abi: 8, pci: {vendor: 0x1077}},"
+          "{model: bnxt, name: b, driver: qedr, verbs_abi: 8, pci: {vendor: 0x1077}},"
           "{model: bnxt, name: c, driver: erdma, pci: {vendor: 0x1ded}},"
           "{model: bnxt, name: d, driver: hns, pci: {vendor: 0x19e5, device: 0xa222}},"
           "{model: bnxt, name: e, driver: cxgb4, verbs_abi: 3, pci: {vendor: 0x1425, device: "

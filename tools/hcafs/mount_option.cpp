@@ -5,6 +5,9 @@
 
 #include <cstdlib>
 
+#include "hw/base/kernel_abi.h"
+#include "mount/graft/graft.h"
+
 namespace hcafs::tools {
 
 Result<std::string> MountOption::directory() const {
@@ -14,6 +17,10 @@ Result<std::string> MountOption::directory() const {
   struct statfs status {};
   const int code = statfs((path + "/control").c_str(), &status) == 0 ? 0 : errno;
   if (code == 0 && status.f_type == FUSE_SUPER_MAGIC) return path;
+  if (code == ENOTCONN && path == mount::kGraftedMount)
+    return failure(code,
+                   "the daemon has died: mount it again outside, then restart the container or "
+                   "attach it anew");
   if (code == ENOTCONN)
     return failure(
         code, "the daemon of {0} has died: run hcafs mount {0} again, or hcafs unmount {0}", path);

@@ -2,7 +2,7 @@
 // requests for what is not there.
 
 #include <arpa/inet.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <infiniband/verbs.h>
 
 #include <array>

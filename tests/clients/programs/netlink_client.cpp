@@ -1,7 +1,7 @@
 // Uses RDMA netlink sockets in the ways that stock clients do not. The argument names the way.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/netlink.h>
 #include <rdma/rdma_netlink.h>
 #include <sys/resource.h>

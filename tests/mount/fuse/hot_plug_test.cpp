@@ -110,6 +110,34 @@ TEST_F(HotPlugTest, SriovHasTheKernelsErrnos) {
   EXPECT_EQ(write(knob, "1"), "<ENOENT>");
 }
 
+TEST_F(HotPlugTest, ARescanMendsNeitherACableNorARate) {
+  mount();
+  ctl("link mlx5_0/1 down");
+  ctl("rate mlx5_1/1 1X");
+  EXPECT_EQ(
+      sh("for n in 0 1; do echo 1 > mlx5_$n/device/remove; done; echo 1 > ../../bus/pci/rescan; "
+         "cat mlx5_0/ports/1/{state,counters/link_downed} mlx5_1/ports/1/rate"),
+      "1: DOWN\n0\n25 Gb/sec (1X EDR)\n");
+  ctl("link mlx5_0/1 up");
+  EXPECT_EQ(read("mlx5_0/ports/1/state"), "4: ACTIVE\n");
+}
+
+TEST_F(HotPlugTest, AFailedResetIsMendedByTheDevicesLastName) {
+  mount();
+  for (const char* line :
+       {"reset mlx5_1 fails takes=1s", "clock advance 2s", "unbind mlx5_1", "bind mlx5_1"})
+    ctl(line);
+  EXPECT_EQ(read("mlx5_1/ports/1/state"), "4: ACTIVE\n");
+}
+
+TEST_F(HotPlugTest, AVirtualFunctionIsNoFasterThanItsParent) {
+  mount();
+  ctl("vfs mlx5_1 1");
+  ctl("rate mlx5_1/1 1X");
+  EXPECT_THAT(sh("hcafs ctl rate mlx5_2/1 4X NDR 2>&1"), HasSubstr("no faster than"));
+  EXPECT_EQ(read("mlx5_2/ports/1/rate"), read("mlx5_1/ports/1/rate"));
+}
+
 TEST_F(HotPlugTest, PciKnobsRemoveRescanResetAndBind) {
   mount();
   const std::string guid = read("mlx5_0/node_guid");

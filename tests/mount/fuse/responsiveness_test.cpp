@@ -82,8 +82,8 @@ TEST_F(ResponsivenessTest, ARehearsalSkipsRepeatsThatDecideNothing) {
                         temp_.write("a.scn", lines + "at 6h link mlx5_0/1 down")),
               HasSubstr("a valid scenario"));
   EXPECT_THAT(
-      shell("hcafs check " + temp_.write("b.scn", lines + "at 1h unplug *\nat 2h clock")).err,
-      HasSubstr("b.scn:1: at 3601s: nothing matches"));
+      shell("hcafs check " + temp_.write("b.scn", lines + "at 10m unplug *\nat 2h clock")).err,
+      HasSubstr("b.scn:1: at 601s: nothing matches"));
 }
 
 TEST_F(ResponsivenessTest, AnOddModelCanBePluggedOnSchedule) {

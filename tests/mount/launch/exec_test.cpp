@@ -45,6 +45,26 @@ TEST_F(ExecTest, ACommandHasEverySurfaceAndDevicesPluggedLater) {
             "Failed to open device\nhca_id:\tmlx5_1\n");
 }
 
+TEST_F(ExecTest, TwoHostsAreNeverMixed) {
+  mount();
+  const TempDir other;
+  const std::string said = sh(fmt::format(R"(cd /; other={}; hcafs mount --preset gpu-node $other
+hcafs exec -m $other --no-supervisor -- hcafs exec -m $HCAFS_MOUNT -- ls /sys/class/net | grep -c '^ib[0-9]'
+hcafs exec -m $other -- hcafs exec -m $HCAFS_MOUNT -- true 2>&1
+hcafs exec -- sleep 50 > /dev/null & pid=$!; until [ $(cat /proc/$pid/comm) = sleep ]; do :; done
+hcafs attach -m $other $pid 2>&1; hcafs detach $pid 2>&1; kill $pid; hcafs unmount $other)",
+                                          other.path()));
+  EXPECT_THAT(said, StartsWith("1\n"));
+  EXPECT_EQ(occurrences(said, "it is under hcafs run or exec"), 3U) << said;
+}
+
+TEST_F(ExecTest, RelativePathsLeadWhereAbsoluteOnesDo) {
+  mount();
+  EXPECT_EQ(sh("for place in /sys/class /dev; do cd $place; hcafs exec -- ls -d infiniband; hcafs "
+               "run -- ls -d infiniband; done | uniq -c | xargs"),
+            "4 infiniband\n");
+}
+
 TEST_F(ExecTest, FailsAsEnvDoes) {
   mount();
   EXPECT_EQ(shell(inside() + "hcafs exec -- sh -c 'exit 7'").status, 7);

@@ -32,7 +32,7 @@ cat /sys/class/infiniband/mlx5_0/hca_type)");
         std::string(
             "hcafs run -- sh -c 'kill -STOP $$; cat /sys/class/infiniband/mlx5_0/hca_type'")}) {
     // For a stopped pipeline, bash can give 128 and the status of a member that has ended.
-EXPECT_THAT(
+    EXPECT_THAT(
         with_job_control("set -m\n" + command + "\necho back $?; fg > /dev/null; echo end $?"),
         ContainsRegex("back (128|14[78]).*MT4129.*end 0"))
         << command;

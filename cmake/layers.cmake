@@ -12,6 +12,24 @@ function(hcafs_layer folder)
   hcafs_expose_headers(${target} ${path})
   target_link_libraries(${target} PUBLIC ${arg_USES} PRIVATE ${arg_PRIVATE})
   set_property(GLOBAL APPEND PROPERTY HCAFS_LAYERS ${target})
+  hcafs_precompile(${target})
+endfunction()
+
+# Without a unity build, most of the time goes on the library headers that hw/base brings into every
+# file. Only those are precompiled, so that any other missing include still fails.
+function(hcafs_precompile target)
+  if(CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  # A target of its own, since g++ wants each of its definitions in every user.
+  if(NOT TARGET precompiled)
+    file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
+    add_library(precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
+    target_link_libraries(precompiled PRIVATE fmt::fmt Threads::Threads)
+    target_precompile_headers(precompiled PRIVATE <atomic> <chrono> <fmt/format.h> <memory> <mutex>
+      <optional> <span> <string> <variant> <vector>)
+  endif()
+  target_precompile_headers(${target} REUSE_FROM precompiled)
 endfunction()
 
 function(hcafs_expose_headers target path)

@@ -4,6 +4,7 @@ hcafs_layer(capture USES fs_root
 file(GLOB sources CONFIGURE_DEPENDS hcafs/*.cpp)
 # Compiled once, for this program and for the static one of cmake/dist.cmake.
 add_library(tools_hcafs OBJECT ${sources})
+hcafs_precompile(tools_hcafs)
 hcafs_expose_headers(tools_hcafs tools/hcafs)
 target_link_libraries(tools_hcafs PRIVATE
   mount_launch tools_capture

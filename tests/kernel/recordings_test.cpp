@@ -44,8 +44,10 @@ TEST(LiveKernelNamespace, TheContainerViewIsWhatAnotherNetworkNamespaceSees) {
   REQUIRE_ROOT();
   for (const char* program : {"rdma", "ibstat", "ibv_devinfo"}) REQUIRE_PROGRAM(program);
   const TempDir temp;
-  // The machine's own interfaces stay in view, and nodes open in either mode.
-  const std::string comparable = "grep -vE '^( net:|#|environment:)| opens$'";
+  // The machine's own interfaces stay in view, and nodes open in either mode. The guest had no
+  // udev, and an address that an earlier probe left.
+  const std::string comparable =
+      "grep -vE '^( net:|#|environment:)| opens$' | sed 's/ by-ibdev//; s/ GID. 2.*//'";
   const auto recorded = [&](const char* mode) {
     return output_of(fmt::format("sed -n '/^# {0}: own/,/^# {0}: inh/p' {1} | {2}", mode,
                                  data_path("kernel/netns.txt"), comparable));

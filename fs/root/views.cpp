@@ -98,7 +98,7 @@ struct ViewTable {
   std::shared_ptr<Quota> quota = std::make_shared<Quota>(kMaxViewBytes / 32, kMaxViewBytes / 4);
 };
 
-using ViewTablePtr = std::shared_ptr<Guarded<ViewTable>>;
+using ViewTablePtr = std::shared_ptr<Guarded<ViewTable, Rank::kHost>>;
 
 class OpenNewView : public OpenFile {
  public:
@@ -166,8 +166,8 @@ std::string encode_view(const ViewOptions& options, const std::vector<ForeignEnt
 
 DirectoryPtr with_views(const DirectoryPtr& root, const DirectoryPtr& linked_root) {
   const DirectoryPtr views =
-      unlisted([root, linked_root,
-                table = std::make_shared<Guarded<ViewTable>>()](std::string_view name) -> NodePtr {
+      unlisted([root, linked_root, table = std::make_shared<Guarded<ViewTable, Rank::kHost>>()](
+                   std::string_view name) -> NodePtr {
         if (name == kNewViewName) return std::make_shared<NewViewFile>(table);
         const auto stored = table->with([&](const ViewTable& all) {
           const auto found = all.by_name.find(name);

@@ -65,7 +65,12 @@ class HotPlugRace : public TreeTest {
 
 TEST_F(HotPlugRace, EventsResetsAndPluggingLeaveNothingBehind) {
   load("devices: []");
+#ifndef NDEBUG
+  // A cycle is far slower unoptimised and under a sanitizer.
+  const int cycles = rounds(1'000);
+#else
   const int cycles = rounds(10'000);
+#endif
   std::size_t memory = 0;
   std::vector<std::jthread> threads;
   // Each does a few steps for each cycle, so that none starves the others.

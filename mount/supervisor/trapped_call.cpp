@@ -10,6 +10,7 @@
 
 namespace hcafs::mount {
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the check cannot see into contain_exceptions.
 TrappedCall::~TrappedCall() {
   if (caller_.listener < 0) return;
   if (!contain_exceptions("answering a call", [this] { send_answer(); }))

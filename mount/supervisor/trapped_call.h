@@ -21,7 +21,7 @@ namespace hcafs::mount {
 class TrappedCall : public fs::VerbsClient {
  public:
   TrappedCall() = default;
-  ~TrappedCall() override;
+  ~TrappedCall() override;  // NOLINT(bugprone-exception-escape): it uses contain_exceptions.
 
   // False if the caller has gone already. `listener` must outlive this call.
   [[nodiscard]] bool receive(const Descriptor& listener,
@@ -50,6 +50,7 @@ class TrappedCall : public fs::VerbsClient {
 
  private:
   void send_answer();
+
   enum class Step : std::uint8_t { kRead, kAddEvents, kReplace };
   using StepKey = std::tuple<Step, std::uint64_t, std::size_t>;
 

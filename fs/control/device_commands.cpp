@@ -143,7 +143,7 @@ Result<Action> parse_bind(Arguments& arguments) {
   };
 }
 
-// A function whose reset has failed has no RDMA device either.
+// After a failed reset a function has no RDMA device, so it goes by the name that it last had.
 Result<std::vector<hw::PciFunctionPtr>> select_to_unbind(Context& context,
                                                          const std::string& pattern) {
   auto selected = select_functions(context, pattern);

@@ -285,7 +285,7 @@ Status graft(const Descriptor& tree, const fs::ViewOptions& options, bool superv
   }
   umask(mask);
   TRY(Status(outcome));
-  // The working directory is still the one that lies under ours. If we have none, it stays so.
+  // The working directory may now be covered, so enter it again by path, if that still exists.
   if (directory.starts_with("/sys/") || (directory + '/').starts_with("/dev/"))
     files::current_path(directory, lost);
   if (!supervised) return {};

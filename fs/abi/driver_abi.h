@@ -82,6 +82,8 @@ struct DriverAbi {
   bool reports_ip_gids = true;
   // max_vl_num on a port that is not InfiniBand.
   std::uint8_t virtual_lanes = 0;
+  // It has disassociate_ucontext, so its removal ends open contexts with IB_EVENT_DEVICE_FATAL.
+  bool ends_contexts = true;
   // ib_device.use_cq_dim, as it is registered.
   bool adaptive_moderation = false;
   std::span<const OptionalCounter> optional_counters;

@@ -9,22 +9,35 @@ namespace {
 
 constexpr std::size_t aligned(std::size_t size) { return (size + 3) / 4 * 4; }
 
-struct TakenAttribute {
-  unsigned type;
-  std::string_view value;
-};
+}  // namespace
 
-// Takes the next whole attribute off `rest`.
-std::optional<TakenAttribute> take_attribute(std::string_view& rest) {
+std::vector<NetlinkAttribute> attributes_in(std::string_view bytes) {
   constexpr unsigned kTypeBits = 0x3fff;
-  const auto header = from_bytes<nlattr>(rest);
-  if (header.nla_len < sizeof(header) || header.nla_len > rest.size()) return std::nullopt;
-  const std::string_view value = rest.substr(sizeof(header), header.nla_len - sizeof(header));
-  rest.remove_prefix(std::min(rest.size(), aligned(header.nla_len)));
-  return TakenAttribute{header.nla_type & kTypeBits, value};
+  std::vector<NetlinkAttribute> attributes;
+  while (true) {
+    const auto header = from_bytes<nlattr>(bytes);
+    if (header.nla_len < sizeof(header) || header.nla_len > bytes.size()) return attributes;
+    attributes.push_back({header.nla_type & kTypeBits,
+                          bytes.substr(sizeof(header), header.nla_len - sizeof(header))});
+    bytes.remove_prefix(std::min(bytes.size(), aligned(header.nla_len)));
+  }
 }
 
-}  // namespace
+std::string netlink_message(unsigned type, unsigned flags, std::string_view payload,
+                            std::uint32_t sequence, std::uint32_t port_id) {
+  return to_bytes(nlmsghdr{static_cast<std::uint32_t>(sizeof(nlmsghdr) + payload.size()),
+                           static_cast<std::uint16_t>(type), static_cast<std::uint16_t>(flags),
+                           sequence, port_id})
+      .append(payload);
+}
+
+void add_to_datagrams(std::vector<std::string>& datagrams, const std::string& message) {
+  constexpr std::size_t kDatagramBytes = 3840;
+  if (datagrams.empty() ||
+      (!datagrams.back().empty() && datagrams.back().size() + message.size() > kDatagramBytes))
+    datagrams.emplace_back();
+  datagrams.back() += message;
+}
 
 NetlinkAttributes& NetlinkAttributes::bytes(unsigned type, std::string_view value) {
   bytes_ += to_bytes(nlattr{static_cast<std::uint16_t>(sizeof(nlattr) + value.size()),
@@ -42,12 +55,17 @@ std::optional<NetlinkRequest> NetlinkRequest::take(std::string_view& datagram) {
   return NetlinkRequest{header.nlmsg_type, header.nlmsg_flags, header.nlmsg_seq, whole};
 }
 
-bool NetlinkRequest::is_dump() const { return (flags & NLM_F_DUMP) != 0; }
+bool NetlinkRequest::is_dump() const { return may_dump && (flags & NLM_F_DUMP) != 0; }
+
+std::string_view NetlinkRequest::payload() const { return whole.substr(sizeof(nlmsghdr)); }
+
+std::vector<NetlinkAttribute> NetlinkRequest::attributes() const {
+  return attributes_in(payload().substr(std::min(header_bytes, payload().size())));
+}
 
 Result<std::string_view> NetlinkRequest::attribute(unsigned wanted) const {
-  std::string_view rest = whole.substr(sizeof(nlmsghdr));
-  while (const auto each = take_attribute(rest)) {
-    if (each->type == wanted) return each->value;
+  for (const NetlinkAttribute& each : attributes()) {
+    if (each.type == wanted) return each.value;
   }
   return invalid("attribute {} is missing", wanted);
 }
@@ -72,32 +90,25 @@ Result<bool> NetlinkRequest::flag(unsigned wanted) const {
 }
 
 Result<std::vector<std::uint32_t>> NetlinkRequest::numbers(unsigned wanted) const {
-  std::string_view rest = TRY(attribute(wanted));
   std::vector<std::uint32_t> values;
-  while (const auto each = take_attribute(rest)) {
-    if (each->value.size() != sizeof(std::uint32_t))
+  for (const NetlinkAttribute& each : attributes_in(TRY(attribute(wanted)))) {
+    if (each.value.size() != sizeof(std::uint32_t))
       return invalid("attribute {} holds more than 32-bit numbers", wanted);
-    values.push_back(from_bytes<std::uint32_t>(each->value));
+    values.push_back(from_bytes<std::uint32_t>(each.value));
   }
   return values;
 }
 
 std::vector<std::string> NetlinkRequest::reply(
-    const Result<std::vector<NetlinkAttributes>>& messages, std::uint32_t port_id) const {
-  // Clients read with buffers of a page.
-  constexpr std::size_t kDatagramBytes = 3840;
+    const Result<std::vector<NetlinkAttributes>>& messages, std::uint32_t port_id,
+    std::optional<unsigned> reply_type) const {
   std::vector<std::string> datagrams;
-  const auto add = [&](unsigned kind, unsigned message_flags, const std::string& payload) {
-    const std::size_t size = sizeof(nlmsghdr) + payload.size();
-    if (datagrams.empty() || !is_dump() || datagrams.back().size() + size > kDatagramBytes)
-      datagrams.emplace_back();
-    datagrams.back() +=
-        to_bytes(nlmsghdr{static_cast<std::uint32_t>(size), static_cast<std::uint16_t>(kind),
-                          static_cast<std::uint16_t>(message_flags), sequence, port_id}) +
-        payload;
+  const auto add = [&](unsigned kind, unsigned message_flags, const std::string& body) {
+    if (!is_dump()) datagrams.emplace_back();
+    add_to_datagrams(datagrams, netlink_message(kind, message_flags, body, sequence, port_id));
   };
   for (std::size_t at = 0; messages && at < messages->size(); ++at)
-    add(type, is_dump() ? NLM_F_MULTI : 0, (*messages)[at].encoded());
+    add(reply_type.value_or(type), is_dump() ? NLM_F_MULTI : 0, (*messages)[at].encoded());
   if (messages && is_dump()) {
     add(NLMSG_DONE, NLM_F_MULTI, to_bytes(0));
   } else if (!messages || (flags & NLM_F_ACK) != 0) {

@@ -16,6 +16,14 @@ class NetlinkAttributes {
   // The most that `nested` can hold, with room to spare: an attribute's length has 16 bits.
   static constexpr std::size_t kMostNestedBytes = 60'000;
 
+  // The fixed header of a family, such as struct ifinfomsg, which comes before the attributes.
+  template <typename Header>
+  static NetlinkAttributes after(const Header& header) {
+    NetlinkAttributes attributes;
+    attributes.bytes_ = to_bytes(header);
+    return attributes;
+  }
+
   template <typename T>
   NetlinkAttributes& number(unsigned type, std::type_identity_t<T> value) {
     return bytes(type, to_bytes(value));
@@ -38,17 +46,45 @@ class NetlinkAttributes {
   std::string bytes_;
 };
 
+struct NetlinkAttribute {
+  unsigned type = 0;
+  std::string_view value;
+};
+// The whole ones in `bytes`.
+std::vector<NetlinkAttribute> attributes_in(std::string_view bytes);
+
+std::string netlink_message(unsigned type, unsigned flags, std::string_view payload,
+                            std::uint32_t sequence = 0, std::uint32_t port_id = 0);
+// Puts `message` in the last datagram if it fits the page that clients read with.
+void add_to_datagrams(std::vector<std::string>& datagrams, const std::string& message);
+
+// What the kernel sends to a multicast group.
+struct Notification {
+  unsigned group = 0;
+  std::string datagram;
+};
+
 // One message from a client, which refers to that client's bytes.
 struct NetlinkRequest {
   std::uint16_t type = 0;
   std::uint16_t flags = 0;
   std::uint32_t sequence = 0;
   std::string_view whole;
+  // The size of its family's fixed header.
+  std::size_t header_bytes = 0;
+  bool may_dump = true;
 
   // Takes the next whole message off `datagram`.
   static std::optional<NetlinkRequest> take(std::string_view& datagram);
 
   [[nodiscard]] bool is_dump() const;
+  // That header, padded with zeros if it is short.
+  template <typename Header>
+  [[nodiscard]] Header header() const {
+    return from_bytes<Header>(payload());
+  }
+  [[nodiscard]] std::string_view payload() const;
+  [[nodiscard]] std::vector<NetlinkAttribute> attributes() const;
   // EINVAL if it is missing or has the wrong size.
   [[nodiscard]] Result<std::string_view> attribute(unsigned wanted) const;
   [[nodiscard]] Result<std::uint32_t> number(unsigned wanted) const;
@@ -60,9 +96,10 @@ struct NetlinkRequest {
   [[nodiscard]] bool has(unsigned wanted) const { return static_cast<bool>(attribute(wanted)); }
 
   // The datagrams that answer it: the messages and the end of a dump, or an error, or an
-  // acknowledgement if one is wanted.
+  // acknowledgement if one is wanted. The messages have its own type, unless another is given.
   [[nodiscard]] std::vector<std::string> reply(
-      const Result<std::vector<NetlinkAttributes>>& messages, std::uint32_t port_id) const;
+      const Result<std::vector<NetlinkAttributes>>& messages, std::uint32_t port_id,
+      std::optional<unsigned> reply_type = std::nullopt) const;
 };
 
 }  // namespace hcafs::fs

@@ -8,8 +8,9 @@
 namespace hcafs::fs::nldev {
 namespace {
 
-// RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE, which older kernel headers lack.
+// RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE and _MONITOR_MODE, which older kernel headers lack.
 constexpr unsigned kPrivilegedQkeyAttribute = RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC + 1;
+constexpr unsigned kMonitorModeAttribute = 103;
 
 NetlinkAttributes describe_device(hw::Device& device) {
   constexpr Word<hw::Transport> kProtocols[] = {{"ib", hw::Transport::kInfiniBand},
@@ -119,6 +120,7 @@ Result<Messages> get_system(const NetlinkQuery& query) {
   return Messages{NetlinkAttributes()
                       .number<U8>(RDMA_NLDEV_SYS_ATTR_NETNS_MODE, settings.shares_devices ? 1 : 0)
                       .number<U8>(kPrivilegedQkeyAttribute, settings.privileged_qkey ? 1 : 0)
+                      .number<U8>(kMonitorModeAttribute, 1)
                       .number<U8>(RDMA_NLDEV_SYS_ATTR_COPY_ON_FORK, 1)};
 }
 

@@ -45,7 +45,10 @@ Result<Messages> get_port_counters(const NetlinkQuery& query) {
   const hw::DevicePort port = TRY(port_asked_for(query));
   const hw::CounterGroupPtr group = TRY(hw_counters_of(port));
   const QueryFault fault = TRY(query.host.world().gate.begin_query(query.call, group->query_key()));
-  if (fault.code != 0) return invalid("the hardware query failed");
+  if (fault.code != 0) {
+    group->report_failed_query(fault.code);
+    return invalid("the hardware query failed");
+  }
   const std::vector<U64> values = group->sample_into_cache();
   Messages entries;
   const auto add = [&](std::string_view name, U64 value) {

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fs/abi/netlink_message.h"
 #include "hw/host/host.h"
 
 namespace hcafs::fs {
@@ -22,5 +23,8 @@ struct NetlinkSender {
 Result<std::vector<std::string>> answer_netlink(Call& call, hw::Host& host,
                                                 const NetlinkSender& sender,
                                                 std::string_view datagram);
+
+// What `rdma monitor` hears of an event.
+std::vector<Notification> rdma_notifications(const hw::Event& event);
 
 }  // namespace hcafs::fs

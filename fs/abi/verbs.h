@@ -4,26 +4,15 @@
 #include <string>
 #include <string_view>
 
+#include "fs/abi/client.h"
 #include "hw/host/device.h"
 
 namespace hcafs::fs {
 
-// The program that has made a call. Nothing in its memory can be trusted.
-class VerbsClient {
+class VerbsClient : public Client {
  public:
-  VerbsClient() = default;
-  virtual ~VerbsClient() = default;
-  VerbsClient(const VerbsClient&) = delete;
-  VerbsClient& operator=(const VerbsClient&) = delete;
-
-  // All of it, or EFAULT.
-  virtual Result<std::string> read(std::uint64_t address, std::size_t size) = 0;
-  virtual Status write(std::uint64_t address, std::string_view bytes) = 0;
-  // Gives it a descriptor for asynchronous events, of which none will come.
+  // Gives it the descriptor from which it reads its context's asynchronous events.
   virtual Result<int> add_event_descriptor() = 0;
-
-  // The system call that it is in.
-  Call call;
 };
 
 // One RDMA_VERBS_IOCTL, whose argument is `address`. It opens contexts and answers queries.

@@ -63,6 +63,7 @@ std::span<const Command> file_commands();
 std::span<const Command> fault_commands();
 std::span<const Command> clock_commands();
 std::span<const Command> device_commands();
+std::span<const Command> health_commands();
 std::span<const Command> ice_commands();
 std::span<const Command> queue_commands();
 

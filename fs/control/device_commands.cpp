@@ -12,7 +12,10 @@ struct PlugRequest {
   void apply_to(hw::DeviceSpec& spec) const {
     spec.name = name.value_or(spec.name);
     spec.numa_node = numa_node.value_or(spec.numa_node);
-    if (address && spec.pci) spec.pci->address = address;
+    if (!address || !spec.pci) return;
+    // A root port that has no address cannot stand above one that has.
+    if (!spec.pci->address) spec.pci->bridges.clear();
+    spec.pci->address = address;
   }
 };
 
@@ -45,17 +48,18 @@ Result<Action> parse_plug(Arguments& arguments) {
 }
 
 bool is_virtual_function(const hw::PciFunctionPtr& function) {
-  return function->pci() && function->pci().value().physical;
+  return function->physical() != nullptr;
 }
 
 Result<Action> parse_unplug(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   return [pattern](Context& context) -> TextResult {
-    auto functions = TRY(select_functions(context, pattern));
-    std::erase_if(functions, is_virtual_function);
-    if (functions.empty())
+    auto functions = select_functions(context, pattern);
+    if (!functions) functions = TRY(select_hardware(context, pattern));
+    std::erase_if(*functions, is_virtual_function);
+    if (functions->empty())
       return invalid("a virtual function goes with its parent, or with vfs DEVICE 0");
-    for (const hw::PciFunctionPtr& function : functions) context.host.unplug(function);
+    for (const hw::PciFunctionPtr& function : *functions) context.host.unplug(function);
     return "";
   };
 }
@@ -71,6 +75,24 @@ Result<Action> parse_rename(Arguments& arguments) {
   };
 }
 
+// Those of the matches that `suits`. If there are none, all of them, so that the command can say
+// what is wrong.
+Result<std::vector<hw::PciFunctionPtr>> select_preferring(Context& context,
+                                                          const std::string& pattern,
+                                                          bool (*suits)(const hw::PciFunction&)) {
+  const auto matches = TRY(select_hardware(context, pattern));
+  auto suited = matches;
+  std::erase_if(suited, [&](const hw::PciFunctionPtr& function) { return !suits(*function); });
+  return suited.empty() ? matches : suited;
+}
+
+bool has_driver(const hw::PciFunction& function) { return function.is_bound(); }
+bool lacks_driver(const hw::PciFunction& function) { return !function.is_bound(); }
+
+bool is_resettable(const hw::PciFunction& function) {
+  return function.device() || function.has_crashed();
+}
+
 Result<Action> parse_reset(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   hw::Reset reset{.fails = arguments.flag("fails")};
@@ -78,7 +100,7 @@ Result<Action> parse_reset(Arguments& arguments) {
     reset.kind = TRY(parse_word(hw::kResetKinds, "kind of reset", TRY(arguments.next("the kind"))));
   TRY(arguments.option("takes", reset.takes, hw::parse_duration));
   return [pattern, reset](Context& context) -> TextResult {
-    const auto functions = TRY(select_functions(context, pattern));
+    const auto functions = TRY(select_preferring(context, pattern, is_resettable));
     for (const hw::PciFunctionPtr& function : functions)
       TRY(context.host.check_reset(function, reset.kind));
     // One that is refused now has been taken along by the reset of another.
@@ -111,26 +133,13 @@ Result<Action> parse_vfs(Arguments& arguments) {
   };
 }
 
-// A function with no driver has no RDMA device, so it also goes by the name that it last had.
-Result<std::vector<hw::PciFunctionPtr>> select_to_bind(Context& context,
-                                                       const std::string& pattern) {
-  auto unbound = context.host.inventory().adapters();
-  std::erase_if(unbound, [&](const hw::PciFunctionPtr& function) {
-    return function->is_bound() ||
-           (function->former_name() != pattern &&
-            matching(pattern, std::vector{function->former_name()}).empty());
-  });
-  if (unbound.empty()) return select_functions(context, pattern);
-  return unbound;
-}
-
 Result<Action> parse_bind(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   return [pattern](Context& context) -> TextResult {
     hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
     if (const hw::AuxiliaryDevicePtr device = bus.find(pattern))
       return no_output(bus.bind(*device));
-    const auto functions = TRY(select_to_bind(context, pattern));
+    const auto functions = TRY(select_preferring(context, pattern, lacks_driver));
     for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_bind(*function));
     for (auto function = functions.begin(); function != functions.end(); ++function) {
       const Status probed = context.host.bind(*function);
@@ -143,25 +152,13 @@ Result<Action> parse_bind(Arguments& arguments) {
   };
 }
 
-// After a failed reset a function has no RDMA device, so it goes by the name that it last had.
-Result<std::vector<hw::PciFunctionPtr>> select_to_unbind(Context& context,
-                                                         const std::string& pattern) {
-  auto selected = select_functions(context, pattern);
-  if (selected) return selected;
-  for (const hw::PciFunctionPtr& function : context.host.inventory().adapters()) {
-    if (function->is_bound() && !function->device() && function->former_name() == pattern)
-      return std::vector{function};
-  }
-  return selected;
-}
-
 Result<Action> parse_unbind(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   return [pattern](Context& context) -> TextResult {
     hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
     if (const hw::AuxiliaryDevicePtr device = bus.find(pattern))
       return no_output(bus.unbind(*device));
-    const auto functions = TRY(select_to_unbind(context, pattern));
+    const auto functions = TRY(select_preferring(context, pattern, has_driver));
     for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_unbind(*function));
     for (const hw::PciFunctionPtr& function : functions) {
       // A virtual function may have gone with its parent.

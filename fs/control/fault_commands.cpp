@@ -46,7 +46,8 @@ struct FaultTarget {
 using FaultTargets = std::vector<FaultTarget>;
 
 bool reaches_device(std::optional<Access> access) {
-  return access == Access::kVerbs || access == Access::kNetlink || access == Access::kMad;
+  return access == Access::kVerbs || access == Access::kNetlink || access == Access::kMad ||
+         access == Access::kEthtool;
 }
 
 Result<FaultTargets> file_targets(Context& context, const std::string& pattern,
@@ -95,9 +96,12 @@ std::string_view why_idle(const hw::World& world, const FaultTarget& target) {
     return "the device has no umad node";
   if (fault.on == Access::kVerbs && !device->numbers().verbs)
     return "the device has no uverbs node";
-  if (fault.on == Access::kNetlink && !world.spec.netlink) return "the topology has netlink: false";
-  if ((fault.on == Access::kVerbs || fault.on == Access::kNetlink) && !world.supervised)
-    return "no supervisor answers verbs and netlink here";
+  if (fault.on == Access::kEthtool && device->function()->netdevs().empty())
+    return "the device has no netdev";
+  if (fault.on == Access::kNetlink && !world.spec.netlink && device->function()->netdevs().empty())
+    return "the topology has netlink: false";
+  if (reaches_device(fault.on) && fault.on != Access::kMad && !world.supervised)
+    return "no supervisor answers verbs, netlink and ethtool here";
   if (fault.on != Access::kRead && fault.on != Access::kWrite) return "";
   if (device != nullptr && target.key == device->fault_key())
     return "verbs are ioctls, which take on=verbs";
@@ -196,8 +200,10 @@ Result<Action> parse_fault(Arguments& arguments) {
 constexpr Command kFaultCommands[] = {
     {"fault",
      "PATH errno=NAME | delay=TIME | hang | text=TEXT [raw] | partial | missing | clear "
-     "[on=open|read|write|readdir|query|verbs|netlink|mad] [times=N] [after=N] [chance=SHARE]",
-     "Makes a path misbehave, or a device's verbs, netlink or MADs. clear ends the faults on it "
+     "[on=open|read|write|readdir|query|verbs|netlink|mad|ethtool] [times=N] [after=N] "
+     "[chance=SHARE]",
+     "Makes a path misbehave, or a device's verbs, netlink, MADs or ethtool. clear ends the faults "
+     "on it "
      "and below it.",
      parse_fault, true, true},
 };

@@ -35,22 +35,15 @@ void note_if_capped(Context& context, const hw::PortControl& port) {
                  hw::format_bit_rate(most));
 }
 
-hw::Rate within_physical_rate(Context& context, const hw::PortControl& port, hw::Rate rate) {
-  const auto& location = port.function()->pci();
-  if (!location || !location->physical || !location->physical->spec().has_port(port.number()))
-    return rate;
-  const hw::Rate most = hw::PortControl(location->physical, port.number()).rate();
-  if (rate.bits_per_second() <= most.bits_per_second()) return rate;
-  context.note("{} is no faster than its physical function, at {}", port.label(), to_string(most));
-  return most;
-}
-
 Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
   return [=](Context& context) -> TextResult {
     for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
-      port.set_rate(within_physical_rate(context, port, change.applied_to(port.rate())));
+      const hw::Rate wanted = change.applied_to(port.rate());
+      if (const hw::Rate taken = port.set_rate(wanted); taken != wanted)
+        context.note("{} is no faster than its physical function, at {}", port.label(),
+                     to_string(taken));
       note_if_capped(context, port);
     }
     return "";
@@ -128,7 +121,7 @@ Result<Action> parse_address_command(Arguments& arguments) {
   const AddressVerb verb =
       TRY(parse_word(kAddressVerbs, "action", TRY(arguments.next("add, del or clear"))));
   hw::Address address;
-  if (verb != AddressVerb::kClear) address.ip = TRY(hw::parse_address(TRY(arguments.next("IP"))));
+  if (verb != AddressVerb::kClear) address = TRY(hw::parse_address(TRY(arguments.next("IP"))));
   if (verb != AddressVerb::kAdd && arguments.option_count() > 0)
     return invalid("slot= and netdev= go with add");
   TRY(arguments.option("slot", address.slot, number_in(0, 0xffff)));
@@ -156,7 +149,7 @@ constexpr Command kPortCommands[] = {
      "Sets what a port sends and receives. RATE is like 100Gb/s, 12.5GB/s or 25%.", parse_traffic,
      true, true},
     {"address", "PORT add|del|clear [IP] [slot=N] [netdev=NAME]",
-     "Fills or empties slots of a RoCE port's GID table.", parse_address_command},
+     "Changes the IP addresses of a port, and on RoCE its GID table.", parse_address_command},
 };
 
 }  // namespace

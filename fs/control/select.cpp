@@ -1,5 +1,7 @@
 #include "fs/control/select.h"
 
+#include <algorithm>
+
 #include "fs/sysfs/device_tree.h"
 
 namespace hcafs::fs {
@@ -27,6 +29,21 @@ Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
   }
   if (selected.empty()) return unknown("device", pattern, names, ENOENT);
   return selected;
+}
+
+Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
+                                                        const std::string& pattern) {
+  auto selected = select_functions(context, pattern);
+
+  auto all = selected ? *selected : std::vector<hw::PciFunctionPtr>();
+  for (const hw::PciFunctionPtr& function : context.host.inventory().adapters()) {
+    const std::string former = function->device() ? "" : function->former_name();
+    if (!former.empty() && (former == pattern || !matching(pattern, std::vector{former}).empty()) &&
+        std::find(all.begin(), all.end(), function) == all.end())
+      all.push_back(function);
+  }
+  if (all.empty()) return selected;
+  return all;
 }
 
 Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern) {

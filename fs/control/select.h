@@ -13,6 +13,9 @@ namespace hcafs::fs {
 Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
                                                          const std::string& pattern);
 Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern);
+// The same, but a function that has no RDMA device now also goes by the name that it last had.
+Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
+                                                        const std::string& pattern);
 // A DEVICE alone stands for all its ports.
 Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern);
 Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern);

@@ -3,9 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "fs/sysfs/counter_files.h"
 #include "fs/sysfs/device_tree.h"
 #include "fs/sysfs/formats.h"
 #include "hw/host/driver.h"
+#include "hw/host/netdev.h"
 #include "hw/ice/ice_driver.h"
 #include "hw/ice/irdma.h"
 
@@ -161,6 +163,23 @@ DirectoryPtr debug_directories(hw::Host& host) {
     std::vector parts = {table(kFunctionRows, function)};
     if (hw::ice_of(*function) != nullptr) parts.push_back(table(kIceRows, function));
     return owned_by(function, fixed(merged(std::move(parts))));
+  });
+}
+
+DirectoryPtr ethtool_directories(hw::Host& host) {
+  const auto names = [&host] {
+    std::vector<std::string> all;
+    for (const hw::NetdevPtr& netdev : host.inventory().netdevs()) {
+      if (netdev->spec().ethtool_counters) all.push_back(netdev->name());
+    }
+    return all;
+  };
+  return directory_of(Kind::kDirectory, names, [&host](std::string_view name) -> NodePtr {
+    const hw::NetdevPtr netdev = host.inventory().netdev(name);
+    const NodePtr counters = netdev ? counter_directory(netdev->ethtool_counters()) : nullptr;
+    if (!counters) return nullptr;
+    counters->renamable = true;
+    return owned_by(netdev, counters);
   });
 }
 

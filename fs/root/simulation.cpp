@@ -7,10 +7,15 @@
 
 #include "fs/control/control_file.h"
 #include "fs/dev/dev.h"
+#include "fs/log/kmsg_node.h"
+#include "fs/log/log_writer.h"
+#include "fs/net/proc_net.h"
 #include "fs/root/debug_files.h"
 #include "fs/root/events_file.h"
+#include "fs/root/name_clash.h"
 #include "fs/root/status_report.h"
 #include "fs/root/views.h"
+#include "fs/sysfs/modules.h"
 #include "fs/sysfs/sysfs.h"
 #include "fs/vfs/builders.h"
 #include "hw/ice/ice_driver.h"
@@ -31,20 +36,29 @@ bool is_scheduled(const SourceLine& line) {
 Simulation::Simulation(const hw::Topology& topology)
     : host_(topology.host, kDrivers),
       catalogue_(topology.catalogue),
+      log_writer_(host_.world().subscribe(
+          [this](const hw::Event& event) { write_log_lines(kernel_log_, event); })),
       vfs_(make_root(), host_.world().gate),
       controller_({host_, vfs_, *catalogue_}) {}
 
 DirectoryPtr Simulation::make_root() {
-  const NodePtr status =
-      report([this]() -> TextResult { return status_report(host_, vfs_.gate().faults()); });
+  const NodePtr status = report(
+      [this](const Call&) -> TextResult { return status_report(host_, vfs_.gate().faults()); });
+  const NodePtr modules = report([this](const Call&) -> TextResult { return module_list(host_); });
+  const auto dev = [this](LinkedStandIns* links) {
+    return merged({dev_directory(host_, links), directory_of({{"kmsg", kmsg_node(kernel_log_)}})});
+  };
   const DirectoryPtr root = directory_of(
       {{"sys", sys_directory(host_)},
-       {"dev", dev_directory(host_, nullptr)},
+       {"dev", dev(nullptr)},
+       {"proc", directory_of({{"net", proc_net_directory(host_)}, {"modules", modules}})},
+       {"syslog", events_file(kernel_log_.file())},
        {"control", control_file(controller_, host_.world().gate.parking().pacer())},
        {"events", events_file(host_.world().journal())},
-       {"debug", merged({directory_of({{"status.json", status}}), debug_directories(host_)})}});
-  const DirectoryPtr linked =
-      merged({directory_of({{"dev", dev_directory(host_, &linked_stand_ins_)}}), root});
+       {"debug",
+        merged({directory_of({{"status.json", status}, {"ethtool", ethtool_directories(host_)}}),
+                debug_directories(host_)})}});
+  const DirectoryPtr linked = merged({directory_of({{"dev", dev(&linked_stand_ins_)}}), root});
   const NodePtr supervision = supervision_file(listener_taker_, host_.world().spec.netlink);
   return merged({with_views(root, linked), unlisted([supervision](std::string_view name) {
                    return name == kSupervisionName ? supervision : nullptr;
@@ -57,13 +71,30 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const hw::Topology& topol
   lines.insert(lines.end(), scenario.begin(), scenario.end());
   if (std::any_of(lines.begin(), lines.end(), is_scheduled)) {
     Simulation trial(topology);
-    TRY(topology.populate(trial.host_));
+    TRY(trial.populate(topology));
     TRY(trial.controller_.rehearse(lines));
   }
   auto simulation = std::make_unique<Simulation>(topology);
-  TRY(topology.populate(simulation->host_));
+  TRY(simulation->populate(topology));
   TRY(simulation->controller_.execute(lines));
   return simulation;
+}
+
+Status Simulation::populate(const hw::Topology& topology) {
+  TRY(topology.populate(host_));
+  kernel_log_.end_boot();
+  return {};
+}
+
+void Simulation::warn_of_name_clashes() {
+  clash_warner_ = host_.world().subscribe([this](const hw::Event& event) {
+    const auto* added = event.as<hw::event::NetdevAdded>();
+    const auto* renamed = event.as<hw::event::NetdevRenamed>();
+    const std::string name = added != nullptr     ? added->netdev.name()
+                             : renamed != nullptr ? renamed->netdev.name()
+                                                  : "";
+    if (host_.world().spec.machine.interfaces.contains(name)) warn_of_name_clash(name);
+  });
 }
 
 void Simulation::start_clock() {

@@ -5,6 +5,7 @@
 
 #include "fs/control/controller.h"
 #include "fs/dev/linked_stand_ins.h"
+#include "fs/log/kernel_log.h"
 #include "fs/root/supervision_file.h"
 #include "fs/vfs/file_system.h"
 #include "hw/host/host.h"
@@ -26,8 +27,11 @@ class Simulation : public FileSystem {
   // Empties the file at once, and writes to it from start_trace on.
   Status open_trace(const std::string& path);
   void start_trace();
+  // From now on, warns when a netdev gets the name of one of the machine's own.
+  void warn_of_name_clashes();
 
   [[nodiscard]] hw::Host& host() { return host_; }
+  [[nodiscard]] KernelLog& kernel_log() { return kernel_log_; }
   [[nodiscard]] const LinkedStandIns& linked_stand_ins() const { return linked_stand_ins_; }
   void set_listener_taker(ListenerTaker taker) { listener_taker_ = std::move(taker); }
   [[nodiscard]] Controller& controller() { return controller_; }
@@ -39,9 +43,13 @@ class Simulation : public FileSystem {
 
  private:
   DirectoryPtr make_root();
+  Status populate(const hw::Topology& topology);
 
   hw::Host host_;
   std::shared_ptr<hw::Catalogue> catalogue_;
+  KernelLog kernel_log_{host_.world()};
+  hw::World::Subscription log_writer_;
+  hw::World::Subscription clash_warner_;
   LinkedStandIns linked_stand_ins_{host_};
   ListenerTaker listener_taker_;
   Vfs vfs_;

@@ -5,6 +5,7 @@
 #include "fs/sysfs/device_tree.h"
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
+#include "fs/sysfs/modules.h"
 #include "fs/sysfs/pci_files.h"
 
 namespace hcafs::fs {
@@ -91,15 +92,26 @@ NodePtr binding_attribute(hw::Host& host, const Bus& bus, const std::optional<st
   });
 }
 
+NodePtr uevent_trigger(hw::Host& host, const std::string& path, const char* subsystem) {
+  return attribute(0200, {},
+                   [object = Kobject{&host.world(), path, subsystem}](std::string_view text) {
+                     return store_uevent(object, text);
+                   });
+}
+
 NodePtr driver_directory(hw::Host& host, const Bus& bus, const std::string& driver) {
+  const std::string path = fmt::format("bus/{}/drivers/{}", bus.name, driver);
+  std::vector<std::pair<std::string, NodePtr>> module;
+  if (const std::string name = module_of_driver(driver); !name.empty())
+    module.emplace_back("module", relative_link(path, "module/" + name));
   return merged(
       {directory_of(
            {{"bind", binding_attribute(host, bus, driver,
                                        [](const BusDevice& device) { return device.bind(); })},
             {"unbind", binding_attribute(host, bus, driver,
                                          [](const BusDevice& device) { return device.unbind(); })},
-            {"uevent", attribute(0200, {}, store_uevent)}}),
-       device_links(host, bus, fmt::format("bus/{}/drivers/{}", bus.name, driver), driver)});
+            {"uevent", uevent_trigger(host, path, "drivers")}}),
+       directory_of(std::move(module)), device_links(host, bus, path, driver)});
 }
 
 DirectoryPtr bus_files(hw::Host& host, const Bus& bus) {
@@ -120,7 +132,7 @@ DirectoryPtr bus_files(hw::Host& host, const Bus& bus) {
                        Kind::kDirectory, [&host, &bus] { return bus.drivers(host); }, find_driver)},
        {"drivers_probe", binding_attribute(host, bus, std::nullopt, probe)},
        {"drivers_autoprobe", constant("1\n")},
-       {"uevent", attribute(0200, {}, store_uevent)}});
+       {"uevent", uevent_trigger(host, fmt::format("bus/{}", bus.name), "bus")}});
 }
 
 }  // namespace

@@ -38,18 +38,21 @@ constexpr Row<hw::CharDevice> kCharDeviceRows[] = {
 
 }  // namespace
 
-DirectoryPtr char_device_directory(const hw::CharDevice& node) {
-  const auto uevent = [node] { return node_uevent(node.dev(), node.name(), node.mode()); };
-  return fixed(merged(
-      {table(kCharDeviceRows, node),
-       class_device_files(*node.port.device->function(), node.class_name(), node.name(), uevent)}));
+Kobject kobject_of(const hw::CharDevice& node) {
+  return class_device(*node.port.device->function(), node.class_name(), node.name(),
+                      [node] { return node_uevent(node.dev(), node.name(), node.mode()); });
 }
 
-DirectoryPtr rdma_cm_directory() {
+DirectoryPtr char_device_directory(const hw::CharDevice& node) {
+  return fixed(merged({table(kCharDeviceRows, node), kobject_files(kobject_of(node))}));
+}
+
+DirectoryPtr rdma_cm_directory(hw::World& world) {
   return fixed(merged(
       {directory_of({{"abi_version", constant("4\n")},
                      {"dev", constant(std::string(hw::kRdmaCmDev) + '\n')}}),
-       kobject_files({.path = "devices/virtual/misc/rdma_cm",
+       kobject_files({.world = &world,
+                      .path = "devices/virtual/misc/rdma_cm",
                       .subsystem = "class/misc",
                       .uevent = [] { return node_uevent(hw::kRdmaCmDev, "rdma_cm", 0666); }})}));
 }

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "fs/sysfs/kobject.h"
 #include "fs/vfs/node.h"
 #include "hw/host/char_device.h"
 #include "hw/host/host.h"
@@ -12,6 +13,8 @@ namespace hcafs::fs {
 
 // What the class link of a node of /dev/infiniband points to.
 DirectoryPtr char_device_directory(const hw::CharDevice& node);
-DirectoryPtr rdma_cm_directory();
+Kobject kobject_of(const hw::CharDevice& node);
+
+DirectoryPtr rdma_cm_directory(hw::World& world);
 
 }  // namespace hcafs::fs

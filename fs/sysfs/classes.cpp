@@ -2,8 +2,10 @@
 
 #include "fs/sysfs/char_devices.h"
 #include "fs/sysfs/device_files.h"
+#include "fs/sysfs/device_tree.h"
 #include "fs/sysfs/kobject.h"
 #include "fs/sysfs/netdev_files.h"
+#include "fs/sysfs/sensor_files.h"
 
 namespace hcafs::fs {
 namespace {
@@ -72,7 +74,21 @@ std::optional<Member> find_netdev(std::string_view /*class_name*/, hw::Host& hos
                 [&host, netdev] { return netdev_directory(host, netdev); }};
 }
 
+Names sensor_names(std::string_view /*class_name*/, const hw::PciFunction& function) {
+  const hw::SensorsPtr sensors = function.sensors();
+  return sensors ? Names{sensors->name()} : Names();
+}
+
+std::optional<Member> find_sensors(std::string_view /*class_name*/, hw::Host& host,
+                                   std::string_view name) {
+  const auto number = parse_index(name, "hwmon");
+  const hw::SensorsPtr sensors = number ? host.inventory().sensors(*number) : nullptr;
+  if (!sensors) return std::nullopt;
+  return Member{sensors->function, sensors, [sensors] { return sensor_directory(sensors); }};
+}
+
 constexpr DeviceClass kClasses[] = {
+    {"hwmon", "", sensor_names, find_sensors},
     {"infiniband", "", rdma_names, find_rdma, true,
      [](hw::Host& host) { return host.world().core_settings().shares_devices; }},
     {"infiniband_verbs", "6\n", node_names, find_node},
@@ -139,7 +155,8 @@ DirectoryPtr members_directory(hw::Host& host, const DeviceClass& kind,
 
 DirectoryPtr class_directory(hw::Host& host) {
   std::vector<std::pair<std::string, NodePtr>> classes = {
-      {"misc", directory_of({{"rdma_cm", relative_link("class/misc", kRdmaCmPath)}})}};
+      {"misc", directory_of({{"rdma_cm", relative_link("class/misc", kRdmaCmPath)}})},
+      {"pci_bus", pci_bus_links(host)}};
   for (const DeviceClass& kind : kClasses) classes.emplace_back(kind.name, class_links(host, kind));
   return directory_of(std::move(classes));
 }

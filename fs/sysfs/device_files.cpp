@@ -169,12 +169,15 @@ constexpr Row<DevicePtr> kDeviceRows[] = {
 
 }  // namespace
 
+Kobject kobject_of(const hw::Device& device) {
+  return class_device(*device.function(), "infiniband", device.name(),
+                      [&device] { return line("NAME={}", device.name()); });
+}
+
 DirectoryPtr device_directory(const hw::DevicePtr& device) {
-  const auto uevent = [device] { return line("NAME={}", device->name()); };
   const DirectoryPtr own = as_spelled(
-      device,
-      merged({table(kDeviceRows, device), counter_directories(device, std::nullopt),
-              class_device_files(*device->function(), "infiniband", device->name(), uevent)}));
+      device, merged({table(kDeviceRows, device), counter_directories(device, std::nullopt),
+                      kobject_files(kobject_of(*device))}));
   DirectoryPtr directory =
       with_stated_files(fixed(merged({directory_of({{"ports", ports_directory(device)}}), own})),
                         device->spec().files, device);

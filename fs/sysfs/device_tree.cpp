@@ -1,5 +1,7 @@
 #include "fs/sysfs/device_tree.h"
 
+#include <map>
+
 #include "fs/sysfs/char_devices.h"
 #include "fs/sysfs/classes.h"
 #include "fs/sysfs/formats.h"
@@ -24,32 +26,34 @@ constexpr Row<Auxiliary> kAuxiliaryRows[] = {
      .present = [](const Auxiliary& aux) { return aux.device->is_bound(); }},
 };
 
-NodePtr auxiliary_directory(const Auxiliary& aux) {
-  const auto uevent = [device = aux.device] {
-    return line("{}MODALIAS=auxiliary:{}",
-                device->is_bound() ? fmt::format("DRIVER={}\n", device->driver_name()) : "",
-                device->kind());
-  };
-  return owned_by(
-      aux.device,
-      merged({kobject_files({.path = aux.path, .subsystem = "bus/auxiliary", .uevent = uevent}),
-              table(kAuxiliaryRows, aux)}));
+NodePtr auxiliary_directory(const hw::PciFunction& parent, const hw::AuxiliaryDevicePtr& device) {
+  const Kobject kobject = kobject_of(parent, *device);
+  return owned_by(device,
+                  merged({kobject_files(kobject), table(kAuxiliaryRows, {device, kobject.path})}));
 }
 
-DirectoryPtr auxiliary_devices(hw::Host& host, const std::string& path, hw::PciAddress parent) {
+DirectoryPtr auxiliary_devices(hw::Host& host, const hw::PciFunctionPtr& function) {
+  const hw::PciAddress parent = function->pci().value().address;
   const auto names = [&host, parent] {
     std::vector<std::string> all;
     for (const auto& device : host.auxiliary_bus().children_of(parent))
       all.push_back(device->name());
     return all;
   };
-  return directory_of(Kind::kDirectory, names,
-                      [&host, path, parent](std::string_view name) -> NodePtr {
-                        const hw::AuxiliaryDevicePtr device = host.auxiliary_bus().find(name);
-                        return device && device->parent() == parent
-                                   ? auxiliary_directory({device, path + '/' + device->name()})
-                                   : nullptr;
-                      });
+  return directory_of(
+      Kind::kDirectory, names, [&host, function, parent](std::string_view name) -> NodePtr {
+        const hw::AuxiliaryDevicePtr device = host.auxiliary_bus().find(name);
+        return device && device->parent() == parent ? auxiliary_directory(*function, device)
+                                                    : nullptr;
+      });
+}
+
+std::string bus_name(hw::PciAddress address) {
+  return fmt::format("{:04x}:{:02x}", address.domain, address.bus);
+}
+
+std::string bus_behind(const hw::PciFunction& bridge) {
+  return bus_name({bridge.pci().value().address.domain, bridge.pci().value().secondary_bus});
 }
 
 NodePtr function_directory(hw::Host& host, const hw::PciFunctionPtr& function);
@@ -71,8 +75,11 @@ NodePtr function_directory(hw::Host& host, const hw::PciFunctionPtr& function) {
   const hw::PciAddress address = function->pci().value().address;
   const DirectoryPtr below =
       function->driver
-          ? merged({class_devices_under(host, function), auxiliary_devices(host, path, address)})
-          : functions_in(host, path, [&host, address] { return host.inventory().behind(address); });
+          ? merged({class_devices_under(host, function), auxiliary_devices(host, function)})
+          : merged({directory_of({{"pci_bus", pci_bus_directory(host, path, bus_behind(*function),
+                                                                function)}}),
+                    functions_in(host, path,
+                                 [&host, address] { return host.inventory().behind(address); })});
   return owned_by(function, with_stated_files(merged({pci_files(host, function), below}),
                                               function->spec().pci.value().files, function));
 }
@@ -81,10 +88,15 @@ NodePtr root_bus_directory(hw::Host& host, std::string_view name) {
   const auto root = name.starts_with("pci")
                         ? hw::parse_pci_address(fmt::format("{}:00.0", name.substr(3)))
                         : std::nullopt;
-  if (!root || root_name(*root) != name || !host.inventory().has_root(*root)) return nullptr;
+  const auto functions = root && root_name(*root) == name ? host.inventory().on_root(*root)
+                                                          : std::vector<hw::PciFunctionPtr>();
+  if (functions.empty()) return nullptr;
+  const hw::PciFunctionPtr& first = functions.front();
   const std::string path = fmt::format("devices/{}", name);
   return merged(
-      {kobject_files({.path = path, .uevent = [] { return TextResult(""); }}),
+      {kobject_files(
+           {.world = &host.world(), .path = path, .uevent = [] { return TextResult(""); }}),
+       directory_of({{"pci_bus", pci_bus_directory(host, path, bus_name(*root), first)}}),
        functions_in(host, path, [&host, bus = *root] { return host.inventory().on_root(bus); })});
 }
 
@@ -103,15 +115,60 @@ std::vector<std::string> names_of(const std::vector<hw::PciFunctionPtr>& functio
   return names;
 }
 
+Kobject kobject_of(const hw::PciFunction& parent, const hw::AuxiliaryDevice& device) {
+  const auto uevent = [&device] {
+    return line("{}MODALIAS=auxiliary:{}",
+                device.is_bound() ? fmt::format("DRIVER={}\n", device.driver_name()) : "",
+                device.kind());
+  };
+  return {.world = &parent.world(),
+          .path = function_path(parent) + '/' + device.name(),
+          .subsystem = "bus/auxiliary",
+          .uevent = uevent};
+}
+
+DirectoryPtr pci_bus_links(hw::Host& host) {
+  // By name, the directory that each bus hangs from. A listing looks up every name, so they are
+  // kept.
+  using Parents = std::map<std::string, std::string, std::less<>>;
+  using Kept = std::pair<std::uint64_t, std::shared_ptr<const Parents>>;
+  const auto parents = [&host, kept = std::make_shared<Guarded<Kept>>()] {
+    const std::uint64_t generation = host.world().generation();
+    if (const Kept last = kept->get(); last.second && last.first == generation) return last.second;
+    Parents found;
+    for (const hw::PciAddress root : host.inventory().roots())
+      found[bus_name(root)] = "devices/" + root_name(root);
+    for (const hw::PciFunctionPtr& function : host.inventory().functions()) {
+      if (!function->driver) found[bus_behind(*function)] = function_path(*function);
+    }
+    auto shared = std::make_shared<const Parents>(std::move(found));
+    kept->set({generation, shared});
+    return shared;
+  };
+  const auto names = [parents] {
+    const auto buses = parents();
+    std::vector<std::string> all;
+    for (const auto& [name, parent] : *buses) all.push_back(name);
+    return all;
+  };
+  return directory_of(Kind::kLink, names, [parents](std::string_view name) -> NodePtr {
+    const auto buses = parents();
+    const auto found = buses->find(name);
+    return found == buses->end()
+               ? nullptr
+               : relative_link("class/pci_bus", fmt::format("{}/pci_bus/{}", found->second, name));
+  });
+}
+
 DirectoryPtr devices_directory(hw::Host& host) {
   const auto roots = [&host] {
     std::vector<std::string> names;
     for (const hw::PciAddress root : host.inventory().roots()) names.push_back(root_name(root));
     return names;
   };
-  const DirectoryPtr software =
-      merged({directory_of({{"misc", directory_of({{"rdma_cm", rdma_cm_directory()}})}}),
-              class_devices_under(host, nullptr)});
+  const DirectoryPtr software = merged(
+      {directory_of({{"misc", directory_of({{"rdma_cm", rdma_cm_directory(host.world())}})}}),
+       class_devices_under(host, nullptr)});
   return merged({directory_of({{"virtual", software}}),
                  directory_of(Kind::kDirectory, roots, [&host](std::string_view name) {
                    return root_bus_directory(host, name);

@@ -1,5 +1,11 @@
 #include "fs/sysfs/kobject.h"
 
+#include <syslog.h>
+
+#include <algorithm>
+#include <cctype>
+#include <vector>
+
 #include "fs/sysfs/formats.h"
 
 namespace hcafs::fs {
@@ -7,10 +13,38 @@ namespace {
 
 using KobjectPtr = std::shared_ptr<const Kobject>;
 
+std::string_view last_part(std::string_view path) { return path.substr(path.rfind('/') + 1); }
+
 TextResult accept_power_control(const bool& /*powered*/, std::string_view text) {
   const std::string_view word = written_word(text);
   if (word != "auto" && word != "on") return invalid("auto or on");
   return line("{}", word);
+}
+
+// The variables that "ACTION [UUID [KEY=VALUE...]]" adds, as kobject_action_args has them.
+TextResult synthetic_variables(const std::vector<std::string>& words) {
+  constexpr std::string_view kActions[] = {"add",    "remove",  "change", "move",
+                                           "online", "offline", "bind",   "unbind"};
+  constexpr std::size_t kUuidBytes = 36;
+  if (words.empty() ||
+      std::find(std::begin(kActions), std::end(kActions), words.front()) == std::end(kActions))
+    return invalid("unknown uevent action string");
+  const Error malformed = invalid("incorrect uevent action arguments");
+  if (words.size() > 1 &&
+      (words[1].size() != kUuidBytes ||
+       words[1].find_first_not_of("0123456789abcdefABCDEF-") != std::string::npos))
+    return malformed;
+  std::string variables = fmt::format("SYNTH_UUID={}\n", words.size() > 1 ? words[1] : "0");
+  for (std::size_t at = 2; at < words.size(); ++at) {
+    const auto is_plain = [](unsigned char letter) {
+      return std::isalnum(letter) != 0 || letter == '=';
+    };
+    if (split(words[at], '=').size() != 2 ||
+        !std::all_of(words[at].begin(), words[at].end(), is_plain))
+      return malformed;
+    variables += fmt::format("SYNTH_ARG_{}\n", words[at]);
+  }
+  return variables;
 }
 
 constexpr Row<bool> kPowerRows[] = {
@@ -28,7 +62,11 @@ constexpr Row<bool> kPowerRows[] = {
 constexpr Row<KobjectPtr> kKobjectRows[] = {
     {.name = "uevent",
      .file =
-         [](const KobjectPtr& object) { return attribute(0644, object->uevent, store_uevent); }},
+         [](const KobjectPtr& object) {
+           return attribute(0644, object->uevent, [object](std::string_view text) {
+             return store_uevent(*object, text);
+           });
+         }},
     {.name = "power",
      .directory =
          [](const KobjectPtr& object) { return fixed(table(kPowerRows, object->powered)); }},
@@ -59,22 +97,37 @@ DirectoryPtr kobject_files(Kobject kobject) {
   return table(kKobjectRows, std::make_shared<const Kobject>(std::move(kobject)));
 }
 
-DirectoryPtr class_device_files(const hw::PciFunction& function, std::string_view class_name,
-                                std::string_view name, Show uevent) {
+Kobject class_device(const hw::PciFunction& function, std::string_view class_name,
+                     std::string_view name, Show uevent) {
   const std::string parent = function_path(function);
-  return kobject_files({.path = fmt::format("{}/{}/{}", parent, class_name, name),
-                        .subsystem = fmt::format("class/{}", class_name),
-                        .parent = function.pci() ? parent : "",
-                        .uevent = std::move(uevent)});
+  return {.world = &function.world(),
+          .path = fmt::format("{}/{}/{}", parent, class_name, name),
+          .subsystem = fmt::format("class/{}", class_name),
+          .parent = function.pci() ? parent : "",
+          .uevent = std::move(uevent)};
 }
 
-Status store_uevent(std::string_view text) {
-  const std::string_view word = written_word(text);
-  for (const std::string_view action :
-       {"add", "remove", "change", "move", "online", "offline", "bind", "unbind"}) {
-    if (word.substr(0, word.find(' ')) == action) return {};
+std::string uevent_variables(const Kobject& kobject, std::string_view extra) {
+  const TextResult own = kobject.uevent ? kobject.uevent() : "";
+  return fmt::format("SUBSYSTEM={}\n{}{}", last_part(kobject.subsystem), extra, own ? *own : "");
+}
+
+Status store_uevent(const Kobject& kobject, std::string_view text) {
+  const std::vector<std::string> words = split(written_word(text), ' ');
+  const TextResult added = synthetic_variables(words);
+  if (!added) {
+    kobject.world->emit({hw::event::KernelMessage{
+        LOG_WARNING, fmt::format("synth uevent: /{}: {}", kobject.path, added.error().reason)}});
+    kobject.world->emit({hw::event::KernelMessage{
+        LOG_ERR, fmt::format("{} {}: uevent: failed to send synthetic uevent: {}",
+                             last_part(kobject.subsystem), last_part(kobject.path), -EINVAL)}});
+    return added.error();
   }
-  return invalid("not a uevent action");
+  // As dev_uevent_filter, which passes only a device of a bus or a class.
+  if (!kobject.subsystem.empty())
+    kobject.world->emit({hw::event::UeventRequested{words.front(), kobject.path,
+                                                    uevent_variables(kobject, *added)}});
+  return {};
 }
 
 }  // namespace hcafs::fs

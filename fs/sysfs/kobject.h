@@ -15,11 +15,14 @@ std::string root_name(hw::PciAddress root);
 std::string function_path(const hw::PciFunction& function);
 
 struct Kobject {
+  // Where a write to `uevent` is announced.
+  hw::World* world = nullptr;
   std::string path;
   // "class/infiniband" or "bus/pci"; empty for none.
   std::string subsystem;
   // What the `device` link points to; empty for none.
   std::string parent;
+  // It may refer to the hardware, which each dentry keeps alive as its owner.
   Show uevent;
   // If set, power/control reads "on" and power/runtime_status "active", as for a PCI function.
   bool powered = false;
@@ -27,11 +30,14 @@ struct Kobject {
 
 // `subsystem`, `device`, `uevent` and `power`.
 DirectoryPtr kobject_files(Kobject kobject);
-// Returns the kobject files of device `name` in class `class_name`, whose parent is `function`.
-DirectoryPtr class_device_files(const hw::PciFunction& function, std::string_view class_name,
-                                std::string_view name, Show uevent);
+// The kobject of device `name` in class `class_name`, whose parent is `function`.
+Kobject class_device(const hw::PciFunction& function, std::string_view class_name,
+                     std::string_view name, Show uevent);
 
-// Accepts the actions that kobject_synth_uevent() knows, but sends no uevent.
-Status store_uevent(std::string_view text);
+// The variables of its uevents after DEVPATH, a line each. `extra` stands after SUBSYSTEM.
+std::string uevent_variables(const Kobject& kobject, std::string_view extra = {});
+
+// As kobject_synth_uevent().
+Status store_uevent(const Kobject& kobject, std::string_view text);
 
 }  // namespace hcafs::fs

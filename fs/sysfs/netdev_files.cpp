@@ -17,6 +17,8 @@ struct Interface {
   const hw::Netdev* operator->() const { return netdev.get(); }
 };
 
+constexpr int kAddressWasSet = 3;  // NET_ADDR_SET
+
 bool is_ipoib(const Interface& net) { return net->is_ipoib(); }
 // Files that net-sysfs.c guards with netif_running.
 template <typename Value>
@@ -43,9 +45,9 @@ TextResult show_port_name(const Interface& net) {
 }
 
 Status store_flags(const Interface& net, std::string_view text) {
-  const bool up = (TRY(parse_kernel_unsigned(text)) & IFF_UP) != 0;
+  const auto flags = static_cast<std::uint32_t>(TRY(parse_kernel_unsigned(text)));
   return net.host->change([&] {
-    if (up != net->is_up()) net.netdev->set_up(up);
+    net.netdev->set_flags(flags);
     return Status();
   });
 }
@@ -59,10 +61,35 @@ Status unsupported(const Interface& /*net*/, std::string_view /*text*/) {
   return failure(EOPNOTSUPP, "not supported");
 }
 
-TextResult accept_alias(const Interface& /*net*/, std::string_view text) {
-  const std::string_view alias = written_word(text);
-  if (alias.size() > 255) return invalid("too long");
+template <typename T>
+Status change_setting(const Interface& net, T hw::Netdev::Settings::*member, T value) {
+  return net.host->change([&] {
+    hw::Netdev::Settings settings = net->settings();
+    settings.*member = std::move(value);
+    net.netdev->set_settings(settings);
+    return Status();
+  });
+}
+
+template <auto kMember>
+TextResult show_setting(const Interface& net) {
+  return line("{}", net->settings().*kMember);
+}
+
+template <auto kMember>
+Status store_setting(const Interface& net, std::string_view text) {
+  return change_setting(net, kMember, static_cast<std::uint32_t>(TRY(parse_kernel_unsigned(text))));
+}
+
+TextResult show_alias(const Interface& net) {
+  const std::string alias = net->settings().alias;
   return alias.empty() ? TextResult("") : line("{}", alias);
+}
+
+Status store_alias(const Interface& net, std::string_view text) {
+  const std::string alias(written_word(text));
+  if (alias.size() > hw::Netdev::Settings::kLongestAlias) return invalid("too long");
+  return change_setting(net, &hw::Netdev::Settings::alias, alias);
 }
 
 Status store_mode(const Interface& net, std::string_view text) {
@@ -91,7 +118,11 @@ constexpr Row<Interface> kNetdevRows[] = {
     {.name = "type", .show = [](const Interface& net) { return line("{}", net->type()); }},
     {.name = "addr_len",
      .show = [](const Interface& net) { return line("{}", net->address().size()); }},
-    {.name = "addr_assign_type", .text = "0\n"},
+    {.name = "addr_assign_type",
+     .show =
+         [](const Interface& net) {
+           return line("{}", net->address() == net->permanent_address() ? 0 : kAddressWasSet);
+         }},
     {.name = "name_assign_type", .text = "4\n"},
     {.name = "address", .show = [](const Interface& net) { return address_line(net->address()); }},
     {.name = "broadcast",
@@ -136,14 +167,17 @@ constexpr Row<Interface> kNetdevRows[] = {
     {.name = "dormant", .show = [](const Interface& net) { return while_running(net, 0); }},
     {.name = "testing", .show = [](const Interface& net) { return while_running(net, 0); }},
     {.name = "link_mode", .text = "0\n"},
-    {.name = "ifalias", .mode = 0644, .accept = accept_alias},
+    {.name = "ifalias", .mode = 0644, .show = show_alias, .store = store_alias},
     {.name = "tx_queue_len",
      .mode = 0644,
-     .show = [](const Interface& net) { return line("{}", net->tx_queue_len()); },
-     .accept = accept_number},
+     .show = show_setting<&hw::Netdev::Settings::tx_queue_len>,
+     .store = store_setting<&hw::Netdev::Settings::tx_queue_len>},
     {.name = "gro_flush_timeout", .mode = 0644, .text = "0\n", .accept = accept_number},
     {.name = "napi_defer_hard_irqs", .mode = 0644, .text = "0\n", .accept = accept_number},
-    {.name = "netdev_group", .mode = 0644, .text = "0\n", .accept = accept_number},
+    {.name = "netdev_group",
+     .mode = 0644,
+     .show = show_setting<&hw::Netdev::Settings::group>,
+     .store = store_setting<&hw::Netdev::Settings::group>},
     {.name = "threaded", .mode = 0644, .text = "0\n", .accept = accept_flag},
     {.name = "proto_down", .mode = 0644, .text = "0\n", .store = unsupported},
     {.name = "phys_port_id", .error = EOPNOTSUPP},
@@ -170,13 +204,15 @@ constexpr Row<Interface> kNetdevRows[] = {
 
 }  // namespace
 
+Kobject kobject_of(const hw::Netdev& netdev) {
+  return class_device(*netdev.function(), "net", netdev.name(), [&netdev] {
+    return line("INTERFACE={}\nIFINDEX={}", netdev.name(), netdev.ifindex());
+  });
+}
+
 DirectoryPtr netdev_directory(hw::Host& host, const hw::NetdevPtr& netdev) {
-  const auto uevent = [netdev] {
-    return line("INTERFACE={}\nIFINDEX={}", netdev->name(), netdev->ifindex());
-  };
   DirectoryPtr directory =
-      fixed(merged({table(kNetdevRows, {&host, netdev}),
-                    class_device_files(*netdev->function(), "net", netdev->name(), uevent)}));
+      fixed(merged({table(kNetdevRows, {&host, netdev}), kobject_files(kobject_of(*netdev))}));
   directory->renamable = true;
   return directory;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "fs/sysfs/kobject.h"
 #include "fs/vfs/node.h"
 #include "hw/host/host.h"
 
@@ -7,5 +8,7 @@ namespace hcafs::fs {
 
 // What class/net/NAME points to, as net/core/net-sysfs.c and IPoIB make it.
 DirectoryPtr netdev_directory(hw::Host& host, const hw::NetdevPtr& netdev);
+
+Kobject kobject_of(const hw::Netdev& netdev);
 
 }  // namespace hcafs::fs

@@ -4,6 +4,7 @@
 #include "fs/sysfs/kobject.h"
 #include "hw/host/driver.h"
 #include "hw/host/pci_config.h"
+#include "hw/host/pcie.h"
 
 namespace hcafs::fs {
 namespace {
@@ -22,19 +23,20 @@ bool is_virtual(const Pci& pci) { return pci.location().physical != nullptr; }
 bool is_removable(const Pci& pci) { return !is_virtual(pci); }
 bool has_sriov(const Pci& pci) { return pci->total_vfs > 0 && pci.function->spec().variant("vf"); }
 
-std::string modalias(const Pci& pci) {
-  return fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc{:02X}sc{:02X}i{:02X}", pci->vendor,
-                     pci->device, pci->subsystem_vendor, pci->subsystem_device,
-                     pci->class_code >> 16, pci->class_code >> 8 & 0xff, pci->class_code & 0xff);
+std::string modalias(const hw::PciSpec& pci) {
+  return fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc{:02X}sc{:02X}i{:02X}", pci.vendor,
+                     pci.device, pci.subsystem_vendor, pci.subsystem_device, pci.class_code >> 16,
+                     pci.class_code >> 8 & 0xff, pci.class_code & 0xff);
 }
 
-TextResult pci_uevent(const Pci& pci) {
+TextResult pci_uevent(const hw::PciFunction& function) {
+  const hw::PciSpec& pci = function.spec().pci.value();
   return line(
       "{}PCI_CLASS={:04X}\nPCI_ID={:04X}:{:04X}\nPCI_SUBSYS_ID={:04X}:{:04X}\nPCI_SLOT_NAME={}"
       "\nMODALIAS={}",
-      is_bound(pci) ? fmt::format("DRIVER={}\n", pci->driver) : "", pci->class_code, pci->vendor,
-      pci->device, pci->subsystem_vendor, pci->subsystem_device, to_string(pci.location().address),
-      modalias(pci));
+      function.is_bound() ? fmt::format("DRIVER={}\n", pci.driver) : "", pci.class_code, pci.vendor,
+      pci.device, pci.subsystem_vendor, pci.subsystem_device,
+      to_string(function.pci().value().address), modalias(pci));
 }
 
 TextResult show_cpu_list(const Pci& pci) {
@@ -61,14 +63,47 @@ TextResult accept_numa_node(const Pci& pci, std::string_view text) {
   return line("{}", node);
 }
 
+template <auto kLink>
 TextResult show_link_speed(const Pci& pci) {
-  constexpr std::string_view kTransfers[] = {"2.5", "5.0", "8.0", "16.0", "32.0", "64.0"};
-  return pci->generation == 0 ? line("Unknown")
-                              : line("{} GT/s PCIe", kTransfers[pci->generation - 1]);
+  return line("{}", speed_name(kLink(pci.host->inventory(), *pci.function)));
 }
 
+template <auto kLink>
 TextResult show_link_width(const Pci& pci) {
-  return line("{}", pci->generation == 0 ? 0 : pci->width);
+  return line("{}", kLink(pci.host->inventory(), *pci.function).width);
+}
+
+bool has_aer(const Pci& pci) { return pci.function->is_physical(); }
+bool is_root_port(const Pci& pci) { return !is_endpoint(pci) && !pci.location().bridge; }
+
+template <hw::AerSeverity kSeverity>
+TextResult show_aer(const Pci& pci) {
+  constexpr std::string_view kTotals[] = {"COR", "NONFATAL", "FATAL"};
+  hw::AerCounts counts = pci.function->aer_counts();
+  std::string rows;
+  std::uint64_t total = 0;
+  for (const hw::AerKind& kind : hw::aer_kinds()) {
+    if (!kind.can_be(kSeverity)) continue;
+    rows += fmt::format("{} {}\n", kind.name, counts[{kSeverity, &kind}]);
+    total += counts[{kSeverity, &kind}];
+  }
+  return line("{}TOTAL_ERR_{} {}", rows, kTotals[static_cast<std::size_t>(kSeverity)], total);
+}
+
+// Those of the function and of all behind it.
+std::uint64_t aer_messages(const hw::Inventory& inventory, const hw::PciFunction& function,
+                           hw::AerSeverity severity) {
+  std::uint64_t total = 0;
+  for (const auto& [kind, count] : function.aer_counts())
+    total += kind.first == severity ? count : 0;
+  for (const hw::PciFunctionPtr& child : inventory.behind(function.pci().value().address))
+    total += aer_messages(inventory, *child, severity);
+  return total;
+}
+
+template <hw::AerSeverity kSeverity>
+TextResult show_aer_total(const Pci& pci) {
+  return line("{}", aer_messages(pci.host->inventory(), *pci.function, kSeverity));
 }
 
 DirectoryPtr interrupt_directory(const Pci& pci) {
@@ -129,12 +164,13 @@ constexpr Row<Pci> kPciRows[] = {
      .show = [](const Pci& pci) { return line("0x{:04x}", pci->subsystem_device); }},
     {.name = "class", .show = [](const Pci& pci) { return line("0x{:06x}", pci->class_code); }},
     {.name = "revision", .show = [](const Pci& pci) { return line("0x{:02x}", pci->revision); }},
-    {.name = "modalias", .show = [](const Pci& pci) { return line("{}", modalias(pci)); }},
+    {.name = "modalias",
+     .show = [](const Pci& pci) { return line("{}", modalias(pci.function->spec().pci.value())); }},
     // pci_write_config refuses in the same way under LOCKDOWN_PCI_ACCESS.
     {.name = "config",
      .mode = 0644,
      .show = [](const Pci& pci) -> TextResult {
-       return pci_config_space(*pci.host, *pci.function);
+       return pci_config_space(pci.host->inventory(), *pci.function);
      },
      .store = [](const Pci&, std::string_view) -> Status { return failure(EPERM, "locked down"); }},
     {.name = "resource", .show = show_resources},
@@ -145,10 +181,31 @@ constexpr Row<Pci> kPciRows[] = {
      .accept = accept_numa_node},
     {.name = "local_cpulist", .show = show_cpu_list},
     {.name = "local_cpus", .show = show_cpu_mask},
-    {.name = "current_link_speed", .show = show_link_speed},
-    {.name = "max_link_speed", .show = show_link_speed},
-    {.name = "current_link_width", .show = show_link_width},
-    {.name = "max_link_width", .show = show_link_width},
+    {.name = "current_link_speed", .show = show_link_speed<hw::current_link>},
+    {.name = "max_link_speed", .show = show_link_speed<hw::max_link>},
+    {.name = "current_link_width", .show = show_link_width<hw::current_link>},
+    {.name = "max_link_width", .show = show_link_width<hw::max_link>},
+    {.name = "aer_dev_correctable",
+     .show = show_aer<hw::AerSeverity::kCorrectable>,
+     .present = has_aer},
+    {.name = "aer_dev_nonfatal", .show = show_aer<hw::AerSeverity::kNonFatal>, .present = has_aer},
+    {.name = "aer_dev_fatal", .show = show_aer<hw::AerSeverity::kFatal>, .present = has_aer},
+    {.name = "aer_rootport_total_err_cor",
+     .show = show_aer_total<hw::AerSeverity::kCorrectable>,
+     .present = is_root_port},
+    {.name = "aer_rootport_total_err_nonfatal",
+     .show = show_aer_total<hw::AerSeverity::kNonFatal>,
+     .present = is_root_port},
+    {.name = "aer_rootport_total_err_fatal",
+     .show = show_aer_total<hw::AerSeverity::kFatal>,
+     .present = is_root_port},
+    {.name = "vpd",
+     .mode = 0600,
+     .show = [](const Pci& pci) -> TextResult { return vital_product_data(*pci.function); },
+     .store = [](const Pci&, std::string_view) -> Status {
+       return failure(EPERM, "it has no writable part");
+     },
+     .present = [](const Pci& pci) { return !pci->vpd.empty(); }},
     {.name = "ari_enabled",
      .show = [](const Pci& pci) { return line("{:d}", pci.location().bridge != nullptr); }},
     {.name = "dma_mask_bits", .text = "64\n"},
@@ -210,6 +267,14 @@ constexpr Row<Pci> kPciRows[] = {
     {.name = "sriov_drivers_autoprobe", .text = "1\n", .present = has_sriov},
 };
 
+constexpr Row<Pci> kBusRows[] = {
+    {.name = "cpuaffinity", .show = show_cpu_mask},
+    {.name = "cpulistaffinity", .show = show_cpu_list},
+    {.name = "rescan",
+     .mode = 0200,
+     .store = [](const Pci& pci, std::string_view text) { return store_rescan(*pci.host, text); }},
+};
+
 DirectoryPtr virtual_function_links(const Pci& pci) {
   const auto names = [pci] {
     std::vector<std::string> all(pci.function->vfs().size());
@@ -232,13 +297,29 @@ Status store_rescan(hw::Host& host, std::string_view text) {
   return store_trigger(host, text, [&] { host.rescan(); });
 }
 
+Kobject kobject_of(const hw::PciFunction& function) {
+  return {.world = &function.world(),
+          .path = function_path(function),
+          .subsystem = "bus/pci",
+          .uevent = [&function] { return pci_uevent(function); },
+          .powered = true};
+}
+
+DirectoryPtr pci_bus_directory(hw::Host& host, const std::string& parent, const std::string& name,
+                               const hw::PciFunctionPtr& nearby) {
+  return directory_of(
+      {{name, fixed(merged({table(kBusRows, {&host, nearby}),
+                            kobject_files({.world = &host.world(),
+                                           .path = fmt::format("{}/pci_bus/{}", parent, name),
+                                           .subsystem = "class/pci_bus",
+                                           .parent = parent,
+                                           .uevent = [] { return TextResult(""); }})}))}});
+}
+
 DirectoryPtr pci_files(hw::Host& host, const hw::PciFunctionPtr& function) {
   const Pci pci{&host, function};
-  return merged({table(kPciRows, pci), virtual_function_links(pci),
-                 kobject_files({.path = function_path(*function),
-                                .subsystem = "bus/pci",
-                                .uevent = [pci] { return pci_uevent(pci); },
-                                .powered = true})});
+  return merged(
+      {table(kPciRows, pci), virtual_function_links(pci), kobject_files(kobject_of(*function))});
 }
 
 }  // namespace hcafs::fs

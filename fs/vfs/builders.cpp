@@ -29,26 +29,23 @@ class PlainAttribute : public Attribute {
 
 class OpenReport : public OpenFile {
  public:
-  explicit OpenReport(Show render) : render_(std::move(render)) {}
+  explicit OpenReport(Render render) : render_(std::move(render)) {}
 
-  TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t size) override {
-    if (!text_) text_ = TRY(render_());
-    std::string piece = text_->substr(position_, size);
-    position_ += piece.size();
-    return piece;
+  TextResult read(Call& call, std::uint64_t offset, std::size_t size) override {
+    if (!text_ || offset == 0) text_ = TRY(render_(call));
+    return text_->substr(std::min<std::uint64_t>(offset, text_->size()), size);
   }
 
   [[nodiscard]] std::size_t held_bytes() const override { return text_ ? text_->size() : 0; }
 
  private:
-  Show render_;
+  Render render_;
   std::optional<std::string> text_;
-  std::size_t position_ = 0;
 };
 
 class Report : public Stream {
  public:
-  explicit Report(Show render) : Stream(0444), render_(std::move(render)) {}
+  explicit Report(Render render) : Stream(0444), render_(std::move(render)) { seekable = true; }
 
   [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
                                                        int /*flags*/) const override {
@@ -56,7 +53,7 @@ class Report : public Stream {
   }
 
  private:
-  Show render_;
+  Render render_;
 };
 
 class ComputedDirectory : public Directory {
@@ -124,7 +121,7 @@ NodePtr setting(mode_t mode, Show initial, Accept accept) {
       });
 }
 
-NodePtr report(Show render) { return std::make_shared<Report>(std::move(render)); }
+NodePtr report(Render render) { return std::make_shared<Report>(std::move(render)); }
 
 NodePtr link_to(std::string target) { return std::make_shared<Symlink>(std::move(target)); }
 

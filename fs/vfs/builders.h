@@ -19,8 +19,9 @@ NodePtr attribute(mode_t mode, Show show, Store store = {});
 NodePtr constant(std::string text);
 // Makes an attribute that reads back what was written, and has no side effect.
 NodePtr setting(mode_t mode, Show initial, Accept accept);
-// Makes a file of any length. Each open calls `render` once, at its first read.
-NodePtr report(Show render);
+// Makes a file of any length, like a seq_file of /proc: each read at offset 0 calls `render`.
+using Render = std::function<TextResult(const Call&)>;
+NodePtr report(Render render);
 
 NodePtr link_to(std::string target);
 // Makes a symlink from `directory` to `target`, spelled as kernfs_get_target_path() would. Both

@@ -116,8 +116,10 @@ class OpenFile {
   OpenFile(const OpenFile&) = delete;
   OpenFile& operator=(const OpenFile&) = delete;
 
-  // `offset` counts only in a Stream that grows. Any other has no position.
+  // `offset` counts only in a seekable Stream. Any other has no position.
   virtual TextResult read(Call& call, std::uint64_t offset, std::size_t size);
+  // For a file that keeps its own position: SEEK_END or SEEK_DATA. Gives the offset to report.
+  virtual std::optional<std::uint64_t> seek(int /*whence*/) { return std::nullopt; }
   // Learns of a fault on a read, or on the query behind the next one.
   virtual void inject_fault(const QueryFault& /*fault*/) {}
   // Takes all of `bytes` or fails.
@@ -139,8 +141,8 @@ class Stream : public Node {
 
   [[nodiscard]] virtual Result<std::unique_ptr<OpenFile>> open(Call& call, int flags) const = 0;
 
-  // It can seek, and its size changes, so the kernel must not keep that.
-  bool grows = false;
+  // It has a position. The kernel then keeps none of its attributes, so its size may change.
+  bool seekable = false;
   bool wants_flush = false;
   // No fault can be put on it.
   bool immune = false;

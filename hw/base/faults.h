@@ -16,7 +16,7 @@
 namespace hcafs {
 
 // What a fault can be put on. kLookup means absence. kQuery is a driver's get_hw_stats behind a
-// counter cache, or the firmware command behind a dump. The last three reach a device as a whole.
+// counter cache, or the firmware command behind a dump. The last four reach a device as a whole.
 enum class Access : std::uint8_t {
   kOpen,
   kRead,
@@ -26,13 +26,14 @@ enum class Access : std::uint8_t {
   kLookup,
   kVerbs,
   kNetlink,
-  kMad
+  kMad,
+  kEthtool
 };
 
 inline constexpr Word<Access> kAccesses[] = {
     {"open", Access::kOpen},       {"read", Access::kRead},   {"write", Access::kWrite},
     {"readdir", Access::kReaddir}, {"query", Access::kQuery}, {"verbs", Access::kVerbs},
-    {"netlink", Access::kNetlink}, {"mad", Access::kMad}};
+    {"netlink", Access::kNetlink}, {"mad", Access::kMad},     {"ethtool", Access::kEthtool}};
 
 struct Fault {
   Access on = Access::kRead;

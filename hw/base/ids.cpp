@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "hw/base/text.h"
 
 namespace hcafs::hw {
@@ -99,6 +101,11 @@ std::optional<Gid> parse_ip(std::string_view text) {
   const bool has_dots = text.find_first_of(":.") != std::string_view::npos;
   return has_dots && inet_pton(AF_INET6, ipv6.c_str(), gid.data()) == 1 ? std::optional(gid)
                                                                         : std::nullopt;
+}
+
+bool is_ipv4(const Gid& gid) {
+  constexpr std::array<std::uint8_t, 12> kMapped = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
+  return std::equal(kMapped.begin(), kMapped.end(), gid.begin());
 }
 
 }  // namespace hcafs::hw

@@ -39,6 +39,8 @@ struct PciAddress {
 constexpr std::uint64_t kLinkLocalPrefix = 0xfe80ULL << 48;
 
 Gid make_gid(std::uint64_t prefix, Guid interface);
+// Whether it is an IPv4 address, which a GID holds in its last four bytes.
+bool is_ipv4(const Gid& gid);
 
 // These format an id as sysfs does.
 std::string to_string(Guid guid);

@@ -9,8 +9,12 @@
 namespace hcafs {
 
 void Journal::record(std::string_view subject, std::string_view what) {
+  append(fmt::format("{} {} {}\n", format_seconds(clock_.now()), as_word(subject), what));
+}
+
+void Journal::append(std::string_view line) {
   kept_.with([&](Excerpt& kept) {
-    kept.text += fmt::format("{} {} {}\n", format_seconds(clock_.now()), as_word(subject), what);
+    kept.text += line;
     if (kept.text.size() <= kMaxBytes) return;
     const std::size_t dropped = kept.text.find('\n', kMaxBytes / 2) + 1;
     kept.text.erase(0, dropped);

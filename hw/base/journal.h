@@ -25,6 +25,8 @@ class Journal {
   // Appends "12.500000 subject what". The caller must escape any user text in `what`, as
   // `in_quotes` does.
   void record(std::string_view subject, std::string_view what);
+  // Appends any text that ends with a newline.
+  void append(std::string_view line);
   // Starts at the oldest line kept if `offset` has been dropped.
   [[nodiscard]] Excerpt read(std::uint64_t offset, std::size_t size) const;
   [[nodiscard]] std::uint64_t end() const;

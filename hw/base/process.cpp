@@ -69,4 +69,12 @@ bool has_capability(pid_t thread, int capability) {
          (sets[capability / 32].effective >> (capability % 32) & 1) != 0;
 }
 
+std::vector<char*> argv_of(std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  pointers.reserve(words.size() + 1);
+  for (std::string& word : words) pointers.push_back(word.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 }  // namespace hcafs

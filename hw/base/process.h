@@ -3,11 +3,15 @@
 #include <sys/types.h>
 
 #include <optional>
+#include <string>
 #include <vector>
 
 namespace hcafs {
 
 // Processes of the real machine.
+
+// The pointers that exec and posix_spawn take, into `words`.
+std::vector<char*> argv_of(std::vector<std::string>& words);
 
 // Lists the file descriptors that this process has open.
 std::vector<int> open_descriptors();

@@ -18,6 +18,7 @@ CounterGroup::CounterGroup(CounterSetPtr set, Source source, const std::optional
   cache_.emplace(caching->clock, caching->hz, std::move(at_registration), caching->registered);
   first_counter_renews_ = caching->first_counter_renews;
   on_lifespan_set_ = caching->on_lifespan_set;
+  on_query_failed_ = caching->on_query_failed;
 }
 
 UInt128 CounterGroup::total(const Adjustments& adjustments, const Meters& meters,
@@ -25,7 +26,7 @@ UInt128 CounterGroup::total(const Adjustments& adjustments, const Meters& meters
   const CounterSpec& counter = set_->counters().at(index);
   UInt128 sum = 0;
   for (const Meter counted : counter.counts) sum += meters.values[counted];
-  sum = sum / counter.unit + counter.start;
+  sum = sum * counter.times / counter.unit + counter.start;
   const auto found = adjustments.find(index);
   if (found == adjustments.end()) return sum;
   return sum + found->second.added.at(meters.time) + found->second.offset;
@@ -66,7 +67,7 @@ Result<std::uint64_t> CounterGroup::read(std::size_t index, const HardwareQuery&
         [&](const auto& adjustments) { return value(adjustments, source_(), index); });
   };
   if (!cache_) return read_one();
-  return cache_->read(
+  Result<std::uint64_t> outcome = cache_->read(
       index, [&](std::size_t asked, std::span<std::uint64_t> values) -> Result<std::size_t> {
         const QueryFault fault = TRY(query.begin(query_key_));
         if (fault.code != 0) return system_failure("the hardware query failed", fault.code);
@@ -78,6 +79,12 @@ Result<std::uint64_t> CounterGroup::read(std::size_t index, const HardwareQuery&
         std::copy(fresh.begin(), fresh.end(), values.begin());
         return first_counter_renews_ && asked != 0 ? 0 : fresh.size();
       });
+  if (outcome.code() > 0) report_failed_query(outcome.code());
+  return outcome;
+}
+
+void CounterGroup::report_failed_query(int code) const {
+  if (on_query_failed_) on_query_failed_(code);
 }
 
 void CounterGroup::adjust(const std::function<void(Adjustments&, const Meters&)>& change) {

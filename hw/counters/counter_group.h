@@ -23,6 +23,7 @@ class CounterGroup {
     // mlx5's way: only a read of the first counter makes a refresh that counts as full.
     bool first_counter_renews = false;
     std::function<void()> on_lifespan_set;
+    std::function<void(int code)> on_query_failed;
   };
 
   CounterGroup(CounterSetPtr set, Source source, const std::optional<Caching>& caching);
@@ -35,6 +36,8 @@ class CounterGroup {
   Result<std::uint64_t> read(std::size_t index, const HardwareQuery& query = {});
   // What faults on its hardware query are filed under.
   [[nodiscard]] std::uint64_t query_key() const { return query_key_; }
+  // For a caller that makes that query itself.
+  void report_failed_query(int code) const;
   // Every counter at one instant, straight from the hardware.
   [[nodiscard]] std::vector<std::uint64_t> sample() const;
   // As sample, and the cache keeps the values without becoming any younger.
@@ -66,6 +69,7 @@ class CounterGroup {
   Source source_;
   bool first_counter_renews_ = false;
   std::function<void()> on_lifespan_set_;
+  std::function<void(int)> on_query_failed_;
   std::optional<StatsCache> cache_;
   Guarded<Adjustments, Rank::kCounters> adjustments_;
 };

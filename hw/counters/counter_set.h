@@ -20,6 +20,8 @@ struct CounterSpec {
   std::vector<Meter> counts;
   // The divisor of the meters' sum: 4 for the data counters, which count 32-bit words.
   std::uint32_t unit = 1;
+  // What the sum is multiplied by first.
+  std::uint32_t times = 1;
   std::uint64_t start = 0;
 
   [[nodiscard]] std::uint64_t top() const { return ~0ULL >> (64 - bits); }

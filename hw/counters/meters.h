@@ -24,7 +24,13 @@ inline constexpr std::string_view kMeterNames[] = {
     "rx_bytes", "rx_packets", "rx_write_bytes", "rx_writes", "rx_read_bytes", "rx_reads",
     "rx_send_bytes", "rx_sends", "rx_atomic_bytes", "rx_atomics",
     // Elapsed time and port events.
-    "seconds", "link_downs", "link_ups", "diagnostic_events", "ack_timeouts",
+    "seconds", "link_downs", "link_ups", "diagnostic_events", "ack_timeouts", "module_unplugs",
+    "module_overheats",
+    // Priority flow control frames that it sent, and that it received.
+    "tx_prio0_pauses", "tx_prio1_pauses", "tx_prio2_pauses", "tx_prio3_pauses", "tx_prio4_pauses",
+    "tx_prio5_pauses", "tx_prio6_pauses", "tx_prio7_pauses", "rx_prio0_pauses", "rx_prio1_pauses",
+    "rx_prio2_pauses", "rx_prio3_pauses", "rx_prio4_pauses", "rx_prio5_pauses", "rx_prio6_pauses",
+    "rx_prio7_pauses",
     // The protocol errors of ib_stats.
     "rq_num_lle", "sq_num_lle", "rq_num_lqpoe", "sq_num_lqpoe", "rq_num_lpe", "sq_num_lpe",
     "rq_num_wrfe", "sq_num_wrfe", "sq_num_mwbe", "sq_num_bre", "rq_num_lae", "sq_num_rire",

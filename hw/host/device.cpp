@@ -145,6 +145,9 @@ CounterGroupPtr Device::make_group(std::optional<PortNumber> port, std::string_v
                               spec_->first_counter_renews && directory == "hw_counters",
                               [function = function_, port, name = std::string(directory)] {
                                 function->world().emit({event::LifespanSet{*function, port, name}});
+                              },
+                              [function = function_](int code) {
+                                function->world().emit({event::QueryFailed{*function, code}});
                               }});
   }
   auto group = std::make_shared<CounterGroup>(

@@ -12,6 +12,7 @@ struct PortLine {
   std::string operator()(const event::Unchanged&) const { return {}; }
   std::string operator()(const event::CapMaskChanged&) const { return {}; }
   std::string operator()(const event::TransportChanged&) const { return {}; }
+  std::string operator()(const event::BusLimitSet&) const { return {}; }
   std::string operator()(const event::ErrorRatesEnded&) const { return {}; }
   std::string operator()(const event::LinkChanged& link) const {
     return link.from == link.to ? "" : fmt::format("link {}", word_for(kLinkStates, link.to));
@@ -33,12 +34,20 @@ struct PortLine {
     return fmt::format("pkey {} 0x{:04x}", change.added ? "add" : "del", change.pkey);
   }
   std::string operator()(const event::AddressAdded& added) const {
-    return fmt::format("address add {} slot={}", to_ip_string(added.ip), added.slot);
+    return fmt::format("address add {}{}", to_ip_string(added.address.ip),
+                       added.slot ? fmt::format(" slot={}", *added.slot) : "");
   }
-  std::string operator()(const event::AddressRemoved& removed) const {
-    return "address del " + to_ip_string(removed.ip);
+  std::string operator()(const event::AddressesRemoved& removed) const {
+    return removed.ip ? "address del " + to_ip_string(*removed.ip) : "address clear";
   }
-  std::string operator()(const event::AddressesCleared&) const { return "address clear"; }
+  std::string operator()(const event::MacChanged& set) const { return "mac " + to_string(set.mac); }
+  std::string operator()(const event::ModuleChanged& set) const {
+    return fmt::format("module {}", word_for(kModuleStates, set.state));
+  }
+  std::string operator()(const event::PauseSet& set) const {
+    return fmt::format("{} rate={}/{}s", kMeterNames[set.frames], set.rate.events,
+                       std::chrono::duration<double>(set.rate.per).count());
+  }
   std::string operator()(const event::ErrorRaised& error) const {
     const std::string line = fmt::format("error {} count={}", error.name, error.count);
     return error.qp ? fmt::format("{} qp={:#x} state={}", line, error.qp->first,
@@ -64,6 +73,13 @@ struct LineWriter {
   void operator()(const event::NetdevRemoved&) const {}
   void operator()(const event::CarrierChanged&) const {}
   void operator()(const event::LifespanSet&) const {}
+  void operator()(const event::QueryFailed&) const {}
+  void operator()(const event::ProbeBegan&) const {}
+  void operator()(const event::SensorsChanged&) const {}
+  void operator()(const event::NetdevSettingsChanged&) const {}
+  void operator()(const event::KernelMessage&) const {}
+  void operator()(const event::UeventRequested&) const {}
+
   void operator()(const event::FunctionChanged& change) const {
     const PciFunction& function = change.function;
     if (change.action == event::Action::kRemove && function.pci() && function.driver)
@@ -79,14 +95,29 @@ struct LineWriter {
   void operator()(const event::ResetEnded& reset) const {
     journal.record(reset.function.label(), reset.worked ? "reset done" : "reset failed");
   }
+  void operator()(const event::FirmwareCrashed& crash) const {
+    journal.record(crash.function.label(), "crash");
+  }
+  void operator()(const event::PcieRetrained& link) const {
+    journal.record(link.function.label(), fmt::format("pcie width={} generation={}",
+                                                      link.trained.width, link.trained.generation));
+  }
+  void operator()(const event::AerReported& error) const {
+    journal.record(error.function.label(),
+                   fmt::format("aer {} {} count={}", error.kind.name,
+                               word_for(kAerSeverities, error.severity), error.count));
+  }
+  void operator()(const event::TemperatureSet& set) const {
+    journal.record(set.function.label(), fmt::format("temperature {}", set.celsius));
+  }
   void operator()(const event::DriverStep& step) const {
     journal.record(to_string(step.address), step.step);
   }
   void operator()(const event::DeviceAdded& added) const {
-    journal.record(added.device.name(), "added");
+    journal.record(added.device->name(), "added");
   }
   void operator()(const event::DeviceRemoved& removed) const {
-    journal.record(removed.device.name(), "removed");
+    journal.record(removed.device->name(), "removed");
   }
   void operator()(const event::DeviceRenamed& renamed) const {
     journal.record(renamed.former_name, "renamed " + as_word(renamed.device.name()));

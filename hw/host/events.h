@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,6 +15,7 @@ class AuxiliaryDevice;
 class Device;
 class Netdev;
 class PciFunction;
+class Sensors;
 
 // Every change of the model, as World::emit publishes it. An event refers to the live objects, so a
 // subscriber copies what it wants to keep.
@@ -42,6 +44,36 @@ struct ResetEnded {
   const PciFunction& function;
   bool worked;
 };
+// The PCI driver starts on the function.
+struct ProbeBegan {
+  const PciFunction& function;
+};
+struct FirmwareCrashed {
+  const PciFunction& function;
+};
+// The hardware query behind a counter cache.
+struct QueryFailed {
+  const PciFunction& function;
+  int code;
+};
+struct PcieRetrained {
+  const PciFunction& function;
+  PcieLink trained;
+};
+struct AerReported {
+  const PciFunction& function;
+  const AerKind& kind;
+  AerSeverity severity;
+  std::uint64_t count;
+};
+struct TemperatureSet {
+  const PciFunction& function;
+  int celsius;
+};
+struct SensorsChanged {
+  const Sensors& sensors;
+  Action action;
+};
 // A step that is particular to one driver, in that driver's words.
 struct DriverStep {
   PciAddress address;
@@ -49,10 +81,10 @@ struct DriverStep {
 };
 
 struct DeviceAdded {
-  const Device& device;
+  const std::shared_ptr<Device>& device;
 };
 struct DeviceRemoved {
-  const Device& device;
+  const std::shared_ptr<Device>& device;
 };
 struct DeviceRenamed {
   const Device& device;
@@ -90,24 +122,27 @@ struct PortChanged {
 };
 
 struct NetdevAdded {
-  const Netdev& netdev;
+  Netdev& netdev;
 };
 struct NetdevRemoved {
-  const Netdev& netdev;
+  Netdev& netdev;
 };
 struct NetdevRenamed {
-  const Netdev& netdev;
+  Netdev& netdev;
   std::string_view former_name;
 };
 // IFF_UP was set or cleared.
 struct NetdevFlagsChanged {
-  const Netdev& netdev;
+  Netdev& netdev;
+};
+struct NetdevSettingsChanged {
+  Netdev& netdev;
 };
 struct IpoibModeChanged {
-  const Netdev& netdev;
+  Netdev& netdev;
 };
 struct CarrierChanged {
-  const Netdev& netdev;
+  Netdev& netdev;
 };
 
 struct CoreSettingsChanged {
@@ -116,6 +151,18 @@ struct CoreSettingsChanged {
 };
 struct SubnetManagerChanged {
   bool running;
+};
+
+// A line for the kernel log that follows from no other event. `level` is one of syslog(3).
+struct KernelMessage {
+  int level;
+  std::string_view text;
+};
+// A write to a `uevent` file. `variables` has a line for each, after ACTION.
+struct UeventRequested {
+  std::string_view action;
+  std::string_view path;
+  std::string_view variables;
 };
 
 // These come from the control language, and keep its words.
@@ -143,16 +190,18 @@ struct ScheduledLineFailed {
 }  // namespace event
 
 struct Event {
-  std::variant<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
-               event::ResetBegan, event::ResetEnded, event::DriverStep, event::DeviceAdded,
-               event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
-               event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,
-               event::LifespanSet, event::CoreSettingsChanged, event::QpDestroyed,
-               event::PortChanged, event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
-               event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged,
-               event::SubnetManagerChanged, event::CounterAdjusted, event::FaultSet,
-               event::FaultsCleared, event::ClockPaused, event::ClockResumed, event::ClockSpeedSet,
-               event::ScheduledLineFailed>
+  std::variant<
+      event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged, event::ResetBegan,
+      event::ResetEnded, event::ProbeBegan, event::FirmwareCrashed, event::QueryFailed,
+      event::PcieRetrained, event::AerReported, event::TemperatureSet, event::SensorsChanged,
+      event::NetdevSettingsChanged, event::KernelMessage, event::UeventRequested, event::DriverStep,
+      event::DeviceAdded, event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
+      event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,
+      event::LifespanSet, event::CoreSettingsChanged, event::QpDestroyed, event::PortChanged,
+      event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed, event::NetdevFlagsChanged,
+      event::CarrierChanged, event::IpoibModeChanged, event::SubnetManagerChanged,
+      event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,
+      event::ClockResumed, event::ClockSpeedSet, event::ScheduledLineFailed>
       what;
 
   // Null unless it is a T, which may be one of the PortEvents.

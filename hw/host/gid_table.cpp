@@ -1,6 +1,7 @@
 #include "hw/host/gid_table.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace hcafs::hw {
 namespace {
@@ -12,9 +13,8 @@ Gid first_gid(const PortSpec& spec, Transport transport, const PortIdentity& ide
 }
 
 int scan_order(const Address& address) {
-  constexpr Gid kMapped = {0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};
   if (address.slot) return 0;
-  return std::equal(kMapped.begin(), kMapped.begin() + 12, address.ip.begin()) ? 1 : 2;
+  return is_ipv4(address.ip) ? 1 : 2;
 }
 
 }  // namespace
@@ -25,7 +25,6 @@ GidTable::GidTable(PortSpecPtr spec, Transport transport, const PortIdentity& id
       transport_(transport),
       default_gid_(first_gid(*spec_, transport, identity)) {
   if (transport_ != Transport::kRoce) {
-    // Kept for the day that the port turns to RoCE.
     addresses_ = std::move(addresses);
     return;
   }
@@ -51,11 +50,15 @@ std::optional<GidEntry> GidTable::entry(std::uint32_t slot) const {
 }
 
 Status GidTable::check_takes_addresses() const {
-  if (transport_ == Transport::kRoce) return {};
-  return failure(EOPNOTSUPP, "only a RoCE port makes GIDs from addresses");
+  if (transport_ == Transport::kRoce || !spec_->netdev.empty()) return {};
+  return failure(EOPNOTSUPP, "the port has neither a netdev nor RoCE, so it takes no address");
 }
 
 Result<std::vector<std::uint32_t>> GidTable::slots_for(const Address& address) const {
+  if (transport_ != Transport::kRoce) {
+    if (address.slot) return failure(EOPNOTSUPP, "only a RoCE port makes GIDs from addresses");
+    return std::vector<std::uint32_t>();
+  }
   const auto needed = static_cast<std::uint32_t>(spec_->roce_versions.size());
   // The first slots belong to the default GID, even while it is not there.
   const bool is_default = address.ip == default_gid_ && address.netdev.empty();
@@ -82,16 +85,30 @@ Result<std::optional<std::uint32_t>> GidTable::add(const Address& address) {
     return other.ip == address.ip && other.netdev == address.netdev;
   };
   if (std::any_of(addresses_.begin(), addresses_.end(), same)) {
-    if (address.ip == default_gid_) return std::nullopt;
+    const bool found_no_room =
+        transport_ == Transport::kRoce &&
+        std::none_of(entries_.begin(), entries_.end(),
+                     [&](const auto& entry) { return entry.second.gid == address.ip; });
+    if (address.ip == default_gid_ || found_no_room) return std::nullopt;
     return failure(EEXIST, "the port has {} already", to_ip_string(address.ip));
   }
   const auto slots = TRY(slots_for(address));
-  if (slots.empty()) return std::nullopt;
+  if (slots.empty() && addresses_.size() >= kMaxAddresses) return std::nullopt;
   for (std::size_t at = 0; at < slots.size(); ++at) {
     entries_[slots[at]] = {address.ip, spec_->roce_versions[at], address.netdev};
   }
   addresses_.push_back(address);
-  return slots.front();
+  return slots.empty() ? std::nullopt : std::optional(slots.front());
+}
+
+void GidTable::set_identity(const PortIdentity& identity) {
+  const Gid former = std::exchange(default_gid_, first_gid(*spec_, transport_, identity));
+  for (Address& address : addresses_) {
+    if (address.ip == former) address.ip = default_gid_;
+  }
+  for (auto& [slot, entry] : entries_) {
+    if (entry.gid == former) entry.gid = default_gid_;
+  }
 }
 
 Status GidTable::remove(const Gid& ip) {

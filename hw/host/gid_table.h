@@ -16,6 +16,9 @@ struct GidEntry {
   std::optional<std::string> netdev;
 };
 
+constexpr std::size_t kMaxAddresses = 8192;
+
+// A port's IP addresses, and the GIDs that follow from them.
 class GidTable {
  public:
   // Takes `addresses` as the kernel's first scan does: IPv4 before IPv6.
@@ -24,9 +27,14 @@ class GidTable {
 
   // Nothing for an empty slot.
   [[nodiscard]] std::optional<GidEntry> entry(std::uint32_t slot) const;
+  // Those of the port and of netdevs above it. On RoCE the default GID is one.
   [[nodiscard]] const std::vector<Address>& addresses() const { return addresses_; }
+  [[nodiscard]] std::size_t slots_in_use() const { return entries_.size(); }
+  // The default GID follows the MAC, in its slots.
+  void set_identity(const PortIdentity& identity);
 
-  // Gives the first slot filled, or nothing if the table had no use or no room for the address.
+  // Gives the first slot filled, or nothing if the table had no use or no room for the address,
+  // which the port keeps all the same.
   Result<std::optional<std::uint32_t>> add(const Address& address);
   // Leaves a hole.
   Status remove(const Gid& ip);

@@ -6,9 +6,7 @@
 namespace hcafs::hw {
 
 Host::Host(const HostSpec& spec, DriverTable drivers)
-    : world_(spec), drivers_(drivers), identities_(spec.seed) {
-  world_.subscribe([this](const Event& event) { react(event); });
-}
+    : world_(spec), drivers_(drivers), identities_(spec.seed) {}
 
 // Parked calls may hold parts of the model.
 Host::~Host() { world_.gate.parking().clear(); }
@@ -75,10 +73,11 @@ Status Host::discover(std::uint64_t serial) {
   serial_of_[installed.function.get()] = serial;
   inventory_.add_function(installed.function);
   PortNumber number = installed.spec->first_port();
-  for (const auto& [cable, rate] : installed.links) {
+  for (const auto& [cable, rate, module] : installed.links) {
     const PortControl port(installed.function, number++);
     if (cable != port.cable()) port.set_link(cable);
     if (rate != port.rate()) port.set_rate(rate);
+    port.set_module(module);
   }
   return bind(installed.function);
 }
@@ -102,7 +101,7 @@ void Host::remove(const PciFunctionPtr& function) {
   for (PortNumber number = function->spec().first_port(); number < function->spec().end_port();
        ++number) {
     const PortControl port(function, number);
-    installed.links.emplace_back(port.cable(), port.rate());
+    installed.links.emplace_back(port.cable(), port.rate(), port.module());
   }
 }
 
@@ -134,7 +133,9 @@ Status Host::bind(const PciFunctionPtr& function) {
   TRY(check_bind(*function));
   // Probing calls off what an unfinished reset left behind.
   hold_links_down(function, false);
+  world_.emit({event::ProbeBegan{*function}});
   TRY(function->driver->probe());
+  inventory_.register_sensors(function);
   function->attached_.with([](PciFunction::Attached& now) { now.bound = true; });
   world_.emit({event::FunctionChanged{*function, event::Action::kBind}});
   return {};
@@ -149,9 +150,10 @@ Status Host::check_unbind(const PciFunction& function) {
 Status Host::unbind(const PciFunctionPtr& function) {
   TRY(check_unbind(*function));
   remove_vfs(function);
-  function->driver->remove();
+  if (!function->has_crashed()) function->driver->remove();
+  inventory_.unregister_sensors(*function);
   function->attached_.with([](PciFunction::Attached& now) {
-    now.bound = false;
+    now.bound = now.crashed = false;
     now.reset = PciFunction::ResetState::kIdle;
     now.reset_ticket = nullptr;
   });
@@ -177,6 +179,8 @@ Status Host::check_vf_count(const PciFunctionPtr& function, std::uint32_t count)
     return failure(ENOENT, "no driver that knows SR-IOV is bound");
   if (count > 0 && present > 0)
     return failure(EBUSY, "{} virtual functions exist: write 0 first", present);
+  if (function->has_crashed())
+    return failure(EIO, "the firmware of {} has crashed", function->label());
   if (count > 0) TRY(check_reset(function, ResetKind::kPfr));
   return check_room(*spec, count);
 }

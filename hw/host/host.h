@@ -3,6 +3,7 @@
 #include <atomic>
 #include <map>
 #include <thread>
+#include <tuple>
 #include <vector>
 
 #include "hw/host/auxiliary_bus.h"
@@ -68,6 +69,16 @@ class Host {
   [[nodiscard]] Status check_reset(const PciFunctionPtr& function, ResetKind kind) const;
   // Only schedules it, so a driver may ask from any thread and under its own locks.
   Status request_reset(const PciFunctionPtr& function, const Reset& reset);
+  // The firmware of the whole card dies, until a reset or a new bind.
+  [[nodiscard]] static Status check_crash(const PciFunction& function);
+  void crash(const PciFunctionPtr& function);
+
+  // These three take a function that is_physical. The first and the last act on its whole card.
+  void retrain(const PciFunction& function, PcieLink trained);
+  // A fatal error resets the card.
+  void report_aer(const PciFunctionPtr& function, const AerKind& kind, AerSeverity severity,
+                  std::uint64_t count);
+  void set_temperature(const PciFunction& function, int celsius);
 
  private:
   class ChangeLock {
@@ -91,8 +102,8 @@ class Host {
     std::optional<PciLocation> location;
     // Null while it is removed.
     PciFunctionPtr function;
-    // The cable and rate of each port when it was removed, which a rescan does not mend.
-    std::vector<std::pair<LinkState, Rate>> links;
+    // What each port was plugged into when it was removed, which a rescan does not mend.
+    std::vector<std::tuple<LinkState, Rate, ModuleState>> links;
   };
 
   Result<PciFunctionPtr> install(const DeviceSpecPtr& spec, std::optional<PciLocation> location,
@@ -120,6 +131,7 @@ class Host {
   std::map<const PciFunction*, std::uint64_t> serial_of_;
   std::uint64_t next_serial_ = 0;
   std::size_t ports_ = 0;
+  World::Subscription reactions_ = world_.subscribe([this](const Event& event) { react(event); });
 };
 
 }  // namespace hcafs::hw

@@ -68,7 +68,21 @@ DevicePtr Inventory::driver_node(std::string_view name) const {
 }
 
 std::vector<NetdevPtr> Inventory::netdevs() const {
-  return state_.with([](const State& state) { return values_of(state.netdevs.all()); });
+  return state_.with([](const State& state) { return values_of(state.by_ifindex); });
+}
+
+NetdevPtr Inventory::indexed_netdev(std::uint32_t ifindex) const {
+  return state_.with([&](const State& state) { return value_in(state.by_ifindex, ifindex); });
+}
+
+SensorsPtr Inventory::sensors(std::uint32_t number) const {
+  return state_.with([&](const State& state) { return value_in(state.sensors, number); });
+}
+
+std::vector<std::string> Inventory::rdma_drivers() const {
+  return state_.with([](const State& state) {
+    return std::vector(state.rdma_drivers.begin(), state.rdma_drivers.end());
+  });
 }
 
 NetdevPtr Inventory::netdev(std::string_view name) const {
@@ -103,10 +117,6 @@ std::vector<PciAddress> Inventory::roots() const {
     }
     return found;
   });
-}
-
-bool Inventory::has_root(PciAddress root) const {
-  return state_.with([&](const State& state) { return state.children.contains({true, root}); });
 }
 
 std::vector<PciFunctionPtr> Inventory::children_of(const Parent& parent) const {
@@ -167,6 +177,7 @@ Inventory::Parent Inventory::parent_of(const PciLocation& location) {
 void Inventory::add_function(const PciFunctionPtr& function) {
   const auto& location = function->pci();
   state_.with([&](State& state) {
+    if (function->driver) state.rdma_drivers.insert(function->spec().driver);
     if (!location) return state.software_functions.push_back(function);
     state.functions.emplace(location->address, function);
     state.children[parent_of(*location)].insert(location->address);
@@ -220,7 +231,7 @@ Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr 
     function->attached_.with([&](PciFunction::Attached& now) { now.device = device; });
     return device;
   }));
-  world_.emit({event::DeviceAdded{*added}});
+  world_.emit({event::DeviceAdded{added}});
   return {};
 }
 
@@ -247,7 +258,7 @@ void Inventory::unregister_device(PciFunction& function) {
       state.mad_numbers.give_back(number);
     }
   });
-  world_.emit({event::DeviceRemoved{*device}});
+  world_.emit({event::DeviceRemoved{device}});
 }
 
 Status Inventory::rename(const DevicePtr& device, const std::string& name) {
@@ -290,8 +301,11 @@ Status Inventory::register_netdev(const PciFunctionPtr& function, PortNumber por
         TRY(state.netdevs.choose(is_free ? preferred : spec.port(port).netdev));
     const bool is_first = function->attached_.with(
         [&](PciFunction::Attached& now) { return now.had_netdev.insert(port).second; });
-    const auto netdev =
-        std::make_shared<Netdev>(function, port, name, state.next_ifindex++, is_first);
+    const auto netdev = std::make_shared<Netdev>(
+        function, port, name, world_.spec.machine.first_ifindex + state.netdev_registrations++,
+        is_first);
+    state.by_ifindex[netdev->ifindex()] = netdev;
+    if (netdev->is_ipoib()) state.rdma_drivers.insert("ipoib");
     state.netdevs.add(name, netdev);
     function->attached_.with([&](PciFunction::Attached& now) {
       now.netdevs.resize(spec.ports.size());
@@ -324,9 +338,33 @@ void Inventory::unregister_netdevs(PciFunction& function, LinkLayer layer) {
         now.netdevs[netdev->port() - function.spec().first_port()].reset();
       });
       state.netdevs.remove(netdev->name());
+      state.by_ifindex.erase(netdev->ifindex());
     });
     world_.emit({event::NetdevRemoved{*netdev}});
   }
+}
+
+void Inventory::register_sensors(const PciFunctionPtr& function) {
+  if (function->spec().hwmon.empty() || !function->is_physical()) return;
+  const SensorsPtr added = state_.with([&](State& state) {
+    const auto sensors = std::make_shared<Sensors>(
+        function, world_.spec.machine.first_hwmon + state.sensor_numbers.take());
+    function->attached_.with([&](PciFunction::Attached& now) { now.sensors = sensors; });
+    return state.sensors[sensors->number] = sensors;
+  });
+  world_.emit({event::SensorsChanged{*added, event::Action::kAdd}});
+}
+
+void Inventory::unregister_sensors(PciFunction& function) {
+  const SensorsPtr sensors = function.sensors();
+  if (!sensors) return;
+  sensors->mark_gone();
+  state_.with([&](State& state) {
+    function.attached_.with([](PciFunction::Attached& now) { now.sensors.reset(); });
+    state.sensors.erase(sensors->number);
+    state.sensor_numbers.give_back(sensors->number - world_.spec.machine.first_hwmon);
+  });
+  world_.emit({event::SensorsChanged{*sensors, event::Action::kRemove}});
 }
 
 }  // namespace hcafs::hw

@@ -26,8 +26,11 @@ class Inventory {
   [[nodiscard]] std::vector<std::string> driver_nodes() const;
   [[nodiscard]] DevicePtr driver_node(std::string_view name) const;
 
+  // In the order of their indexes.
   [[nodiscard]] std::vector<NetdevPtr> netdevs() const;
   [[nodiscard]] NetdevPtr netdev(std::string_view name) const;
+  [[nodiscard]] NetdevPtr indexed_netdev(std::uint32_t ifindex) const;
+  [[nodiscard]] SensorsPtr sensors(std::uint32_t number) const;
 
   // PCI functions and bridges, by address.
   [[nodiscard]] std::vector<PciFunctionPtr> functions() const;
@@ -38,11 +41,13 @@ class Inventory {
   [[nodiscard]] std::vector<PciFunctionPtr> adapters() const;
   // Root buses, each as the address of its slot 0.
   [[nodiscard]] std::vector<PciAddress> roots() const;
-  [[nodiscard]] bool has_root(PciAddress root) const;
+
   [[nodiscard]] std::vector<PciFunctionPtr> on_root(PciAddress root) const;
   [[nodiscard]] std::vector<PciFunctionPtr> behind(PciAddress bridge) const;
   // A driver stays registered after its last function has gone.
   [[nodiscard]] std::vector<std::string> pci_drivers() const;
+  // Likewise the RDMA drivers, and "ipoib" once it has had a netdev.
+  [[nodiscard]] std::vector<std::string> rdma_drivers() const;
 
   // Keeps patterns off the names that `spec` states, until the reservations end.
   void reserve_names(const DeviceSpec& spec);
@@ -59,6 +64,9 @@ class Inventory {
   // Those of the ports with that link layer.
   Status register_netdevs(const PciFunctionPtr& function, LinkLayer layer);
   void unregister_netdevs(PciFunction& function, LinkLayer layer);
+  // Each does nothing for a function that has none.
+  void register_sensors(const PciFunctionPtr& function);
+  void unregister_sensors(PciFunction& function);
 
  private:
   // What a function hangs from: a root bus, or else a bridge.
@@ -76,12 +84,15 @@ class Inventory {
     NumberPool mad_numbers;
     std::uint32_t registrations = 0;
     Names<Netdev> netdevs;
-    // Clear of the indexes of a real host, whose interfaces can stand beside ours.
-    std::uint32_t next_ifindex = 1001;
+    std::map<std::uint32_t, NetdevPtr> by_ifindex;
+    std::uint32_t netdev_registrations = 0;
+    std::map<std::uint32_t, SensorsPtr> sensors;
+    NumberPool sensor_numbers;
     std::map<PciAddress, PciFunctionPtr> functions;
     std::vector<PciFunctionPtr> software_functions;
     std::map<Parent, std::set<PciAddress>> children;
     std::set<std::string> pci_drivers;
+    std::set<std::string> rdma_drivers;
   };
 
   static void add_driver_node(State& state, const DevicePtr& device, const std::string& name);

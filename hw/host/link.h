@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <string>
 
@@ -79,6 +80,16 @@ inline constexpr Word<LinkState> kLinkStates[] = {{"up", LinkState::kUp},
                                                   {"disabled", LinkState::kDisabled},
                                                   {"init", LinkState::kInit},
                                                   {"armed", LinkState::kArmed}};
+
+// The transceiver in a port's cage. One that is too hot shuts its transmitters off.
+enum class ModuleState : std::uint8_t { kIn, kOut, kHot };
+inline constexpr Word<ModuleState> kModuleStates[] = {
+    {"in", ModuleState::kIn}, {"out", ModuleState::kOut}, {"hot", ModuleState::kHot}};
+
+// Priority flow control. RDMA traffic has one priority, and each pause frame holds it this long.
+constexpr std::uint8_t kPriorities = 8;
+constexpr std::uint8_t kRdmaPriority = 3;
+constexpr std::chrono::microseconds kPauseTime{10};
 
 enum class Transport : std::uint8_t { kInfiniBand, kRoce, kIwarp, kOther };
 

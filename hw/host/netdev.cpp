@@ -3,6 +3,7 @@
 #include <endian.h>
 #include <net/if.h>
 #include <net/if_arp.h>
+#include <syslog.h>
 
 #include <algorithm>
 
@@ -11,6 +12,8 @@
 
 namespace hcafs::hw {
 namespace {
+
+std::string bytes_of(Mac mac) { return to_bytes(htobe64(mac.value)).substr(2); }
 
 CounterSetPtr make_statistics() {
   auto set = std::make_shared<CounterSet>();
@@ -46,14 +49,20 @@ Netdev::Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::
   state_.set({.name = std::move(name),
               .carrier = {on, on ? 1U : 0U},
               .connected_mode = is_ipoib() && mtu() > spec().max_datagram_mtu,
-              .announced_up = is_up()});
+              .announced_up = is_up(),
+              .settings = {.tx_queue_len = is_ipoib() ? 256U : 1000U, .flags = IFF_MULTICAST}});
 }
 
 std::uint16_t Netdev::type() const { return is_ipoib() ? ARPHRD_INFINIBAND : ARPHRD_ETHER; }
 
 std::string Netdev::address() const {
+  if (is_ipoib()) return permanent_address();
+  return bytes_of(function_->with_port(port_, [](const Port& port, Time) { return port.mac; }));
+}
+
+std::string Netdev::permanent_address() const {
   const PortIdentity& identity = function_->port_identity(port_);
-  if (!is_ipoib()) return to_bytes(htobe64(identity.mac.value)).substr(2);
+  if (!is_ipoib()) return bytes_of(identity.mac);
   // A flag byte and a queue pair number come before the GID.
   return to_bytes(htobe32(0x1000 | ((0x49 + dev_port()) & 0xff))) +
          to_bytes(make_gid(spec().subnet_prefix, identity.guid));
@@ -85,7 +94,7 @@ bool Netdev::is_up() const {
 }
 
 std::uint32_t Netdev::flags() const {
-  return IFF_BROADCAST | IFF_MULTICAST | (is_up() ? IFF_UP : 0);
+  return IFF_BROADCAST | settings().flags | (is_up() ? IFF_UP : 0);
 }
 
 std::optional<std::uint32_t> Netdev::speed() const {
@@ -108,6 +117,7 @@ void Netdev::follow_port() {
   const State before = state_.with([&](State& state) {
     State copy = state;
     state.announced_up = up;
+    state.lost_link_local = state.lost_link_local && up;
     if (std::exchange(state.carrier.on, on) != on) ++(on ? state.carrier.ups : state.carrier.downs);
     return copy;
   });
@@ -127,6 +137,98 @@ void Netdev::set_up(bool up) {
   });
 }
 
+void Netdev::set_flags(std::uint32_t flags) {
+  constexpr std::uint32_t kSettable = IFF_DEBUG | IFF_NOTRAILERS | IFF_NOARP | IFF_DYNAMIC |
+                                      IFF_MULTICAST | IFF_PORTSEL | IFF_AUTOMEDIA | IFF_PROMISC |
+                                      IFF_ALLMULTI;
+  Settings changed = settings();
+  changed.flags = flags & kSettable;
+  set_settings(changed);
+  if (const bool up = (flags & IFF_UP) != 0; up != is_up()) set_up(up);
+}
+
+void Netdev::set_settings(const Settings& settings) {
+  if (state_.with([&](State& state) { return std::exchange(state.settings, settings); }) !=
+      settings)
+    function_->world().emit({event::NetdevSettingsChanged{*this}});
+}
+
+Status Netdev::set_address(std::string_view bytes) {
+  if (bytes.size() < address().size()) return invalid("the address is too short");
+  if (is_ipoib())
+    return failure(is_up() ? EBUSY : EOPNOTSUPP, "an IPoIB address follows from the port's GUID");
+  const Mac mac{be64toh(from_bytes<std::uint64_t>(std::string(2, '\0').append(bytes)))};
+  if (mac == Mac() || (bytes.front() & 1) != 0)
+    return failure(EADDRNOTAVAIL, "not a unicast address");
+  PortControl(function_, port_).set_mac(mac);
+  return {};
+}
+
+Gid Netdev::link_local() const {
+  // Each flips the universal/local bit.
+  if (is_ipoib())
+    return make_gid(kLinkLocalPrefix, {function_->port_identity(port_).guid.value | 2ULL << 56});
+  return make_gid(kLinkLocalPrefix, function_->with_port(port_, [](const Port& port, Time) {
+    return port.mac.eui64();
+  }));
+}
+
+std::vector<Address> Netdev::ip_addresses() const {
+  auto own =
+      function_->with_port(port_, [](const Port& port, Time) { return port.gids.addresses(); });
+  const Gid local = link_local();
+  std::erase_if(
+      own, [&](const Address& address) { return !address.netdev.empty() || address.ip == local; });
+  // As addrconf_notify makes it once the link is first ready.
+  if (spec().default_gid && is_up() && carrier().ups > 0 && !state_.get().lost_link_local)
+    own.push_back({.ip = local});
+  return own;
+}
+
+Status Netdev::add_ip_address(const Address& address) {
+  const std::vector<Address> own = ip_addresses();
+  if (std::any_of(own.begin(), own.end(),
+                  [&](const Address& other) { return other.ip == address.ip; }))
+    return failure(EEXIST, "{} has that address already", name());
+  if (own.size() + 1 >= kMaxAddresses)
+    return failure(ENOMEM, "a port has at most {} addresses", kMaxAddresses);
+  const PortControl port(function_, port_);
+  TRY(port.check_addresses({.address = address}));
+  if (address.ip == link_local()) state_.with([](State& state) { state.lost_link_local = false; });
+  static_cast<void>(port.change_addresses({.address = address}));
+  return {};
+}
+
+Status Netdev::remove_ip_address(const Gid& ip) {
+  const std::vector<Address> own = ip_addresses();
+  const auto found = std::find_if(own.begin(), own.end(),
+                                  [&](const Address& address) { return address.ip == ip; });
+  if (found == own.end()) return failure(EADDRNOTAVAIL, "{} does not have that address", name());
+  if (ip != link_local()) {
+    static_cast<void>(
+        PortControl(function_, port_).change_addresses({AddressChange::Verb::kDelete, *found}));
+    return {};
+  }
+  // The default GID does not depend on it.
+  state_.with([](State& state) { state.lost_link_local = true; });
+  function_->world().emit(
+      {event::PortChanged{*function_, port_, event::AddressesRemoved{{*found}, 0, ip}}});
+  return {};
+}
+
+CounterGroupPtr Netdev::counters_of(CounterSetPtr set) const {
+  return std::make_shared<CounterGroup>(
+      std::move(set), [baseline = baseline_, port = port_] { return baseline->read(port); },
+      std::nullopt);
+}
+
+CounterGroupPtr Netdev::ethtool_counters() {
+  return ethtool_counters_.with([&](CounterGroupPtr& group) {
+    if (!group && spec().ethtool_counters) group = counters_of(spec().ethtool_counters());
+    return group;
+  });
+}
+
 CounterGroupPtr Netdev::statistics() {
   return statistics_.with([&](CounterGroupPtr& group) {
     if (!group) {
@@ -136,12 +238,14 @@ CounterGroupPtr Netdev::statistics() {
         for (const auto& [name, start] : spec().statistics) stated->edit(name).start = start;
         set = std::move(stated);
       }
-      group = std::make_shared<CounterGroup>(
-          set, [baseline = baseline_, port = port_] { return baseline->read(port); }, std::nullopt);
+      group = counters_of(std::move(set));
     }
     return group;
   });
 }
+
+// ETH_MIN_MTU, to which ipoib_change_mtu adds IPOIB_ENCAP_LEN.
+std::uint32_t Netdev::min_mtu() const { return is_ipoib() && !is_connected_mode() ? 72 : 68; }
 
 std::uint32_t Netdev::max_mtu() const {
   if (!is_ipoib() || is_connected_mode()) return spec().max_mtu;
@@ -150,15 +254,20 @@ std::uint32_t Netdev::max_mtu() const {
 
 Status Netdev::check_mtu(std::uint64_t mtu) const {
   const bool is_datagram = is_ipoib() && !is_connected_mode();
-  // ETH_MIN_MTU, to which ipoib_change_mtu adds IPOIB_ENCAP_LEN.
-  const std::uint64_t least = is_datagram ? 72 : 68;
-  if (mtu >= least && mtu <= max_mtu()) return {};
-  return invalid("the MTU of {} is {} to {}{}", name(), least, max_mtu(),
+  if (mtu >= min_mtu() && mtu <= max_mtu()) return {};
+  return invalid("the MTU of {} is {} to {}{}", name(), min_mtu(), max_mtu(),
                  is_datagram ? " in datagram mode" : "");
 }
 
 Status Netdev::set_mtu(std::uint64_t mtu) {
-  TRY(check_mtu(mtu));
+  if (Status checked = check_mtu(mtu); !checked) {
+    // As dev_validate_mtu.
+    function_->world().emit({event::KernelMessage{
+        LOG_ERR, fmt::format("{}: mtu {}", name(),
+                             mtu < min_mtu() ? "less than device minimum"
+                                             : "greater than device maximum")}});
+    return checked;
+  }
   PortControl(function_, port_).set_mtu(static_cast<std::uint32_t>(mtu));
   return {};
 }

@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "hw/counters/counter_group.h"
 #include "hw/host/pci_function.h"
@@ -16,6 +18,18 @@ class Netdev : public Component {
     std::uint64_t ups = 0;
     // A driver calls netif_carrier_off once before the carrier first comes on.
     std::uint64_t downs = 1;
+  };
+
+  // What users can set with no effect on the hardware.
+  struct Settings {
+    static constexpr std::size_t kLongestAlias = 255;
+
+    std::uint32_t tx_queue_len = 0;
+    std::uint32_t group = 0;
+    std::string alias;
+    // The IFF_ bits beside IFF_UP and IFF_BROADCAST.
+    std::uint32_t flags = 0;
+    bool operator==(const Settings&) const = default;
   };
 
   // Only the first netdev of a port has the stated statistics.
@@ -33,11 +47,14 @@ class Netdev : public Component {
   [[nodiscard]] std::uint16_t type() const;
   // The bytes of a link-layer address: 20 for IPoIB, else 6.
   [[nodiscard]] std::string address() const;
+  [[nodiscard]] std::string permanent_address() const;
   [[nodiscard]] std::string broadcast() const;
+  // Its own IP addresses, the link-local one last.
+  [[nodiscard]] std::vector<Address> ip_addresses() const;
   [[nodiscard]] std::uint32_t dev_port() const { return port_ - function_->spec().first_port(); }
   // What ndo_get_phys_port_name gives; nothing if the driver has no such call.
   [[nodiscard]] std::optional<std::string> phys_port_name() const;
-  [[nodiscard]] std::uint32_t tx_queue_len() const { return is_ipoib() ? 256 : 1000; }
+  [[nodiscard]] Settings settings() const { return state_.get().settings; }
   // Of IPoIB, whose parent interface is a full member of the port's first partition.
   [[nodiscard]] std::uint16_t pkey() const;
 
@@ -53,12 +70,23 @@ class Netdev : public Component {
   // In Mb/s; nothing for SPEED_UNKNOWN.
   [[nodiscard]] std::optional<std::uint32_t> speed() const;
   [[nodiscard]] std::uint32_t mtu() const { return function_->status(port_).mtu; }
+  // In the present mode.
+  [[nodiscard]] std::uint32_t min_mtu() const;
+  [[nodiscard]] std::uint32_t max_mtu() const;
   [[nodiscard]] CounterGroupPtr statistics();
+  // Those of `ethtool -S`; null if the driver has none.
+  [[nodiscard]] CounterGroupPtr ethtool_counters();
 
   // The rest is called under the host's change lock.
 
   // An Ethernet netdev takes its port along. An IPoIB one does not.
   void set_up(bool up);
+  // As dev_change_flags, which ignores the bits that users cannot change.
+  void set_flags(std::uint32_t flags);
+  void set_settings(const Settings& settings);
+  Status set_address(std::string_view bytes);
+  Status add_ip_address(const Address& address);
+  Status remove_ip_address(const Gid& ip);
   [[nodiscard]] Status check_mtu(std::uint64_t mtu) const;
   Status set_mtu(std::uint64_t mtu);
   // As ipoib_set_mode, which also sets the MTU.
@@ -78,11 +106,14 @@ class Netdev : public Component {
     bool connected_mode = false;
     // is_up() as of the last event.
     bool announced_up = true;
+    // Until it next comes up.
+    bool lost_link_local = false;
+    Settings settings;
   };
 
   [[nodiscard]] bool should_have_carrier() const;
-  // In the present mode.
-  [[nodiscard]] std::uint32_t max_mtu() const;
+  [[nodiscard]] Gid link_local() const;
+  [[nodiscard]] CounterGroupPtr counters_of(CounterSetPtr set) const;
 
   PciFunctionPtr function_;
   PortNumber port_;
@@ -91,6 +122,7 @@ class Netdev : public Component {
   std::shared_ptr<const MeterBaseline> baseline_;
   Guarded<State> state_;
   Guarded<CounterGroupPtr> statistics_;
+  Guarded<CounterGroupPtr, Rank::kHost> ethtool_counters_;
 };
 
 // The files of a netdev's statistics directory, all starting at 0.

@@ -6,8 +6,11 @@
 
 namespace hcafs::hw {
 
-// A function's configuration space: the header and a PCI Express capability.
-std::string pci_config_space(Host& host, const PciFunction& function);
+// A function's configuration space: the header, and the capabilities of its kind of hardware.
+std::string pci_config_space(const Inventory& inventory, const PciFunction& function);
+// Its vital product data, as the `vpd` file has it.
+std::string vital_product_data(const PciFunction& function);
+
 // One struct resource of a function.
 struct PciResource {
   std::uint64_t start = 0;

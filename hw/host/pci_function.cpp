@@ -4,20 +4,22 @@
 
 #include "hw/host/device.h"
 #include "hw/host/driver.h"
+#include "hw/host/pcie.h"
 
 namespace hcafs::hw {
 
 std::vector<Port> PciFunction::make_ports() const {
   const SubnetManager manager = world_.subnet_manager.get();
-  const PciFunctionPtr physical = location_ ? location_->physical : nullptr;
+  const PciFunctionPtr parent = physical();
   std::vector<Port> ports;
   ports.reserve(spec_->ports.size());
   for (PortNumber port = spec_->first_port(); port < spec_->end_port(); ++port) {
     const auto add = [&](const Port* followed) {
-      ports.emplace_back(*spec_, port, port_identity(port), manager, followed);
+      ports.emplace_back(*spec_, port, port_identity(port), manager, followed)
+          .set_bus_limit(bus_limit(*this), {});
     };
-    if (physical && physical->spec().has_port(port)) {
-      physical->with_port(port, [&](const Port& followed, Time) { add(&followed); });
+    if (parent && parent->spec().has_port(port)) {
+      parent->with_port(port, [&](const Port& followed, Time) { add(&followed); });
     } else {
       add(nullptr);
     }
@@ -33,7 +35,7 @@ PciFunction::PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
       location_(std::move(location)),
       plugged_(world.clock.now()),
       ports_(make_ports()) {
-  attached_.set({.bound = spec_->ports.empty()});
+  attached_.set({.bound = spec_->ports.empty(), .aer = spec_->pci ? spec_->pci->aer : AerCounts()});
 }
 
 PciFunction::~PciFunction() = default;
@@ -93,6 +95,18 @@ std::vector<PciAddress> PciFunction::vfs() const {
 
 PciFunction::ResetState PciFunction::reset_state() const {
   return attached_.with([](const Attached& now) { return now.reset; });
+}
+
+bool PciFunction::has_crashed() const {
+  return attached_.with([](const Attached& now) { return now.crashed; });
+}
+
+SensorsPtr PciFunction::sensors() const {
+  return attached_.with([](const Attached& now) { return now.sensors.lock(); });
+}
+
+AerCounts PciFunction::aer_counts() const {
+  return attached_.with([](const Attached& now) { return now.aer; });
 }
 
 std::pair<std::uint32_t, std::uint32_t> PciFunction::local_cpus() const {

@@ -17,9 +17,25 @@ class Device;
 class Driver;
 class PciFunction;
 class Netdev;
+class Sensors;
 using DevicePtr = std::shared_ptr<Device>;
 using PciFunctionPtr = std::shared_ptr<PciFunction>;
 using NetdevPtr = std::shared_ptr<Netdev>;
+
+using SensorsPtr = std::shared_ptr<Sensors>;
+
+// In degrees Celsius.
+constexpr int kCriticalTemperature = 105;
+
+// What the functions of one card share. It outlasts a removal and a rescan.
+struct Card {
+  // Where its PCI Express link has trained lower than both ends allow.
+  PcieLink trained;
+  // In degrees Celsius: now, and the highest since the history was reset.
+  int temperature = 50;
+  int highest_temperature = 50;
+};
+using CardPtr = std::shared_ptr<Guarded<Card>>;
 
 // Where a function sits on the PCI bus.
 struct PciLocation {
@@ -28,6 +44,9 @@ struct PciLocation {
   PciFunctionPtr bridge;
   // Null unless this is a virtual function.
   PciFunctionPtr physical;
+  CardPtr card;
+  // Of a bridge: the bus right behind it.
+  std::uint8_t secondary_bus = 0;
 };
 
 // A piece of hardware: a PCI function, a bridge, or the stand-in under a software device. It owns
@@ -47,6 +66,14 @@ class PciFunction : public Component {
   [[nodiscard]] const PortIdentity& port_identity(PortNumber port) const;
   // Nothing under a software device.
   [[nodiscard]] const std::optional<PciLocation>& pci() const { return location_; }
+  // Null unless this is a virtual function.
+  [[nodiscard]] PciFunctionPtr physical() const {
+    return location_ ? location_->physical : nullptr;
+  }
+  // Whether it is on the PCI bus with a link of its own, unlike a virtual function.
+  [[nodiscard]] bool is_physical() const {
+    return location_ && (spec_->ports.empty() || spec_->pci.value().generation != 0);
+  }
   // The RDMA device's name while there is one, else the PCI address.
   [[nodiscard]] std::string label() const;
   [[nodiscard]] std::string label(PortNumber port) const;
@@ -63,6 +90,11 @@ class PciFunction : public Component {
   [[nodiscard]] std::string former_name() const;
   [[nodiscard]] std::vector<PciAddress> vfs() const;
   [[nodiscard]] ResetState reset_state() const;
+  // Its firmware has died, so the driver is bound but has registered nothing.
+  [[nodiscard]] bool has_crashed() const;
+  // Null unless its driver has a hwmon chip.
+  [[nodiscard]] SensorsPtr sensors() const;
+  [[nodiscard]] AerCounts aer_counts() const;
   // The first CPU of its NUMA node, and the one after the last.
   [[nodiscard]] std::pair<std::uint32_t, std::uint32_t> local_cpus() const;
   // The interrupt number of its first MSI-X vector.
@@ -99,6 +131,9 @@ class PciFunction : public Component {
     Agenda::Ticket reset_ticket;
     // Whether that reset took an RDMA device away.
     bool reset_took_device = false;
+    bool crashed = false;
+    AerCounts aer;
+    std::weak_ptr<Sensors> sensors;
     std::weak_ptr<Device> device;
     // Empty until an RDMA device has gone. Only the first has the stated start values.
     std::string former_name;
@@ -118,6 +153,17 @@ class PciFunction : public Component {
   std::optional<PciLocation> location_;
   Time plugged_;
   Guarded<std::vector<Port>, Rank::kFunction> ports_;
+};
+
+// The hwmon chip that a function's driver has registered.
+class Sensors : public Component {
+ public:
+  Sensors(PciFunctionPtr owner, std::uint32_t hwmon_number)
+      : function(std::move(owner)), number(hwmon_number) {}
+  [[nodiscard]] std::string name() const override { return "hwmon" + std::to_string(number); }
+
+  const PciFunctionPtr function;
+  const std::uint32_t number;
 };
 
 // A function's meters, counted from the moment that this was made.

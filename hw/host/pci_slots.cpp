@@ -10,17 +10,17 @@ constexpr std::uint32_t kDomainsPerNode = 0x40;
 constexpr std::uint32_t kRootSlots = 31;
 constexpr std::uint32_t kCardsPerDomain = kRootSlots * 8;
 
-DeviceSpecPtr root_port_spec(int numa_node) {
+// Unless it says otherwise, it is an Intel root port, or a port of a Broadcom PEX89000 switch.
+DeviceSpecPtr bridge_spec(PciSpec pci, bool is_root, int numa_node) {
+  if (pci.vendor == 0) {
+    pci.vendor = pci.subsystem_vendor = is_root ? 0x8086 : 0x1000;
+    pci.revision = is_root ? 4 : 0xb0;
+  }
+  if (pci.device == 0) pci.device = is_root ? 0x352a : 0xc030;
   auto spec = std::make_shared<DeviceSpec>();
   spec->model = "bridge";
   spec->numa_node = numa_node;
-  spec->pci = PciSpec{.vendor = 0x8086,
-                      .device = 0x352a,
-                      .subsystem_vendor = 0x8086,
-                      .class_code = 0x060400,
-                      .revision = 4,
-                      .driver = "pcieport",
-                      .generation = 5};
+  spec->pci = std::move(pci);
   return spec;
 }
 
@@ -33,17 +33,45 @@ Error address_taken(PciAddress address) {
 void PciSlots::reserve(const DeviceSpec& spec) {
   if (!spec.pci || !spec.pci->address) return;
   stated_buses_.emplace(spec.pci->address->domain, spec.pci->address->bus);
+  note_bridges(*spec.pci);
 }
 
-PciFunctionPtr PciSlots::bridge_at(PciAddress address, PciFunctionPtr above, int numa_node) {
+void PciSlots::note_bridges(const PciSpec& pci) {
+  for (const PciSpec& bridge : pci.bridges) {
+    const PciAddress address = bridge.address.value();
+    if (bridge.is_described) described_bridges_.try_emplace(address, bridge);
+    if (address.domain == world_.spec.pci_domain)
+      stated_buses_.emplace(address.domain, address.bus);
+  }
+}
+
+CardPtr PciSlots::card_at(PciAddress address, const PciSpec& pci, std::optional<int> temperature) {
+  address.devfn &= 0xf8;
+  CardPtr card = cards_[address].lock();
+  if (!card) cards_[address] = card = std::make_shared<Guarded<Card>>();
+  card->with([&](Card& shared) {
+    if (pci.trained != PcieLink()) shared.trained = pci.trained;
+    if (temperature) shared.temperature = shared.highest_temperature = *temperature;
+  });
+  return card;
+}
+
+PciFunctionPtr PciSlots::bridge_at(PciAddress address, std::uint8_t secondary_bus,
+                                   PciFunctionPtr above, int numa_node) {
   if (PciFunctionPtr present = inventory_.function(address)) return present;
-  DeviceSpecPtr& spec = bridge_specs_[numa_node];
-  if (!spec) spec = root_port_spec(numa_node);
+  DeviceSpecPtr& plain = bridge_specs_[{numa_node, !above}];
+  if (!plain) plain = bridge_spec(plain_bridge(), !above, numa_node);
+  const auto described = described_bridges_.find(address);
+  const DeviceSpecPtr spec = described == described_bridges_.end()
+                                 ? plain
+                                 : bridge_spec(described->second, !above, numa_node);
   // One that was removed is still in the machine, and counted.
   const bool is_new = users_.try_emplace(address, 0).second;
   if (is_new && above) ++users_.at(above->pci().value().address);
-  auto bridge = std::make_shared<PciFunction>(world_, spec, Identity(),
-                                              PciLocation{address, std::move(above)});
+  auto bridge = std::make_shared<PciFunction>(
+      world_, spec, Identity(),
+      PciLocation{address, std::move(above), nullptr,
+                  std::make_shared<Guarded<Card>>(Card{spec->pci.value().trained}), secondary_bus});
   occupied_.insert(address);
   inventory_.add_function(bridge);
   return bridge;
@@ -53,7 +81,8 @@ void PciSlots::rescan_above(PciLocation& location) {
   if (!location.bridge || !location.bridge->is_gone()) return;
   PciLocation above = location.bridge->pci().value();
   rescan_above(above);
-  location.bridge = bridge_at(above.address, above.bridge, location.bridge->spec().numa_node);
+  location.bridge = bridge_at(above.address, above.secondary_bus, above.bridge,
+                              location.bridge->spec().numa_node);
 }
 
 Result<PciLocation> PciSlots::occupy(PciLocation location) {
@@ -63,7 +92,9 @@ Result<PciLocation> PciSlots::occupy(PciLocation location) {
 }
 
 Result<PciLocation> PciSlots::take_stated(const PciSpec& pci, int numa_node) {
-  std::vector<PciAddress> path = pci.bridges;
+  std::vector<PciAddress> path;
+  path.reserve(pci.bridges.size() + 1);
+  for (const PciSpec& bridge : pci.bridges) path.push_back(bridge.address.value());
   path.push_back(pci.address.value());
   for (auto step = path.begin(); step != path.end(); ++step) {
     const bool may_share = step + 1 != path.end() && users_.contains(*step);
@@ -72,11 +103,39 @@ Result<PciLocation> PciSlots::take_stated(const PciSpec& pci, int numa_node) {
     }
   }
   PciFunctionPtr above;
-  for (const PciAddress address : pci.bridges) above = bridge_at(address, above, numa_node);
+  note_bridges(pci);
+  for (std::size_t at = 0; at + 1 < path.size(); ++at)
+    above = bridge_at(path[at], path[at + 1].bus, above, numa_node);
   return occupy({path.back(), above});
 }
 
-Result<PciLocation> PciSlots::take_free(int numa_node) {
+// As on a Xeon, each card takes two buses: a root bus for its port, and the next for itself.
+std::optional<std::pair<PciAddress, PciAddress>> PciSlots::free_in_domain(
+    std::uint32_t domain) const {
+  constexpr unsigned kFirstRoot = 0x59;
+  const auto is_free = [&](std::uint8_t bus) {
+    return !stated_buses_.contains({domain, bus}) &&
+           !world_.spec.machine.pci_buses.contains({domain, bus});
+  };
+  for (unsigned step = 0; step < 0x100; step += 2) {
+    const auto root = static_cast<std::uint8_t>(kFirstRoot + step);
+    const PciAddress port{domain, root, 1 << 3};
+    const PciAddress card{domain, static_cast<std::uint8_t>(root + 1), 0};
+    if (card.bus != 0 && is_free(port.bus) && is_free(card.bus) && !occupied_.contains(port) &&
+        !occupied_.contains(card))
+      return std::pair(port, card);
+  }
+  return std::nullopt;
+}
+
+Result<PciLocation> PciSlots::take_free(const PciSpec& pci, int numa_node) {
+  const auto place = [&](PciAddress port, PciAddress address) {
+    if (!pci.bridges.empty()) described_bridges_[port] = pci.bridges.front();
+    return occupy({address, bridge_at(port, address.bus, nullptr, numa_node)});
+  };
+  if (const auto found =
+          world_.spec.pci_domain ? free_in_domain(*world_.spec.pci_domain) : std::nullopt)
+    return place(found->first, found->second);
   const int node = std::max(numa_node, 0);
   while (true) {
     const std::uint32_t slot = free_slots_[node].take();
@@ -90,7 +149,7 @@ Result<PciLocation> PciSlots::take_free(int numa_node) {
         occupied_.contains(address))
       continue;
     slot_of_bridge_[port] = slot;
-    return occupy({address, bridge_at(port, nullptr, numa_node)});
+    return place(port, address);
   }
 }
 
@@ -101,7 +160,10 @@ Result<PciLocation> PciSlots::take(const DeviceSpec& spec, const PciFunction* si
     return occupy(std::move(location));
   }
   const PciSpec& pci = spec.pci.value();
-  return pci.address ? take_stated(pci, spec.numa_node) : take_free(spec.numa_node);
+  PciLocation location =
+      TRY(pci.address ? take_stated(pci, spec.numa_node) : take_free(pci, spec.numa_node));
+  location.card = card_at(location.address, pci, spec.temperature);
+  return location;
 }
 
 Result<PciLocation> PciSlots::take_virtual(const PciFunctionPtr& physical, std::uint32_t index) {
@@ -117,10 +179,13 @@ Result<PciLocation> PciSlots::take_virtual(const PciFunctionPtr& physical, std::
 
 void PciSlots::give_back(const PciLocation& location) {
   occupied_.erase(location.address);
+  // Open files may keep the card alive, and the next one here must not take after it.
+  cards_.erase(location.address);
   for (PciFunctionPtr bridge = location.bridge; bridge; bridge = bridge->pci().value().bridge) {
     const PciAddress address = bridge->pci().value().address;
     if (--users_.at(address) > 0) return;
     users_.erase(address);
+    described_bridges_.erase(address);
     occupied_.erase(address);
     if (const PciFunctionPtr present = inventory_.function(address))
       inventory_.remove_function(present);

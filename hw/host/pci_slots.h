@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -11,7 +12,8 @@ namespace hcafs::hw {
 // Finds cards their place on the PCI bus, and keeps the bridges above them.
 //
 // A card with no stated address gets a bus of its own behind a root port. Each NUMA node has its
-// own root bus, in a domain that no real host is likely to use.
+// own root bus, in a domain that no real host is likely to use. With `pci_domain`, each card has a
+// root bus of its own there.
 class PciSlots {
  public:
   static constexpr std::uint32_t kFirstDomain = 0xca00;
@@ -33,11 +35,18 @@ class PciSlots {
 
   Result<PciLocation> occupy(PciLocation location);
   Result<PciLocation> take_stated(const PciSpec& pci, int numa_node);
-  Result<PciLocation> take_free(int numa_node);
-  PciFunctionPtr bridge_at(PciAddress address, PciFunctionPtr above, int numa_node);
+  void note_bridges(const PciSpec& pci);
+  Result<PciLocation> take_free(const PciSpec& pci, int numa_node);
+  // The addresses of a root port and of the card behind it; nothing once the domain is full.
+  [[nodiscard]] std::optional<std::pair<PciAddress, PciAddress>> free_in_domain(
+      std::uint32_t domain) const;
+  CardPtr card_at(PciAddress address, const PciSpec& pci, std::optional<int> temperature);
+  PciFunctionPtr bridge_at(PciAddress address, std::uint8_t secondary_bus, PciFunctionPtr above,
+                           int numa_node);
 
   World& world_;
   Inventory& inventory_;
+
   std::set<Bus> stated_buses_;
   // Functions that are in the machine, even if the kernel was told to forget them.
   std::set<PciAddress> occupied_;
@@ -45,7 +54,11 @@ class PciSlots {
   std::map<PciAddress, std::size_t> users_;
   std::map<int, NumberPool> free_slots_;
   std::map<PciAddress, std::uint32_t> slot_of_bridge_;
-  std::map<int, DeviceSpecPtr> bridge_specs_;
+  // Of bridges that are not described: by NUMA node, and whether they are root ports.
+  std::map<std::pair<int, bool>, DeviceSpecPtr> bridge_specs_;
+  std::map<PciAddress, PciSpec> described_bridges_;
+  // By the address of function 0.
+  std::map<PciAddress, CardPtr::weak_type> cards_;
 };
 
 }  // namespace hcafs::hw

@@ -10,10 +10,12 @@ Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& iden
            device.port(number).addresses),
       pkeys(device.port(number).pkeys),
       mtu(device.port(number).mtu),
+      mac(identity.mac),
       spec_(device.ports.at(number - device.first_port())),
       lid_(identity.lid),
       sm_lid_(manager.lid.value_or(spec_->sm_lid)),
       rate_(spec_->rate) {
+  causes.module = spec_->module;
   causes.disabled = spec_->link == LinkState::kDisabled;
   if (!causes.disabled) causes.cable = cable_goal = spec_->link;
   if (physical != nullptr) {
@@ -28,7 +30,7 @@ Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& iden
 void Port::respecify(const DeviceSpec& device, PortNumber number, const PortIdentity& identity) {
   spec_ = device.ports.at(number - device.first_port());
   pkeys = spec_->pkeys;
-  gids = GidTable(spec_, device.transport(number), identity, gids.addresses());
+  gids = GidTable(spec_, device.transport(number), {identity.guid, mac}, gids.addresses());
 }
 
 PortStatus Port::status(Time now) const {
@@ -63,6 +65,8 @@ void Port::add_to(Meters& meters) const {
     for (std::size_t at = 0; at < totals.size(); ++at) meters.values[first + at] += totals[at];
   }
   for (const auto& [counted, count] : events) meters.values[counted] += count;
+  for (const auto& [frames, pauses] : pauses_)
+    meters.values[frames] += pauses.second.at(meters.time);
   for (const auto& [name, event] : recurring) {
     for (const auto& [counted, steps] : event.second)
       meters.values[counted] += event.first.at(meters.time) * steps;
@@ -71,7 +75,7 @@ void Port::add_to(Meters& meters) const {
 
 LinkState Port::allowed_link(const SubnetManager& manager) const {
   if (causes.disabled || causes.netdev_down) return LinkState::kDisabled;
-  if (causes.in_reset) return LinkState::kDown;
+  if (causes.in_reset || causes.module != ModuleState::kIn) return LinkState::kDown;
   const LinkState allowed =
       std::min(causes.cable, std::max(causes.physical_function, LinkState::kDown));
   if (!is_infiniband()) return allowed == LinkState::kUp ? allowed : LinkState::kDown;
@@ -106,10 +110,35 @@ void Port::set_rate(Rate rate, Time now) {
   update_capacity(now);
 }
 
+void Port::set_bus_limit(std::optional<std::uint64_t> bits_per_second, Time now) {
+  bus_limit_ = bits_per_second;
+  update_capacity(now);
+}
+
+void Port::set_pauses(Meter frames, EventRate rate, Time now) {
+  pauses_[frames].first = rate;
+  update_capacity(now);
+}
+
+std::uint64_t Port::unpaused(std::uint64_t capacity, Meter frames) const {
+  const auto found = pauses_.find(frames);
+  if (found == pauses_.end()) return capacity;
+  const EventRate rate = found->second.first;
+  const auto whole = static_cast<UInt128>(rate.per.count());
+  const UInt128 held =
+      std::min(whole, UInt128{rate.events} * static_cast<UInt128>(Duration(kPauseTime).count()));
+  return static_cast<std::uint64_t>(capacity * (whole - held) / whole);
+}
+
 void Port::update_capacity(Time now) {
-  const std::uint64_t capacity = link_ == LinkState::kUp ? rate_.bits_per_second() : 0;
-  tx.set_capacity(capacity, now);
-  rx.set_capacity(capacity, now);
+  const bool is_up = link_ == LinkState::kUp;
+  const std::uint64_t line = is_up ? rate_.bits_per_second() : 0;
+  const std::uint64_t bus = bus_limit_.value_or(line);
+  // The frames that one side receives stop what it sends.
+  tx.set_capacity(std::min(bus, unpaused(line, meter("rx_prio0_pauses") + kRdmaPriority)), now);
+  rx.set_capacity(std::min(bus, unpaused(line, meter("tx_prio0_pauses") + kRdmaPriority)), now);
+  for (auto& [frames, pauses] : pauses_)
+    pauses.second.set_rate(is_up ? pauses.first : EventRate(), now);
 }
 
 }  // namespace hcafs::hw

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 
 #include "hw/counters/flow.h"
 #include "hw/counters/meters.h"
@@ -33,6 +34,7 @@ struct PortStatus {
 struct LinkCauses {
   // How far the cable and the far end let it come: never kDisabled.
   LinkState cable = LinkState::kUp;
+  ModuleState module = ModuleState::kIn;
   // As by `ibportstate disable`.
   bool disabled = false;
   // IFF_UP is clear on an Ethernet port's netdev, whose ndo_stop takes the port down.
@@ -65,6 +67,11 @@ class Port {
   void forget_lid() { has_lid_ = false; }
   void set_lid(Lid lid) { lid_ = lid; }
   void set_rate(Rate rate, Time now);
+  // What the PCI Express link carries, where that is less than the card could do.
+  [[nodiscard]] std::optional<std::uint64_t> bus_limit() const { return bus_limit_; }
+  void set_bus_limit(std::optional<std::uint64_t> bits_per_second, Time now);
+  // `frames` is a meter of pauses. They flow while the link is up.
+  void set_pauses(Meter frames, EventRate rate, Time now);
   // For a function that changes its protocol.
   void respecify(const DeviceSpec& device, PortNumber number, const PortIdentity& identity);
 
@@ -83,6 +90,8 @@ class Port {
   // The first slots of the P_Key table; 0 is an empty one.
   std::vector<std::uint16_t> pkeys;
   std::uint32_t mtu;
+  // The present one. The PortIdentity has the permanent one.
+  Mac mac;
   // How many times its issm node is open, which sets IB_PORT_SM in cap_mask.
   std::uint32_t subnet_managers = 0;
 
@@ -90,6 +99,8 @@ class Port {
   [[nodiscard]] bool is_infiniband() const { return spec_->link_layer == LinkLayer::kInfiniBand; }
   [[nodiscard]] LinkState allowed_link(const SubnetManager& manager) const;
   void update_capacity(Time now);
+  // What is left of `capacity` while the pause frames of that meter hold the traffic.
+  [[nodiscard]] std::uint64_t unpaused(std::uint64_t capacity, Meter frames) const;
 
   PortSpecPtr spec_;
   Lid lid_;
@@ -97,6 +108,8 @@ class Port {
   LinkState link_ = LinkState::kDown;
   Rate rate_;
   bool has_lid_ = false;
+  std::optional<std::uint64_t> bus_limit_;
+  std::map<Meter, std::pair<EventRate, EventCounter>> pauses_;
 };
 
 }  // namespace hcafs::hw

@@ -17,17 +17,18 @@ std::vector<LinkState> states_between(LinkState from, LinkState to, bool is_infi
 }
 
 Result<PortEvent> edit_addresses(GidTable& table, const AddressChange& change) {
-  if (change.verb == AddressChange::Verb::kClear) {
-    TRY(table.clear());
-    return event::AddressesCleared();
+  std::vector<Address> before = table.addresses();
+  if (change.verb == AddressChange::Verb::kAdd) {
+    const auto slot = TRY(table.add(change.address));
+    if (table.addresses().size() == before.size()) return event::Unchanged();
+    return event::AddressAdded{change.address, slot};
   }
-  if (change.verb == AddressChange::Verb::kDelete) {
-    TRY(table.remove(change.address.ip));
-    return event::AddressRemoved{change.address.ip};
-  }
-  const auto slot = TRY(table.add(change.address));
-  if (!slot) return event::Unchanged();
-  return event::AddressAdded{change.address.ip, *slot};
+  const std::size_t slots = table.slots_in_use();
+  const auto ip =
+      change.verb == AddressChange::Verb::kDelete ? std::optional(change.address.ip) : std::nullopt;
+  TRY(ip ? table.remove(*ip) : table.clear());
+  std::erase_if(before, [&](const Address& address) { return ip && address.ip != *ip; });
+  return event::AddressesRemoved{std::move(before), slots - table.slots_in_use(), ip};
 }
 
 }  // namespace
@@ -69,6 +70,8 @@ std::string_view PortControl::obstacle() const {
     const LinkCauses& causes = port.causes;
     if (causes.disabled || port.link() >= causes.cable) return "";
     if (causes.netdev_down) return "its netdev is down";
+    if (causes.module == ModuleState::kOut) return "its module is out";
+    if (causes.module == ModuleState::kHot) return "its module is too hot";
     if (causes.in_reset) return "a reset holds it";
     if (causes.physical_function < causes.cable) return "it follows its physical function";
     return "the subnet manager is down";
@@ -120,11 +123,51 @@ void PortControl::set_link(LinkState link, Duration takes) const {
   }
 }
 
-void PortControl::set_rate(Rate rate) const {
+Rate PortControl::set_rate(Rate rate) const {
+  if (const PciFunctionPtr physical = function_->physical();
+      physical && physical->spec().has_port(number_)) {
+    const Rate most = PortControl(physical, number_).rate();
+    if (rate.bits_per_second() > most.bits_per_second()) rate = most;
+  }
   function_->change_port(number_, [&](Port& port, Time now) {
     port.set_rate(rate, now);
     return event::RateSet{rate};
   });
+  return rate;
+}
+
+void PortControl::set_mac(Mac mac) const {
+  function_->change_port(number_, [&](Port& port, Time) -> PortEvent {
+    if (std::exchange(port.mac, mac) == mac) return event::Unchanged();
+    port.gids.set_identity({function_->port_identity(number_).guid, mac});
+    return event::MacChanged{mac};
+  });
+}
+
+void PortControl::set_pauses(Meter frames, EventRate rate) const {
+  function_->change_port(number_, [&](Port& port, Time now) {
+    port.set_pauses(frames, rate, now);
+    return event::PauseSet{frames, rate};
+  });
+}
+
+bool PortControl::has_cage() const {
+  return function_->is_physical() && spec().link_layer != LinkLayer::kUnknown;
+}
+
+ModuleState PortControl::module() const {
+  return function_->with_port(number_, [](const Port& port, Time) { return port.causes.module; });
+}
+
+void PortControl::set_module(ModuleState state) const {
+  function_->change_port(number_, [&](Port& port, Time) -> PortEvent {
+    if (std::exchange(port.causes.module, state) == state) return event::Unchanged();
+    if (state != ModuleState::kIn)
+      ++port.events[state == ModuleState::kOut ? meter("module_unplugs")
+                                               : meter("module_overheats")];
+    return event::ModuleChanged{state};
+  });
+  settle();
 }
 
 void PortControl::set_traffic(const std::optional<Traffic>& tx,
@@ -197,8 +240,15 @@ Status PortControl::check_addresses(const AddressChange& change) const {
 }
 
 bool PortControl::change_addresses(const AddressChange& change) const {
-  return function_->change_port(
-      number_, [&](Port& port, Time) { return *edit_addresses(port.gids, change); });
+  bool got_gid = false;
+  function_->change_port(number_, [&](Port& port, Time) {
+    const std::size_t slots = port.gids.slots_in_use();
+    PortEvent what = *edit_addresses(port.gids, change);
+    got_gid = port.gids.slots_in_use() > slots;
+    return what;
+  });
+  return got_gid || change.verb != AddressChange::Verb::kAdd ||
+         function_->spec().transport(number_) != Transport::kRoce;
 }
 
 }  // namespace hcafs::hw

@@ -41,9 +41,18 @@ class PortControl {
   // Why the link is lower than its cable would let it be; empty if it is not.
   [[nodiscard]] std::string_view obstacle() const;
 
-  void set_rate(Rate rate) const;
+  // A virtual function is never faster than its physical one. Gives the rate that it took.
+  Rate set_rate(Rate rate) const;  // NOLINT(*-nodiscard)
   void set_traffic(const std::optional<Traffic>& tx, const std::optional<Traffic>& rx) const;
   void set_mtu(std::uint32_t mtu) const;
+  void set_mac(Mac mac) const;
+  // `frames` is a meter of pauses.
+  void set_pauses(Meter frames, EventRate rate) const;
+
+  // Whether the port has a cage for a module.
+  [[nodiscard]] bool has_cage() const;
+  [[nodiscard]] ModuleState module() const;
+  void set_module(ModuleState state) const;
 
   // Each check says whether the change below it would succeed.
   [[nodiscard]] Status check_lid(Lid lid) const;
@@ -52,7 +61,7 @@ class PortControl {
   [[nodiscard]] Status check_pkey(std::uint16_t pkey, bool add) const;
   void change_pkey(std::uint16_t pkey, bool add) const;
   [[nodiscard]] Status check_addresses(const AddressChange& change) const;
-  // False if the GID table stays as it was.
+  // False if a RoCE port got no GID for an address that was added.
   [[nodiscard]] bool change_addresses(const AddressChange& change) const;
 
  private:

@@ -4,10 +4,12 @@
 #include <optional>
 #include <string_view>
 #include <variant>
+#include <vector>
 
 #include "hw/base/ids.h"
 #include "hw/counters/meters.h"
 #include "hw/host/link.h"
+#include "hw/host/spec.h"
 #include "hw/queues/queues.h"
 
 namespace hcafs::hw {
@@ -43,13 +45,29 @@ struct PkeyChanged {
   bool added;
 };
 struct AddressAdded {
-  Gid ip;
-  std::uint32_t slot;
+  Address address;
+  // The first slot of the GID table that it took, if any.
+  std::optional<std::uint32_t> slot;
 };
-struct AddressRemoved {
-  Gid ip;
+struct AddressesRemoved {
+  std::vector<Address> addresses;
+  // How many slots of the GID table that emptied.
+  std::size_t slots;
+  // Nothing if all were removed.
+  std::optional<Gid> ip;
 };
-struct AddressesCleared {};
+struct MacChanged {
+  Mac mac;
+};
+struct ModuleChanged {
+  ModuleState state;
+};
+struct PauseSet {
+  Meter frames;
+  EventRate rate;
+};
+// The PCI Express link now carries less, or more.
+struct BusLimitSet {};
 // The port's issm node was opened or closed.
 struct CapMaskChanged {};
 // The port turned from RoCE to iWARP, or back.
@@ -78,9 +96,9 @@ struct QpsCreated {
 using PortEvent =
     std::variant<event::Unchanged, event::LinkChanged, event::RateSet, event::TrafficSet,
                  event::MtuChanged, event::LidChanged, event::SmLidChanged, event::PkeyChanged,
-                 event::AddressAdded, event::AddressRemoved, event::AddressesCleared,
-                 event::CapMaskChanged, event::TransportChanged, event::ErrorRaised,
-                 event::ErrorRateSet, event::ErrorRatesEnded, event::CountersReset,
-                 event::QpsCreated>;
+                 event::AddressAdded, event::AddressesRemoved, event::MacChanged,
+                 event::ModuleChanged, event::PauseSet, event::BusLimitSet, event::CapMaskChanged,
+                 event::TransportChanged, event::ErrorRaised, event::ErrorRateSet,
+                 event::ErrorRatesEnded, event::CountersReset, event::QpsCreated>;
 
 }  // namespace hcafs::hw

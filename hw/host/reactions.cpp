@@ -7,7 +7,7 @@ void Host::react(const Event& event) {
   if (const auto* change = event.as<event::PortChanged>()) follow_port(*change, event);
   // Binding the auxiliary driver by hand mends a reset whose probe failed.
   if (const auto* added = event.as<event::DeviceAdded>()) {
-    added->device.function()->attached_.with([](PciFunction::Attached& now) {
+    added->device->function()->attached_.with([](PciFunction::Attached& now) {
       if (now.reset == PciFunction::ResetState::kFailed) now.reset = PciFunction::ResetState::kIdle;
     });
   }
@@ -21,7 +21,7 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
   const PciFunction& function = change.function;
   const DevicePtr device = function.device();
   if (device && event.is<event::LinkChanged, event::RateSet, event::TrafficSet, event::ErrorRaised,
-                         event::ErrorRateSet>())
+                         event::ErrorRateSet, event::PauseSet, event::BusLimitSet>())
     device->expire_caches(change.port);
   if (event.is<event::MtuChanged>()) function.driver->mtu_changed();
   if (const auto* set = event.as<event::LidChanged>())

@@ -11,7 +11,9 @@ using ResetState = PciFunction::ResetState;
 std::vector<PciFunctionPtr> reset_scope(const Inventory& inventory, const PciFunctionPtr& function,
                                         ResetKind kind) {
   std::vector<PciFunctionPtr> physical = {function};
-  if (const auto& location = function->pci(); location && kind != ResetKind::kPfr) {
+  // A card has one firmware, so after a crash any reset revives all of it.
+  if (const auto& location = function->pci();
+      location && (kind != ResetKind::kPfr || function->has_crashed())) {
     PciAddress address =
         location->physical ? location->physical->pci().value().address : location->address;
     physical.clear();
@@ -47,7 +49,7 @@ void Host::begin_reset(const PciFunctionPtr& function, ResetKind kind) {
   if (kind == ResetKind::kGlobr) hold_links_down(function, true);
   function->attached_.with(
       [](PciFunction::Attached& now) { now.reset_took_device = !now.device.expired(); });
-  function->driver->stop_rdma();
+  if (!function->has_crashed()) function->driver->stop_rdma();
 }
 
 void Host::end_reset(const PciFunctionPtr& function, bool fails) {
@@ -63,10 +65,14 @@ void Host::end_reset(const PciFunctionPtr& function, bool fails) {
   }
   // An auxiliary driver's probe may fail, as when the device's name was taken meanwhile, and the
   // bus does not pass that on.
-  const bool worked = !fails && function->driver->start_rdma() &&
+  const bool crashed = function->has_crashed();
+  if (crashed && !fails) world_.emit({event::ProbeBegan{*function}});
+  const bool worked = !fails &&
+                      (crashed ? function->driver->probe() : function->driver->start_rdma()) &&
                       (function->device() || !function->attached_.get().reset_took_device);
   function->attached_.with([&](PciFunction::Attached& now) {
     now.reset_ticket = nullptr;
+    now.crashed = crashed && !worked;
     now.reset = worked ? ResetState::kIdle : ResetState::kFailed;
   });
   world_.emit({event::ResetEnded{*function, worked}});
@@ -113,6 +119,27 @@ Status Host::request_reset(const PciFunctionPtr& function, const Reset& reset) {
   world_.agenda.add({.due = now, .run = begin, .ticket = ticket});
   world_.agenda.add({.due = now + reset.takes, .run = end, .ticket = ticket});
   return {};
+}
+
+Status Host::check_crash(const PciFunction& function) {
+  if (!function.pci())
+    return failure(EOPNOTSUPP, "{} is software, and has no firmware", function.label());
+  if (!function.is_bound()) return failure(ENODEV, "{} has no driver", function.label());
+  return {};
+}
+
+void Host::crash(const PciFunctionPtr& function) {
+  for (const PciFunctionPtr& each : reset_scope(inventory_, function, ResetKind::kCorer)) {
+    if (each->has_crashed()) continue;
+    world_.emit({event::FirmwareCrashed{*each}});
+    hold_links_down(each, true);
+    each->driver->remove();
+    each->attached_.with([](PciFunction::Attached& now) {
+      now.crashed = true;
+      now.reset = ResetState::kIdle;
+      now.reset_ticket = nullptr;
+    });
+  }
 }
 
 }  // namespace hcafs::hw

@@ -1,14 +1,18 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "hw/base/ids.h"
 #include "hw/counters/counter_set.h"
+#include "hw/host/aer.h"
 #include "hw/host/link.h"
 
 // What a device is, apart from anything that happens to it. Everything that differs between drivers
@@ -60,6 +64,11 @@ struct Address {
   // A VLAN, bond or macvlan on top of the port; empty for the port's own netdev.
   std::string netdev;
 
+  std::optional<std::uint8_t> prefix;
+
+  [[nodiscard]] std::uint8_t prefix_length() const {
+    return prefix.value_or(is_ipv4(ip) ? 24 : 64);
+  }
   bool operator==(const Address&) const = default;
 };
 
@@ -104,6 +113,9 @@ struct PortSpec {
   bool connected_mode = true;
   // Where the netdev's statistics start.
   std::map<std::string, std::uint64_t> statistics;
+  // What `ethtool -S` lists; null for nothing. Few runs ask, so a built-in set is parsed only then.
+  std::function<CounterSetPtr()> ethtool_counters;
+  ModuleState module = ModuleState::kIn;
 
   CounterDirectories counters;
   Files files;
@@ -111,10 +123,20 @@ struct PortSpec {
 
 using PortSpecPtr = std::shared_ptr<const PortSpec>;
 
+// The speed and the width of a PCI Express link. Each is 0 where it is unknown, or sets no limit.
+struct PcieLink {
+  std::uint8_t generation = 0;
+  std::uint8_t width = 0;
+  bool operator==(const PcieLink&) const = default;
+};
+
 struct PciSpec {
   std::optional<PciAddress> address;
-  // Above `address`, from the root down.
-  std::vector<PciAddress> bridges;
+  // Above `address`, from the root down. A bridge has 0 for an id, a generation or a width that it
+  // leaves to its place.
+  std::vector<PciSpec> bridges;
+  // Of a bridge: more than its address is stated.
+  bool is_described = false;
   std::uint16_t vendor = 0;
   std::uint16_t device = 0;
   std::uint16_t subsystem_vendor = 0;
@@ -125,10 +147,22 @@ struct PciSpec {
   // 0 where the link is unknown, as on a virtual function.
   std::uint8_t generation = 3;
   std::uint8_t width = 16;
+  PcieLink trained;
+  std::uint16_t max_payload = 512;
+  std::uint16_t max_read_request = 4096;
+  // Of a bridge: Access Control Services redirect peer-to-peer requests.
+  bool acs = false;
+  AerCounts aer;
+  // Vital product data: "name", and keywords such as PN. Empty for none.
+  std::map<std::string, std::string> vpd;
   std::uint32_t vectors = 64;
   std::uint16_t total_vfs = 0;
   Files files;
 };
+
+inline PciSpec plain_bridge() {
+  return {.class_code = 0x060400, .driver = "pcieport", .generation = 0, .width = 0};
+}
 
 // An auxiliary device that the PCI driver publishes.
 struct AuxiliarySpec {
@@ -170,6 +204,10 @@ struct DeviceSpec {
   // Nothing for a software device.
   std::optional<PciSpec> pci;
   int numa_node = 0;
+  // The name of its hwmon chip; empty for none.
+  std::string hwmon;
+  // In degrees Celsius.
+  std::optional<int> temperature;
   // PCI functions to a card.
   std::uint32_t functions = 1;
   // Their drivers register the RDMA device and the Ethernet netdevs; else the PCI driver does.
@@ -200,12 +238,28 @@ struct DeviceSpec {
   [[nodiscard]] DeviceSpecPtr variant(std::string_view role) const;
 };
 
+// What the simulation must know of the real machine to stand beside it. The default knows nothing.
+struct Machine {
+  std::set<std::string, std::less<>> interfaces;
+  // Each is past the machine's own.
+  std::uint32_t first_ifindex = 1001;
+  std::uint32_t first_hwmon = 0;
+  // Domain and bus.
+  std::set<std::pair<std::uint32_t, std::uint8_t>> pci_buses;
+  // Its /proc/modules.
+  std::string modules;
+  // The kernel log takes the machine's time and name, unless the run must be repeatable.
+  bool lends_clock = false;
+};
+
 struct HostSpec {
   std::uint32_t kernel_hz = 1000;
   bool netlink = true;
   std::uint32_t cpus = 16;
   std::uint32_t numa_nodes = 1;
   std::uint64_t seed = 0;
+  std::optional<std::uint32_t> pci_domain;
+  Machine machine;
   // False if no supervisor will answer verbs and netlink.
   bool supervised = true;
 };

@@ -6,13 +6,22 @@ namespace hcafs::hw {
 
 void World::emit(const Event& event) {
   if (event.is<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
-               event::DriverStep, event::DeviceAdded, event::DeviceRemoved, event::DeviceRenamed,
-               event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
+               event::DriverStep, event::SensorsChanged, event::DeviceAdded, event::DeviceRemoved,
+               event::DeviceRenamed, event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
                event::CoreSettingsChanged>())
     ++generation_;
   write_event_line(journal_, event);
   gate.parking().request_retry();
-  for (const Subscriber& subscriber : subscribers_) subscriber(event);
+  for (const auto& each : subscribers_) {
+    if (const Subscription subscriber = each.lock()) (*subscriber)(event);
+  }
+}
+
+World::Subscription World::subscribe(Subscriber subscriber) {
+  std::erase_if(subscribers_, [](const auto& each) { return each.expired(); });
+  auto subscription = std::make_shared<const Subscriber>(std::move(subscriber));
+  subscribers_.push_back(subscription);
+  return subscription;
 }
 
 void World::set_core_settings(const CoreSettings& settings) {

@@ -2,6 +2,8 @@
 
 #include <atomic>
 #include <functional>
+#include <memory>
+#include <utility>
 #include <vector>
 
 #include "hw/base/agenda.h"
@@ -34,12 +36,14 @@ struct CoreSettings {
 class World {
  public:
   using Subscriber = std::function<void(const Event&)>;
+  using Subscription = std::shared_ptr<const Subscriber>;
 
-  explicit World(const HostSpec& host) : spec(host) {}
+  explicit World(HostSpec host) : spec(std::move(host)) {}
 
-  // Subscribers are called in the order that they were added, on the thread that emits. They may
-  // emit in turn. Add one only while no other thread runs.
-  void subscribe(Subscriber subscriber) { subscribers_.push_back(std::move(subscriber)); }
+  // Subscribers are called in the order that they were added, on the thread that emits, for as long
+  // as their
+  // subscription is kept. They may emit in turn. Add one only while no other thread runs.
+  [[nodiscard]] Subscription subscribe(Subscriber subscriber);
   // Call it after the change, with no lock of Rank::kHost or later held.
   void emit(const Event& event);
 
@@ -65,7 +69,7 @@ class World {
   Guarded<CoreSettings> core_settings_;
   Journal journal_{clock};
   std::atomic<std::uint64_t> generation_ = 0;
-  std::vector<Subscriber> subscribers_;
+  std::vector<Subscription::weak_type> subscribers_;
 };
 
 }  // namespace hcafs::hw

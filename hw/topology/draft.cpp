@@ -60,8 +60,12 @@ Result<std::shared_ptr<DeviceSpec>> make_spec(const Draft& draft, const Yaml& wh
     if (file.is_line && !spec->newlines) file.text.pop_back();
   }
   if (!spec->pci) return spec;
-  if (!spec->pci->address && !spec->pci->bridges.empty())
-    return where.located(invalid("pci has bridges but no address"));
+  for (const PciSpec& bridge : spec->pci->bridges) {
+    if (!spec->pci->address && (bridge.address || spec->pci->bridges.size() > 1))
+      return where.located(invalid("pci has bridges but no address"));
+    if (spec->pci->address && !bridge.address)
+      return where.located(invalid("pci has an address, so each bridge needs one"));
+  }
   if (!draft.states_pci_class)
     spec->pci->class_code =
         spec->ports.front()->link_layer == LinkLayer::kInfiniBand ? 0x020700 : 0x020000;
@@ -79,6 +83,9 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
   pci.address.reset();
   pci.bridges.clear();
   pci.files.clear();
+  pci.vpd.clear();
+  pci.aer.clear();
+  pci.trained = {};
   pci.total_vfs = pci.generation = 0;
   draft.link_layer = physical.ports.front()->link_layer;
   if (draft.ports && draft.ports->kind != Yaml::Kind::kScalar) draft.ports = nullptr;
@@ -89,6 +96,7 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
     port.mac.reset();
     port.addresses.clear();
     port.statistics.clear();
+    port.module = ModuleState::kIn;
     if (port.netdev.find('%') == std::string::npos) port.netdev.clear();
   }
 }

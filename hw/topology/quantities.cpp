@@ -191,14 +191,27 @@ Result<int> parse_errno(std::string_view text) {
   return unknown("errno", text, names);
 }
 
-Result<Gid> parse_address(std::string_view text) {
+Result<Address> parse_address(std::string_view text) {
   const std::size_t slash = text.find('/');
   const auto ip = parse_ip(text.substr(0, slash));
-  if (!ip || *ip == Gid() ||
-      (slash != std::string_view::npos && !parse_number(text.substr(slash + 1), 0, 128))) {
+  const auto prefix =
+      slash == std::string_view::npos ? 0U : parse_number(text.substr(slash + 1), 0, 128);
+  if (!ip || *ip == Gid() || !prefix)
     return invalid("{} is not an IPv4 or IPv6 address", quoted_excerpt(text));
-  }
-  return *ip;
+  Address address{.ip = *ip};
+  if (slash != std::string_view::npos)
+    address.prefix =
+        static_cast<std::uint8_t>(std::min<std::uint64_t>(*prefix, is_ipv4(*ip) ? 32 : 128));
+  return address;
+}
+
+Result<int> parse_celsius(std::string_view text) {
+  const bool is_negative = text.starts_with('-');
+  const auto degrees = parse_number(text.substr(is_negative ? 1 : 0), 0, is_negative ? 128 : 255);
+  if (!degrees)
+    return invalid("{} is not a whole number of degrees Celsius from -128 to 255",
+                   quoted_excerpt(text));
+  return static_cast<int>(*degrees) * (is_negative ? -1 : 1);
 }
 
 Result<RateChange> parse_link_rate(std::string_view text) {

@@ -24,7 +24,10 @@ Result<std::uint64_t> parse_bit_rate(std::string_view text);
 Result<EventRate> parse_event_rate(std::string_view text);
 Result<int> parse_errno(std::string_view text);
 // Parses an IP address, with or without a prefix length.
-Result<Gid> parse_address(std::string_view text);
+Result<Address> parse_address(std::string_view text);
+
+// Whole degrees Celsius, as a sensor can report them.
+Result<int> parse_celsius(std::string_view text);
 
 // A link's width, its speed, or both.
 struct RateChange {

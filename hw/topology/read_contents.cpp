@@ -87,8 +87,15 @@ Result<Strings> names_in_key(const Yaml& key, bool may_nest) {
 
 Status read_counted(CounterSpec& counter, const Yaml& value) {
   counter.counts.clear();
-  for (const YamlPtr& name : value.one_or_many())
-    counter.counts.push_back(TRY(name->parsed(meter_named)));
+  const std::size_t digit = counter.name.find_first_of("0123456789");
+  for (const YamlPtr& names : value.one_or_many()) {
+    for (std::string name : TRY(names->parsed(expand_braces))) {
+      if (const std::size_t at = name.find("%d");
+          at != std::string::npos && digit != std::string::npos)
+        name.replace(at, 2, 1, counter.name[digit]);
+      counter.counts.push_back(TRY(meter_named(name).at(names->origin())));
+    }
+  }
   return {};
 }
 
@@ -100,6 +107,8 @@ constexpr Key<CounterSpec> kCounterKeys[] = {
     {"counts", read_counted},
     {"unit",
      [](CounterSpec& counter, const Yaml& value) { return value.read_number(counter.unit, 1); }},
+    {"times",
+     [](CounterSpec& counter, const Yaml& value) { return value.read_number(counter.times, 1); }},
     {"start",
      [](CounterSpec& counter, const Yaml& value) { return value.read_number(counter.start); }},
 };
@@ -213,6 +222,19 @@ Status read_counters(CounterDirectories& directories, const std::string& name, c
     return {};
   }
   return assign(directories[name], edited_set(directories[name], value));
+}
+
+Status read_lazy_counters(std::function<CounterSetPtr()>& counters, const Yaml& value) {
+  if (value.is_off()) {
+    counters = nullptr;
+  } else if (value.kind == Yaml::Kind::kScalar &&
+             find_built_in("counters", value.text) != nullptr) {
+    counters = [name = value.text] { return *built_in_counters(name); };
+  } else {
+    const CounterSetPtr edited = TRY(edited_set(counters ? counters() : nullptr, value));
+    counters = [edited] { return CounterSetPtr(edited); };
+  }
+  return {};
 }
 
 Status read_counter_directories(CounterDirectories& directories, const Yaml& map) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "hw/host/spec.h"
 #include "hw/topology/yaml.h"
 
@@ -11,6 +13,8 @@ namespace hcafs::hw {
 Status read_counters(CounterDirectories& directories, const std::string& name, const Yaml& value);
 // The same for each member of a mapping.
 Status read_counter_directories(CounterDirectories& directories, const Yaml& map);
+// Like read_counters, but a built-in set is parsed only when it is asked for.
+Status read_lazy_counters(std::function<CounterSetPtr()>& counters, const Yaml& value);
 Result<CounterSetPtr> built_in_counters(std::string_view name);
 
 Status read_files(Files& files, const Yaml& map);

@@ -1,54 +1,11 @@
 #include "hw/topology/draft.h"
+#include "hw/topology/quantities.h"
 #include "hw/topology/read_contents.h"
+#include "hw/topology/read_pci.h"
 #include "hw/topology/read_port.h"
 
 namespace hcafs::hw {
 namespace {
-
-Result<PciAddress> read_pci_address(const Yaml& value) {
-  if (const auto address = parse_pci_address(TRY(value.string()))) return *address;
-  return value.located(
-      invalid("{} is not a PCI address such as 0000:3b:00.0", quoted_excerpt(value.text)));
-}
-
-Status read_bridges(PciSpec& pci, const Yaml& list) {
-  constexpr std::size_t kMaxBridges = 16;
-  pci.bridges.clear();
-  for (const YamlPtr& item : list.one_or_many())
-    pci.bridges.push_back(TRY(read_pci_address(*item)));
-  return pci.bridges.size() <= kMaxBridges
-             ? Status()
-             : list.located(invalid("more than the limit of {} bridges", kMaxBridges));
-}
-
-Status read_name(std::string& name, const Yaml& value, bool pattern = false) {
-  name = TRY(value.string());
-  return check_device_name(name, pattern).at(value.origin());
-}
-
-constexpr Key<PciSpec> kPciKeys[] = {
-    {"address",
-     [](PciSpec& pci, const Yaml& value) { return assign(pci.address, read_pci_address(value)); }},
-    {"bridges", read_bridges},
-    {"vendor", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vendor); }},
-    {"device", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.device); }},
-    {"subsystem_vendor",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.subsystem_vendor); }},
-    {"subsystem_device",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.subsystem_device); }},
-    {"class", [](PciSpec& pci,
-                 const Yaml& value) { return value.read_number(pci.class_code, 0, 0xffffff); }},
-    {"revision", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.revision); }},
-    {"driver", [](PciSpec& pci, const Yaml& value) { return read_name(pci.driver, value); }},
-    {"generation",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.generation, 0, 6); }},
-    {"width", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.width, 1, 32); }},
-    {"vectors",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vectors, 1, 2048); }},
-    {"total_vfs",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.total_vfs, 0, 255); }},
-    {"files", [](PciSpec& pci, const Yaml& value) { return read_files(pci.files, value); }},
-};
 
 Status read_pci(Draft& draft, const Yaml& value) {
   if (value.is_off()) {
@@ -57,9 +14,9 @@ Status read_pci(Draft& draft, const Yaml& value) {
   }
   PciSpec& pci =
       draft.spec.pci ? *draft.spec.pci : draft.spec.pci.emplace(PciSpec{.driver = "rdma"});
-  if (value.kind == Yaml::Kind::kScalar) return assign(pci.address, read_pci_address(value));
+
   draft.states_pci_class = draft.states_pci_class || value.find("class");
-  return read_keys(pci, value, kPciKeys);
+  return read_pci_keys(pci, value);
 }
 
 constexpr Key<AuxiliarySpec> kAuxiliaryDeviceKeys[] = {
@@ -204,6 +161,15 @@ constexpr Key<Draft> kDeviceKeys[] = {
      }},
     {"pci", read_pci},
     {"numa_node", read_numa_node},
+    {"hwmon",
+     [](Draft& draft, const Yaml& value) {
+       draft.spec.hwmon.clear();
+       return value.is_off() ? Status() : read_name(draft.spec.hwmon, value);
+     }},
+    {"temperature",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.temperature, value.parsed(parse_celsius));
+     }},
     {"functions",
      [](Draft& draft, const Yaml& value) { return value.read_number(draft.spec.functions, 1, 8); }},
     {"auxiliary",

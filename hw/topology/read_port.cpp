@@ -15,9 +15,15 @@ Status read_netdev(std::string& name, const Yaml& value, bool pattern) {
   return value.is_off() ? Status() : check_netdev_name(name, pattern).at(value.origin());
 }
 
+Status read_ip(Address& address, const Yaml& value) {
+  const Address parsed = TRY(value.parsed(parse_address));
+  address.ip = parsed.ip;
+  address.prefix = parsed.prefix;
+  return {};
+}
+
 constexpr Key<Address> kAddressKeys[] = {
-    {"ip", [](Address& address,
-              const Yaml& value) { return assign(address.ip, value.parsed(parse_address)); }},
+    {"ip", read_ip},
     {"slot",
      [](Address& address, const Yaml& value) {
        return value.read_number(address.slot.emplace(), 0, kMaxTable - 1);
@@ -31,7 +37,7 @@ Status read_addresses(PortSpec& port, const Yaml& list) {
   for (const YamlPtr& item : list.one_or_many()) {
     Address& address = port.addresses.emplace_back();
     TRY(item->kind == Yaml::Kind::kMap ? read_keys(address, *item, kAddressKeys)
-                                       : assign(address.ip, item->parsed(parse_address)));
+                                       : read_ip(address, *item));
     if (address.ip == Gid()) return item->located(invalid("an address needs an ip"));
     if (port.addresses.size() > kMaxTable)
       return item->located(invalid("more than the limit of {} addresses", kMaxTable));
@@ -152,6 +158,14 @@ constexpr Key<PortSpec> kPortKeys[] = {
        return assign(port.connected_mode, value.boolean());
      }},
     {"statistics", read_statistics},
+    {"ethtool_counters",
+     [](PortSpec& port, const Yaml& value) {
+       return read_lazy_counters(port.ethtool_counters, value);
+     }},
+    {"module",
+     [](PortSpec& port, const Yaml& value) {
+       return assign(port.module, value.word(kModuleStates, "module state"));
+     }},
     {"counters", [](PortSpec& port,
                     const Yaml& value) { return read_counters(port.counters, "counters", value); }},
     {"hw_counters",
@@ -185,9 +199,11 @@ Status check_port(const PortSpecPtr& port) {
   if (port->mtu > port->max_mtu)
     return invalid("the mtu {} is above the max_mtu {}", port->mtu, port->max_mtu);
   if (port->addresses.empty()) return {};
-  if (port->link_layer != LinkLayer::kEthernet)
-    return invalid("only an Ethernet port takes addresses");
-  GidTable table(port, Transport::kRoce, {}, {});
+  if (port->link_layer == LinkLayer::kUnknown)
+    return invalid("only an Ethernet or InfiniBand port takes addresses");
+  GidTable table(
+      port, port->link_layer == LinkLayer::kEthernet ? Transport::kRoce : Transport::kInfiniBand,
+      {}, {});
   for (const bool with_slot : {true, false}) {
     for (const Address& address : port->addresses) {
       if (address.slot.has_value() == with_slot) TRY(table.add(address));

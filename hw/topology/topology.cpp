@@ -72,6 +72,10 @@ constexpr Key<Topology> kTopologyKeys[] = {
      [](Topology& topology, const Yaml& value) {
        return value.read_number(topology.host.numa_nodes, 1, kMaxNumaNodes);
      }},
+    {"pci_domain",
+     [](Topology& topology, const Yaml& value) {
+       return value.read_number(topology.host.pci_domain.emplace(), 0, 0xffff);
+     }},
     {"devices", read_devices},
     {"setup", read_setup},
 };

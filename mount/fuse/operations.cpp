@@ -17,7 +17,7 @@ namespace {
 constexpr double kDay = 86400;
 
 double attribute_timeout(const fs::Dentry& dentry) {
-  return dentry.stream() != nullptr && dentry.stream()->grows ? 0 : kDay;
+  return dentry.stream() != nullptr && dentry.stream()->seekable ? 0 : kDay;
 }
 
 mode_t type_of(fs::Kind kind) {
@@ -52,7 +52,7 @@ bool reply_opened(Reply& reply, std::uint64_t handle, const fs::Stream* stream) 
   constexpr std::uint32_t kNoFlush = 1 << 5;  // FOPEN_NOFLUSH
   // The page cache would freeze values, and tear them when their length changes.
   fuse_open_out opened{.fh = handle, .open_flags = FOPEN_DIRECT_IO};
-  if (stream != nullptr && !stream->grows) opened.open_flags |= FOPEN_NONSEEKABLE | FOPEN_STREAM;
+  if (stream != nullptr && !stream->seekable) opened.open_flags |= FOPEN_NONSEEKABLE | FOPEN_STREAM;
   if (stream == nullptr || !stream->wants_flush) opened.open_flags |= kNoFlush;
   const iovec payload{&opened, sizeof(opened)};
   return fuse_reply_iov(reply.take(), &payload, 1) == 0;
@@ -92,6 +92,7 @@ const fuse_lowlevel_ops& Operations::table() {
     all.open = dispatch<&Operations::open>;
     all.read = dispatch<&Operations::read>;
     all.write = dispatch<&Operations::write>;
+    all.lseek = dispatch<&Operations::lseek>;
     all.flush = dispatch<&Operations::flush>;
     all.release = dispatch<&Operations::release>;
     all.poll = dispatch<&Operations::poll>;
@@ -212,16 +213,37 @@ void Operations::forget(Reply& reply, fuse_ino_t inode, std::uint64_t lookups) {
   inodes_.forget(inode, lookups);
 }
 
-void Operations::getattr(Reply& reply, fuse_ino_t inode, fuse_file_info* /*file*/) {
+std::optional<std::uint64_t> Operations::seek(const fuse_file_info* file, int whence) {
+  const auto handle = file != nullptr ? files_.find(file->fh) : files_.end();
+  return handle != files_.end() && handle->second->stream ? handle->second->stream->seek(whence)
+                                                          : std::nullopt;
+}
+
+// Only SEEK_DATA and SEEK_HOLE come here. Other files answer as generic_file_llseek does.
+void Operations::lseek(Reply& reply, fuse_ino_t inode, off_t offset, int whence,
+                       fuse_file_info* file) {
+  const auto size = static_cast<off_t>(inodes_.dentry(inode)->node->size());
+  if (const auto position = whence == SEEK_DATA ? seek(file, whence) : std::nullopt) {
+    fuse_reply_lseek(reply.take(), static_cast<off_t>(*position));
+  } else if (offset >= 0 && offset < size) {
+    fuse_reply_lseek(reply.take(), whence == SEEK_DATA ? offset : size);
+  } else {
+    reply.fail(ENXIO);
+  }
+}
+
+void Operations::getattr(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
   const fs::Dentry& dentry = *inodes_.dentry(inode);
-  const struct stat status = vfs_.stat(dentry);
+  struct stat status = vfs_.stat(dentry);
+  // The kernel names the open file only when SEEK_END needs the size.
+  if (const auto position = seek(file, SEEK_END)) status.st_size = static_cast<off_t>(*position);
   inodes_.note_links(inode, status.st_nlink);
   fuse_reply_attr(reply.take(), &status, attribute_timeout(dentry));
 }
 
 // A change of size succeeds and does nothing, as in sysfs.
 void Operations::setattr(Reply& reply, fuse_ino_t inode, struct stat* status, int which,
-                         fuse_file_info* file) {
+                         fuse_file_info* /*file*/) {
   fs::Metadata change;
   if ((which & FUSE_SET_ATTR_MODE) != 0) change.mode = status->st_mode & 07777;
   if ((which & FUSE_SET_ATTR_UID) != 0) change.uid = status->st_uid;
@@ -229,7 +251,7 @@ void Operations::setattr(Reply& reply, fuse_ino_t inode, struct stat* status, in
   if ((which & FUSE_SET_ATTR_ATIME) != 0) change.accessed = status->st_atim;
   if ((which & FUSE_SET_ATTR_MTIME) != 0) change.modified = status->st_mtim;
   vfs_.change_metadata(*inodes_.dentry(inode), change);
-  getattr(reply, inode, file);
+  getattr(reply, inode, nullptr);
 }
 
 void Operations::readlink(Reply& reply, fuse_ino_t inode) {

@@ -59,6 +59,7 @@ class Operations {
   void read(Reply& reply, fuse_ino_t inode, std::size_t size, off_t offset, fuse_file_info* file);
   void write(Reply& reply, fuse_ino_t inode, const char* bytes, std::size_t size, off_t offset,
              fuse_file_info* file);
+  void lseek(Reply& reply, fuse_ino_t inode, off_t offset, int whence, fuse_file_info* file);
   void flush(Reply& reply, fuse_ino_t inode, fuse_file_info* file);
   void release(Reply& reply, fuse_ino_t inode, fuse_file_info* file);
   void poll(Reply& reply, fuse_ino_t inode, fuse_file_info* file, fuse_pollhandle* kernel);
@@ -69,6 +70,8 @@ class Operations {
                fuse_file_info* file);
   void releasedir(Reply& reply, fuse_ino_t inode, fuse_file_info* file);
 
+  // Nothing unless the file keeps its own position.
+  std::optional<std::uint64_t> seek(const fuse_file_info* file, int whence);
   // Runs `change` once, and holds its outcome back until every reader would see the effect.
   template <typename Change>
   Result<std::size_t> published(Call& call, Change change);

@@ -82,7 +82,7 @@ Status attach(const std::string& directory, pid_t process, const std::optional<s
     if (const Status undone = ungraft(container.mountinfo); undone.code() != ENOENT)
       TRY(undone.at(where));
   }
-  Status grafted = graft(*tree, {view, true}, false);
+  Status grafted = graft(*tree, {.view = {view, true}, .is_container = true});
   if (!grafted && grafted.code() != EEXIST) static_cast<void>(ungraft(container.mountinfo));
   return grafted.at(where);
 }

@@ -14,9 +14,12 @@
 #include <string_view>
 #include <vector>
 
+#include "fs/root/name_clash.h"
 #include "fs/root/views.h"
 #include "hw/base/ids.h"
 #include "hw/base/kernel_abi.h"
+#include "mount/graft/mounts.h"
+#include "mount/graft/other_paths.h"
 
 namespace hcafs::mount {
 namespace {
@@ -26,59 +29,14 @@ namespace files = boost::filesystem;
 // Nothing can be created in sysfs, so a view of ours is mounted over each of these, and the
 // original entries are bind-mounted back on top.
 constexpr std::string_view kCoveredDirectories[] = {"sys/class", "sys/bus", "sys/devices",
-                                                    "sys/dev/char"};
+                                                    "sys/dev/char", "sys/module"};
 constexpr std::string_view kOurDeviceDirectories[] = {"infiniband", "rsc_dump"};
 constexpr std::string_view kHostDevices = ".host";
-// The view's name, the directories that hide real devices, and perhaps kSupervised, a line each.
+// The view's name, perhaps kSupervised, and the directories that hide real devices, a line each.
 constexpr const char* kGraftRecord = "/dev/.hcafs-graft";
 constexpr std::string_view kSupervised = "supervised";
 
-// Returns the entries sorted, or nullopt if the directory cannot be read.
-std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
-  std::vector<fs::ForeignEntry> entries;
-  boost::system::error_code error;
-  for (files::directory_iterator entry('/' + directory, error), end; !error && entry != end;
-       entry.increment(error)) {
-    boost::system::error_code vanished;
-    const files::file_status status = entry->symlink_status(vanished);
-    const fs::Kind kind = files::is_symlink(status)     ? fs::Kind::kLink
-                          : files::is_directory(status) ? fs::Kind::kDirectory
-                                                        : fs::Kind::kAttribute;
-    const std::string target =
-        kind == fs::Kind::kLink ? files::read_symlink(entry->path(), vanished).string() : "";
-    if (!vanished)
-      entries.push_back({directory + '/' + entry->path().filename().string(), kind, target});
-  }
-  // To take a directory for unreadable for want of a descriptor would leave real devices in sight.
-  if (error.value() == EMFILE || error.value() == ENFILE || error.value() == ENOMEM)
-    throw files::filesystem_error("list", '/' + directory, error);
-  if (error) return std::nullopt;
-  std::sort(entries.begin(), entries.end(),
-            [](const auto& a, const auto& b) { return a.path < b.path; });
-  return entries;
-}
-
-std::string name_in(const fs::ForeignEntry& entry) {
-  return entry.path.substr(entry.path.rfind('/') + 1);
-}
-
 bool is_rdma_class(std::string_view name) { return name.starts_with("infiniband"); }
-
-// Makes a recursive bind mount. `from` is relative to the descriptor `directory`, which still works
-// after something is mounted over it.
-Status bind(int directory, const std::string& from, const std::string& to) {
-  const Descriptor clone(open_tree(
-      directory, from.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH));
-  if (clone && move_mount(clone.get(), "", AT_FDCWD, to.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0)
-    return {};
-  return system_failure("cannot mount on " + to);
-}
-
-// One of the host's entries may have gone since it was listed, or be hidden by a fault.
-Status bind_if_there(int directory, const std::string& from, const std::string& to) {
-  const Status bound = bind(directory, from, to);
-  return bound.code() == ENOENT ? Status() : bound;
-}
 
 // Gives the view's path.
 Result<std::string> make_view(const fs::ViewOptions& options,
@@ -89,22 +47,9 @@ Result<std::string> make_view(const fs::ViewOptions& options,
   return views + TRY(request.read_all().at("the daemon makes no further view"));
 }
 
-// From the kernel's cache, so it works on a dead mount too.
-std::optional<dev_t> device_of(const std::string& path) {
-  struct statx status {};
-  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) != 0) return std::nullopt;
-  return makedev(status.stx_dev_major, status.stx_dev_minor);
-}
-
 std::vector<std::string> graft_record() {
   const auto text = read_file(kGraftRecord);
   return split(text ? *text : "host", '\n');
-}
-
-Status cover_with_tmpfs(const std::string& path, unsigned long flags) {
-  return ::mount("tmpfs", path.c_str(), "tmpfs", flags | MS_NOSUID, "mode=755") == 0
-             ? Status()
-             : system_failure("cannot mount a tmpfs on " + path);
 }
 
 // A real device is also reached through its PCI function.
@@ -141,7 +86,7 @@ Status hide_real_nodes() {
 
 // Replaces /dev with a tmpfs that holds the real entries and ours. It stays writable, since a
 // container runtime adds /dev/console later.
-Status rebuild_dev(const Descriptor& tree, const fs::ViewOptions& options,
+Status rebuild_dev(const Descriptor& tree, const GraftOptions& options,
                    const std::set<std::string>& hidden) {
   const auto entries = entries_of("dev");
   if (!entries) return failure(ENOENT, "there is no /dev to add to");
@@ -157,10 +102,11 @@ Status rebuild_dev(const Descriptor& tree, const fs::ViewOptions& options,
                : system_failure("cannot mount on " + path);
   };
   TRY(attach(tree, kGraftedMount));
-  std::string record = fmt::format("{}\n", word_for(fs::kNetworkViews, options.network));
+  std::string record = fmt::format("{}\n", word_for(fs::kNetworkViews, options.view.network));
+  if (options.supervised) record += fmt::format("{}\n", kSupervised);
   for (const std::string& directory : hidden) record += directory + '\n';
   TRY(TRY(Descriptor::open(kGraftRecord, O_CREAT | O_WRONLY, 0644)).write_all(record));
-  const std::string ours = TRY(make_view(options, {}));
+  const std::string ours = TRY(make_view(options.view, {}));
   for (const std::string_view name : kOurDeviceDirectories) {
     files::create_directory(fmt::format("/dev/{}", name));
     TRY(bind_if_there(AT_FDCWD, fmt::format("{}/dev/{}", ours, name),
@@ -170,16 +116,14 @@ Status rebuild_dev(const Descriptor& tree, const fs::ViewOptions& options,
   // would leave its mount point behind.
   for (const fs::ForeignEntry& node :
        entries_of(fmt::format("{}/dev", kGraftedMount)).value_or(std::vector<fs::ForeignEntry>())) {
-    if (node.kind != fs::Kind::kDirectory)
+    if (node.kind != fs::Kind::kDirectory && (options.surfaces.log || name_in(node) != "kmsg"))
       files::create_symlink(node.path, "/dev/" + name_in(node));
   }
   for (const fs::ForeignEntry& entry : *entries) {
     const std::string name = name_in(entry);
     const std::string path = '/' + entry.path;
     if (files::exists(files::symlink_status(path))) continue;
-    if (entry.kind == fs::Kind::kLink) {
-      files::create_symlink(entry.link_target, path);
-    } else if (name == "ptmx") {
+    if (name == "ptmx" && entry.kind != fs::Kind::kLink) {
       // The kernel's devpts_acquire() looks for pts beside ptmx in the same mount, so a bind mount
       // of ptmx would not work.
       if (mknod(path.c_str(), S_IFCHR, makedev(5, 2)) == 0 && chmod(path.c_str(), 0666) == 0)
@@ -188,9 +132,7 @@ Status rebuild_dev(const Descriptor& tree, const fs::ViewOptions& options,
       TRY(hide_real_nodes());
       files::create_symlink(fmt::format("{}/ptmx", kHostDevices), path);
     } else {
-      if (entry.kind == fs::Kind::kDirectory) files::create_directory(path);
-      if (entry.kind != fs::Kind::kDirectory) TRY(Descriptor::open(path, O_CREAT | O_WRONLY, 0));
-      TRY(bind_if_there(covered.get(), name, path));
+      TRY(bring_back(covered.get(), entry));
     }
   }
   return {};
@@ -204,9 +146,10 @@ struct SysfsPlan {
   std::vector<std::string> bound;
 
   void add_entries_of(const std::string& directory, const std::vector<fs::ForeignEntry>& found) {
-    // These hold devices, which shadow one another; others hold only directories and links.
-    const bool holds_devices =
-        directory == "sys/devices/virtual/net" || directory == "sys/devices/virtual/misc";
+    // These hold devices or modules, which shadow one another; others hold only directories and
+    // links.
+    const bool holds_devices = directory == "sys/devices/virtual/net" ||
+                               directory == "sys/devices/virtual/misc" || directory == "sys/module";
     for (const fs::ForeignEntry& entry : found) {
       const std::string name = name_in(entry);
       if (is_rdma_class(name) || entry.link_target.find("/infiniband") != std::string::npos)
@@ -243,7 +186,18 @@ Status cover_sysfs_directory(const std::string& directory, const fs::ViewOptions
   return {};
 }
 
-Status graft_or_throw(const Descriptor& tree, const fs::ViewOptions& options) {
+void warn_of_name_clashes(const Descriptor& tree) {
+  for (const fs::ForeignEntry& real :
+       entries_of("sys/class/net").value_or(std::vector<fs::ForeignEntry>())) {
+    struct stat status {};
+    // Those of an outer hcafs run are not real.
+    if (fstatat(tree.get(), real.path.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        lstat(fmt::format("{}/{}", kGraftedMount, real.path).c_str(), &status) != 0)
+      fs::warn_of_name_clash(name_in(real));
+  }
+}
+
+Status graft_or_throw(const Descriptor& tree, const GraftOptions& options) {
   struct stat ours {};
   struct stat there {};
   if (fstat(tree.get(), &ours) != 0) return system_failure("the mount");
@@ -257,40 +211,41 @@ Status graft_or_throw(const Descriptor& tree, const fs::ViewOptions& options) {
     return failure(ENOENT, "there is no sysfs at /sys to add to");
   // MS_SLAVE keeps our mounts from propagating to the parent namespace. If the directory is not a
   // mount point, the root mount is changed instead.
-  for (const char* top : {"/sys", "/dev"}) {
+  for (const char* top : {"/sys", "/dev", "/proc"}) {
     const auto make_slave = [](const char* path) {
       return ::mount(nullptr, path, nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
     };
     if (!make_slave(top) && !make_slave("/"))
       return system_failure(fmt::format("cannot make {} private", top));
   }
+  if (options.view.network == fs::NetworkView::kHost) warn_of_name_clashes(tree);
   TRY(rebuild_dev(tree, options, TRY(hide_real_devices())));
-  const std::string view = TRY(make_view(options, {}));
+  const std::string view = TRY(make_view(options.view, {}));
   for (const std::string_view directory : kCoveredDirectories)
-    TRY(cover_sysfs_directory(std::string(directory), options, view));
-  return {};
+    TRY(cover_sysfs_directory(std::string(directory), options.view, view));
+  return cover_proc(options);
 }
 
 }  // namespace
 
-Status graft(const Descriptor& tree, const fs::ViewOptions& options, bool supervised) {
+Status graft(const Descriptor& tree, const GraftOptions& options) {
   boost::system::error_code lost;
   const std::string directory = files::current_path(lost).string();
   const mode_t mask = umask(022);
   Status outcome;
   try {
     outcome = graft_or_throw(tree, options);
+    if (outcome && options.surfaces.syslog) outcome = show_syslog(*options.surfaces.syslog);
   } catch (const files::filesystem_error& error) {
     outcome = system_failure(error.path1().string(), error.code().value());
   }
   umask(mask);
   TRY(Status(outcome));
   // The working directory may now be covered, so enter it again by path, if that still exists.
-  if (directory.starts_with("/sys/") || (directory + '/').starts_with("/dev/"))
+  if (directory.starts_with("/sys/") || (directory + '/').starts_with("/dev/") ||
+      options.surfaces.syslog)
     files::current_path(directory, lost);
-  if (!supervised) return {};
-  return TRY(Descriptor::open(kGraftRecord, O_WRONLY | O_APPEND))
-      .write_all(fmt::format("{}\n", kSupervised));
+  return {};
 }
 
 Result<Descriptor> clone_mount(const std::string& directory) {
@@ -319,11 +274,6 @@ Status ungraft(std::string_view mountinfo) {
                              statfs(kGraftedMount, &alive) == 0)
     return failure(EBUSY,
                    "it is under hcafs run or exec, whose mount answers its verbs and netlink");
-  const auto uncover = [](const std::string& path) {
-    return umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0
-               ? Status()
-               : system_failure("cannot unmount " + path);
-  };
   // A runtime masks its paths after its hooks have run, so those masks lie on our mounts.
   std::set<std::string> masks;
   for (const std::string& row : split(mountinfo, '\n')) {
@@ -344,6 +294,7 @@ Status ungraft(std::string_view mountinfo) {
   for (const std::string& path : masks) {
     if (device_of(path) == device_of("/sys")) TRY(cover_with_tmpfs(path, MS_RDONLY));
   }
+  TRY(uncover_proc());
   return uncover("/dev");
 }
 

@@ -8,11 +8,33 @@ namespace hcafs::mount {
 // Where a graft puts the whole mount.
 constexpr const char* kGraftedMount = "/dev/.hcafs";
 
-// Merges our entries into the calling process's /sys and /dev, and hides the real RDMA devices.
-// `tree` is a detached hcafs mount. The caller must be in a mount namespace other than the host's,
-// and must not be the process that serves the tree.
-// With `supervised`, every process there will get its verbs and netlink from this mount.
-Status graft(const Descriptor& tree, const fs::ViewOptions& options, bool supervised);
+// What a process gets beside the RDMA devices.
+struct Surfaces {
+  // Our netdevs in netlink, the ioctls and /proc/net.
+  bool interfaces = true;
+  // Our kernel log, in place of the machine's.
+  bool log = true;
+  // Where to show the mount's syslog file.
+  std::optional<std::string> syslog;
+};
+
+struct GraftOptions {
+  fs::ViewOptions view;
+  Surfaces surfaces;
+  // Every process there will get its verbs and netlink from this mount.
+  bool supervised = false;
+  // It is a container's, whose runtime may yet mask parts of /proc.
+  bool is_container = false;
+
+  [[nodiscard]] bool shows_interfaces() const {
+    return surfaces.interfaces && view.network == fs::NetworkView::kHost;
+  }
+};
+
+// Merges our entries into the calling process's /sys, /dev and /proc, and hides the real RDMA
+// devices. `tree` is a detached hcafs mount. The caller must be in a mount namespace other than the
+// host's, and must not be the process that serves the tree.
+Status graft(const Descriptor& tree, const GraftOptions& options);
 
 // A detached, private copy of the mount at `directory`, for graft().
 Result<Descriptor> clone_mount(const std::string& directory);

@@ -3,16 +3,14 @@
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "hw/base/process.h"
 #include "mount/graft/graft.h"
 #include "mount/supervisor/filter.h"
 
 namespace hcafs::mount {
 
 void exec_command(std::vector<std::string> words) {
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = argv_of(words);
   setenv("HCAFS_MOUNT", kGraftedMount, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
   execvp(arguments.front(), arguments.data());
   const Error error = system_failure(as_word(words.front()));
@@ -27,7 +25,7 @@ void go_unsupervised() {
 }
 
 void go_unsupervised(const Error& cause) {
-  spdlog::warn("verbs and RDMA netlink will not be answered: {}", cause.reason);
+  spdlog::warn("verbs, netlink and ethtool will not be answered: {}", cause.reason);
   go_unsupervised();
 }
 

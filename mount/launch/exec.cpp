@@ -14,6 +14,8 @@ namespace {
 // Gives the view that the process then has.
 Result<fs::NetworkView> reach_true_paths(const ExecRequest& request) {
   if (const auto grafted = grafted_view_of(request.directory)) {
+    if (!request.surfaces.interfaces || !request.surfaces.log || request.surfaces.syslog)
+      return invalid("this process has the mount already, so --without and --syslog come too late");
     if (request.view.value_or(*grafted) == *grafted) return *grafted;
     return invalid("/sys has the {} view of this mount already",
                    word_for(fs::kNetworkViews, *grafted));
@@ -24,7 +26,7 @@ Result<fs::NetworkView> reach_true_paths(const ExecRequest& request) {
   // Another mount's interfaces and PCI functions would pass for the machine's own.
   if (const Status undone = ungraft(""); undone.code() != ENOENT)
     TRY(undone.at("this process has another mount"));
-  TRY(graft(tree, {view, true}, request.supervised));
+  TRY(graft(tree, {{view, true}, request.surfaces, request.supervised}));
   return view;
 }
 
@@ -57,8 +59,11 @@ Status join_host(const ExecRequest& request) {
   if (was_grafted && is_supervised()) return {};
   const auto file =
       Descriptor::open(fmt::format("{}/{}", kGraftedMount, fs::kSupervisionName), O_RDWR);
-  const auto listener =
-      file ? trap_rdma_calls(TRY(file->read_all()) == fs::kHasNetlink) : why_refused(file.error());
+  const auto listener = file
+                            ? trap_calls({TRY(file->read_all()) == fs::kHasNetlink,
+                                          GraftOptions{{view}, request.surfaces}.shows_interfaces(),
+                                          request.surfaces.log})
+                            : why_refused(file.error());
   if (listener) return hand_over(*file, *listener, view);
   go_unsupervised(listener.error());
   return {};

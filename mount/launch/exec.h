@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "fs/vfs/network_view.h"
+#include "mount/graft/graft.h"
 #include "mount/launch/command.h"
 
 namespace hcafs::mount {
@@ -13,6 +14,7 @@ struct ExecRequest {
   // Nothing for the view that the caller has already, or else the host's.
   std::optional<fs::NetworkView> view;
   bool supervised = true;
+  Surfaces surfaces;
 };
 
 // Gives the calling process, which has no thread yet, the true paths of a host that is mounted

@@ -23,6 +23,7 @@
 #include "mount/launch/prerequisites.h"
 #include "mount/launch/signal_relay.h"
 #include "mount/supervisor/filter.h"
+#include "mount/supervisor/network.h"
 #include "mount/supervisor/stand_ins.h"
 #include "mount/supervisor/supervisor.h"
 
@@ -45,9 +46,9 @@ struct DescriptorMessage {
     std::memcpy(control.data(), &header, sizeof(header));
     std::memcpy(control.data() + sizeof(header), &number, sizeof(number));
     if (!handed) message.msg_controllen = 0;
-    // Our own filter traps sendmsg if the socket's number lies in a window, but never sendmmsg.
+    // Our own filter traps sendmsg if the socket's number lies in a window.
     mmsghdr one{.msg_hdr = message};
-    return sendmmsg(socket.get(), &one, 1, MSG_NOSIGNAL) > 0;
+    return sendmmsg(socket.get(), &one, 1, MSG_NOSIGNAL | kUntrappedSend) > 0;
   }
 
   // Nothing if the other end has gone, or its descriptor found no room.
@@ -61,18 +62,19 @@ struct DescriptorMessage {
   }
 };
 
-Result<Descriptor> trap_calls_for(hw::Host& host) {
+Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options) {
   // The supervisor finds a caller's descriptors in /proc.
   TRY(check_own_proc());
   TRY(check_supervision());
-  return trap_rdma_calls(host.world().spec.netlink);
+  return trap_calls({host.world().spec.netlink, options.shows_interfaces(), options.surfaces.log});
 }
 
 // In the child, while the launcher serves the mount.
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
                        const Descriptor& launcher) {
-  TRY(graft(tree, {request.view}, request.supervised));
-  Result<Descriptor> listener = request.supervised ? trap_calls_for(host) : Descriptor();
+  const GraftOptions options{{request.view}, request.surfaces, request.supervised};
+  TRY(graft(tree, options));
+  Result<Descriptor> listener = request.supervised ? trap_calls_for(host, options) : Descriptor();
   if (!listener) {
     go_unsupervised(listener.error());
     listener = Descriptor();
@@ -155,7 +157,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
     if (!listener) return;
     if (*listener) {
       supervisor.emplace(simulation, *session, std::move(*listener),
-                         Supervisor::Clients{request.view});
+                         Supervisor::Clients{request.view, network_of(getpid())});
       session->after_generation_change([&] { place_stand_ins(simulation.host()); });
     }
     simulation.host().world().supervised = supervisor.has_value();

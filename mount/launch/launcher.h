@@ -7,18 +7,20 @@
 #include <vector>
 
 #include "fs/root/simulation.h"
+#include "mount/graft/graft.h"
 #include "mount/launch/command.h"
 
 namespace hcafs::mount {
 
 struct RunRequest {
   std::vector<std::string> command;
-  // Whether to answer verbs and RDMA netlink, where the machine allows it.
+  // Whether to answer verbs, netlink and the rest, where the machine allows it.
   bool supervised = true;
   Duration busy_poll{};
   // This is called just before the command starts.
   std::function<void()> on_start;
   fs::NetworkView view = fs::NetworkView::kHost;
+  Surfaces surfaces;
 };
 
 // Runs a command with the tree grafted onto /sys and /dev, and serves it until the command ends.

@@ -4,6 +4,7 @@
 
 #include <optional>
 
+#include "fs/abi/client.h"
 #include "hw/base/descriptor.h"
 
 namespace hcafs::mount {
@@ -28,7 +29,6 @@ struct Caller {
                                            std::optional<int> number) const;
 };
 
-// Not an errno: as an outcome, it has the kernel run the call.
-constexpr int kContinueInKernel = -2;
+using fs::kContinueInKernel;
 
 }  // namespace hcafs::mount

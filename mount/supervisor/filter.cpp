@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
+#include <linux/sockios.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -40,19 +41,35 @@ class Filter {
                                static_cast<unsigned>(arguments.size()), arguments.begin()) != 0;
   }
 
-  void add_netlink_socket(std::uint32_t action) {
-    add(action, SCMP_SYS(socket), {argument(0, AF_NETLINK), argument(2, NETLINK_RDMA)});
+  void add_netlink_socket(std::uint32_t action, std::uint32_t protocol) {
+    add(action, SCMP_SYS(socket), {argument(0, AF_NETLINK), argument(2, protocol)});
   }
 
-  // Sends, and the receives that can ask who the sender was.
+  // Those that take a struct ifreq. The other socket ioctls, such as SIOCOUTQNSD, are on programs'
+  // fast paths.
+  void add_interface_ioctls() {
+    for (const auto& [first, count] : {std::pair(SIOCGIFNAME, 16U),
+                                       {SIOCSIFMEM, 32U},
+                                       {SIOCGIFBR, 8U},
+                                       {SIOCGIFMAP, 2U},
+                                       {SIOCSHWTSTAMP, 2U}})
+      add(SCMP_ACT_NOTIFY, SCMP_SYS(ioctl),
+          {argument(1, static_cast<std::uint32_t>(first), 0U - count)});
+  }
+
+  // Sends, receives, and the two ways to join a multicast group.
   void add_windows() {
     for (const Window& window : kWindows) {
       const scmp_arg_cmp inside = argument(0, static_cast<std::uint32_t>(window.first),
                                            0U - static_cast<std::uint32_t>(window.size));
-      for (const int call : {SCMP_SYS(write), SCMP_SYS(writev), SCMP_SYS(sendto), SCMP_SYS(sendmsg),
-                             SCMP_SYS(recvmsg)})
+      for (const int call :
+           {SCMP_SYS(write), SCMP_SYS(writev), SCMP_SYS(sendto), SCMP_SYS(sendmsg), SCMP_SYS(read),
+            SCMP_SYS(readv), SCMP_SYS(recvfrom), SCMP_SYS(recvmsg), SCMP_SYS(recvmmsg)})
         add(SCMP_ACT_NOTIFY, call, {inside});
-      add(SCMP_ACT_NOTIFY, SCMP_SYS(recvfrom), {inside, {4, SCMP_CMP_NE, 0, 0}});
+      add(SCMP_ACT_NOTIFY, SCMP_SYS(sendmmsg), {inside, argument(3, 0, kUntrappedSend)});
+      add(SCMP_ACT_NOTIFY, SCMP_SYS(bind), {inside, argument(2, sizeof(sockaddr_nl))});
+      add(SCMP_ACT_NOTIFY, SCMP_SYS(setsockopt),
+          {inside, argument(1, SOL_NETLINK), argument(2, NETLINK_ADD_MEMBERSHIP)});
     }
   }
 
@@ -108,11 +125,19 @@ Status check_supervision() {
   return {};
 }
 
-Result<Descriptor> trap_rdma_calls(bool netlink) {
+Result<Descriptor> trap_calls(const Traps& traps) {
   Filter filter;
   filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(ioctl), {Filter::argument(1, RDMA_VERBS_IOCTL)});
-  filter.add_netlink_socket(netlink ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPROTONOSUPPORT));
-  if (netlink) filter.add_windows();
+  filter.add_netlink_socket(traps.rdma_netlink ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPROTONOSUPPORT),
+                            NETLINK_RDMA);
+  filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_KOBJECT_UEVENT);
+  filter.add_windows();
+  if (traps.interfaces) {
+    filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_ROUTE);
+    filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_GENERIC);
+    filter.add_interface_ioctls();
+  }
+  if (traps.log) filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(syslog), {});
   // With WAIT_KILLABLE_RECV (Linux 5.19), only a fatal signal interrupts a call that we have
   // received. Older kernels reject the flag with EINVAL.
   Result<int> listener =
@@ -125,7 +150,7 @@ Result<Descriptor> trap_rdma_calls(bool netlink) {
 
 Status refuse_rdma_netlink() {
   Filter filter;
-  filter.add_netlink_socket(SCMP_ACT_ERRNO(EPROTONOSUPPORT));
+  filter.add_netlink_socket(SCMP_ACT_ERRNO(EPROTONOSUPPORT), NETLINK_RDMA);
   TRY(filter.load(0));
   return {};
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/socket.h>
+
 #include "hw/base/descriptor.h"
 
 namespace hcafs::mount {
@@ -7,9 +9,21 @@ namespace hcafs::mount {
 // Seccomp filters for the calling process and all that it starts. Calls that they do not name take
 // the kernel's fast path.
 
-// Traps RDMA_VERBS_IOCTL and NETLINK_RDMA calls with SECCOMP_RET_USER_NOTIF, and returns the
-// listener descriptor. If `netlink` is false, NETLINK_RDMA sockets are refused instead.
-Result<Descriptor> trap_rdma_calls(bool netlink);
+// What is trapped beside verbs and uevent sockets.
+struct Traps {
+  // If false, NETLINK_RDMA sockets are refused instead.
+  bool rdma_netlink = true;
+  // Route and generic netlink, and the interface ioctls.
+  bool interfaces = true;
+  // syslog(2).
+  bool log = true;
+};
+
+// Traps with SECCOMP_RET_USER_NOTIF, and returns the listener descriptor.
+Result<Descriptor> trap_calls(const Traps& traps);
+
+// sendmmsg(2) with this flag is never trapped, so that it can hand over the listener.
+constexpr int kUntrappedSend = MSG_EOR;
 // Fails NETLINK_RDMA sockets with EPROTONOSUPPORT, as a kernel without RDMA netlink does, so that
 // libibverbs falls back to sysfs.
 Status refuse_rdma_netlink();

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <utility>
 
@@ -13,14 +14,15 @@
 
 namespace hcafs::mount {
 
-// Our copy of a client's netlink socket, which is really NETLINK_USERSOCK. It sends the replies to
-// itself, so bind, poll, read and the socket options need no help.
+// Our copy of a client's netlink socket. One of NETLINK_RDMA is really NETLINK_USERSOCK. The other
+// families are real, so that the kernel answers all that is not ours, under the client's own
+// rights.
 //
 // A copy keeps the socket and its port id alive, so hold one only while the client is in a call.
 class NetlinkSocket {
  public:
-  // Makes a socket for a thread that has asked for this type and protocol. Where we may, it is in
-  // that thread's network namespace, since the interface ioctls work on any socket's.
+  // Makes a socket for a thread that has asked for this type and protocol, in its network
+  // namespace.
   static Result<Descriptor> make(pid_t thread, int type, int protocol);
   // Nothing unless that descriptor of the thread is a socket from `make`.
   // `discard` gets our copy of any other file.
@@ -34,12 +36,32 @@ class NetlinkSocket {
   [[nodiscard]] pid_t process() const { return process_; }
   [[nodiscard]] int number() const { return number_; }
 
+  // As the client asked for it.
+  [[nodiscard]] int protocol() const;
   // Zero until it is bound.
   [[nodiscard]] std::uint32_t port_id() const;
   // As netlink_autobind does on a first send.
   void autobind() const;
-  // Puts a datagram in its receive buffer; EAGAIN if that is full.
-  [[nodiscard]] Status push(std::string_view datagram) const;
+  [[nodiscard]] Status bind_to(std::uint32_t port_id) const;
+  [[nodiscard]] bool is_member(unsigned group) const;
+
+  // Queues a token, which makes the socket readable and keeps its place among the kernel's
+  // datagrams. EAGAIN if there is no room.
+  [[nodiscard]] Status push_token(std::uint32_t id) const;
+  // Nothing unless the datagram is a token.
+  static std::optional<std::uint32_t> token_in(std::string_view datagram);
+
+  struct Datagram {
+    std::string bytes;
+    // A bit for the multicast group that it was sent to, or 0.
+    std::uint32_t groups = 0;
+  };
+  // The first in its queue; EAGAIN if there is none.
+  [[nodiscard]] Result<Datagram> peek() const;
+  void drop_first() const;
+
+  // The control messages that it has asked for, with a datagram from the kernel.
+  [[nodiscard]] std::string control_messages(std::uint32_t groups) const;
   [[nodiscard]] bool is_blocking() const;
   // SO_RCVTIMEO, if it is set.
   [[nodiscard]] std::optional<Duration> receive_timeout() const;

@@ -1,7 +1,9 @@
 #include "mount/supervisor/successor.h"
 
+#include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <poll.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -32,9 +34,10 @@ namespace {
       continue;
     seccomp_notif_resp response{.id = call.id};
     // The kernel would show the machine's own devices, and a stand-in would swallow commands.
-    if (call.data.nr == SYS_socket) {
+    if (call.data.nr == SYS_socket && static_cast<int>(call.data.args[2]) == NETLINK_RDMA) {
       response.error = -EPROTONOSUPPORT;
-    } else if (call.data.nr == SYS_ioctl) {
+    } else if (call.data.nr == SYS_ioctl &&
+               static_cast<unsigned>(call.data.args[1]) == RDMA_VERBS_IOCTL) {
       response.error = -EIO;
     } else {
       response.flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE;

@@ -1,7 +1,9 @@
 #include "mount/supervisor/supervisor.h"
 
 #include <linux/capability.h>
+#include <linux/netlink.h>
 #include <poll.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
 #include <spdlog/spdlog.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
@@ -12,7 +14,12 @@
 #include <utility>
 
 #include "fs/abi/rdma_netlink.h"
+#include "fs/log/syslog_call.h"
+#include "fs/net/interface_ioctls.h"
+#include "fs/net/route_netlink.h"
+#include "hw/base/bytes.h"
 #include "hw/base/process.h"
+#include "mount/supervisor/network.h"
 #include "mount/supervisor/socket_calls.h"
 #include "mount/supervisor/stand_ins.h"
 #include "mount/supervisor/successor.h"
@@ -21,21 +28,24 @@
 namespace hcafs::mount {
 namespace {
 
-// Each costs us two descriptors. Further receives wait in the kernel, and see another sender.
+// Each costs us two descriptors. Further receives wait in the kernel, and may get a bare token.
 constexpr std::size_t kMaxWaitingReceives = 256;
 
+// Where that fails, a real family still works without us.
 Result<std::int64_t> open_netlink_socket(const Caller& caller) {
   const auto type = static_cast<int>(caller.notification.data.args[1]);
-  const Descriptor made = TRY(NetlinkSocket::make(
-      caller.thread(), type, static_cast<int>(caller.notification.data.args[2])));
-  const Result<int> added = add_in_window(caller, made, (type & SOCK_CLOEXEC) != 0,
-                                          user_of(caller.thread()) == geteuid());
+  const auto protocol = static_cast<int>(caller.notification.data.args[2]);
+  const Result<Descriptor> made = NetlinkSocket::make(caller.thread(), type, protocol);
+  const Result<int> added = made ? add_in_window(caller, *made, (type & SOCK_CLOEXEC) != 0,
+                                                 user_of(caller.thread()) == geteuid())
+                                 : made.error();
+  if (added) return *added;
   static std::atomic_flag has_warned;
   if (added.code() == EMFILE && !has_warned.test_and_set())
     spdlog::warn(
-        "a client's RDMA netlink socket failed for want of a high descriptor: raise its ulimit -Hn "
-        "to 4096");
-  return TRY(Result<int>(added));
+        "a client's netlink socket is not simulated, for want of a high descriptor: raise its "
+        "ulimit -Hn to 4096");
+  return protocol == NETLINK_RDMA ? added.error() : Error{kContinueInKernel, {}};
 }
 
 }  // namespace
@@ -44,13 +54,14 @@ Supervisor::Supervisor(fs::Simulation& simulation, Session& session, Descriptor 
                        Clients clients)
     : host_(simulation.host()),
       links_(simulation.linked_stand_ins()),
+      log_(simulation.kernel_log()),
       clients_(std::move(clients)),
       discard_([worker = clients_.worker](Descriptor file) {
         if (worker) worker->discard(std::move(file));
       }),
       session_(session),
       listener_(std::move(listener)),
-      backlogs_(session.loop(), discard_),
+
       waiting_(session.loop(), host_.world().gate.parking()) {
   host_.world().has_stand_ins = true;
   session.loop().watch(listener_.get(), [this] { take_call(); });
@@ -64,13 +75,6 @@ Supervisor::~Supervisor() {
   }
 }
 
-bool Supervisor::is_owner(pid_t thread) const {
-  // Where the daemon lacks CAP_NET_ADMIN itself, being its user is all that can be asked.
-  return user_of(thread) == geteuid() &&
-         (!clients_.worker || has_capability(thread, CAP_NET_ADMIN) ||
-          !has_capability(getpid(), CAP_NET_ADMIN));
-}
-
 void Supervisor::take_call() {
   // Receiving would block once the last client has gone, or if this one has changed its mind.
   pollfd waiting{listener_.get(), POLLIN, 0};
@@ -82,13 +86,15 @@ void Supervisor::take_call() {
   const auto call = std::make_shared<TrappedCall>();
   if ((waiting.revents & POLLIN) == 0 || !call->receive(listener_, clients_.worker)) return;
   if (clients_.worker && clients_.worker->is_swamped()) return call->answer(Error{EAGAIN, {}});
-  if (call->number() == SYS_ioctl) return serve_verbs(call);
-  if (call->number() == SYS_socket) return call->answer_with(open_netlink_socket);
+  if (call->number() == SYS_ioctl) return serve_ioctl(call);
+  if (call->number() == SYS_socket) return serve_socket(call);
+  if (call->number() == SYS_syslog) return serve_syslog(call);
   auto found = NetlinkSocket::find(call->thread(), static_cast<int>(call->argument(0)), discard_);
   if (!found || !call->check_waiting()) return call->continue_in_kernel();
   const auto socket = std::make_shared<const NetlinkSocket>(std::move(*found));
-  if (call->number() == SYS_recvfrom || call->number() == SYS_recvmsg)
-    return serve_receive(call, socket);
+  if (is_receive(call->number())) return serve_receive(call, socket);
+  if (call->number() == SYS_bind || call->number() == SYS_setsockopt)
+    return serve_join(call, socket);
   serve_send(call, socket);
 }
 
@@ -96,7 +102,9 @@ void Supervisor::serve(const CallPtr& call, std::function<Result<std::int64_t>()
   auto try_to_answer = [this, call = call.get(), attempt = std::move(attempt),
                         outcome = Result<std::int64_t>(Error{kParked, {}})]() mutable {
     if (outcome.code() == kParked) outcome = attempt();
-    if (outcome.code() == kParked || !session_.wait_until_published(call->call)) return false;
+    if (outcome.code() == kParked) return false;
+    if (outcome.code() != kContinueInKernel && !session_.wait_until_published(call->call))
+      return false;
     call->answer(outcome);
     return true;
   };
@@ -108,27 +116,99 @@ void Supervisor::serve_verbs(const CallPtr& call) {
     auto& device = call->call.memory<std::optional<hw::DevicePtr>>();
     if (!device) device = TRY(device_behind(host_, links_, *call));
     TRY(fs::answer_verbs(*device, *call, call->argument(2)));
+    if (Descriptor sink = call->take_event_sink()) {
+      const auto user = user_of(call->thread());
+      TRY(contexts_.add(**device, std::move(sink), user == geteuid() ? std::nullopt : user));
+    }
     return 0;
   });
 }
 
-void Supervisor::serve_send(const CallPtr& call, const SocketPtr& socket) {
-  if (!backlogs_.flush(*socket))
-    return call->answer(failure(ENOBUFS, "earlier replies are unread"));
-  socket->autobind();
-  const fs::NetlinkSender sender{socket->port_id(), is_owner(call->thread()),
+void Supervisor::serve_socket(const CallPtr& call) {
+  // A process that has made a network namespace of its own sees none of our netdevs there.
+  if (static_cast<int>(call->argument(2)) != NETLINK_RDMA &&
+      network_of(call->thread()) != clients_.network)
+    return call->continue_in_kernel();
+  call->answer_with(open_netlink_socket);
+}
+
+void Supervisor::serve_ioctl(const CallPtr& call) {
+  const auto request = static_cast<unsigned>(call->argument(1));
+  if (request == RDMA_VERBS_IOCTL) return serve_verbs(call);
+  if (network_of(call->thread()) != clients_.network) return call->continue_in_kernel();
+  serve(call, [this, call = call.get(), request]() -> Result<std::int64_t> {
+    TRY(fs::answer_interface_ioctl(host_, *call, request, call->argument(2),
+                                   [&] { return interfaces_beside(call->thread()); }));
+    return 0;
+  });
+}
+
+void Supervisor::serve_syslog(const CallPtr& call) {
+  serve(call, [this, call = call.get()] {
+    call->call.park();
+    const auto outcome =
+        fs::answer_syslog(log_, host_.world().gate, *call, static_cast<int>(call->argument(0)),
+                          call->argument(1), static_cast<int>(call->argument(2)));
+    // The kernel must not get the call, not even to find the signal: it would take from the
+    // machine's log.
+    return outcome.code() != kParked ? outcome
+           : has_pending_signal(call->thread())
+               ? Error{EINTR, {}}
+               : park_until_signal_check(*call, call->call.retry_at());
+  });
+}
+
+void Supervisor::serve_join(const CallPtr& call, const SocketPtr& socket) {
+  serve(call, [this, call = call.get(), socket]() -> Result<std::int64_t> {
+    sockaddr_nl address{};
+    if (call->number() == SYS_bind) {
+      address = from_bytes<sockaddr_nl>(TRY(call->read(call->argument(1), sizeof(address))));
+    } else if (const auto group = from_bytes<std::uint32_t>(
+                   TRY(call->read(call->argument(3), sizeof(std::uint32_t))));
+               group - 1 < 32) {
+      address.nl_groups = 1U << (group - 1);
+    }
+    if (address.nl_groups != 0) TRY(members_.add(*socket, address.nl_groups));
+    if (address.nl_groups == 0 || socket->protocol() != NETLINK_RDMA)
+      return Error{kContinueInKernel, {}};
+    // NETLINK_USERSOCK would ask for CAP_NET_ADMIN, which NETLINK_RDMA does not.
+    if (call->number() == SYS_bind) TRY(socket->bind_to(address.nl_pid));
+    return 0;
+  });
+}
+
+Result<std::vector<std::string>> Supervisor::replies_to(TrappedCall& call,
+                                                        const NetlinkSocket& socket,
+                                                        std::string_view sent) {
+  const Error for_kernel{kContinueInKernel, {}};
+  const int protocol = socket.protocol();
+  socket.autobind();
+  if (protocol == NETLINK_GENERIC) {
+    auto refusal = fs::refuse_ethtool_family(sent, socket.port_id());
+    if (refusal.empty()) return for_kernel;
+    return refusal;
+  }
+  const fs::NetlinkSender sender{socket.port_id(), call.is_capable(CAP_NET_ADMIN),
                                  clients_.view == fs::NetworkView::kContainer};
-  serve(call, [this, call = call.get(), socket, sender]() -> Result<std::int64_t> {
+  if (protocol == NETLINK_RDMA) return fs::answer_netlink(call.call, host_, sender, sent);
+  fs::RouteAnswer answer = TRY(fs::answer_route(call.call, host_, sender, sent));
+  if (answer.dump) mailbag_.add_to_dump(socket, *answer.dump, std::move(answer.additions));
+  if (answer.is_for_kernel) return for_kernel;
+  return std::move(answer.replies);
+}
+
+void Supervisor::serve_send(const CallPtr& call, const SocketPtr& socket) {
+  if (socket->protocol() == NETLINK_KOBJECT_UEVENT) return call->continue_in_kernel();
+  serve(call, [this, call = call.get(), socket]() -> Result<std::int64_t> {
     const std::string sent = TRY(read_sent(*call));
-    auto replies = TRY(fs::answer_netlink(call->call, host_, sender, sent));
-    backlogs_.send(*socket, std::move(replies));
-    return static_cast<std::int64_t>(sent.size());
+    TRY(mailbag_.post(*socket, TRY(replies_to(*call, *socket, sent))));
+    return report_sent(*call, sent.size());
   });
 }
 
 void Supervisor::serve_receive(const CallPtr& call, const SocketPtr& socket) {
   const auto try_to_answer = [this, call = call.get(), socket] {
-    const Result<std::int64_t> outcome = receive_datagram(*call, *socket, backlogs_);
+    const Result<std::int64_t> outcome = receive_datagram(*call, *socket, mailbag_);
     if (outcome.code() != kParked) call->answer(outcome);
     return outcome.code() != kParked;
   };

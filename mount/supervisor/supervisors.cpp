@@ -6,6 +6,7 @@
 
 #include "hw/base/process.h"
 #include "mount/supervisor/filter.h"
+#include "mount/supervisor/network.h"
 
 namespace hcafs::mount {
 namespace {
@@ -20,10 +21,9 @@ std::string name_of_descriptor(const std::string& process, int descriptor) {
 Status check_reach(const Call& call) {
   if (call.pid() == 0 || !check_own_proc())
     return failure(ESRCH, "the caller is not in the daemon's PID namespace");
-  boost::system::error_code error;
   // This takes the same ptrace access as the supervisor's own work.
-  boost::filesystem::read_symlink(fmt::format("/proc/{}/ns/net", call.pid()), error);
-  if (error) return failure(EPERM, "the daemon may not inspect the caller");
+  if (network_of(call.pid()).empty())
+    return failure(EPERM, "the daemon may not inspect the caller");
   return check_supervision();
 }
 
@@ -65,8 +65,9 @@ Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view)
   TRY(worker->keep_listener(listener));
   Entry& entry = entries_.emplace_back();
   const auto on_gone = [this, &entry] { entry.is_done = has_done_entries_ = true; };
-  entry.supervisor = std::make_unique<Supervisor>(simulation_, session_, std::move(listener),
-                                                  Supervisor::Clients{view, worker, on_gone});
+  entry.supervisor = std::make_unique<Supervisor>(
+      simulation_, session_, std::move(listener),
+      Supervisor::Clients{view, network_of(call.pid()), worker, on_gone});
   return {};
 }
 

@@ -1,8 +1,10 @@
 #include "mount/supervisor/trapped_call.h"
 
-#include <sys/eventfd.h>
 #include <sys/ioctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
+
+#include <array>
 
 #include "hw/base/bytes.h"
 #include "hw/base/exceptions.h"
@@ -78,11 +80,26 @@ Status TrappedCall::write(std::uint64_t address, std::string_view bytes) {
   return {};
 }
 
+// Where the daemon is not root, or lacks the capability itself, being its user is all that can be
+// asked.
+bool TrappedCall::is_capable(int capability) const {
+  return user_of(thread()) == geteuid() &&
+         (geteuid() != 0 || has_capability(thread(), capability) ||
+          !has_capability(getpid(), capability));
+}
+
 Result<int> TrappedCall::add_event_descriptor() {
-  return from_bytes<int>(TRY(once({Step::kAddEvents, 0, 0}, [](const Caller& caller) -> TextResult {
-    return to_bytes(
-        TRY(caller.add_descriptor(Descriptor(eventfd(0, EFD_CLOEXEC)), true, std::nullopt)));
-  })));
+  if (!event_source_) {
+    std::array<int, 2> ends{};
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
+      return system_failure("socketpair");
+    event_sink_ = Descriptor(ends[0]);
+    event_source_ = std::make_shared<Descriptor>(ends[1]);
+  }
+  return from_bytes<int>(TRY(
+      once({Step::kAddEvents, 0, 0}, [source = event_source_](const Caller& caller) -> TextResult {
+        return to_bytes(TRY(caller.add_descriptor(*source, true, std::nullopt)));
+      })));
 }
 
 Status TrappedCall::replace_descriptor(int number, std::function<Descriptor()> make) {

@@ -34,7 +34,10 @@ class TrappedCall : public fs::VerbsClient {
 
   Result<std::string> read(std::uint64_t address, std::size_t size) override;
   Status write(std::uint64_t address, std::string_view bytes) override;
+  [[nodiscard]] bool is_capable(int capability) const override;
   Result<int> add_event_descriptor() override;
+  // The other end of that descriptor, if one was added.
+  Descriptor take_event_sink() { return std::move(event_sink_); }
   // Puts the file that `make` gives in the place of one of the caller's descriptors.
   Status replace_descriptor(int number, std::function<Descriptor()> make);
   [[nodiscard]] Status check_waiting() const { return caller_.check_waiting(); }
@@ -64,6 +67,8 @@ class TrappedCall : public fs::VerbsClient {
   std::map<StepKey, std::shared_future<TextResult>> steps_;
   std::vector<std::pair<std::uint64_t, std::string>> writes_;
   std::function<Result<std::int64_t>(const Caller&)> work_;
+  Descriptor event_sink_;
+  std::shared_ptr<Descriptor> event_source_;
   Result<std::int64_t> outcome_ = Error{EIO, {}};
 };
 

@@ -99,7 +99,7 @@ std::string outcome_of_trapped(
   std::promise<Result<Descriptor>> trapped;
   auto client = std::async(std::launch::async, [&] {
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-    Result<Descriptor> listener = mount::trap_rdma_calls(true);
+    Result<Descriptor> listener = mount::trap_calls({});
     std::string refusal = listener ? "" : listener.error().reason;
     trapped.set_value(std::move(listener));
     return refusal.empty() ? outcome_of(socket(AF_NETLINK, SOCK_RAW, NETLINK_RDMA)) : refusal;

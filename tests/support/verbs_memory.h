@@ -20,6 +20,7 @@ class VerbsMemory : public fs::VerbsClient {
     bytes.replace(address, written.size(), written);
     return {};
   }
+  [[nodiscard]] bool is_capable(int /*capability*/) const override { return true; }
   Result<int> add_event_descriptor() override { return 3; }
 
   std::string bytes;

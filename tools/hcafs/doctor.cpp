@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/process.h"
 #include "hw/base/text.h"
 #include "mount/launch/prerequisites.h"
 #include "tools/hcafs/logging.h"
@@ -23,10 +24,7 @@ constexpr const char* kThisProgram = "/proc/self/exe";
 // Runs this program again. Its first line of complaint is the reason for a failure.
 Status try_hcafs(std::vector<std::string> words) {
   words.insert(words.begin(), "hcafs");
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = argv_of(words);
   int ends[2] = {};
   if (pipe2(ends, O_CLOEXEC) != 0) return system_failure("pipe");
   const Descriptor from_child(ends[0]);

@@ -1,7 +1,7 @@
 #include "mount/launch/exec.h"
 
+#include "tools/hcafs/command_options.h"
 #include "tools/hcafs/mount_option.h"
-#include "tools/hcafs/view_option.h"
 
 namespace hcafs::tools {
 namespace {
@@ -15,23 +15,24 @@ class ExecCommand : public Subcommand {
   }
 
   std::vector<Option> options() override {
-    return {mount_.option(),
-            view_.option(),
-            {"--no-supervisor", "", "Do not answer verbs and RDMA netlink", &unsupervised_}};
+    std::vector<Option> all = command_.options();
+    all.insert(all.begin(), mount_.option());
+    return all;
   }
 
   Result<int> run() override {
     if (rest.empty()) return bad_input(invalid("a command is missing: hcafs exec -- ibstat"));
-    const fs::NetworkView view = TRY(view_.view());
-    TRY(mount::join_host({TRY(mount_.directory()), view_.given ? std::optional(view) : std::nullopt,
-                          !unsupervised_}));
+    const fs::NetworkView view = TRY(command_.view.view());
+    const mount::Surfaces surfaces = TRY(command_.surfaces());
+    TRY(mount::join_host({TRY(mount_.directory()),
+                          command_.view.given ? std::optional(view) : std::nullopt,
+                          !command_.unsupervised, surfaces}));
     mount::exec_command(rest);
   }
 
  private:
   MountOption mount_;
-  ViewOption view_;
-  bool unsupervised_ = false;
+  CommandOptions command_;
 };
 
 const Registered<ExecCommand> kExecCommand;

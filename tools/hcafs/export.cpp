@@ -42,7 +42,8 @@ Status copy_tree(fs::Vfs& vfs, const boost::filesystem::path& to) {
   if (mkdir((to / "dev").c_str(), 0777) != 0) return system_failure((to / "dev").string());
   const auto nodes = TRY(fs::children_of(vfs, fs::child_of(vfs.root(), "dev")));
   for (const fs::DentryPtr& node : nodes) {
-    if (node->name != "rsc_dump") TRY(copy_node(vfs, node, to / "dev" / node->name));
+    if (node->name != "rsc_dump" && node->name != "kmsg")
+      TRY(copy_node(vfs, node, to / "dev" / node->name));
   }
   return {};
 }

@@ -2,6 +2,7 @@
 
 #include <boost/filesystem/operations.hpp>
 
+#include "fs/root/machine.h"
 #include "tools/hcafs/logging.h"
 
 namespace hcafs::tools {
@@ -16,6 +17,10 @@ Result<std::unique_ptr<fs::Simulation>> load_host(const HostOptions& options) {
   hw::Topology topology = TRY(options.load_topology());
   if (options.seed) topology.host.seed = TRY(parse_number(*options.seed).at("--seed"));
   topology.host.supervised = options.supervised;
+  if (options.is_served) {
+    topology.host.machine = fs::survey_machine();
+    topology.host.machine.lends_clock = same_word(options.clock.value_or("real"), "real");
+  }
   std::vector<SourceLine> lines;
   for (const std::string& name : options.scenarios) {
     for (SourceLine& line : lines_of(TRY(load_scenario(name)))) lines.push_back(std::move(line));
@@ -67,6 +72,7 @@ Status HostOptions::open_trace(fs::Simulation& simulation) const {
 
 void HostOptions::start(fs::Simulation& simulation) const {
   simulation.start_trace();
+  simulation.warn_of_name_clashes();
   if (!clock || same_word(*clock, "real")) simulation.start_clock();
 }
 

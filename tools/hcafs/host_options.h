@@ -20,6 +20,8 @@ struct HostOptions {
   std::optional<std::string> log_file;
   // Whether a supervisor will answer verbs and netlink.
   bool supervised = false;
+  // Whether programs of this machine will use it, beside its own devices.
+  bool is_served = false;
 
   // Returns these options, followed by `others`.
   std::vector<Option> with(std::vector<Option> others);

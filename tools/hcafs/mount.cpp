@@ -20,7 +20,7 @@ class MountCommand : public Subcommand {
 
   Result<int> run() override {
     // `hcafs exec` can bring one at any time.
-    host_.supervised = true;
+    host_.supervised = host_.is_served = true;
     const auto simulation = TRY(host_.load());
     request_.busy_poll = TRY(host_.busy_poll_span());
     TRY(mount::check_fuse_device());

@@ -1,10 +1,10 @@
 #include <vector>
 
 #include "mount/launch/launcher.h"
+#include "tools/hcafs/command_options.h"
 #include "tools/hcafs/host_options.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/subcommand.h"
-#include "tools/hcafs/view_option.h"
 
 namespace hcafs::tools {
 namespace {
@@ -17,28 +17,26 @@ class RunCommand : public Subcommand {
     failure_status = usage_status = mount::kLaunchFailed;
   }
 
-  std::vector<Option> options() override {
-    return host_.with(
-        {view_.option(),
-         {"--no-supervisor", "", "Do not answer verbs and RDMA netlink", &unsupervised_}});
-  }
+  std::vector<Option> options() override { return host_.with(command_.options()); }
 
   Result<int> run() override {
     if (rest.empty()) return bad_input(invalid("a command is missing: hcafs run -- ibstat"));
-    const fs::NetworkView view = TRY(view_.view());
-    host_.supervised = !unsupervised_;
+    const fs::NetworkView view = TRY(command_.view.view());
+    const mount::Surfaces surfaces = TRY(command_.surfaces());
+    host_.supervised = !command_.unsupervised;
+    host_.is_served = true;
     const auto simulation = TRY(host_.load());
     const Duration busy_poll = TRY(host_.busy_poll_span());
     TRY(host_.open_trace(*simulation));
     stop_waiting_for_standard_error();
-    mount::exit_like(TRY(mount::run_grafted(
-        *simulation, {rest, !unsupervised_, busy_poll, [&] { host_.start(*simulation); }, view})));
+    mount::exit_like(
+        TRY(mount::run_grafted(*simulation, {rest, host_.supervised, busy_poll,
+                                             [&] { host_.start(*simulation); }, view, surfaces})));
   }
 
  private:
   HostOptions host_;
-  ViewOption view_;
-  bool unsupervised_ = false;
+  CommandOptions command_;
 };
 
 const Registered<RunCommand> kRunCommand;

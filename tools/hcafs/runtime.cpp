@@ -14,6 +14,7 @@
 #include <optional>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/process.h"
 #include "hw/base/text.h"
 #include "tools/hcafs/bundle.h"
 #include "tools/hcafs/runtime_arguments.h"
@@ -47,13 +48,6 @@ TextResult find_real_runtime(const RuntimeArguments& arguments) {
   return failure(ENOENT, "there is no runc or crun to wrap: install one, or give --wrap PROGRAM");
 }
 
-std::vector<char*> argv_of(std::string& program, std::vector<std::string>& words) {
-  std::vector<char*> pointers = {program.data()};
-  for (std::string& word : words) pointers.push_back(word.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 struct ContainerState {
   std::string config;
   pid_t process = 0;
@@ -79,9 +73,10 @@ Result<ContainerState> ask_for_state(std::string runtime, const RuntimeArguments
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
+  words.insert(words.begin(), runtime);
   pid_t child = 0;
-  const int code = posix_spawn(&child, runtime.c_str(), &actions, nullptr,
-                               argv_of(runtime, words).data(), environ);
+  const int code =
+      posix_spawn(&child, runtime.c_str(), &actions, nullptr, argv_of(words).data(), environ);
   posix_spawn_file_actions_destroy(&actions);
   if (code != 0) return system_failure(runtime, code);
   if (int status = 0; waitpid(child, &status, 0) != child || status != 0)
@@ -135,7 +130,8 @@ Status serve_as_runtime(RuntimeArguments& arguments) {
                                     : prepare_create(arguments));
   }
   std::vector<std::string> words = arguments.words();
-  execv(runtime.c_str(), argv_of(runtime, words).data());
+  words.insert(words.begin(), runtime);
+  execv(runtime.c_str(), argv_of(words).data());
   return system_failure(runtime);
 }
 

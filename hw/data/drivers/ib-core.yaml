@@ -3,6 +3,7 @@ infiniband:
   netdev: ib%d
   mtu: 2044
   max_mtu: 65520
+  ethtool_counters: ethtool-ipoib
   counter_directories:
     cm_{tx_msgs,tx_retries,rx_msgs,rx_duplicates}: cm
 ethernet:

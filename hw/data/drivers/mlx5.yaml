@@ -6,6 +6,7 @@ oui: 0xb8599f
 hw_rev: 0
 ib_stats: true
 resource_dump: true
+hwmon: mlx5
 pci: {vendor: 0x15b3, subsystem_vendor: 0x15b3, driver: mlx5_core, total_vfs: 16}
 auxiliary:
   rdma: {name: mlx5_core.rdma, driver: mlx5_ib.rdma}
@@ -24,15 +25,17 @@ infiniband:
   pkey_table: 128
   counters: pma-full
   hw_counters: mlx5-infiniband
+  ethtool_counters: ethtool-mlx5-ipoib
 ethernet:
   down_rate: 4X QDR
   gid_table: 255
   max_mtu: 9978
   counters: pma-full
   hw_counters: mlx5-roce
+  ethtool_counters: ethtool-mlx5
 variants:
   vf:
     name: mlx5_%d
     pci: {device: 0x101e}
-    infiniband: {hw_counters: mlx5-vf}
-    ethernet: {hw_counters: mlx5-vf, netdev: ens%dv0}
+    infiniband: {hw_counters: mlx5-vf, ethtool_counters: ethtool-mlx5-vf}
+    ethernet: {hw_counters: mlx5-vf, ethtool_counters: ethtool-mlx5-vf, netdev: ens%dv0}

@@ -9,7 +9,9 @@ hw_rev: "0x14e4"
 hca_type: &description Broadcom NetXtreme-C/E RoCE Driver HCA
 node_desc: *description
 pci: {vendor: 0x14e4, device: 0x1750, subsystem_vendor: 0x14e4, subsystem_device: 0x2100,
-      revision: 0x11, driver: bnxt_en, generation: 4}
+      revision: 0x11, driver: bnxt_en, generation: 4,
+      vpd: {name: "Broadcom P2100G NetXtreme-E 100Gb Ethernet PCIe Adapter", PN: BCM957508-P2100G}}
+hwmon: bnxt_en
 auxiliary:
   rdma: {name: bnxt_en.rdma, driver: bnxt_re.rdma}
 infiniband: null
@@ -18,6 +20,7 @@ ethernet:
   cap_mask: 0x001d0000
   gid_table: 256
   max_mtu: 9500
+  ethtool_counters: ethtool-bnxt
   # The driver is its own performance agent. It keeps the low bits, and never fills link_downed.
   counters:
     - pma-full

@@ -10,7 +10,8 @@ hw_rev: 1
 board_id: MT_1090120019
 node_desc: MT25408 ConnectX Mellanox Technologies
 pci: {vendor: 0x15b3, device: 0x1003, subsystem_vendor: 0x15b3, subsystem_device: 0x0065,
-      class: 0x028000, driver: mlx4_core, width: 8, total_vfs: 8}
+      class: 0x028000, driver: mlx4_core, width: 8, total_vfs: 8,
+      vpd: {name: "ConnectX-3 VPI adapter card, FDR IB and 40GbE, QSFP", PN: MCX354A-FCBT}}
 auxiliary:
   rdma: {name: mlx4_core.ib, driver: mlx4_ib.ib}
   ethernet: {name: mlx4_core.eth, driver: mlx4_en.eth}
@@ -30,6 +31,7 @@ ethernet:
   rate: 4X QDR
   down_rate: 1X QDR
   netdev: ens%dd1
+  ethtool_counters: ethtool-mlx4
   gid_table: 128
   roce_versions: [1]
   counters: pma-full

@@ -4,7 +4,8 @@ fw_ver: 22.39.1002
 hca_type: MT4125
 board_id: MT_0000000359
 node_desc: MT4125 ConnectX6Dx   Mellanox Technologies
-pci: {device: 0x101d, subsystem_device: 0x0016, generation: 4}
+pci: {device: 0x101d, subsystem_device: 0x0016, generation: 4,
+      vpd: {name: "ConnectX-6 Dx EN adapter card, 100GbE, QSFP56", PN: MCX623106AN-CDAT}}
 infiniband: null
 ethernet: {rate: 4X EDR}
 link_layer: ethernet

@@ -5,7 +5,8 @@ fw_ver: 28.41.1000
 hca_type: MT4129
 board_id: MT_0000000838
 node_desc: MT4129 ConnectX7   Mellanox Technologies
-pci: {device: 0x1021, subsystem_device: 0x0041, generation: 5}
+pci: {device: 0x1021, subsystem_device: 0x0041, generation: 5,
+      vpd: {name: "ConnectX-7 adapter card, NDR IB and 400GbE, OSFP", PN: MCX75310AAS-NEAT}}
 infiniband: {rate: 4X NDR, cap_mask: 0xa751e848}
 ethernet: {rate: 4X NDR}
 variants:

@@ -7,4 +7,5 @@ auxiliary:
   rdma: {name: i40e.iwarp, driver: irdma.gen_1}
 ethernet:
   rate: 1X FDR10
+  ethtool_counters: ethtool-i40e
   hw_counters: irdma-gen1

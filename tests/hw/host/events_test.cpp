@@ -11,7 +11,7 @@ TEST_F(EventTest, EachChangeEmitsAnEventAndEachNewNameMovesTheGeneration) {
       "devices: [{model: connectx-7, infiniband: {pkey_table: 2}}, {model: e810, pci: '3b:00.0'}]");
   hw::World& world = simulation_->host().world();
   int events = 0;
-  world.subscribe([&](const hw::Event&) { ++events; });
+  const auto subscription = world.subscribe([&](const hw::Event&) { ++events; });
   const auto names_in = [](Snapshot files) {
     for (auto& [path, text] : files) text.clear();
     return files;

@@ -1,0 +1,90 @@
+#include "fs/abi/verbs_events.h"
+
+#include <rdma/ib_user_verbs.h>
+
+#include "fs/abi/driver_abi.h"
+#include "hw/base/bytes.h"
+
+namespace hcafs::fs {
+namespace {
+
+// enum ib_event_type.
+enum class AsyncEvent : std::uint8_t {
+  kDeviceFatal = 8,
+  kPortActive,
+  kPortError,
+  kLidChange,
+  kPkeyChange,
+  kSmChange,
+  kClientReregister = 17,
+  kGidChange
+};
+using AsyncEvents = std::vector<AsyncEvent>;
+
+std::string async_record(AsyncEvent type, hw::PortNumber port) {
+  return to_bytes(ib_uverbs_async_event_desc{port, static_cast<std::uint32_t>(type), 0});
+}
+
+struct PortEventTypes {
+  hw::DevicePort port;
+
+  AsyncEvents operator()(const hw::event::LinkChanged& link) const {
+    if (link.from == link.to || port.spec().down_state == hw::PortState::kActive) return {};
+    if (link.to == hw::LinkState::kUp) return {AsyncEvent::kPortActive};
+    const bool went_down = link.from > hw::LinkState::kDown && link.to <= hw::LinkState::kDown;
+    return link.from == hw::LinkState::kUp || went_down ? AsyncEvents{AsyncEvent::kPortError}
+                                                        : AsyncEvents();
+  }
+  AsyncEvents operator()(const hw::event::LidChanged& /*change*/) const {
+    return {AsyncEvent::kLidChange};
+  }
+  AsyncEvents operator()(const hw::event::PkeyChanged& /*change*/) const {
+    return {AsyncEvent::kPkeyChange};
+  }
+  // A subnet manager that takes over asks each port's clients to register anew.
+  AsyncEvents operator()(const hw::event::SmLidChanged& /*change*/) const {
+    return {AsyncEvent::kSmChange, AsyncEvent::kClientReregister};
+  }
+
+  // The GID cache sends one for each slot that it fills or empties.
+  AsyncEvents operator()(const hw::event::AddressAdded& added) const {
+    return gid_changes(added.slot ? port.spec().roce_versions.size() : 0);
+  }
+  AsyncEvents operator()(const hw::event::AddressesRemoved& removed) const {
+    return gid_changes(removed.slots);
+  }
+  // A new MAC empties all of them, and fills them again.
+  AsyncEvents operator()(const hw::event::MacChanged& /*change*/) const {
+    return gid_changes(
+        2 * port.device->function()->with_port(port.number, [](const hw::Port& state, Time) {
+          return state.gids.slots_in_use();
+        }));
+  }
+
+  template <typename Silent>
+  AsyncEvents operator()(const Silent& /*event*/) const {
+    return {};
+  }
+
+  static AsyncEvents gid_changes(std::size_t count) {
+    AsyncEvents events(count, AsyncEvent::kGidChange);
+    return events;
+  }
+};
+
+}  // namespace
+
+VerbsEvents verbs_events_for(const hw::Event& event) {
+  if (const auto* removed = event.as<hw::event::DeviceRemoved>();
+      removed != nullptr && driver_abi(removed->device->spec()).ends_contexts)
+    return {removed->device, {async_record(AsyncEvent::kDeviceFatal, 0)}, true};
+  const auto* change = event.as<hw::event::PortChanged>();
+  VerbsEvents events{change != nullptr ? change->function.device() : nullptr};
+  if (change == nullptr || !events.device) return events;
+  for (const AsyncEvent type :
+       std::visit(PortEventTypes{{events.device, change->port}}, change->what))
+    events.records.push_back(async_record(type, change->port));
+  return events;
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,41 @@
+#include "fs/net/interface_facts.h"
+
+#include <endian.h>
+#include <fmt/format.h>
+#include <net/if.h>
+
+#include "hw/base/bytes.h"
+#include "hw/host/device.h"
+
+namespace hcafs::fs {
+
+std::uint32_t visible_flags(const hw::Netdev& netdev) {
+  // <net/if.h> lacks it, and cannot stand beside <linux/if.h> everywhere.
+  constexpr std::uint32_t kLowerUp = 1 << 16;
+  return netdev.flags() | (netdev.has_carrier() ? IFF_RUNNING | kLowerUp : 0);
+}
+
+std::string ip_bytes(const hw::Gid& ip) { return to_bytes(ip).substr(hw::is_ipv4(ip) ? 12 : 0); }
+
+hw::Gid ip_from_bytes(std::string_view bytes) {
+  return from_bytes<hw::Gid>(bytes.size() == 4
+                                 ? std::string(10, '\0').append("\xff\xff").append(bytes)
+                                 : std::string(bytes));
+}
+
+std::uint32_t ipv4_mask(const hw::Address& address) {
+  return static_cast<std::uint32_t>(~0ULL << (32 - address.prefix_length()));
+}
+
+std::string ipv4_broadcast(const hw::Address& address) {
+  if (!hw::is_ipv4(address.ip) || address.prefix_length() > 30) return {};
+  return to_bytes(from_bytes<std::uint32_t>(ip_bytes(address.ip)) | htobe32(~ipv4_mask(address)));
+}
+
+bool is_link_local(const hw::Gid& ip) { return ip[0] == 0xfe && (ip[1] & 0xc0) == 0x80; }
+
+ComponentSubject subject_of(const hw::Netdev& netdev) {
+  return {netdev.function()->device(), "/sys/class/net/" + netdev.name()};
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,231 @@
+#include "fs/net/interface_ioctls.h"
+
+#include <linux/capability.h>
+#include <linux/sockios.h>
+#include <net/if.h>
+#include <netinet/in.h>
+
+#include <bit>
+#include <cstring>
+
+#include "fs/net/ethtool.h"
+#include "fs/net/interface_facts.h"
+#include "hw/base/bytes.h"
+
+namespace hcafs::fs {
+namespace {
+
+struct InterfaceCall {
+  hw::Host& host;
+  const hw::NetdevPtr& netdev;
+  ifreq& request;
+};
+
+std::string name_in(const char* field) { return {field, strnlen(field, IFNAMSIZ - 1)}; }
+
+sockaddr ipv4_socket_address(std::string_view bytes) {
+  return from_bytes<sockaddr>(
+      to_bytes(sockaddr_in{.sin_family = AF_INET, .sin_addr = from_bytes<in_addr>(bytes)}));
+}
+
+Result<std::string> ipv4_bytes_in(const sockaddr& address) {
+  if (address.sa_family != AF_INET) return invalid("not an IPv4 address");
+  return to_bytes(from_bytes<sockaddr_in>(to_bytes(address)).sin_addr);
+}
+
+Result<hw::Address> first_ipv4(const hw::Netdev& netdev) {
+  for (const hw::Address& address : netdev.ip_addresses()) {
+    if (hw::is_ipv4(address.ip)) return address;
+  }
+  return failure(EADDRNOTAVAIL, "it has no IPv4 address");
+}
+
+template <typename Field, typename Value>
+Status give(Field& field, Value value) {
+  field = static_cast<Field>(value);
+  return {};
+}
+
+Status get_hardware_address(const InterfaceCall& call) {
+  call.request.ifr_hwaddr = {call.netdev->type()};
+  call.netdev->address().copy(call.request.ifr_hwaddr.sa_data, sizeof(sockaddr::sa_data));
+  return {};
+}
+
+Status set_hardware_address(const InterfaceCall& call) {
+  if (call.request.ifr_hwaddr.sa_family != call.netdev->type())
+    return invalid("an address of another type");
+  return call.netdev->set_address({call.request.ifr_hwaddr.sa_data, sizeof(sockaddr::sa_data)});
+}
+
+Status get_ipv4(const InterfaceCall& call) {
+  return give(call.request.ifr_addr,
+              ipv4_socket_address(ip_bytes(TRY(first_ipv4(*call.netdev)).ip)));
+}
+
+// As devinet_ioctl: it replaces the first address, and takes the mask of its class. 0.0.0.0 only
+// removes.
+Status set_ipv4(const InterfaceCall& call) {
+  const std::string bytes = TRY(ipv4_bytes_in(call.request.ifr_addr));
+  if (const auto former = first_ipv4(*call.netdev)) TRY(call.netdev->remove_ip_address(former->ip));
+  if (from_bytes<std::uint32_t>(bytes) == 0) return {};
+  const auto first = static_cast<unsigned char>(bytes.front());
+  return call.netdev->add_ip_address({.ip = ip_from_bytes(bytes),
+                                      .prefix = first < 128   ? 8
+                                                : first < 192 ? 16
+                                                              : 24});
+}
+
+Status set_netmask(const InterfaceCall& call) {
+  const std::uint32_t mask =
+      be32toh(from_bytes<std::uint32_t>(TRY(ipv4_bytes_in(call.request.ifr_netmask))));
+  if (std::countl_one(mask) != std::popcount(mask)) return invalid("not a netmask");
+  hw::Address address = TRY(first_ipv4(*call.netdev));
+  address.prefix = std::popcount(mask);
+  TRY(call.netdev->remove_ip_address(address.ip));
+  return call.netdev->add_ip_address(address);
+}
+
+Status set_queue_length(const InterfaceCall& call) {
+  if (call.request.ifr_qlen < 0) return invalid("a negative length");
+  hw::Netdev::Settings settings = call.netdev->settings();
+  settings.tx_queue_len = static_cast<std::uint32_t>(call.request.ifr_qlen);
+  call.netdev->set_settings(settings);
+  return {};
+}
+
+struct InterfaceRow {
+  std::string_view name;
+  unsigned number;
+  Status (*answer)(const InterfaceCall&);
+
+  [[nodiscard]] bool is_change() const { return name.starts_with("SIOCS"); }
+};
+
+constexpr InterfaceRow kInterfaceRows[] = {
+    {"SIOCGIFNAME", SIOCGIFNAME,
+     [](const InterfaceCall& call) {
+       call.request = {.ifr_ifru = call.request.ifr_ifru};
+       call.netdev->name().copy(call.request.ifr_name, IFNAMSIZ - 1);
+       return Status();
+     }},
+    {"SIOCGIFINDEX", SIOCGIFINDEX,
+     [](const InterfaceCall& call) {
+       return give(call.request.ifr_ifindex, call.netdev->ifindex());
+     }},
+    {"SIOCGIFFLAGS", SIOCGIFFLAGS,
+     [](const InterfaceCall& call) {
+       return give(call.request.ifr_flags, visible_flags(*call.netdev));
+     }},
+    {"SIOCGIFMTU", SIOCGIFMTU,
+     [](const InterfaceCall& call) { return give(call.request.ifr_mtu, call.netdev->mtu()); }},
+    {"SIOCGIFMETRIC", SIOCGIFMETRIC,
+     [](const InterfaceCall& call) { return give(call.request.ifr_metric, 0); }},
+    {"SIOCGIFMAP", SIOCGIFMAP,
+     [](const InterfaceCall& call) { return give(call.request.ifr_map, ifmap()); }},
+    {"SIOCGIFTXQLEN", SIOCGIFTXQLEN,
+     [](const InterfaceCall& call) {
+       return give(call.request.ifr_qlen, call.netdev->settings().tx_queue_len);
+     }},
+    {"SIOCGIFHWADDR", SIOCGIFHWADDR, get_hardware_address},
+    {"SIOCGIFADDR", SIOCGIFADDR, get_ipv4},
+    {"SIOCGIFDSTADDR", SIOCGIFDSTADDR, get_ipv4},
+    {"SIOCGIFNETMASK", SIOCGIFNETMASK,
+     [](const InterfaceCall& call) -> Status {
+       return give(
+           call.request.ifr_addr,
+           ipv4_socket_address(to_bytes(htobe32(ipv4_mask(TRY(first_ipv4(*call.netdev)))))));
+     }},
+    {"SIOCGIFBRDADDR", SIOCGIFBRDADDR,
+     [](const InterfaceCall& call) -> Status {
+       return give(call.request.ifr_addr,
+                   ipv4_socket_address(ipv4_broadcast(TRY(first_ipv4(*call.netdev)))));
+     }},
+    {"SIOCSIFFLAGS", SIOCSIFFLAGS,
+     [](const InterfaceCall& call) {
+       call.netdev->set_flags(static_cast<std::uint16_t>(call.request.ifr_flags));
+       return Status();
+     }},
+    {"SIOCSIFMTU", SIOCSIFMTU,
+     [](const InterfaceCall& call) {
+       return call.netdev->set_mtu(static_cast<unsigned>(call.request.ifr_mtu));
+     }},
+    {"SIOCSIFNAME", SIOCSIFNAME,
+     [](const InterfaceCall& call) {
+       return call.host.inventory().rename(call.netdev, name_in(call.request.ifr_newname));
+     }},
+    {"SIOCSIFTXQLEN", SIOCSIFTXQLEN, set_queue_length},
+    {"SIOCSIFHWADDR", SIOCSIFHWADDR, set_hardware_address},
+    {"SIOCSIFADDR", SIOCSIFADDR, set_ipv4},
+    {"SIOCSIFNETMASK", SIOCSIFNETMASK, set_netmask},
+};
+
+// As dev_ifconf: an entry for each IPv4 address, as many as fit.
+Status list_interfaces(hw::Host& host, Client& client, std::uint64_t address,
+                       const std::function<TextResult()>& machine_list) {
+  const auto room = from_bytes<ifconf>(TRY(client.read(address, sizeof(ifconf))));
+  std::string ours;
+  for (const hw::NetdevPtr& netdev : host.inventory().netdevs()) {
+    for (const hw::Address& each : netdev->ip_addresses()) {
+      ifreq entry{};
+      netdev->name().copy(entry.ifr_name, IFNAMSIZ - 1);
+      entry.ifr_addr = ipv4_socket_address(ip_bytes(each.ip));
+      if (hw::is_ipv4(each.ip)) ours += to_bytes(entry);
+    }
+  }
+  if (ours.empty()) return Error{kContinueInKernel, {}};
+  const std::string machine = TRY(machine_list());
+  std::string all;
+  for (std::size_t at = 0; at < machine.size(); at += sizeof(ifreq)) {
+    if (!host.inventory().netdev(name_in(&machine[at]))) all += machine.substr(at, sizeof(ifreq));
+  }
+  all += ours;
+  if (room.ifc_buf != nullptr) {
+    all.resize(std::min(all.size(), static_cast<std::size_t>(std::max(room.ifc_len, 0)) /
+                                        sizeof(ifreq) * sizeof(ifreq)));
+    TRY(client.write(reinterpret_cast<std::uintptr_t>(room.ifc_buf), all));
+  }
+  return client.write(address + offsetof(ifconf, ifc_len), to_bytes(static_cast<int>(all.size())));
+}
+
+}  // namespace
+
+Status answer_interface_ioctl(hw::Host& host, Client& client, unsigned request,
+                              std::uint64_t address,
+                              const std::function<TextResult()>& machine_list) {
+  if (request == SIOCGIFCONF) return list_interfaces(host, client, address, machine_list);
+  const TextResult bytes = client.read(address, sizeof(ifreq));
+  if (!bytes) return bytes.code() == kParked ? bytes.error() : Error{kContinueInKernel, {}};
+  auto argument = from_bytes<ifreq>(*bytes);
+  // It stays ours while the call waits, even if the netdev goes.
+  hw::NetdevPtr& netdev = client.call.memory<hw::NetdevPtr>();
+  const std::string name = name_in(argument.ifr_name);
+  // What follows a colon labels an address.
+  if (!netdev)
+    netdev = request == SIOCGIFNAME
+                 ? host.inventory().indexed_netdev(static_cast<std::uint32_t>(argument.ifr_ifindex))
+                 : host.inventory().netdev(name.substr(0, name.find(':')));
+  if (!netdev) return Error{kContinueInKernel, {}};
+  if (request == SIOCETHTOOL)
+    return answer_ethtool(*netdev, client, reinterpret_cast<std::uintptr_t>(argument.ifr_data));
+
+  Gate& gate = host.world().gate;
+  const ComponentSubject subject = subject_of(*netdev);
+  for (const InterfaceRow& row : kInterfaceRows) {
+    if (row.number != request) continue;
+    if (row.is_change() && !client.is_capable(CAP_NET_ADMIN))
+      return gate.refuse(client.call, {"ioctl", subject, row.name},
+                         {EPERM, "it takes CAP_NET_ADMIN"});
+    return gate.pass(client.call, {"ioctl", subject, row.name}, std::nullopt,
+                     [&](const Fault*) -> Status {
+                       if (row.is_change())
+                         return host.change([&] { return row.answer({host, netdev, argument}); });
+                       TRY(row.answer({host, netdev, argument}));
+                       return client.write(address, to_bytes(argument));
+                     });
+  }
+  return gate.refuse(client.call, {"ioctl", subject, fmt::format("request={:#x}", request)},
+                     {EOPNOTSUPP, "not simulated"});
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,205 @@
+#include "fs/net/route_messages.h"
+
+#include <endian.h>
+#include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <sys/socket.h>
+
+#include "fs/net/interface_facts.h"
+#include "fs/net/link_stats.h"
+
+namespace hcafs::fs {
+namespace {
+
+using U8 = std::uint8_t;
+using U16 = std::uint16_t;
+using U32 = std::uint32_t;
+using U64 = std::uint64_t;
+
+// IF_OPER_DOWN and IF_OPER_UP.
+constexpr U8 kOperationallyDown = 2;
+constexpr U8 kOperationallyUp = 6;
+
+NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::PciFunction& vf) {
+  const hw::NetdevPtr netdev =
+      vf.spec().has_port(parent.port()) ? vf.netdev(parent.port()) : nullptr;
+  const rtnl_link_stats64 stats = netdev ? link_stats(*netdev) : rtnl_link_stats64();
+  const hw::PortIdentity& identity = vf.identity().ports.front();
+  ifla_vf_mac mac{.vf = index};
+  ifla_vf_broadcast broadcast{};
+  (parent.is_ipoib() ? parent.address() : to_bytes(htobe64(identity.mac.value)).substr(2))
+      .copy(reinterpret_cast<char*>(mac.mac), sizeof(mac.mac));
+  parent.broadcast().copy(reinterpret_cast<char*>(broadcast.broadcast),
+                          sizeof(broadcast.broadcast));
+  NetlinkAttributes info;
+  info.bytes(IFLA_VF_MAC, to_bytes(mac))
+      .bytes(IFLA_VF_BROADCAST, to_bytes(broadcast))
+      .bytes(IFLA_VF_VLAN, to_bytes(ifla_vf_vlan{index}))
+      .bytes(IFLA_VF_RATE, to_bytes(ifla_vf_rate{index}))
+      .bytes(IFLA_VF_TX_RATE, to_bytes(ifla_vf_tx_rate{index}))
+      .bytes(IFLA_VF_SPOOFCHK, to_bytes(ifla_vf_spoofchk{index}))
+      .bytes(IFLA_VF_LINK_STATE, to_bytes(ifla_vf_link_state{index, IFLA_VF_LINK_STATE_AUTO}))
+      .bytes(IFLA_VF_RSS_QUERY_EN, to_bytes(ifla_vf_rss_query_en{index}))
+      .bytes(IFLA_VF_TRUST, to_bytes(ifla_vf_trust{index}));
+  if (parent.is_ipoib()) {
+    // struct ifla_vf_guid, whose padding must be zero too.
+    const auto guid = [&](hw::Guid value) {
+      return to_bytes(index) + to_bytes(U32{0}) + to_bytes(value.value);
+    };
+    info.bytes(IFLA_VF_IB_NODE_GUID, guid(vf.identity().node_guid))
+        .bytes(IFLA_VF_IB_PORT_GUID, guid(identity.guid));
+  }
+  return info.nested(IFLA_VF_STATS, NetlinkAttributes()
+                                        .number<U64>(IFLA_VF_STATS_RX_PACKETS, stats.rx_packets)
+                                        .number<U64>(IFLA_VF_STATS_TX_PACKETS, stats.tx_packets)
+                                        .number<U64>(IFLA_VF_STATS_RX_BYTES, stats.rx_bytes)
+                                        .number<U64>(IFLA_VF_STATS_TX_BYTES, stats.tx_bytes)
+                                        .number<U64>(IFLA_VF_STATS_BROADCAST, 0)
+                                        .number<U64>(IFLA_VF_STATS_MULTICAST, stats.multicast)
+                                        .number<U64>(IFLA_VF_STATS_RX_DROPPED, stats.rx_dropped)
+                                        .number<U64>(IFLA_VF_STATS_TX_DROPPED, stats.tx_dropped));
+}
+
+void add_vfs(NetlinkAttributes& link, hw::Host& host, const hw::Netdev& netdev) {
+  const std::vector<hw::PciAddress> vfs = netdev.function()->vfs();
+  NetlinkAttributes list;
+  for (U32 index = 0;
+       index < vfs.size() && list.encoded().size() < NetlinkAttributes::kMostNestedBytes; ++index) {
+    if (const hw::PciFunctionPtr vf = host.inventory().function(vfs[index]))
+      list.nested(IFLA_VF_INFO, describe_vf(netdev, index, *vf));
+  }
+  link.number<U32>(IFLA_NUM_VF, static_cast<U32>(vfs.size())).nested(IFLA_VFINFO_LIST, list);
+}
+
+void add_statistics(NetlinkAttributes& link, hw::Netdev& netdev) {
+  const std::string wide = to_bytes(link_stats(netdev));
+  // struct rtnl_link_stats has the same members, cut to 32 bits.
+  std::string narrow;
+  for (std::size_t at = 0; narrow.size() < sizeof(rtnl_link_stats); at += sizeof(U64))
+    narrow += to_bytes(static_cast<U32>(from_bytes<U64>(wide.substr(at))));
+  link.bytes(IFLA_STATS64, wide).bytes(IFLA_STATS, narrow);
+}
+
+NetlinkAttributes ipoib_info(const hw::Netdev& netdev) {
+  return NetlinkAttributes()
+      .text(IFLA_INFO_KIND, "ipoib")
+      .nested(IFLA_INFO_DATA,
+              NetlinkAttributes()
+                  .number<U16>(IFLA_IPOIB_PKEY, netdev.pkey())
+                  .number<U16>(IFLA_IPOIB_MODE, netdev.is_connected_mode() ? IPOIB_MODE_CONNECTED
+                                                                           : IPOIB_MODE_DATAGRAM)
+                  .number<U16>(IFLA_IPOIB_UMCAST, 0));
+}
+
+Notification link_notification(hw::Host& host, unsigned type, hw::Netdev& netdev) {
+  return {RTNLGRP_LINK, netlink_message(type, 0, describe_link(host, netdev).encoded())};
+}
+
+void add_address_notifications(std::vector<Notification>& all, unsigned type,
+                               const hw::Netdev& netdev,
+                               const std::vector<hw::Address>& addresses) {
+  for (const hw::Address& address : addresses) {
+    if (address.netdev.empty())
+      all.push_back({hw::is_ipv4(address.ip) ? RTNLGRP_IPV4_IFADDR : RTNLGRP_IPV6_IFADDR,
+                     netlink_message(type, 0, describe_address(netdev, address).encoded())});
+  }
+}
+
+// The netdev of an event that makes an RTM_NEWLINK, or null.
+struct ChangedLink {
+  template <typename Change>
+  hw::Netdev* operator()(const Change& change) const {
+    if constexpr (requires { change.netdev; }) return &change.netdev;
+    return nullptr;
+  }
+};
+
+}  // namespace
+
+NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, U32 filter) {
+  constexpr U32 kLargestOffload = 65536;
+  const hw::Netdev::Settings settings = netdev.settings();
+  const hw::Netdev::Carrier carrier = netdev.carrier();
+  auto link = NetlinkAttributes::after(ifinfomsg{.ifi_type = netdev.type(),
+                                                 .ifi_index = static_cast<int>(netdev.ifindex()),
+                                                 .ifi_flags = visible_flags(netdev)});
+  link.text(IFLA_IFNAME, netdev.name())
+      .number<U32>(IFLA_TXQLEN, settings.tx_queue_len)
+      .number<U8>(IFLA_OPERSTATE, carrier.on ? kOperationallyUp : kOperationallyDown)
+      .number<U8>(IFLA_LINKMODE, 0)
+      .number<U32>(IFLA_MTU, netdev.mtu())
+      .number<U32>(IFLA_MIN_MTU, netdev.min_mtu())
+      .number<U32>(IFLA_MAX_MTU, netdev.max_mtu())
+      .number<U32>(IFLA_GROUP, settings.group)
+      .number<U32>(IFLA_PROMISCUITY, (settings.flags & IFF_PROMISC) != 0 ? 1 : 0)
+      .number<U32>(IFLA_NUM_TX_QUEUES, 1)
+      .number<U32>(IFLA_GSO_MAX_SEGS, kLargestOffload - 1)
+      .number<U32>(IFLA_GSO_MAX_SIZE, kLargestOffload)
+      .number<U32>(IFLA_NUM_RX_QUEUES, 1)
+      .number<U8>(IFLA_CARRIER, carrier.on ? 1 : 0)
+      .text(IFLA_QDISC, "mq")
+      .number<U32>(IFLA_CARRIER_CHANGES, static_cast<U32>(carrier.ups + carrier.downs))
+      .number<U32>(IFLA_CARRIER_UP_COUNT, static_cast<U32>(carrier.ups))
+      .number<U32>(IFLA_CARRIER_DOWN_COUNT, static_cast<U32>(carrier.downs))
+      .number<U8>(IFLA_PROTO_DOWN, 0)
+      .bytes(IFLA_ADDRESS, netdev.address())
+      .bytes(IFLA_BROADCAST, netdev.broadcast())
+      .bytes(IFLA_PERM_ADDRESS, netdev.permanent_address());
+  if (!settings.alias.empty()) link.text(IFLA_IFALIAS, settings.alias);
+  if (const auto port_name = netdev.phys_port_name()) link.text(IFLA_PHYS_PORT_NAME, *port_name);
+  add_statistics(link, netdev);
+  if (netdev.is_ipoib()) link.nested(IFLA_LINKINFO, ipoib_info(netdev));
+  if (const auto& location = netdev.function()->pci()) {
+    if ((filter & RTEXT_FILTER_VF) != 0) add_vfs(link, host, netdev);
+    link.text(IFLA_PARENT_DEV_NAME, to_string(location->address))
+        .text(IFLA_PARENT_DEV_BUS_NAME, "pci");
+  }
+  return link;
+}
+
+NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address) {
+  constexpr U32 kForever = ~0U;
+  const bool is_ipv4 = hw::is_ipv4(address.ip);
+  auto message = NetlinkAttributes::after(ifaddrmsg{
+      static_cast<U8>(is_ipv4 ? AF_INET : AF_INET6), address.prefix_length(), IFA_F_PERMANENT,
+      static_cast<U8>(is_link_local(address.ip) ? RT_SCOPE_LINK : RT_SCOPE_UNIVERSE),
+      netdev.ifindex()});
+  message.bytes(IFA_ADDRESS, ip_bytes(address.ip));
+  if (is_ipv4) message.bytes(IFA_LOCAL, ip_bytes(address.ip)).text(IFA_LABEL, netdev.name());
+  if (const std::string broadcast = ipv4_broadcast(address); !broadcast.empty())
+    message.bytes(IFA_BROADCAST, broadcast);
+  return message.number<U32>(IFA_FLAGS, IFA_F_PERMANENT)
+      .bytes(IFA_CACHEINFO, to_bytes(ifa_cacheinfo{kForever, kForever}));
+}
+
+NetlinkAttributes describe_statistics(hw::Netdev& netdev, U32 filter) {
+  auto message =
+      NetlinkAttributes::after(if_stats_msg{.ifindex = netdev.ifindex(), .filter_mask = filter});
+  if ((filter & IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)) != 0)
+    message.bytes(IFLA_STATS_LINK_64, to_bytes(link_stats(netdev)));
+  return message;
+}
+
+std::vector<Notification> route_notifications(hw::Host& host, const hw::Event& event) {
+  std::vector<Notification> all;
+  if (const auto* removed = event.as<hw::event::NetdevRemoved>()) {
+    add_address_notifications(all, RTM_DELADDR, removed->netdev, removed->netdev.ip_addresses());
+    all.push_back(link_notification(host, RTM_DELLINK, removed->netdev));
+    return all;
+  }
+  const auto* port = event.as<hw::event::PortChanged>();
+  hw::Netdev* netdev = port != nullptr ? port->function.netdev(port->port).get()
+                                       : std::visit(ChangedLink(), event.what);
+  if (netdev == nullptr) return all;
+  if (port == nullptr || event.is<hw::event::MtuChanged, hw::event::MacChanged>())
+    all.push_back(link_notification(host, RTM_NEWLINK, *netdev));
+  if (event.is<hw::event::NetdevAdded>())
+    add_address_notifications(all, RTM_NEWADDR, *netdev, netdev->ip_addresses());
+  if (const auto* added = event.as<hw::event::AddressAdded>())
+    add_address_notifications(all, RTM_NEWADDR, *netdev, {added->address});
+  if (const auto* removed = event.as<hw::event::AddressesRemoved>())
+    add_address_notifications(all, RTM_DELADDR, *netdev, removed->addresses);
+  return all;
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "fs/abi/netlink_message.h"
+#include "hw/host/host.h"
+#include "hw/host/netdev.h"
+
+namespace hcafs::fs {
+
+// The bodies of route netlink's messages about our netdevs.
+
+// As rtnl_fill_ifinfo. `filter` is the request's IFLA_EXT_MASK.
+NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, std::uint32_t filter = 0);
+// As inet_fill_ifaddr and inet6_fill_ifaddr.
+NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address);
+// As rtnl_fill_statsinfo.
+NetlinkAttributes describe_statistics(hw::Netdev& netdev, std::uint32_t filter);
+
+// What `ip monitor` hears of an event.
+std::vector<Notification> route_notifications(hw::Host& host, const hw::Event& event);
+
+}  // namespace hcafs::fs

@@ -1,0 +1,80 @@
+#include "fs/sysfs/sensor_files.h"
+
+#include "fs/sysfs/formats.h"
+#include "fs/vfs/builders.h"
+#include "hw/host/transceiver.h"
+
+namespace hcafs::fs {
+namespace {
+
+using hw::SensorsPtr;
+
+const hw::CardPtr& card_of(const SensorsPtr& sensors) {
+  return sensors->function->pci().value().card;
+}
+
+// The firmware reads the sensors.
+TextResult millidegrees(const SensorsPtr& sensors, int celsius) {
+  if (sensors->function->has_crashed()) return failure(EIO, "the firmware has crashed");
+  return line("{}", celsius * 1000);
+}
+
+TextResult show_temperature(const SensorsPtr& sensors) {
+  return millidegrees(sensors, card_of(sensors)->get().temperature);
+}
+
+template <int kCelsius>
+TextResult show_threshold(const SensorsPtr& sensors) {
+  return millidegrees(sensors, kCelsius);
+}
+
+TextResult show_module_temperature(const SensorsPtr& sensors) {
+  const hw::PortControl port(sensors->function, sensors->function->spec().first_port());
+  return millidegrees(sensors, module_temperature(port).value_or(0));
+}
+
+Status reset_history(const SensorsPtr& sensors, std::string_view /*text*/) {
+  card_of(sensors)->with([](hw::Card& card) { card.highest_temperature = card.temperature; });
+  return {};
+}
+
+constexpr Row<SensorsPtr> kChipRows[] = {
+    {.name = "name",
+     .show = [](const SensorsPtr& sensors) { return line("{}", sensors->function->spec().hwmon); }},
+    {.name = "temp1_input", .show = show_temperature},
+    {.name = "temp1_crit", .show = show_threshold<hw::kCriticalTemperature>},
+};
+
+constexpr Row<SensorsPtr> kMlx5SensorRows[] = {
+    {.name = "temp1_label", .text = "asic\n"},
+    {.name = "temp1_highest",
+     .show =
+         [](const SensorsPtr& sensors) {
+           return millidegrees(sensors, card_of(sensors)->get().highest_temperature);
+         }},
+    {.name = "temp1_reset_history", .mode = 0200, .store = reset_history},
+    {.name = "temp2_label", .text = "Module0\n"},
+    {.name = "temp2_input", .show = show_module_temperature},
+    {.name = "temp2_crit", .show = show_threshold<hw::kModuleAlarmTemperature>},
+};
+
+// As ice and bnxt_en have them.
+constexpr Row<SensorsPtr> kThresholdRows[] = {
+    {.name = "temp1_max", .show = show_threshold<hw::kCriticalTemperature - 10>},
+    {.name = "temp1_emergency", .show = show_threshold<hw::kCriticalTemperature + 10>},
+};
+
+}  // namespace
+
+Kobject kobject_of(const hw::Sensors& sensors) {
+  return class_device(*sensors.function, "hwmon", sensors.name(), [] { return TextResult(""); });
+}
+
+DirectoryPtr sensor_directory(const hw::SensorsPtr& sensors) {
+  return fixed(merged({table(kChipRows, sensors),
+                       sensors->function->spec().hwmon == "mlx5" ? table(kMlx5SensorRows, sensors)
+                                                                 : table(kThresholdRows, sensors),
+                       kobject_files(kobject_of(*sensors))}));
+}
+
+}  // namespace hcafs::fs

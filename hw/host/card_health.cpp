@@ -1,0 +1,45 @@
+#include <algorithm>
+
+#include "hw/host/host.h"
+#include "hw/host/pcie.h"
+
+namespace hcafs::hw {
+
+void Host::retrain(const PciFunction& function, PcieLink trained) {
+  function.pci().value().card->with([&](Card& card) { card.trained = trained; });
+  world_.emit({event::PcieRetrained{function, current_link(inventory_, function)}});
+  // The link above a switch holds back every card behind it.
+  for (const PciFunctionPtr& adapter : inventory_.adapters()) {
+    const auto limit = bus_limit(*adapter);
+    for (PortNumber number = adapter->spec().first_port(); number < adapter->spec().end_port();
+         ++number) {
+      adapter->change_port(number, [&](Port& port, Time now) -> PortEvent {
+        if (port.bus_limit() == limit) return event::Unchanged();
+        port.set_bus_limit(limit, now);
+        return event::BusLimitSet();
+      });
+    }
+  }
+}
+
+void Host::report_aer(const PciFunctionPtr& function, const AerKind& kind, AerSeverity severity,
+                      std::uint64_t count) {
+  function->attached_.with([&](PciFunction::Attached& now) {
+    now.aer[{severity, &kind}] += count;
+  });
+  world_.emit({event::AerReported{*function, kind, severity, count}});
+  // As pcie_do_recovery resets the link. With no driver, or in another reset, there is nothing to
+  // recover.
+  if (severity == AerSeverity::kFatal)
+    static_cast<void>(request_reset(function, {.kind = ResetKind::kGlobr}));
+}
+
+void Host::set_temperature(const PciFunction& function, int celsius) {
+  function.pci().value().card->with([&](Card& card) {
+    card.temperature = celsius;
+    card.highest_temperature = std::max(card.highest_temperature, celsius);
+  });
+  world_.emit({event::TemperatureSet{function, celsius}});
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,89 @@
+#include "mount/graft/mounts.h"
+
+#include <fcntl.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include <algorithm>
+#include <boost/filesystem.hpp>
+
+#include "hw/base/descriptor.h"
+#include "hw/base/kernel_abi.h"
+
+namespace hcafs::mount {
+
+namespace files = boost::filesystem;
+
+std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
+  std::vector<fs::ForeignEntry> entries;
+  boost::system::error_code error;
+  for (files::directory_iterator entry('/' + directory, error), end; !error && entry != end;
+       entry.increment(error)) {
+    boost::system::error_code vanished;
+    const files::file_status status = entry->symlink_status(vanished);
+    const fs::Kind kind = files::is_symlink(status)     ? fs::Kind::kLink
+                          : files::is_directory(status) ? fs::Kind::kDirectory
+                                                        : fs::Kind::kAttribute;
+    const std::string target =
+        kind == fs::Kind::kLink ? files::read_symlink(entry->path(), vanished).string() : "";
+    if (!vanished)
+      entries.push_back({directory + '/' + entry->path().filename().string(), kind, target});
+  }
+  // To take a directory for unreadable for want of a descriptor would leave real devices in sight.
+  if (error.value() == EMFILE || error.value() == ENFILE || error.value() == ENOMEM)
+    throw files::filesystem_error("list", '/' + directory, error);
+  if (error) return std::nullopt;
+  std::sort(entries.begin(), entries.end(),
+            [](const auto& a, const auto& b) { return a.path < b.path; });
+  return entries;
+}
+
+std::string name_in(const fs::ForeignEntry& entry) {
+  return entry.path.substr(entry.path.rfind('/') + 1);
+}
+
+Status bind(int directory, const std::string& from, const std::string& to) {
+  const Descriptor clone(open_tree(
+      directory, from.c_str(),
+      OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW));
+  if (clone && move_mount(clone.get(), "", AT_FDCWD, to.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0)
+    return {};
+  return system_failure("cannot mount on " + to);
+}
+
+Status bind_if_there(int directory, const std::string& from, const std::string& to) {
+  const Status bound = bind(directory, from, to);
+  return bound.code() == ENOENT ? Status() : bound;
+}
+
+Status bring_back(int covered, const fs::ForeignEntry& entry) {
+  const std::string path = '/' + entry.path;
+  if (entry.kind == fs::Kind::kLink) {
+    files::create_symlink(entry.link_target, path);
+    return {};
+  }
+  if (entry.kind == fs::Kind::kDirectory) files::create_directory(path);
+  if (entry.kind != fs::Kind::kDirectory) TRY(Descriptor::open(path, O_CREAT | O_WRONLY, 0));
+  return bind_if_there(covered, name_in(entry), path);
+}
+
+Status cover_with_tmpfs(const std::string& path, unsigned long flags) {
+  return ::mount("tmpfs", path.c_str(), "tmpfs", flags | MS_NOSUID, "mode=755") == 0
+             ? Status()
+             : system_failure("cannot mount a tmpfs on " + path);
+}
+
+Status uncover(const std::string& path) {
+  return umount2(path.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0
+             ? Status()
+             : system_failure("cannot unmount " + path);
+}
+
+std::optional<dev_t> device_of(const std::string& path) {
+  struct statx status {};
+  if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) != 0) return std::nullopt;
+  return makedev(status.stx_dev_major, status.stx_dev_minor);
+}
+
+}  // namespace hcafs::mount

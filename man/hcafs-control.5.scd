@@ -44,8 +44,8 @@ either, such as 100G, is refused.
 
 # PORTS
 
-A port's state follows from separate causes: its cable, whether it is disabled,
-its Ethernet netdev being down, a global reset, the subnet manager, and for a
+A port's state follows from separate causes: its cable, its module, whether it is
+disabled, its Ethernet netdev being down, a global reset, the subnet manager, and for a
 virtual function the link of its parent. Lifting one does not mend another.
 
 ```
@@ -77,8 +77,18 @@ $ cat mlx5_1/ports/1/state
 	varies each period's volume, by the seed.
 
 *address* _PORT_ add|del|clear [_IP_] [slot=_N_] [netdev=_NAME_]
-	Fills the lowest free slots of a RoCE port's GID table, or those from slot
-	on. del leaves a hole, and clear removes the default GID too.
+	Changes the IP addresses of a port's netdev. The prefix is /24 or /64 unless
+	_IP_ has one. On RoCE, add fills the lowest free slots of the GID table, or
+	those from slot on. del leaves a hole, and clear removes the default GID too.
+
+*module* _PORT_ out|in|hot
+	Pulls the transceiver, puts it back, or overheats it until it shuts off. Only
+	in lets the link up.
+
+*pause* _PORT_ [rx=_N_/s] [tx=_N_/s] [priority=_N_]
+	Sets the pause frames that an Ethernet port receives and sends while it is up.
+	Each holds its priority for 10us. On 3, the default and RDMA's, that caps the
+	traffic in the other direction, with no drops.
 
 *netdev* _NETDEV_ up|down | mtu _N_ | rename _NAME_
 	As *ip link set* does. An Ethernet netdev that is down takes its port down. An
@@ -129,11 +139,11 @@ $ cat mlx5_1/ports/1/state
 	each counted for every path by itself. A new fault replaces the one on the
 	same path and operation. A fault follows a rename, and goes with its device.
 
-*fault* _DEVICE_ errno=_NAME_|delay=_TIME_|hang on=verbs|netlink|mad [times=_N_] [after=_N_] [chance=_SHARE_]
-	Acts on each verb, each RDMA netlink request that names the device, or each
-	MAD that it sends or is sent. One run of a tool makes several, and
-	libibverbs tries six times to open an mlx5 device. Listing the devices and their nodes is never hit. Only a fatal signal frees a verb or a
-	netlink request. A MAD that waits does not hold up its sender's write, and
+*fault* _DEVICE_ errno=_NAME_|delay=_TIME_|hang on=verbs|netlink|mad|ethtool [times=_N_] [after=_N_] [chance=_SHARE_]
+	Acts on each verb, each netlink request that names the device or its netdev,
+	each MAD that it sends or is sent, or each ethtool query. One run of a tool makes several, and
+	libibverbs tries six times to open an mlx5 device. Listing the devices and their nodes is never hit. Only a fatal signal frees a verb, a
+	netlink request or ethtool. A MAD that waits does not hold up its sender's write, and
 	times out as the sender asked; one that fails at the far device is lost.
 
 	A fault that can never act, such as one on verbs where no supervisor answers
@@ -224,10 +234,43 @@ rq_num_mce    bad_multicast *         num_cqovf     cq_overflow
 num_eqovf     eq_overflow *           num_baddb     bad_doorbell *
 ```
 
+# THE CARD
+
+These act on a physical function, and all but *aer* on the others of its card too.
+
+*pcie* _DEVICE_ [width=_N_] [generation=_N_]
+	Trains the PCI Express link lower, or with no option back to the full. It caps
+	the traffic, and outlasts a reset and a rescan. _DEVICE_ may be a bridge's address.
+
+*aer* _DEVICE_ _ERROR_ [fatal|nonfatal] [count=_N_]
+	Counts and logs an error, named as in aer_dev_correctable or aer_dev_fatal: such
+	as BadTLP or CmpltTO. A fatal one resets the card. DLP, SDES, FCP, RxOF, MalfTLP
+	and UncorrIntErr are fatal by default.
+
+*temperature* _DEVICE_ _CELSIUS_
+	Sets what its sensor reads. From 105 on, mlx5 logs a warning.
+
+*crash* _DEVICE_
+	Kills the firmware. The driver stays bound, with no RDMA device or netdev, until
+	a *reset*, or an *unbind* and a *bind*.
+
+*log* _TEXT_ [level=emerg|alert|crit|err|warn|notice|info|debug]
+	Adds a line to the kernel log, by default as err.
+
+```
+$ hcafs ctl crash mlx5_0; ls; dmesg | grep -o 'health compromised.*'
+mlx5_1
+health compromised - reached miss count
+$ hcafs ctl reset mlx5_0; ls
+mlx5_0
+mlx5_1
+```
+
 # DEVICES
 
 Names and minors take the lowest free number. A descriptor that was opened before
-a removal gives ENODEV for good.
+a removal gives ENODEV for good. While a function has no RDMA device, *unplug*,
+*reset*, *bind*, *unbind* and the commands of the card take the name that it last had.
 
 *plug* _MODEL_ [name=_NAME_] [pci=_ADDRESS_] [numa_node=_N_]
 	Replies with the name and the address.
@@ -251,7 +294,7 @@ a removal gives ENODEV for good.
 *bind* _DEVICE_, ++
 *unbind* _DEVICE_
 	Binds or unbinds the driver of a PCI function, or of an auxiliary device such
-	as mlx5_core.rdma.0. *bind* also takes the name that the RDMA device last had.
+	as mlx5_core.rdma.0.
 
 # INTEL E810
 
@@ -310,4 +353,4 @@ such user has 256 dump cursors, apart from the owner's.
 
 # SEE ALSO
 
-*hcafs*(1), *hcafs-topology*(5), *hcafs-rsc_dump*(4)
+*hcafs*(1), *hcafs-host*(7), *hcafs-topology*(5), *hcafs-rsc_dump*(4)

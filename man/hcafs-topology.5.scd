@@ -57,6 +57,11 @@ UTF-8 or UTF-16, with any line ends. null or false removes what a model defines.
 	By default 16, and as many as the devices need. They decide local_cpulist
 	and the number of MSI-X vectors.
 
+*pci_domain*
+	The domain of cards that state no address. With 0 they get addresses like
+	0000:5a:00.0, clear of the machine's own buses, until the domain is full at
+	about 120 cards. By default domains start at ca00.
+
 # A DEVICE
 
 *model*, *count*
@@ -90,10 +95,10 @@ UTF-8 or UTF-16, with any line ends. null or false removes what a model defines.
 	*functions* is also the default for *count*.
 
 *pci*
-	An address; false for a software device; or the keys *address*, *bridges* (from
-	the root down), *vendor*, *device*, *subsystem_vendor*, *subsystem_device*, *class*,
-	*revision*, *driver*, *generation*, *width*, *vectors*, *total_vfs* and *files*. The
-	driver ice brings the model of the E810's two drivers.
+	An address, false for a software device, or the keys under PCI below.
+
+*hwmon*, *temperature*
+	The name of the driver's sensor chip, or false; and what it reads, by default 50.
 
 *ib_stats*
 	false removes ib_stats and each port's stats. It also takes counters.
@@ -141,14 +146,49 @@ devices:
         infiniband: {cap_mask: 0xa651ec48}
 ```
 
+# PCI
+
+*address*, *vendor*, *device*, *subsystem_vendor*, *subsystem_device*, *class*, *revision*
+	As in sysfs.
+
+*driver*, *vectors*, *total_vfs*, *files*
+	The PCI driver, its MSI-X vectors, and how many virtual functions there can be.
+	The driver ice brings the model of the E810's two drivers.
+
+*generation*, *width*, *trained_generation*, *trained_width*
+	What the card can do, and where its link has trained lower.
+
+*max_payload*, *max_read_request*
+	In bytes, by default 512 and 4096.
+
+*aer*
+	Where the counts start: *correctable*, *nonfatal* and *fatal*, each by name.
+
+*vpd*
+	Vital product data: *name*, and keywords such as PN; or false.
+
+*bridges*
+	Those above the function, from the root down: a root port, then the upstream and
+	the downstream port of each switch. Each is an address, or has these keys and
+	*acs*. One that states no *generation* or *width* keeps up with the card. A card with
+	no address can describe its root port, as one bridge with no address.
+
+```
+version: 1
+pci_domain: 0
+devices:
+  - {model: connectx-7, pci: {bridges: [{generation: 4}]}}
+  - {model: connectx-7, pci: {trained_width: 8, aer: {correctable: {BadTLP: 12}}}}
+```
+
 # A PORT
 
 *count*, *link_layer*
 	How many ports are like this one, and their kind.
 
-*rate*, *link*
-	The link rate, such as 4X EDR or 100Gb/s; and the link state: up, down,
-	disabled, init or armed.
+*rate*, *link*, *module*
+	The link rate, such as 4X EDR or 100Gb/s; the link state: up, down,
+	disabled, init or armed; and the transceiver: in, out or hot.
 
 *down_state*, *down_phys_state*, *down_rate*
 	What the driver shows while the link is down. With *down_rate: null*
@@ -169,8 +209,8 @@ devices:
 	The sizes of the GID and P_Key tables, and a list of the first P_Keys.
 
 *addresses*
-	IP addresses of a RoCE port. Each is plain, or has *ip*, *slot* and *netdev*. It
-	takes a GID slot for each of *roce_versions*, a list of 1 and 2.
+	IP addresses, with or without a prefix. Each is plain, or has *ip*, *slot* and
+	*netdev*. On RoCE it takes a GID slot for each of *roce_versions*, a list of 1 and 2.
 	*default_gid* false leaves out the GID made from the MAC.
 
 *netdev*, *mtu*, *max_mtu*, *statistics*
@@ -187,13 +227,13 @@ devices:
 	true names a virtual function's netdev as udev does: ens0v0 and ens0v1 under
 	ens0np0. Where that name is taken or too long, *netdev* applies.
 
-*counters*, *hw_counters*, *counter_directories*, *files*
+*counters*, *hw_counters*, *ethtool_counters*, *counter_directories*, *files*
 	See below.
 
 # COUNTERS
 
-*counter_directories* maps the names of further directories to what *counters* and
-*hw_counters* take: the name of a built-in set, such as pma-basic; a mapping that
+*counter_directories* maps the names of further directories to what *counters*,
+*hw_counters* and *ethtool_counters* take: the name of a built-in set, such as pma-basic; a mapping that
 edits the model's set; or a list of those. In a mapping, each counter has a start
 value, false, or these keys:
 
@@ -201,11 +241,13 @@ value, false, or these keys:
 	The initial value, the width in bits, and whether the counter saturates at
 	its maximum instead of wrapping.
 
-*counts*, *unit*
-	The quantities that it sums, and the divisor of the sum. The quantities are
+*counts*, *times*, *unit*
+	The quantities that it sums, and the factor and the divisor of the sum. The quantities are
 	tx_ or rx_ with bytes, packets, writes, reads, sends, atomics, write_bytes,
-	read_bytes, send_bytes or atomic_bytes; seconds, link_downs, link_ups,
-	diagnostic_events and ack_timeouts; and the names in ib_stats.
+	read_bytes, send_bytes, atomic_bytes or prio0_pauses to prio7_pauses; seconds,
+	link_downs, link_ups, module_unplugs, module_overheats, diagnostic_events and
+	ack_timeouts; and the names in ib_stats. Braces expand, and %d stands for the first
+	digit of the counter's name.
 
 # FILES
 

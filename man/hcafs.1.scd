@@ -19,16 +19,16 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 
 # COMMANDS
 
-*run* [_HOST_] [*--view* _VIEW_] [*--no-supervisor*] *--* _COMMAND_...
+*run* [_HOST_] [_SURFACES_] *--* _COMMAND_...
 	Runs _COMMAND_ with the tree at the true /sys and /dev paths, in a mount
 	namespace of its own. All other entries stay, but the machine's real RDMA
 	devices are hidden. It needs no root. Input, the terminal, signals and the
 	exit status pass through, and the tree lasts as long as _COMMAND_. A seccomp
-	supervisor answers verbs queries and RDMA netlink, unless told not to.
+	supervisor answers verbs queries, netlink and the rest of *hcafs-host*(7).
 	Where there can be none, *run* warns. It stops when _COMMAND_ stops as a
 	shell's job, and goes on when either is continued.
 
-*exec* [*-m* _DIR_] [*--view* _VIEW_] [*--no-supervisor*] *--* _COMMAND_...
+*exec* [*-m* _DIR_] [_SURFACES_] *--* _COMMAND_...
 	As *run*, supervisor included, but on a host that is mounted already. Any
 	number can run at once, as any user who can read the mount. It also works
 	inside an attached container, where it needs no capability. _COMMAND_ takes
@@ -79,7 +79,7 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	It gives up on a file after *--timeout*, by default 5s. See capturing.md.
 
 *export* [_HOST_] _DIR_
-	Writes sys and dev, less rsc_dump, as plain files, into a new or empty folder.
+	Writes sys and dev, less rsc_dump and kmsg, as plain files, into a new or empty folder.
 	Files whose read would fail are left out.
 
 *check* [*--topology* _FILE_|*--preset* _NAME_] _FILE_
@@ -98,10 +98,23 @@ and CDI set. *--help* and *--version* do the usual.
 Messages, tables, JSON and captures show control characters and bidirectional
 controls as escapes, as does all text written to a terminal.
 
-_VIEW_ is host, the default, or container: what Linux shows in another network
-namespace, as to a pod without hostNetwork. There a device has no counters,
-hw_counters or directories of its driver, and our netdevs are neither in sysfs nor
-in *rdma link*. After *rdma system set netns exclusive* it has no device at all.
+# SURFACES
+
+*--view* _VIEW_
+	host, the default, or container: what Linux shows in another network
+	namespace, as to a pod without hostNetwork. There a device has no counters,
+	hw_counters or directories of its driver, and our netdevs show nowhere. After
+	*rdma system set netns exclusive* it has no device at all.
+
+*--without* interfaces,log
+	Leaves one or both the machine's own. Our netdevs are then in sysfs only.
+
+*--syslog* _PATH_
+	Shows the mount's syslog file at _PATH_. If there is no such file, an empty one
+	stays behind, or the command gets a read-only copy of that folder.
+
+*--no-supervisor*
+	Traps no system call, so only files are simulated.
 
 # HOST
 
@@ -117,13 +130,16 @@ in *rdma link*. After *rdma system set netns exclusive* it has no device at all.
 
 *--clock* real|manual
 	With manual, time moves only on *clock advance*. The same topology, seed and
-	scenario then give the same bytes on every run and machine.
+	scenario then give the same bytes on every run and machine, but for numbers
+	that must keep clear of the machine's own: interface indexes, hwmon chips, and
+	buses in *pci_domain*.
 
 *--trace* _FILE_
 	Records each access as a line of JSON, before its caller gets the answer. The
 	keys are time, pid, op, path, device, errno and bytes. op is open, read, write,
-	readdir, ioctl, lookup (only those that fail), verbs, netlink, mad or control. The
-	last four also have text: the name of the request, or the command. A
+	readdir, ioctl, lookup (only those that fail), verbs, netlink, mad, ethtool, syslog or
+	control. The last six, and an ioctl on an interface, also have text: the name
+	of the request, or the command. A
 	scheduled command has pid 0. A stat or a readlink that succeeds leaves no
 	line, since the kernel answers it from its cache.
 	If the disk fills, the file ends with a whole line, and hcafs fails
@@ -140,9 +156,12 @@ in *rdma link*. After *rdma system set netns exclusive* it has no device at all.
 
 # THE MOUNT
 
-sys/class, sys/devices, sys/bus, sys/dev
-	The classes infiniband, infiniband_verbs, infiniband_mad and net, linked
-	into the PCI tree, and the PCI and auxiliary buses.
+sys/class, sys/devices, sys/bus, sys/dev, sys/module
+	The classes infiniband, infiniband_verbs, infiniband_mad, net, hwmon and pci_bus,
+	linked into the PCI tree; the PCI and auxiliary buses; and the drivers' modules.
+
+dev/kmsg, syslog, proc/net, proc/modules, debug/ethtool
+	See *hcafs-host*(7).
 
 dev/infiniband
 	uverbsN, umadN, issmN and rdma_cm, as regular files. by-ibdev and by-path hold
@@ -192,5 +211,5 @@ $ hcafs run --scenario no-subnet-manager -- cat /sys/class/infiniband/mlx5_0/por
 
 # SEE ALSO
 
-*hcafs-runtime*(1), *hcafs-topology*(5), *hcafs-control*(5), *hcafs-rsc_dump*(4),
+*hcafs-host*(7), *hcafs-runtime*(1), *hcafs-topology*(5), *hcafs-control*(5), *hcafs-rsc_dump*(4),
 and the pages in /usr/share/doc/hcafs/docs.

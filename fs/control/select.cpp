@@ -79,6 +79,7 @@ Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::s
   if (hw::NetdevPtr netdev = inventory.netdev(pattern)) return std::vector{std::move(netdev)};
   std::vector<std::string> names;
   for (const hw::NetdevPtr& netdev : inventory.netdevs()) names.push_back(netdev->name());
+  std::sort(names.begin(), names.end());
   std::vector<hw::NetdevPtr> selected;
   for (const std::string& name : matching(pattern, names))
     selected.push_back(inventory.netdev(name));

@@ -22,7 +22,7 @@ std::vector<std::string> machine_names(const char* directory) {
 
 }  // namespace
 
-hw::Machine survey_machine() {
+hw::Machine survey_interfaces() {
   // Indexes only grow, and fast where containers come and go. So ours keep far ahead.
   constexpr std::uint32_t kLead = 1'000'000;
   hw::Machine machine;
@@ -35,6 +35,11 @@ hw::Machine survey_machine() {
     if_freenameindex(interfaces);
   }
   if (highest > machine.first_ifindex / 2) machine.first_ifindex += (highest / kLead + 1) * kLead;
+  return machine;
+}
+
+hw::Machine survey_machine() {
+  hw::Machine machine = survey_interfaces();
   for (const std::string& name : machine_names("/sys/class/hwmon")) {
     if (const auto number = parse_index(name, "hwmon"))
       machine.first_hwmon = std::max(machine.first_hwmon, *number + 1);

@@ -134,7 +134,7 @@ Status store_trigger(hw::Host& host, std::string_view text, const std::function<
 
 TextResult show_resources(const Pci& pci) {
   std::string rows;
-  for (const auto& [start, end, flags] : pci_resources(*pci.function))
+  for (const auto& [start, end, flags] : pci_resources(pci.host->inventory(), *pci.function))
     rows += fmt::format("0x{:016x} 0x{:016x} 0x{:016x}\n", start, end, flags);
   return rows;
 }

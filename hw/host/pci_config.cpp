@@ -240,12 +240,19 @@ std::string vital_product_data(const PciFunction& function) {
   return data + '\x78';
 }
 
-std::vector<PciResource> pci_resources(const PciFunction& function) {
+std::vector<PciResource> pci_resources(const Inventory& inventory, const PciFunction& function) {
   // IORESOURCE_MEM, _PREFETCH, _MEM_64 and _SIZEALIGN.
   constexpr std::uint64_t kResourceFlags = 0x142200 | kBarFlags;
   std::vector<PciResource> resources(function.driver ? 13 : 17);
   if (function.driver)
     resources.front() = {bar_of(function), bar_of(function) + kBarSize - 1, kResourceFlags};
+  // PCI_BRIDGE_PREF_MEM_WINDOW.
+  constexpr std::size_t kPrefetchableWindow = 15;
+  Ranges behind;
+  if (!function.driver) behind.add_all_behind(inventory, function);
+  if (behind.last_byte != 0)
+    resources[kPrefetchableWindow] = {behind.first_byte, behind.last_byte,
+                                      0x102200 | PCI_PREF_RANGE_TYPE_64};
   return resources;
 }
 

@@ -19,6 +19,6 @@ struct PciResource {
 };
 
 // Those of its struct pci_dev, the unused ones included.
-std::vector<PciResource> pci_resources(const PciFunction& function);
+std::vector<PciResource> pci_resources(const Inventory& inventory, const PciFunction& function);
 
 }  // namespace hcafs::hw

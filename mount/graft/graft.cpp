@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fs/root/machine.h"
 #include "fs/root/name_clash.h"
 #include "fs/root/views.h"
 #include "hw/base/ids.h"
@@ -186,14 +187,20 @@ Status cover_sysfs_directory(const std::string& directory, const fs::ViewOptions
   return {};
 }
 
-void warn_of_name_clashes(const Descriptor& tree) {
+void warn_of_name_clashes(const Descriptor& tree, const GraftOptions& options) {
+  // Netlink knows this process's network namespace, and a container's sysfs that container's.
+  auto names = options.is_container ? decltype(hw::Machine::interfaces)()
+                                    : fs::survey_interfaces().interfaces;
   for (const fs::ForeignEntry& real :
-       entries_of("sys/class/net").value_or(std::vector<fs::ForeignEntry>())) {
+       entries_of("sys/class/net").value_or(std::vector<fs::ForeignEntry>()))
+    names.insert(name_in(real));
+  for (const std::string& name : names) {
+    const std::string path = "sys/class/net/" + name;
     struct stat status {};
     // Those of an outer hcafs run are not real.
-    if (fstatat(tree.get(), real.path.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
-        lstat(fmt::format("{}/{}", kGraftedMount, real.path).c_str(), &status) != 0)
-      fs::warn_of_name_clash(name_in(real));
+    if (fstatat(tree.get(), path.c_str(), &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+        lstat(fmt::format("{}/{}", kGraftedMount, path).c_str(), &status) != 0)
+      fs::warn_of_name_clash(name);
   }
 }
 
@@ -218,7 +225,7 @@ Status graft_or_throw(const Descriptor& tree, const GraftOptions& options) {
     if (!make_slave(top) && !make_slave("/"))
       return system_failure(fmt::format("cannot make {} private", top));
   }
-  if (options.view.network == fs::NetworkView::kHost) warn_of_name_clashes(tree);
+  if (options.view.network == fs::NetworkView::kHost) warn_of_name_clashes(tree, options);
   TRY(rebuild_dev(tree, options, TRY(hide_real_devices())));
   const std::string view = TRY(make_view(options.view, {}));
   for (const std::string_view directory : kCoveredDirectories)

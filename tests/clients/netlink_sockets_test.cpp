@@ -72,7 +72,7 @@ TEST_F(NetlinkSocketTest, ClientsThatNeverReadOrThatCloseCostLittleAndStopNobody
       run_script("held() { ls /proc/$PPID/fd | wc -l; }; before=$(held)\n" HCAFS_NETLINK_CLIENT
                  " unread; echo $(($(held) - before))",
                  "--preset many-devices"),
-      "ENOBUFS ENOBUFS 144 closed\n0\n");
+      "ENOBUFS 144 ENOBUFS 144 closed\n0\n");
 }
 
 TEST_F(NetlinkSocketTest, OtherFilesAtTrappedNumbersWork) {

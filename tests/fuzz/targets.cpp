@@ -4,10 +4,15 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <set>
 
 #include "fs/abi/rdma_netlink.h"
+#include "fs/log/syslog_call.h"
+#include "fs/net/interface_ioctls.h"
+#include "fs/net/route_netlink.h"
 #include "fs/root/simulation.h"
 #include "fs/vfs/reader.h"
+#include "hw/base/bytes.h"
 #include "hw/dump/cursor.h"
 #include "hw/dump/dump_text.h"
 #include "tests/support/netlink.h"
@@ -160,10 +165,55 @@ void fuzz_verbs(std::string_view bytes) {
 
 void fuzz_netlink(std::string_view bytes) { ask_netlink(fresh_host()->host(), {1, true}, bytes); }
 
-constexpr FuzzTarget kFuzzTargets[] = {
-    {"control", fuzz_control},   {"scenario", fuzz_scenario}, {"topology", fuzz_topology},
-    {"dump_key", fuzz_dump_key}, {"dump", fuzz_dump},         {"ttar", fuzz_ttar},
-    {"mad", fuzz_mad},           {"verbs", fuzz_verbs},       {"netlink", fuzz_netlink}};
+void fuzz_route(std::string_view bytes) {
+  const auto simulation = fresh_host();
+  Call call;
+  static_cast<void>(fs::answer_route(call, simulation->host(), {1, true}, bytes));
+  std::set<std::uint32_t> hidden;
+  fs::split_kernel_dump(simulation->host(), bytes, hidden);
+  fs::refuse_ethtool_family(bytes, 1);
+  look_at(*simulation);
+}
+
+// The first two bytes are the request. The struct ifreq follows, and ethtool's command at 48.
+void fuzz_interface_ioctl(std::string_view bytes) {
+  const auto simulation = fresh_host();
+  VerbsMemory memory;
+  memory.bytes = bytes;
+  memory.bytes.resize(16384);
+  static_cast<void>(fs::answer_interface_ioctl(simulation->host(), memory,
+                                               from_bytes<std::uint16_t>(bytes), 8,
+                                               [] { return TextResult(""); }));
+}
+
+// Each line is written to /dev/kmsg and to a uevent file, and its first bytes are a syslog(2).
+void fuzz_kernel_log(std::string_view bytes) {
+  static const auto simulation = fresh_host();
+  VerbsMemory memory;
+  memory.bytes.resize(1024);
+  fs::Vfs& vfs = simulation->vfs();
+  const auto kmsg = vfs.open(memory.call, *fs::resolve(vfs.root(), "dev/kmsg"), O_RDWR).take();
+  for (const std::string& line : split(bytes, '\n')) {
+    static_cast<void>(vfs.write(memory.call, *kmsg, line));
+    static_cast<void>(vfs.read(memory.call, *kmsg, 1, line.size()));
+    static_cast<void>(vfs.store(**fs::resolve(vfs.root(), "sys/class/net/ib0/uevent"), line));
+    static_cast<void>(fs::answer_syslog(simulation->kernel_log(), vfs.gate(), memory,
+                                        line.front() % 12, 1, 4 * line.back()));
+  }
+}
+
+constexpr FuzzTarget kFuzzTargets[] = {{"control", fuzz_control},
+                                       {"scenario", fuzz_scenario},
+                                       {"topology", fuzz_topology},
+                                       {"dump_key", fuzz_dump_key},
+                                       {"dump", fuzz_dump},
+                                       {"ttar", fuzz_ttar},
+                                       {"mad", fuzz_mad},
+                                       {"verbs", fuzz_verbs},
+                                       {"netlink", fuzz_netlink},
+                                       {"route", fuzz_route},
+                                       {"interface_ioctl", fuzz_interface_ioctl},
+                                       {"kernel_log", fuzz_kernel_log}};
 
 }  // namespace
 

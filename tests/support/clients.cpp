@@ -4,7 +4,6 @@
 #include <sys/socket.h>
 
 namespace hcafs::test {
-namespace {
 
 int free_port() {
   const Descriptor probe(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -14,8 +13,6 @@ int free_port() {
   getsockname(probe.get(), reinterpret_cast<sockaddr*>(&address), &size);
   return ntohs(address.sin_port);
 }
-
-}  // namespace
 
 std::string scrape(const std::string& prefix, const std::string& flags) {
   const std::string address = fmt::format("127.0.0.1:{}", free_port());

@@ -6,6 +6,9 @@
 
 namespace hcafs::test {
 
+// A TCP port of the loopback interface that nobody listens on.
+int free_port();
+
 // Starts node_exporter on the loopback interface, after `prefix` and with `flags`, and gives the
 // RDMA series of one scrape, and whether the collector succeeded.
 std::string scrape(const std::string& prefix, const std::string& flags);

@@ -104,7 +104,7 @@ void waits() {
   asker.join();
 }
 
-// Sockets whose buffers a dump of many devices overflows.
+// A socket that a few unread replies fill.
 int open_small() {
   const int socket = open_rdma();
   const int least = 1;
@@ -113,13 +113,18 @@ int open_small() {
 }
 
 void unread() {
+  const int full = open_small();
+  int asked = 0;
+  while (ask(full) >= 0) ++asked;
+  fmt::print("{} {} ", outcome(-1), asked > 0 ? count_devices(full) : "none");
+  // Far more than the supervisor keeps.
   std::vector<int> sockets;
-  for (int made = 0; made < 80; ++made) {
-    sockets.push_back(open_small());
-    if (ask(sockets.back()) < 0) fmt::print("refused {}\n", made);
+  for (int made = 0; made < 24; ++made) {
+    sockets.push_back(open_rdma());
+    for (int again = 0; again < 200; ++again) ask(sockets.back());
   }
-  fmt::print("{} ", outcome(ask(sockets.back())));
   fmt::print("{} {} ", count_devices(sockets.front()), count_devices(sockets.back()));
+
   // Closing frees the port at once, and the next socket there gets none of the old replies.
   const sockaddr_nl port{.nl_family = AF_NETLINK,
                          .nl_pid = 0x40000000U + static_cast<unsigned>(getpid())};

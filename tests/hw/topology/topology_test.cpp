@@ -29,7 +29,12 @@ TEST_F(TopologyTest, BadInputNamesTheFileTheLineAndTheCause) {
            {"files: {../x: y}", "cannot be a file's name"},
            {"node_guid: 12", "not a GUID"},
            {"model: e810", "duplicate key"},
-           {"ports: [{addresses: [192.0.2.1]}]", "only an Ethernet port"},
+           {"ports: [{addresses: [{ip: 192.0.2.1, slot: 2}]}]", "only a RoCE port"},
+           {"pci: {aer: {fatal: {BadTLP: 1}}}", "BadTLP cannot be fatal"},
+           {"pci: {max_payload: 500}", "not a power of two"},
+           {"pci: {vpd: {part: a}}", "neither name nor a keyword"},
+           {"pci: {address: '3b:00.0', bridges: [{acs: true}]}", "each bridge needs one"},
+           {"temperature: 1.5", "whole number of degrees"},
            {"ports: [{counters: {link_downed: 256}}]", "holds 255 at most"}}) {
     EXPECT_THAT(complaint_about("devices:\n  - model: connectx-7\n    " + keys),
                 AllOf(StartsWith("host.yaml:3: "), HasSubstr(cause)));

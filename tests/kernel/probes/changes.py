@@ -53,8 +53,7 @@ def change_link() -> None:
     for verb, address in (("add", "192.0.2.14"), ("add", "2001:db8::1"), ("del", "192.0.2.14"),
                           ("add", "192.0.2.15"), ("del", "2001:db8::1")):
         rest = "/64 dev eth9" + (" nodad" if verb == "add" else "") if ":" in address else "/32 dev eth9"
-        step(f"address {verb} {address}", f"ip addr {verb} {address}{rest}",
-             f"hcafs ctl address rxe0/1 {verb} {address}")
+        step(f"address {verb} {address}", f"ip addr {verb} {address}{rest}")
     for mtu in 9000, 4176, 4175, 2128, 2127, 1104, 1103, 592, 591, 68, 67, 65535, 65536, 1500:
         step(f"mtu {mtu}", f"/bin/echo {mtu} > {NETDEV}mtu")
 
@@ -152,10 +151,10 @@ def change_netdev() -> None:
     step("vlan with an address", "ip link add link eth9 name eth9.5 type vlan id 5;"
          "ip link set eth9.5 up; ip addr add 198.51.100.1/24 dev eth9.5", None)
     step("vlan removed", "ip link del eth9.5", None)
-    step("new MAC", "ip link set eth9 address 52:54:00:12:34:99", None)
-    step("old MAC", "ip link set eth9 address 52:54:00:12:34:56", None)
+    step("new MAC", "ip link set eth9 address 52:54:00:12:34:99")
+    step("old MAC", "ip link set eth9 address 52:54:00:12:34:56")
     for title, old, new in ("netdev renamed", "eth9", "eth8"), ("netdev renamed back", "eth8", "eth9"):
-        step(title, f"ip link set {old} down; ip link set {old} name {new}; ip link set {new} up", None)
+        step(title, f"ip link set {old} down; ip link set {old} name {new}; ip link set {new} up")
 
 
 def delete_while_open() -> None:

@@ -55,7 +55,7 @@ class Watcher:
         self.notices = socket.socket(socket.AF_NETLINK, kind, NETLINK_RDMA)
         groups = 1 << (RDMA_NL_GROUP_NOTIFY - 1)
         print("bind RDMA notify group:", attempt(lambda: self.notices.bind((0, groups))))
-        self.log = os.open("/dev/null" if SIMULATED else "/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
+        self.log = os.open("/dev/kmsg", os.O_RDONLY | os.O_NONBLOCK)
         os.lseek(self.log, 0, os.SEEK_END)
         self.verbs_events, sink = os.pipe()
         self.verbs = subprocess.Popen(["stdbuf", "-oL", "ibv_asyncwatch"], stdout=sink, stderr=sink)
@@ -74,7 +74,8 @@ class Watcher:
         for data in drain(self.uevents.fileno()):
             head, *words = data.decode().split("\0")
             # Under hcafs, the machine's own uevents arrive too.
-            if "SUBSYSTEM=queues" not in words and (not SIMULATED or "infiniband" in head):
+            is_ours = re.search(r"infiniband|/virtual/net/(eth[89]|veth-rxe\d)$", head)
+            if "SUBSYSTEM=queues" not in words and (not SIMULATED or is_ours):
                 print("  ! uevent", *[w for w in words if w and not w.startswith("SEQNUM")])
         for data in drain(self.notices.fileno()):
             print("  ! rdma-notify type", hex(struct.unpack_from("IH", data)[1]), *attributes(data))

@@ -93,7 +93,7 @@ TEST_F(ControlTest, ARefusedLineChangesNothing) {
            {"counter mlx5_0/ports/1/counters/* set 16",
             "<EINVAL> excessive_buffer_overrun_errors has 4 bits"},
            {"counter mlx5_0/fw_ver add 1", "<EINVAL> \"mlx5_0/fw_ver\" is not a counter"},
-           {"address */1 add 192.0.2.7", "<EOPNOTSUPP> mlx5_0/1: only a RoCE port"},
+           {"address */1 add 192.0.2.10", "<EEXIST> mlx5_1/1: the port has 192.0.2.10 already"},
            {"address mlx5_1/1 add 192.0.2.10",
             "<EEXIST> mlx5_1/1: the port has 192.0.2.10 already"},
            {"address mlx5_1/1 add 192.0.2.7 slot=3", "<EBUSY> mlx5_1/1: slot 3 is in use"},

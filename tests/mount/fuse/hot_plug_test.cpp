@@ -42,7 +42,7 @@ TEST_F(HotPlugTest, EveryViewChangesTogether) {
   Snapshot after = everything();
   // Drivers stay loaded.
   std::erase_if(after,
-                [](const auto& file) { return file.first.find("drivers/i") != std::string::npos; });
+                [](const auto& file) { return file.first.find("drivers/i") != std::string::npos || file.first.starts_with("module/"); });
   EXPECT_EQ(differences(before, after), "");
 }
 

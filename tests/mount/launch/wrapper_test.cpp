@@ -101,7 +101,7 @@ TEST_F(WrapperTest, RunWarnsOfALostSupervisorAndDoctorAgrees) {
        {std::pair("hcafs run -- ", "another seccomp supervisor"),
         {"unshare -pf ", "/proc is that of another PID namespace"}}) {
     EXPECT_THAT(shell(fmt::format("{}hcafs run -- true", wrapper)).err,
-                AllOf(HasSubstr("warning: verbs and RDMA netlink will not be answered"),
+                AllOf(HasSubstr("warning: verbs, netlink and ethtool will not be answered"),
                       HasSubstr(reason)));
     EXPECT_THAT(output_of(fmt::format("{}hcafs doctor", wrapper)), HasSubstr(reason));
   }

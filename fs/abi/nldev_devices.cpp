@@ -8,6 +8,14 @@
 namespace hcafs::fs::nldev {
 namespace {
 
+// mlx5 names a leg of a bond here, and not its master.
+hw::NetdevPtr associated_netdev(const hw::DevicePort& port) {
+  const hw::PciFunction& function = *port.device->function();
+  if (function.role() != hw::Role::kBond) return function.netdev(port.number);
+  const hw::PciFunctionPtr active = function.active_leg();
+  return (active ? *active : function.carrier()).netdev(1);
+}
+
 // RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE and _MONITOR_MODE, which older kernel headers lack.
 constexpr unsigned kPrivilegedQkeyAttribute = RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC + 1;
 constexpr unsigned kMonitorModeAttribute = 103;
@@ -21,13 +29,14 @@ NetlinkAttributes describe_device(hw::Device& device) {
   NetlinkAttributes attributes;
   attributes.number<U32>(RDMA_NLDEV_ATTR_PORT_INDEX, device.netlink_port_count())
       .number<U64>(RDMA_NLDEV_ATTR_CAP_FLAGS, driver_abi(spec).capabilities(spec))
-      .number<U64>(RDMA_NLDEV_ATTR_NODE_GUID, identity.node_guid.value)
+      .number<U64>(RDMA_NLDEV_ATTR_NODE_GUID, device.function()->node_guid().value)
       .number<U64>(RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, identity.sys_image_guid.value)
       .number<U8>(RDMA_NLDEV_ATTR_DEV_NODE_TYPE, static_cast<U8>(spec.node_type))
       .number<U8>(
           RDMA_NLDEV_ATTR_DEV_DIM,
           device.adaptive_moderation().value_or(driver_abi(spec).adaptive_moderation) ? 1 : 0);
-  if (!spec.fw_ver.empty()) attributes.text(RDMA_NLDEV_ATTR_FW_VERSION, spec.fw_ver.substr(0, 31));
+  if (const std::string version = device.function()->fw_ver(); !version.empty())
+    attributes.text(RDMA_NLDEV_ATTR_FW_VERSION, version.substr(0, 31));
   std::string_view protocol = driver_abi(spec).protocol;
   if (protocol.empty()) protocol = word_for(kProtocols, spec.transport(spec.first_port()));
   if (!protocol.empty()) attributes.text(RDMA_NLDEV_ATTR_DEV_PROTOCOL, protocol);
@@ -43,8 +52,7 @@ NetlinkAttributes describe_port(const NetlinkQuery& query, const hw::DevicePort&
         .number<U32>(RDMA_NLDEV_ATTR_LID, status.lid)
         .number<U32>(RDMA_NLDEV_ATTR_SM_LID, status.sm_lid)
         .number<U8>(RDMA_NLDEV_ATTR_LMC, port.spec().lid_mask_count);
-  } else if (const hw::NetdevPtr netdev = port.device->function()->netdev(port.number);
-             netdev && !query.in_container) {
+  } else if (const hw::NetdevPtr netdev = associated_netdev(port); netdev && !query.in_container) {
     attributes.number<U32>(RDMA_NLDEV_ATTR_NDEV_INDEX, netdev->ifindex())
         .text(RDMA_NLDEV_ATTR_NDEV_NAME, netdev->name());
   }

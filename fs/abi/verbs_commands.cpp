@@ -51,8 +51,8 @@ Result<VerbsReply> query_device(const VerbsCommand& command) {
   const DriverAbi& abi = driver_abi(spec);
   ib_uverbs_ex_query_device_resp all{};
   ib_uverbs_query_device_resp& base = all.base;
-  base.fw_ver = abi.packed_fw_ver(spec.fw_ver);
-  base.node_guid = htobe64(identity.node_guid.value);
+  base.fw_ver = abi.packed_fw_ver(command.device->function()->fw_ver());
+  base.node_guid = htobe64(command.device->function()->node_guid().value);
   base.sys_image_guid = htobe64(identity.sys_image_guid.value);
   // Drivers that were written for Ethernet report the PCI vendor.
   base.vendor_id = abi.vendor_id.value_or(

@@ -75,9 +75,10 @@ Result<const Command*> find_command(std::span<const std::string> words) {
 const std::vector<Command>& all_commands() {
   static const std::vector<Command> all = [] {
     std::vector<Command> rows;
-    for (const auto group : {port_commands(), subnet_commands(), netdev_commands(), file_commands(),
-                             fault_commands(), clock_commands(), queue_commands(),
-                             device_commands(), health_commands(), ice_commands()}) {
+    for (const auto group :
+         {port_commands(), subnet_commands(), netdev_commands(), file_commands(), fault_commands(),
+          clock_commands(), queue_commands(), device_commands(), virtual_commands(),
+          health_commands(), ice_commands()}) {
       rows.insert(rows.end(), group.begin(), group.end());
     }
     rows.push_back(kHelp);

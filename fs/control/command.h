@@ -64,6 +64,7 @@ std::span<const Command> fault_commands();
 std::span<const Command> clock_commands();
 std::span<const Command> device_commands();
 std::span<const Command> health_commands();
+std::span<const Command> virtual_commands();
 std::span<const Command> ice_commands();
 std::span<const Command> queue_commands();
 

@@ -48,7 +48,7 @@ Result<Action> parse_plug(Arguments& arguments) {
 }
 
 bool is_virtual_function(const hw::PciFunctionPtr& function) {
-  return function->physical() != nullptr;
+  return function->physical() || function->role() == hw::Role::kSubfunction;
 }
 
 Result<Action> parse_unplug(Arguments& arguments) {
@@ -56,9 +56,14 @@ Result<Action> parse_unplug(Arguments& arguments) {
   return [pattern](Context& context) -> TextResult {
     auto functions = select_functions(context, pattern);
     if (!functions) functions = TRY(select_hardware(context, pattern));
+    for (const hw::PciFunctionPtr& each : std::vector(*functions)) {
+      for (const hw::PciFunctionPtr& leg : each->legs()) functions->push_back(leg);
+    }
+    functions = with_own_hardware(*functions);
     std::erase_if(*functions, is_virtual_function);
     if (functions->empty())
-      return invalid("a virtual function goes with its parent, or with vfs DEVICE 0");
+      return invalid(
+          "a virtual function goes with its parent, or with vfs DEVICE 0; a subfunction with sf");
     for (const hw::PciFunctionPtr& function : *functions) context.host.unplug(function);
     return "";
   };
@@ -86,11 +91,13 @@ Result<std::vector<hw::PciFunctionPtr>> select_preferring(Context& context,
   return suited.empty() ? matches : suited;
 }
 
-bool has_driver(const hw::PciFunction& function) { return function.is_bound(); }
-bool lacks_driver(const hw::PciFunction& function) { return !function.is_bound(); }
+bool has_driver(const hw::PciFunction& function) {
+  return function.is_bound() || !function.bound_driver().empty();
+}
+bool lacks_driver(const hw::PciFunction& function) { return !has_driver(function); }
 
 bool is_resettable(const hw::PciFunction& function) {
-  return function.device() || function.has_crashed();
+  return function.device() || function.master() || function.has_crashed();
 }
 
 Result<Action> parse_reset(Arguments& arguments) {
@@ -115,7 +122,7 @@ Result<Action> parse_vfs(Arguments& arguments) {
   const auto count =
       static_cast<std::uint32_t>(TRY(parse_number(TRY(arguments.next("the count")), 0, 0xffff)));
   return [pattern, count](Context& context) -> TextResult {
-    auto functions = TRY(select_functions(context, pattern));
+    auto functions = with_own_hardware(TRY(select_functions(context, pattern)));
     std::erase_if(functions, is_virtual_function);
     if (functions.empty()) return invalid("a virtual function has none of its own");
     for (const hw::PciFunctionPtr& function : functions)

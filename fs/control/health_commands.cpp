@@ -39,7 +39,7 @@ Result<Action> parse_module(Arguments& arguments) {
       TRY(parse_word(hw::kModuleStates, "module state", TRY(arguments.next("out, in or hot"))));
   return [=](Context& context) -> TextResult {
     for (const hw::PortControl& port : TRY(suitable(
-             TRY(select_ports(context, pattern)),
+             TRY(select_cables(context, pattern)),
              [](const hw::PortControl& each) { return each.has_cage(); }, "cage for a module"))) {
       port.set_module(state);
       if (state == hw::ModuleState::kIn && !port.obstacle().empty())
@@ -71,7 +71,7 @@ Result<Action> parse_pause_frames(Arguments& arguments) {
       return port.has_cage() && port.spec().link_layer == hw::LinkLayer::kEthernet;
     };
     for (const hw::PortControl& port :
-         TRY(suitable(TRY(select_ports(context, pattern)), has_pauses,
+         TRY(suitable(TRY(select_cables(context, pattern)), has_pauses,
                       "pause frames: only a physical Ethernet port does"))) {
       if (rx) port.set_pauses(hw::meter("rx_prio0_pauses") + priority, *rx);
       if (tx) port.set_pauses(hw::meter("tx_prio0_pauses") + priority, *tx);
@@ -160,6 +160,23 @@ Result<Action> parse_crash(Arguments& arguments) {
   };
 }
 
+Result<Action> parse_firmware(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("DEVICE"));
+  const std::string version = TRY(arguments.next("VERSION"));
+  // IB_FW_VERSION_NAME_MAX
+  if (version.empty() || version.size() > 31 || version.find('\n') != std::string::npos)
+    return invalid("a version is one line of 1 to 31 bytes");
+  return [=](Context& context) -> TextResult {
+    const auto is_card = [](const hw::PciFunctionPtr& each) {
+      return each->carrier().pci().has_value();
+    };
+    for (const hw::PciFunctionPtr& function :
+         TRY(suitable(TRY(select_hardware(context, pattern)), is_card, "firmware")))
+      context.host.set_firmware(*function, version);
+    return "";
+  };
+}
+
 Result<Action> parse_log(Arguments& arguments) {
   static constexpr Word<int> kLevels[] = {
       {"emerg", LOG_EMERG},   {"alert", LOG_ALERT},  {"crit", LOG_CRIT},
@@ -187,6 +204,8 @@ constexpr Command kHealthCommands[] = {
      "Reports a PCI Express error, such as BadTLP.", parse_aer},
     {"temperature", "DEVICE CELSIUS", "Sets what the card's sensor reads.", parse_temperature, true,
      true},
+    {"firmware", "DEVICE VERSION", "Sets the version of the firmware that the whole card runs.",
+     parse_firmware, true, true},
     {"crash", "DEVICE", "Kills the card's firmware, until a reset.", parse_crash},
     {"log", "TEXT [level=emerg|alert|crit|err|warn|notice|info|debug]",
      "Adds a line to the kernel log.", parse_log, true, true},

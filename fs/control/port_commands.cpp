@@ -10,7 +10,7 @@ Result<Action> parse_link(Arguments& arguments) {
   Duration takes{};
   TRY(arguments.option("takes", takes, hw::parse_duration));
   return [=](Context& context) -> TextResult {
-    const auto ports = TRY(select_ports(context, pattern));
+    const auto ports = TRY(select_cables(context, pattern));
     for (const hw::PortControl& port : ports) TRY(port.check_link(link));
     for (const hw::PortControl& port : ports) port.set_link(link, takes);
     for (const hw::PortControl& port : ports) {
@@ -24,12 +24,32 @@ Result<Action> parse_link(Arguments& arguments) {
   };
 }
 
+// With every leg up, if it is a bond.
+std::uint64_t line_rate(const hw::PortControl& port) {
+  if (port.function()->role() != hw::Role::kBond) return port.rate().bits_per_second();
+  const bool uses_one = port.function()->spec().bond.value().mode == hw::BondMode::kActiveBackup;
+  std::uint64_t sum = 0;
+  for (const hw::PciFunctionPtr& leg : port.function()->legs()) {
+    const std::uint64_t own = hw::PortControl(leg, 1).rate().bits_per_second();
+    sum = uses_one ? std::max(sum, own) : sum + own;
+  }
+  return sum;
+}
+
+// Where traffic counts: a leg's on its bond, and a child's on its parent.
+hw::PortControl counting_port(const hw::PortControl& port) {
+  const hw::Hosting& hosting = port.function()->hosting();
+  if (hosting.role == hw::Role::kChild) return {hosting.parent, hosting.port};
+  const hw::PciFunctionPtr bond = port.function()->master();
+  return bond ? hw::PortControl(bond, 1) : port;
+}
+
 void note_if_capped(Context& context, const hw::PortControl& port) {
   const std::uint64_t wanted =
       port.function()->with_port(port.number(), [](const hw::Port& state, Time) {
         return std::max(state.tx.traffic().bits_per_second, state.rx.traffic().bits_per_second);
       });
-  const std::uint64_t most = port.rate().bits_per_second();
+  const std::uint64_t most = line_rate(port);
   if (wanted > most)
     context.note("traffic on {} is capped at the link's {}", port.label(),
                  hw::format_bit_rate(most));
@@ -39,7 +59,7 @@ Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
   return [=](Context& context) -> TextResult {
-    for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
+    for (const hw::PortControl& port : TRY(select_cables(context, pattern))) {
       const hw::Rate wanted = change.applied_to(port.rate());
       if (const hw::Rate taken = port.set_rate(wanted); taken != wanted)
         context.note("{} is no faster than its physical function, at {}", port.label(),
@@ -93,13 +113,13 @@ Result<Action> parse_traffic(Arguments& arguments) {
   if (!tx && !rx) return invalid("tx= or rx= is missing");
   const hw::Traffic shape = TRY(parse_traffic_shape(arguments));
   return [=](Context& context) -> TextResult {
-    for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
+    for (const hw::PortControl& named : TRY(select_ports(context, pattern))) {
+      const hw::PortControl port = counting_port(named);
       const auto on_port = [&](const std::optional<Load>& load,
                                std::string_view direction) -> std::optional<hw::Traffic> {
         if (!load) return std::nullopt;
         hw::Traffic traffic = shape;
-        traffic.bits_per_second =
-            load->bits_per_second + port.rate().bits_per_second() / kMillion * load->share;
+        traffic.bits_per_second = load->bits_per_second + line_rate(port) / kMillion * load->share;
         traffic.seed = mix(mix(context.host.world().spec.seed, direction),
                            port.function()->port_identity(port.number()).mac.value);
         return traffic;

@@ -1,6 +1,7 @@
 #include "fs/control/select.h"
 
 #include <algorithm>
+#include <set>
 
 #include "fs/sysfs/device_tree.h"
 
@@ -31,6 +32,18 @@ Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
   return selected;
 }
 
+std::vector<hw::PciFunctionPtr> with_own_hardware(
+    const std::vector<hw::PciFunctionPtr>& functions) {
+  std::vector<hw::PciFunctionPtr> all;
+  std::set<const hw::PciFunction*> seen;
+  for (const hw::PciFunctionPtr& each : functions) {
+    const hw::PciFunctionPtr& own =
+        each->hosting().parent && !each->spec().sfnum ? each->hosting().parent : each;
+    if (seen.insert(own.get()).second) all.push_back(own);
+  }
+  return all;
+}
+
 Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
                                                         const std::string& pattern) {
   auto selected = select_functions(context, pattern);
@@ -43,7 +56,7 @@ Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
       all.push_back(function);
   }
   if (all.empty()) return selected;
-  return all;
+  return with_own_hardware(all);
 }
 
 Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern) {
@@ -55,6 +68,9 @@ Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& 
 }
 
 Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern) {
+  const hw::Inventory& inventory = context.host.inventory();
+  if (const hw::NetdevPtr netdev = inventory.netdev(pattern); netdev && !inventory.device(pattern))
+    return std::vector{hw::PortControl(netdev->function(), netdev->port())};
   const std::size_t slash = pattern.find('/');
   const std::string port_pattern = slash == std::string::npos ? "*" : pattern.substr(slash + 1);
   std::vector<hw::PortControl> ports;
@@ -72,6 +88,21 @@ Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::s
   }
   if (ports.empty()) return failure(ENOENT, "no port matches {}", quoted_excerpt(pattern));
   return ports;
+}
+
+Result<std::vector<hw::PortControl>> select_cables(Context& context, const std::string& pattern) {
+  std::vector<hw::PortControl> cables;
+  for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
+    const hw::Hosting& hosting = port.function()->hosting();
+    for (const hw::PciFunctionPtr& leg : port.function()->legs()) cables.emplace_back(leg, 1);
+    if (hosting.role == hw::Role::kChild) {
+      cables.emplace_back(hosting.parent, hosting.port);
+    } else if (hosting.role != hw::Role::kBond) {
+      cables.push_back(port);
+    }
+  }
+  if (cables.empty()) return failure(ENODEV, "{} has no legs now", quoted_excerpt(pattern));
+  return cables;
 }
 
 Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern) {

@@ -16,8 +16,12 @@ Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& 
 // The same, but a function that has no RDMA device now also goes by the name that it last had.
 Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
                                                         const std::string& pattern);
-// A DEVICE alone stands for all its ports.
+// A bond or a companion stands for the function that hosts it.
+std::vector<hw::PciFunctionPtr> with_own_hardware(const std::vector<hw::PciFunctionPtr>& functions);
+// A DEVICE alone stands for all its ports, and a netdev's name for its port.
 Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern);
+// The same for what happens to a cable: a bond stands for its legs, and a child for its parent.
+Result<std::vector<hw::PortControl>> select_cables(Context& context, const std::string& pattern);
 Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern);
 // A link in the last place is not followed.
 Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern);

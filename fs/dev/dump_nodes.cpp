@@ -34,8 +34,7 @@ class OpenDefaultKey : public OpenFile {
 
 class OpenDump : public OpenFile {
  public:
-  explicit OpenDump(const hw::DevicePtr& device)
-      : device_(device), fw_ver_(device->spec().fw_ver) {}
+  explicit OpenDump(const hw::DevicePtr& device) : device_(device) {}
   ~OpenDump() override { device_->dump_node().open_cursors -= is_owners_ ? 1 : 0; }
 
   // The owner has a device's cursors to itself. Other users draw on a quota of their own.
@@ -53,7 +52,8 @@ class OpenDump : public OpenFile {
   }
 
   Status start(const hw::DumpKey& key) {
-    dump_.emplace(Dump{key, TRY(hw::DumpCursor::create(device_->resources(), key, fw_ver_))});
+    dump_.emplace(Dump{key, TRY(hw::DumpCursor::create(device_->resources(), key,
+                                                       device_->function()->fw_ver()))});
     return {};
   }
 
@@ -101,7 +101,7 @@ class OpenDump : public OpenFile {
   };
 
   hw::DevicePtr device_;
-  std::string fw_ver_;
+
   std::optional<Dump> dump_;
   Quota::Share cursor_;
   bool is_owners_ = false;

@@ -23,14 +23,17 @@ struct LinkScheme {
 };
 
 std::string pci_address_of(const hw::Device& device) {
-  const auto& location = device.function()->pci();
+  const hw::PciFunction& function = *device.function();
+  const auto& location = (function.role() == hw::Role::kBond ? function.carrier() : function).pci();
   return location ? to_string(location->address) : "";
 }
 
 hw::DevicePtr device_at_address(hw::Host& host, std::string_view key) {
   const auto address = hw::parse_pci_address(key);
   const hw::PciFunctionPtr function = address ? host.inventory().function(*address) : nullptr;
-  return function ? function->device() : nullptr;
+  if (!function) return nullptr;
+  const hw::PciFunctionPtr bond = function->master();
+  return (bond && bond->hosting().parent == function ? bond : function)->device();
 }
 
 constexpr LinkScheme kLinkSchemes[] = {

@@ -15,6 +15,10 @@ namespace {
 
 // "mlx5_core 0000:5a:00.0", or with `is_driven` false "pci 0000:5a:00.0".
 std::string device_prefix(const hw::PciFunction& function, bool is_driven = true) {
+  if (function.role() == hw::Role::kSubfunction)
+    return fmt::format("{0}.sf {0}.sf.{1}", function.spec().pci.value().driver,
+                       function.hosting().number);
+  if (function.role() != hw::Role::kOwn) return device_prefix(function.carrier(), is_driven);
   if (!function.pci()) return function.spec().driver;
   return fmt::format("{} {}", is_driven ? function.spec().pci.value().driver : "pci",
                      to_string(function.pci().value().address));
@@ -65,16 +69,17 @@ struct Topic {
 constexpr Word<std::string (*)(const Topic&)> kPlaceholders[] = {
     {"dev", [](const Topic& topic) { return device_prefix(topic.function); }},
     {"net", [](const Topic& topic) { return netdev_prefix(topic.function, topic.netdev()); }},
-    {"address", [](const Topic& topic) { return to_string(topic.function.pci().value().address); }},
+    {"address",
+     [](const Topic& topic) { return to_string(topic.function.carrier().pci().value().address); }},
     {"device", [](const Topic& topic) { return topic.device(); }},
     {"netdev", [](const Topic& topic) { return topic.netdev(); }},
-    {"fw", [](const Topic& topic) { return topic.function.spec().fw_ver; }},
+    {"fw", [](const Topic& topic) { return topic.function.fw_ver(); }},
     {"bandwidth", [](const Topic& topic) { return bandwidth_line(topic.function); }},
     // Each function of a card has a cage of its own.
     {"index",
      [](const Topic& topic) {
-       return std::to_string((topic.function.pci().value().address.devfn & 7U) + topic.port -
-                             topic.function.spec().first_port());
+       return std::to_string((topic.function.carrier().pci().value().address.devfn & 7U) +
+                             topic.port - topic.function.spec().first_port());
      }},
     {"gbps",
      [](const Topic& topic) {
@@ -117,6 +122,12 @@ struct LogWriter {
 
   void say(LogCause cause, const Topic& topic) const {
     const hw::DeviceSpec& spec = topic.function.spec();
+    // The function that hosts it has spoken already.
+    const bool is_own_cause = cause == LogCause::kDeviceAdded ||
+                              cause == LogCause::kDeviceRemoved || cause == LogCause::kPortUp ||
+                              cause == LogCause::kPortDown || cause == LogCause::kQueryFailed ||
+                              cause == LogCause::kQueryTimedOut;
+    if (topic.function.hosting().parent && !spec.sfnum && !is_own_cause) return;
     for (const DriverMessage& message : driver_messages()) {
       // A PCI driver's lines name the function, so a software device cannot borrow them.
       if (message.cause == cause &&
@@ -187,6 +198,18 @@ struct LogWriter {
     if (!netdev.is_ipoib())
       say(netdev.has_carrier() ? LogCause::kCarrierUp : LogCause::kCarrierDown,
           {*netdev.function(), netdev.port()});
+    if (netdev.function()->role() == hw::Role::kBond)
+      log.add({LOG_INFO,
+               fmt::format("{}: {}", netdev.name(),
+                           netdev.has_carrier() ? "active interface up!"
+                                                : "now running without any active interface!")});
+    if (const hw::NetdevPtr master = netdev.master()) {
+      const auto speed = netdev.speed();
+      log.add({LOG_INFO, fmt::format("{}: (slave {}): link status definitely {}", master->name(),
+                                     netdev.name(),
+                                     speed ? fmt::format("up, {} Mbps full duplex", *speed)
+                                           : "down, disabling slave")});
+    }
     log.add_to_file("systemd-networkd[812]", fmt::format("{}: {} carrier", netdev.name(),
                                                          netdev.has_carrier() ? "Gained" : "Lost"));
   }

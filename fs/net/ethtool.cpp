@@ -72,16 +72,22 @@ TextResult get_driver_info(const EthtoolCall& call) {
   const auto put = [](auto& field, std::string_view text) { text.copy(field, sizeof(field) - 1); };
   put(info.driver, call.netdev.is_ipoib() ? driver.ipoib_name : driver.name);
   put(info.version, machine.release);
-  put(info.fw_version, fmt::format(fmt::runtime(driver.firmware), spec.fw_ver,
+  put(info.fw_version, fmt::format(fmt::runtime(driver.firmware), function.fw_ver(),
                                    board != spec.files.end() ? trimmed(board->second.text) : ""));
-  if (function.pci()) put(info.bus_info, to_string(function.pci().value().address));
+  if (const auto& location = function.carrier().pci())
+    put(info.bus_info, to_string(location->address));
+  if (function.role() == hw::Role::kBond) {
+    // The firmware of a bond is the version of its ioctl interface.
+    info = {.cmd = call.command, .driver = "bonding", .fw_version = "2"};
+    put(info.version, machine.release);
+  }
   return to_bytes(info);
 }
 
 constexpr std::size_t kModeWords = 4;
 using LinkModes = std::bitset<32 * kModeWords>;
 
-// The modes up to the speed that the topology states. IPoIB has none.
+// The modes up to the speed that the topology states. IPoIB and bonds have none.
 LinkModes supported_modes(const hw::Netdev& netdev) {
   constexpr std::pair<std::uint64_t, unsigned> kModes[] = {
       {10, ETHTOOL_LINK_MODE_10000baseSR_Full_BIT},
@@ -92,7 +98,7 @@ LinkModes supported_modes(const hw::Netdev& netdev) {
       {200, ETHTOOL_LINK_MODE_200000baseSR4_Full_BIT},
       {400, ETHTOOL_LINK_MODE_400000baseSR4_Full_BIT}};
   LinkModes modes;
-  if (netdev.is_ipoib()) return modes;
+  if (netdev.is_ipoib() || netdev.function()->role() == hw::Role::kBond) return modes;
   for (const auto& [gigabits, bit] : kModes)
     modes[bit] = gigabits * 1'000'000'000 <= netdev.spec().rate.bits_per_second();
   return modes.set(ETHTOOL_LINK_MODE_Autoneg_BIT)

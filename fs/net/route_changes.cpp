@@ -1,9 +1,11 @@
 #include "fs/net/route_changes.h"
 
 #include <linux/rtnetlink.h>
+#include <net/if.h>
 #include <sys/socket.h>
 
 #include <algorithm>
+#include <array>
 
 #include "fs/net/interface_facts.h"
 
@@ -37,6 +39,90 @@ Status set_link_info(const RouteQuery& query) {
   return {};
 }
 
+// One attribute of an IFLA_VF_INFO, each of which starts with the index of the function.
+Status read_vf_setting(hw::VfSettings& settings, const NetlinkAttribute& each, bool is_ipoib) {
+  const bool is_guid = each.type == IFLA_VF_IB_NODE_GUID || each.type == IFLA_VF_IB_PORT_GUID;
+  if (each.type != IFLA_VF_LINK_STATE && is_guid != is_ipoib) return not_simulated();
+  const auto [index, first, second] = from_bytes<std::array<std::uint32_t, 3>>(each.value);
+  switch (each.type) {
+    case IFLA_VF_MAC:
+      settings.mac = hw::Mac{be64toh(from_bytes<std::uint64_t>(
+          std::string(2, '\0').append(each.value.substr(sizeof(index)))))};
+      break;
+    case IFLA_VF_VLAN:
+      settings.vlan = first;
+      settings.qos = second;
+      break;
+    case IFLA_VF_RATE:
+      settings.min_tx_rate = first;
+      settings.max_tx_rate = second;
+      break;
+    case IFLA_VF_TX_RATE:
+      settings.max_tx_rate = first;
+      break;
+    case IFLA_VF_SPOOFCHK:
+      settings.spoofchk = first != 0;
+      break;
+    case IFLA_VF_TRUST:
+      settings.trust = first != 0;
+      break;
+    case IFLA_VF_LINK_STATE:
+      if (first > IFLA_VF_LINK_STATE_DISABLE) return invalid("no such link state");
+      settings.link_state = static_cast<hw::VfLinkState>(first);
+      break;
+    case IFLA_VF_IB_NODE_GUID:
+      settings.node_guid = hw::Guid{from_bytes<ifla_vf_guid>(each.value).guid};
+      break;
+    case IFLA_VF_IB_PORT_GUID:
+      settings.port_guid = hw::Guid{from_bytes<ifla_vf_guid>(each.value).guid};
+      break;
+    default:
+      return not_simulated();
+  }
+  return {};
+}
+
+Status set_vfs(const RouteQuery& query) {
+  const std::vector<hw::PciAddress> vfs = query.netdev->function()->vfs();
+  for (const NetlinkAttribute& info :
+       attributes_in(TRY(query.request.attribute(IFLA_VFINFO_LIST)))) {
+    for (const NetlinkAttribute& each : attributes_in(info.value)) {
+      const auto index = from_bytes<std::uint32_t>(each.value);
+      if (each.value.size() < 2 * sizeof(index) || index >= vfs.size())
+        return invalid("no such virtual function");
+      const hw::PciFunctionPtr vf = query.host.inventory().function(vfs[index]);
+      hw::VfSettings settings = vf->vf_settings();
+      TRY(read_vf_setting(settings, each, query.netdev->is_ipoib()));
+      TRY(query.host.configure_vf(vf, settings));
+    }
+  }
+  return {};
+}
+
+// `ip link add link PARENT name NAME type ipoib pkey KEY`
+Status add_child_link(const RouteQuery& query) {
+  const auto info = query.request.attribute(IFLA_LINKINFO);
+  bool is_ipoib = false;
+  std::uint16_t pkey = query.netdev->pkey();
+  for (const NetlinkAttribute& each : attributes_in(info ? *info : "")) {
+    is_ipoib = is_ipoib || (each.type == IFLA_INFO_KIND && each.value.starts_with("ipoib"));
+    for (const NetlinkAttribute& data :
+         attributes_in(each.type == IFLA_INFO_DATA ? each.value : "")) {
+      if (data.type == IFLA_IPOIB_PKEY) pkey = from_bytes<std::uint16_t>(data.value);
+    }
+  }
+  if (!is_ipoib) return not_simulated();
+  const auto name = query.request.text(IFLA_IFNAME);
+  const hw::NetdevPtr child =
+      TRY(query.host.add_child(*query.netdev, pkey, name ? *name : "ipoib%d"));
+  Status outcome = set_link_info({query.host, query.request, child});
+  if (const auto mtu = query.request.number(IFLA_MTU); mtu && outcome)
+    outcome = child->set_mtu(*mtu);
+  if (!outcome) query.host.unplug(child->function());
+  if (outcome && (query.request.header<ifinfomsg>().ifi_flags & IFF_UP) != 0) child->set_up(true);
+  return outcome;
+}
+
 Result<hw::Address> address_asked_for(const NetlinkRequest& request) {
   const auto header = request.header<ifaddrmsg>();
   if (header.ifa_family != AF_INET && header.ifa_family != AF_INET6) return not_simulated();
@@ -57,16 +143,16 @@ Status new_link(const RouteQuery& query) {
   const auto name = query.request.text(IFLA_IFNAME);
   const bool names_it = query.request.header<ifinfomsg>().ifi_index > 0 ||
                         (name && *name == query.netdev->name()) || !query.request.has(IFLA_LINK);
-  if (!names_it) return not_simulated();
+  if (!names_it) return add_child_link(query);
   if ((query.request.flags & NLM_F_EXCL) != 0) return failure(EEXIST, "the link exists");
   return set_link(query);
 }
 
 // In the order of do_setlink, which stops at the first failure and undoes nothing.
 Status set_link(const RouteQuery& query) {
-  constexpr unsigned kKnown[] = {IFLA_IFNAME,  IFLA_ALT_IFNAME, IFLA_ADDRESS,
-                                 IFLA_MTU,     IFLA_TXQLEN,     IFLA_GROUP,
-                                 IFLA_IFALIAS, IFLA_LINKINFO,   IFLA_EXT_MASK};
+  constexpr unsigned kKnown[] = {IFLA_IFNAME,   IFLA_ALT_IFNAME, IFLA_ADDRESS, IFLA_MTU,
+                                 IFLA_TXQLEN,   IFLA_GROUP,      IFLA_IFALIAS, IFLA_LINKINFO,
+                                 IFLA_EXT_MASK, IFLA_VFINFO_LIST};
   const NetlinkRequest& request = query.request;
   hw::Netdev& netdev = *query.netdev;
   for (const NetlinkAttribute& each : request.attributes()) {
@@ -81,14 +167,18 @@ Status set_link(const RouteQuery& query) {
   if (const auto name = request.text(IFLA_IFNAME); name && header.ifi_index > 0)
     TRY(query.host.inventory().rename(query.netdev, *name));
   netdev.set_settings(settings);
+  if (request.has(IFLA_VFINFO_LIST)) TRY(set_vfs(query));
   if (header.ifi_flags == 0 && header.ifi_change == 0) return {};
   const std::uint32_t changed = header.ifi_change != 0 ? header.ifi_change : ~0U;
   netdev.set_flags((header.ifi_flags & changed) | (netdev.flags() & ~changed));
   return {};
 }
 
-Status delete_link(const RouteQuery& /*query*/) {
-  return failure(EOPNOTSUPP, "an adapter's netdev cannot be deleted");
+Status delete_link(const RouteQuery& query) {
+  if (query.netdev->function()->role() != hw::Role::kChild)
+    return failure(EOPNOTSUPP, "only an IPoIB child can be deleted");
+  query.host.unplug(query.netdev->function());
+  return {};
 }
 
 Status change_link_property(const RouteQuery& /*query*/) { return not_simulated(); }

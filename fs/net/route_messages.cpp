@@ -7,6 +7,7 @@
 
 #include "fs/net/interface_facts.h"
 #include "fs/net/link_stats.h"
+#include "hw/host/bond_status.h"
 
 namespace hcafs::fs {
 namespace {
@@ -25,29 +26,32 @@ NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::Pci
       vf.spec().has_port(parent.port()) ? vf.netdev(parent.port()) : nullptr;
   const rtnl_link_stats64 stats = netdev ? link_stats(*netdev) : rtnl_link_stats64();
   const hw::PortIdentity& identity = vf.identity().ports.front();
+  const hw::VfSettings set = vf.vf_settings();
   ifla_vf_mac mac{.vf = index};
   ifla_vf_broadcast broadcast{};
-  (parent.is_ipoib() ? parent.address() : to_bytes(htobe64(identity.mac.value)).substr(2))
+  (parent.is_ipoib() ? parent.address()
+                     : to_bytes(htobe64(set.mac.value_or(identity.mac).value)).substr(2))
       .copy(reinterpret_cast<char*>(mac.mac), sizeof(mac.mac));
   parent.broadcast().copy(reinterpret_cast<char*>(broadcast.broadcast),
                           sizeof(broadcast.broadcast));
   NetlinkAttributes info;
   info.bytes(IFLA_VF_MAC, to_bytes(mac))
       .bytes(IFLA_VF_BROADCAST, to_bytes(broadcast))
-      .bytes(IFLA_VF_VLAN, to_bytes(ifla_vf_vlan{index}))
-      .bytes(IFLA_VF_RATE, to_bytes(ifla_vf_rate{index}))
-      .bytes(IFLA_VF_TX_RATE, to_bytes(ifla_vf_tx_rate{index}))
-      .bytes(IFLA_VF_SPOOFCHK, to_bytes(ifla_vf_spoofchk{index}))
-      .bytes(IFLA_VF_LINK_STATE, to_bytes(ifla_vf_link_state{index, IFLA_VF_LINK_STATE_AUTO}))
+      .bytes(IFLA_VF_VLAN, to_bytes(ifla_vf_vlan{index, set.vlan, set.qos}))
+      .bytes(IFLA_VF_RATE, to_bytes(ifla_vf_rate{index, set.min_tx_rate, set.max_tx_rate}))
+      .bytes(IFLA_VF_TX_RATE, to_bytes(ifla_vf_tx_rate{index, set.max_tx_rate}))
+      .bytes(IFLA_VF_SPOOFCHK, to_bytes(ifla_vf_spoofchk{index, set.spoofchk}))
+      .bytes(IFLA_VF_LINK_STATE,
+             to_bytes(ifla_vf_link_state{index, static_cast<U32>(set.link_state)}))
       .bytes(IFLA_VF_RSS_QUERY_EN, to_bytes(ifla_vf_rss_query_en{index}))
-      .bytes(IFLA_VF_TRUST, to_bytes(ifla_vf_trust{index}));
+      .bytes(IFLA_VF_TRUST, to_bytes(ifla_vf_trust{index, set.trust}));
   if (parent.is_ipoib()) {
     // struct ifla_vf_guid, whose padding must be zero too.
     const auto guid = [&](hw::Guid value) {
       return to_bytes(index) + to_bytes(U32{0}) + to_bytes(value.value);
     };
-    info.bytes(IFLA_VF_IB_NODE_GUID, guid(vf.identity().node_guid))
-        .bytes(IFLA_VF_IB_PORT_GUID, guid(identity.guid));
+    info.bytes(IFLA_VF_IB_NODE_GUID, guid(set.node_guid.value_or(vf.identity().node_guid)))
+        .bytes(IFLA_VF_IB_PORT_GUID, guid(set.port_guid.value_or(identity.guid)));
   }
   return info.nested(IFLA_VF_STATS, NetlinkAttributes()
                                         .number<U64>(IFLA_VF_STATS_RX_PACKETS, stats.rx_packets)
@@ -91,6 +95,37 @@ NetlinkAttributes ipoib_info(const hw::Netdev& netdev) {
                   .number<U16>(IFLA_IPOIB_UMCAST, 0));
 }
 
+NetlinkAttributes bond_info(const hw::Netdev& bond) {
+  NetlinkAttributes data;
+  data.number<U8>(IFLA_BOND_MODE, static_cast<U8>(bond.function()->spec().bond.value().mode))
+      .number<U32>(IFLA_BOND_MIIMON, 100)
+      .number<U32>(IFLA_BOND_UPDELAY, 0)
+      .number<U32>(IFLA_BOND_DOWNDELAY, 0)
+      .number<U8>(IFLA_BOND_USE_CARRIER, 1);
+  const hw::PciFunctionPtr leg = bond.function()->active_leg();
+  if (const hw::NetdevPtr active = leg ? leg->netdev(1) : nullptr)
+    data.number<U32>(IFLA_BOND_ACTIVE_SLAVE, active->ifindex());
+  return NetlinkAttributes().text(IFLA_INFO_KIND, "bond").nested(IFLA_INFO_DATA, data);
+}
+
+NetlinkAttributes leg_info(const hw::Netdev& leg) {
+  // BOND_LINK_DOWN
+  constexpr U8 kMiiDown = 2;
+  const hw::LegStatus status = leg_status(leg);
+  NetlinkAttributes data;
+  data.number<U8>(IFLA_BOND_SLAVE_STATE, status.is_active ? 0 : 1)
+      .number<U8>(IFLA_BOND_SLAVE_MII_STATUS, status.is_up ? 0 : kMiiDown)
+      .number<U32>(IFLA_BOND_SLAVE_LINK_FAILURE_COUNT, static_cast<U32>(status.link_failures))
+      .bytes(IFLA_BOND_SLAVE_PERM_HWADDR, leg.permanent_address())
+      .number<U16>(IFLA_BOND_SLAVE_QUEUE_ID, 0);
+  if (leg.function()->spec().bond.value().mode == hw::BondMode::kLacp) {
+    data.number<U16>(IFLA_BOND_SLAVE_AD_AGGREGATOR_ID, status.aggregator)
+        .number<U8>(IFLA_BOND_SLAVE_AD_ACTOR_OPER_PORT_STATE, status.actor_state)
+        .number<U16>(IFLA_BOND_SLAVE_AD_PARTNER_OPER_PORT_STATE, status.partner_state);
+  }
+  return NetlinkAttributes().text(IFLA_INFO_SLAVE_KIND, "bond").nested(IFLA_INFO_SLAVE_DATA, data);
+}
+
 Notification link_notification(hw::Host& host, unsigned type, hw::Netdev& netdev) {
   return {RTNLGRP_LINK, netlink_message(type, 0, describe_link(host, netdev).encoded())};
 }
@@ -120,6 +155,7 @@ NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, U32 filter) 
   constexpr U32 kLargestOffload = 65536;
   const hw::Netdev::Settings settings = netdev.settings();
   const hw::Netdev::Carrier carrier = netdev.carrier();
+  const bool is_bond = netdev.function()->role() == hw::Role::kBond;
   auto link = NetlinkAttributes::after(ifinfomsg{.ifi_type = netdev.type(),
                                                  .ifi_index = static_cast<int>(netdev.ifindex()),
                                                  .ifi_flags = visible_flags(netdev)});
@@ -137,7 +173,7 @@ NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, U32 filter) 
       .number<U32>(IFLA_GSO_MAX_SIZE, kLargestOffload)
       .number<U32>(IFLA_NUM_RX_QUEUES, 1)
       .number<U8>(IFLA_CARRIER, carrier.on ? 1 : 0)
-      .text(IFLA_QDISC, "mq")
+      .text(IFLA_QDISC, is_bond ? "noqueue" : "mq")
       .number<U32>(IFLA_CARRIER_CHANGES, static_cast<U32>(carrier.ups + carrier.downs))
       .number<U32>(IFLA_CARRIER_UP_COUNT, static_cast<U32>(carrier.ups))
       .number<U32>(IFLA_CARRIER_DOWN_COUNT, static_cast<U32>(carrier.downs))
@@ -149,6 +185,10 @@ NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, U32 filter) 
   if (const auto port_name = netdev.phys_port_name()) link.text(IFLA_PHYS_PORT_NAME, *port_name);
   add_statistics(link, netdev);
   if (netdev.is_ipoib()) link.nested(IFLA_LINKINFO, ipoib_info(netdev));
+  if (is_bond) link.nested(IFLA_LINKINFO, bond_info(netdev));
+  if (const hw::NetdevPtr master = netdev.master())
+    link.number<U32>(IFLA_MASTER, master->ifindex()).nested(IFLA_LINKINFO, leg_info(netdev));
+  if (const hw::NetdevPtr parent = netdev.parent()) link.number<U32>(IFLA_LINK, parent->ifindex());
   if (const auto& location = netdev.function()->pci()) {
     if ((filter & RTEXT_FILTER_VF) != 0) add_vfs(link, host, netdev);
     link.text(IFLA_PARENT_DEV_NAME, to_string(location->address))

@@ -26,11 +26,15 @@ std::uint32_t link_filter(NetlinkRequest request) {
 bool passes_link_filters(const RouteQuery& query) {
   if (!query.request.is_dump()) return true;
   const auto master = query.request.number(IFLA_MASTER);
-  if (master && *master != 0 && *master != ~0U) return false;
+  const hw::NetdevPtr own = query.netdev->master();
+  // All ones asks for those with no master.
+  if (master && *master != 0 && *master != (own ? own->ifindex() : ~0U)) return false;
+  const std::string_view kind = query.netdev->is_ipoib()                              ? "ipoib"
+                                : query.netdev->function()->role() == hw::Role::kBond ? "bond"
+                                                                                      : "";
   const auto info = query.request.attribute(IFLA_LINKINFO);
   for (const NetlinkAttribute& each : attributes_in(info ? *info : "")) {
-    if (each.type == IFLA_INFO_KIND &&
-        !(query.netdev->is_ipoib() && each.value.starts_with("ipoib")))
+    if (each.type == IFLA_INFO_KIND && each.value.substr(0, each.value.find('\0')) != kind)
       return false;
   }
   return true;

@@ -15,6 +15,7 @@
 #include "fs/root/name_clash.h"
 #include "fs/root/status_report.h"
 #include "fs/root/views.h"
+#include "fs/sysfs/bond_files.h"
 #include "fs/sysfs/modules.h"
 #include "fs/sysfs/sysfs.h"
 #include "fs/vfs/builders.h"
@@ -51,7 +52,8 @@ DirectoryPtr Simulation::make_root() {
   const DirectoryPtr root = directory_of(
       {{"sys", sys_directory(host_)},
        {"dev", dev(nullptr)},
-       {"proc", directory_of({{"net", proc_net_directory(host_)}, {"modules", modules}})},
+       {"proc", directory_of({{"net", merged({proc_net_directory(host_), proc_bonding(host_)})},
+                              {"modules", modules}})},
        {"syslog", events_file(kernel_log_.file())},
        {"control", control_file(controller_, host_.world().gate.parking().pacer())},
        {"events", events_file(host_.world().journal())},

@@ -30,15 +30,15 @@ Json port_report(const hw::DevicePort& port) {
 
 Json device_report(const hw::DevicePtr& device) {
   const hw::DeviceSpec& spec = device->spec();
-  const auto& location = device->function()->pci();
+  const auto& location = device->function()->carrier().pci();
   Json ports = Json::array();
   for (hw::PortNumber port = spec.first_port(); port < spec.end_port(); ++port)
     ports.push_back(port_report({device, port}));
   return {{"name", device->name()},
           {"model", spec.model},
           {"node_type", word_for(hw::kNodeTypes, spec.node_type)},
-          {"node_guid", to_string(device->function()->identity().node_guid)},
-          {"fw_ver", spec.fw_ver},
+          {"node_guid", to_string(device->function()->node_guid())},
+          {"fw_ver", device->function()->fw_ver()},
           {"pci_address", location ? Json(to_string(location->address)) : Json()},
           {"numa_node", spec.numa_node},
           {"phys_port_cnt", device->phys_port_cnt()},

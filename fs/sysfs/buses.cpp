@@ -15,7 +15,7 @@ namespace {
 struct BusDevice {
   ComponentPtr owner;
   std::string path;
-  // The driver that matches it.
+  // The driver that has it, or else the one that matches it.
   std::string driver;
   bool bound = false;
   std::function<Status()> bind;
@@ -32,10 +32,11 @@ struct Bus {
 std::optional<BusDevice> find_on_pci(hw::Host& host, std::string_view name) {
   const hw::PciFunctionPtr function = function_named(host, name);
   if (!function) return std::nullopt;
+  const std::string bound = function->bound_driver();
   return BusDevice{function,
                    function_path(*function),
-                   function->spec().pci.value().driver,
-                   function->is_bound(),
+                   bound.empty() ? hw::Host::matching_driver(*function) : bound,
+                   !bound.empty(),
                    [&host, function] { return host.bind(function); },
                    [&host, function] { return host.unbind(function); }};
 }

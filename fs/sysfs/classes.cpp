@@ -1,5 +1,6 @@
 #include "fs/sysfs/classes.h"
 
+#include "fs/sysfs/bond_files.h"
 #include "fs/sysfs/char_devices.h"
 #include "fs/sysfs/device_files.h"
 #include "fs/sysfs/device_tree.h"
@@ -107,7 +108,7 @@ Names members_of_all(const DeviceClass& kind, const std::vector<hw::PciFunctionP
 
 NodePtr link_to_member(std::string_view from, std::string_view class_name, std::string_view name,
                        const hw::PciFunction& function) {
-  return relative_link(from, fmt::format("{}/{}/{}", function_path(function), class_name, name));
+  return relative_link(from, class_device(function, class_name, name, {}).path);
 }
 
 DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
@@ -127,21 +128,25 @@ DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
         return owned_by(member->owner, link);
       });
   links->in_container = [&host, &kind](const Entry&) { return kind.is_shared(host); };
+  if (kind.name == "net") return merged({bonding_masters(host), links});
   if (kind.abi_version.empty()) return links;
   return merged({directory_of({{"abi_version", constant(std::string(kind.abi_version))}}), links});
 }
 
 Names members_under(hw::Host& host, const DeviceClass& kind, const hw::PciFunctionPtr& function) {
-  return members_of_all(kind,
-                        function ? std::vector{function} : host.inventory().software_functions());
+  auto functions = function ? function->hosted() : host.inventory().software_functions();
+  if (function) functions.insert(functions.begin(), function);
+  std::erase_if(functions, [&](const hw::PciFunctionPtr& each) {
+    return holder_of(*each, kind.name) != function.get();
+  });
+  return members_of_all(kind, functions);
 }
 
 DirectoryPtr members_directory(hw::Host& host, const DeviceClass& kind,
                                const hw::PciFunctionPtr& function) {
   const auto find = [&host, &kind, function](std::string_view name) -> NodePtr {
     const auto member = kind.find(kind.name, host, name);
-    if (!member || (function ? member->function != function : member->function->pci().has_value()))
-      return nullptr;
+    if (!member || holder_of(*member->function, kind.name) != function.get()) return nullptr;
     return owned_by(member->owner, member->directory());
   };
   DirectoryPtr members = directory_of(

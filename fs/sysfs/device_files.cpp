@@ -143,7 +143,7 @@ constexpr Row<DevicePtr> kDeviceRows[] = {
     {.name = "node_guid",
      .show =
          [](const DevicePtr& device) {
-           return line("{}", to_string(device->function()->identity().node_guid));
+           return line("{}", to_string(device->function()->node_guid()));
          }},
     {.name = "sys_image_guid",
      .show =
@@ -151,7 +151,7 @@ constexpr Row<DevicePtr> kDeviceRows[] = {
            return line("{}", to_string(device->function()->identity().sys_image_guid));
          }},
     {.name = "fw_ver",
-     .show = [](const DevicePtr& device) { return line("{}", device->spec().fw_ver); }},
+     .show = [](const DevicePtr& device) { return line("{}", device->function()->fw_ver()); }},
     {.name = "node_desc",
      .mode = 0644,
      .show = [](const DevicePtr& device) { return line("{}", device->node_desc()); },

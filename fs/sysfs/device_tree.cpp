@@ -26,10 +26,18 @@ constexpr Row<Auxiliary> kAuxiliaryRows[] = {
      .present = [](const Auxiliary& aux) { return aux.device->is_bound(); }},
 };
 
-NodePtr auxiliary_directory(const hw::PciFunction& parent, const hw::AuxiliaryDevicePtr& device) {
+NodePtr auxiliary_directory(hw::Host& host, const hw::PciFunction& parent,
+                            const hw::AuxiliaryDevicePtr& device) {
   const Kobject kobject = kobject_of(parent, *device);
-  return owned_by(device,
-                  merged({kobject_files(kobject), table(kAuxiliaryRows, {device, kobject.path})}));
+  std::vector<DirectoryPtr> parts = {kobject_files(kobject),
+                                     table(kAuxiliaryRows, {device, kobject.path})};
+  for (const hw::PciFunctionPtr& each : parent.hosted()) {
+    const auto sfnum = each->spec().sfnum;
+    if (!sfnum || subfunction_name(*each) != device->name()) continue;
+    parts.push_back(directory_of({{"sfnum", constant(fmt::format("{}\n", *sfnum))}}));
+    parts.push_back(class_devices_under(host, each));
+  }
+  return owned_by(device, merged(std::move(parts)));
 }
 
 DirectoryPtr auxiliary_devices(hw::Host& host, const hw::PciFunctionPtr& function) {
@@ -43,7 +51,7 @@ DirectoryPtr auxiliary_devices(hw::Host& host, const hw::PciFunctionPtr& functio
   return directory_of(
       Kind::kDirectory, names, [&host, function, parent](std::string_view name) -> NodePtr {
         const hw::AuxiliaryDevicePtr device = host.auxiliary_bus().find(name);
-        return device && device->parent() == parent ? auxiliary_directory(*function, device)
+        return device && device->parent() == parent ? auxiliary_directory(host, *function, device)
                                                     : nullptr;
       });
 }

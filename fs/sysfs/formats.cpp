@@ -49,4 +49,10 @@ Result<std::uint64_t> parse_kernel_unsigned(std::string_view text) {
   return parse_magnitude(text, 0);
 }
 
+std::string format_link_address(std::string_view bytes) {
+  std::vector<std::string> pairs;
+  for (const char& byte : bytes) pairs.push_back(in_hex({&byte, 1}));
+  return join(pairs, ":");
+}
+
 }  // namespace hcafs::fs

@@ -45,4 +45,7 @@ TextResult accept_flag(const Subject& /*subject*/, std::string_view text) {
   return line("{:d}", value != 0);
 }
 
+// As sysfs_format_mac.
+std::string format_link_address(std::string_view bytes);
+
 }  // namespace hcafs::fs

@@ -85,7 +85,20 @@ std::string root_name(hw::PciAddress root) {
   return fmt::format("pci{:04x}:{:02x}", root.domain, root.bus);
 }
 
+const hw::PciFunction* holder_of(const hw::PciFunction& function, std::string_view class_name) {
+  if (function.pci() || function.role() == hw::Role::kSubfunction) return &function;
+  return function.role() == hw::Role::kCompanion || class_name != "net"
+             ? function.hosting().parent.get()
+             : nullptr;
+}
+
+std::string subfunction_name(const hw::PciFunction& function) {
+  return fmt::format("{}.sf.{}", function.spec().pci.value().driver, function.hosting().number);
+}
+
 std::string function_path(const hw::PciFunction& function) {
+  if (function.role() == hw::Role::kSubfunction)
+    return function_path(function.carrier()) + '/' + subfunction_name(function);
   const auto& location = function.pci();
   if (!location) return "devices/virtual";
   const std::string above = location->bridge ? function_path(*location->bridge)
@@ -99,11 +112,12 @@ DirectoryPtr kobject_files(Kobject kobject) {
 
 Kobject class_device(const hw::PciFunction& function, std::string_view class_name,
                      std::string_view name, Show uevent) {
-  const std::string parent = function_path(function);
+  const hw::PciFunction* holder = holder_of(function, class_name);
+  const std::string parent = holder != nullptr ? function_path(*holder) : "devices/virtual";
   return {.world = &function.world(),
           .path = fmt::format("{}/{}/{}", parent, class_name, name),
           .subsystem = fmt::format("class/{}", class_name),
-          .parent = function.pci() ? parent : "",
+          .parent = holder != nullptr ? parent : "",
           .uevent = std::move(uevent)};
 }
 

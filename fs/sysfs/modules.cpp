@@ -35,6 +35,7 @@ constexpr KernelModule kKernelModules[] = {
     {"ib_ipoib", 150, "ib_cm ib_core", "ipoib",
      "send_queue_size=128 recv_queue_size=256 debug_level=0"},
     {"mlxfw", 36},
+    {"bonding", 250, "", "bonding", "max_bonds=1 miimon=0"},
     {"mlx5_core", 2400, "mlxfw", "", "debug_mask=0 prof_sel=2"},
     {"mlx5_ib", 480, "mlx5_core ib_uverbs ib_core", "mlx5"},
     {"mlx4_core", 420},

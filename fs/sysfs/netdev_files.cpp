@@ -2,9 +2,13 @@
 
 #include <net/if.h>
 
+#include <cstdlib>
+
+#include "fs/sysfs/bond_files.h"
 #include "fs/sysfs/counter_files.h"
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
+#include "fs/sysfs/stated_files.h"
 #include "hw/host/port_control.h"
 
 namespace hcafs::fs {
@@ -19,7 +23,13 @@ struct Interface {
 
 constexpr int kAddressWasSet = 3;  // NET_ADDR_SET
 
-bool is_ipoib(const Interface& net) { return net->is_ipoib(); }
+bool is_child(const Interface& net) { return net->function()->role() == hw::Role::kChild; }
+bool is_ipoib_parent(const Interface& net) { return net->is_ipoib() && !is_child(net); }
+// A child that netlink made has none of IPoIB's files.
+bool has_ipoib_files(const Interface& net) {
+  return net->is_ipoib() && (!is_child(net) || net->function()->hosting().is_legacy);
+}
+
 // Files that net-sysfs.c guards with netif_running.
 template <typename Value>
 TextResult while_running(const Interface& net, const Value& value) {
@@ -27,12 +37,7 @@ TextResult while_running(const Interface& net, const Value& value) {
   return line("{}", value);
 }
 
-// As sysfs_format_mac.
-TextResult address_line(std::string_view bytes) {
-  std::vector<std::string> pairs;
-  for (const char& byte : bytes) pairs.push_back(in_hex({&byte, 1}));
-  return line("{}", join(pairs, ":"));
-}
+TextResult address_line(std::string_view bytes) { return line("{}", format_link_address(bytes)); }
 
 TextResult show_speed(const Interface& net) {
   const auto speed = net->speed();
@@ -97,6 +102,36 @@ Status store_mode(const Interface& net, std::string_view text) {
   return net.host->change([&] { return net.netdev->set_connected_mode(text == "connected\n"); });
 }
 
+// As sscanf with %i.
+Result<std::uint16_t> written_pkey(std::string_view text) {
+  const std::string digits(text);
+  char* end = nullptr;
+  const long pkey = std::strtol(digits.c_str(), &end, 0);
+  if (end == digits.c_str() || pkey < 0 || pkey > 0xffff) return invalid("not a P_Key");
+  return static_cast<std::uint16_t>(pkey);
+}
+
+Status create_child(const Interface& net, std::string_view text) {
+  const std::uint16_t pkey = TRY(written_pkey(text));
+  TRY(net.host->change([&] { return net.host->add_child(*net.netdev, pkey, std::nullopt); }));
+  return {};
+}
+
+Status delete_child(const Interface& net, std::string_view text) {
+  const std::uint16_t pkey = TRY(written_pkey(text));
+  return net.host->change([&] { return net.host->delete_child(*net.netdev, pkey); });
+}
+
+TextResult show_iflink(const Interface& net) {
+  const hw::NetdevPtr parent = net->parent();
+  return line("{}", parent ? parent->ifindex() : net->ifindex());
+}
+
+TextResult show_parent_netdev(const Interface& net) {
+  const hw::NetdevPtr parent = net->parent();
+  return parent ? line("{}", parent->name()) : failure(ENODEV, "the parent is gone");
+}
+
 constexpr Row<Interface> kReceiveQueueRows[] = {
     {.name = "rps_cpus", .text = "0\n"},
     {.name = "rps_flow_cnt", .mode = 0644, .text = "0\n", .accept = accept_number},
@@ -134,7 +169,7 @@ constexpr Row<Interface> kNetdevRows[] = {
            return line("0x{:x}", net->is_ipoib() ? net->dev_port() : 0);
          }},
     {.name = "ifindex", .show = [](const Interface& net) { return line("{}", net->ifindex()); }},
-    {.name = "iflink", .show = [](const Interface& net) { return line("{}", net->ifindex()); }},
+    {.name = "iflink", .show = show_iflink},
     {.name = "mtu",
      .mode = 0644,
      .show = [](const Interface& net) { return line("{}", net->mtu()); },
@@ -190,13 +225,20 @@ constexpr Row<Interface> kNetdevRows[] = {
            return line("{}", net->is_connected_mode() ? "connected" : "datagram");
          },
      .store = store_mode,
-     .present = is_ipoib},
+     .present = has_ipoib_files},
     {.name = "pkey",
      .show = [](const Interface& net) { return line("0x{:04x}", net->pkey()); },
-     .present = is_ipoib},
-    {.name = "umcast", .mode = 0644, .text = "0\n", .accept = accept_flag, .present = is_ipoib},
-    {.name = "create_child", .mode = 0200, .store = unsupported, .present = is_ipoib},
-    {.name = "delete_child", .mode = 0200, .store = unsupported, .present = is_ipoib},
+     .present = has_ipoib_files},
+    {.name = "umcast",
+     .mode = 0644,
+     .text = "0\n",
+     .accept = accept_flag,
+     .present = has_ipoib_files},
+    {.name = "parent",
+     .show = show_parent_netdev,
+     .present = [](const Interface& net) { return is_child(net) && has_ipoib_files(net); }},
+    {.name = "create_child", .mode = 0200, .store = create_child, .present = is_ipoib_parent},
+    {.name = "delete_child", .mode = 0200, .store = delete_child, .present = is_ipoib_parent},
     {.name = "queues", .directory = [](const Interface& net) { return table(kQueueRows, net); }},
     {.name = "statistics",
      .directory = [](const Interface& net) { return counter_directory(net.netdev->statistics()); }},
@@ -206,13 +248,19 @@ constexpr Row<Interface> kNetdevRows[] = {
 
 Kobject kobject_of(const hw::Netdev& netdev) {
   return class_device(*netdev.function(), "net", netdev.name(), [&netdev] {
-    return line("INTERFACE={}\nIFINDEX={}", netdev.name(), netdev.ifindex());
+    return line("{}INTERFACE={}\nIFINDEX={}",
+                netdev.function()->role() == hw::Role::kBond ? "DEVTYPE=bond\n" : "", netdev.name(),
+                netdev.ifindex());
   });
 }
 
 DirectoryPtr netdev_directory(hw::Host& host, const hw::NetdevPtr& netdev) {
   DirectoryPtr directory =
-      fixed(merged({table(kNetdevRows, {&host, netdev}), kobject_files(kobject_of(*netdev))}));
+      merged({table(kNetdevRows, {&host, netdev}), kobject_files(kobject_of(*netdev))});
+  // A bond's links come and go with its legs.
+  directory = netdev->function()->spec().bond ? merged({directory, bonding_files(netdev)})
+                                              : fixed(directory);
+  directory = with_stated_files(directory, netdev->spec().netdev_files, netdev);
   directory->renamable = true;
   return directory;
 }

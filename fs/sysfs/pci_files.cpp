@@ -31,10 +31,11 @@ std::string modalias(const hw::PciSpec& pci) {
 
 TextResult pci_uevent(const hw::PciFunction& function) {
   const hw::PciSpec& pci = function.spec().pci.value();
+  const std::string driver = function.bound_driver();
   return line(
       "{}PCI_CLASS={:04X}\nPCI_ID={:04X}:{:04X}\nPCI_SUBSYS_ID={:04X}:{:04X}\nPCI_SLOT_NAME={}"
       "\nMODALIAS={}",
-      function.is_bound() ? fmt::format("DRIVER={}\n", pci.driver) : "", pci.class_code, pci.vendor,
+      driver.empty() ? "" : fmt::format("DRIVER={}\n", driver), pci.class_code, pci.vendor,
       pci.device, pci.subsystem_vendor, pci.subsystem_device,
       to_string(function.pci().value().address), modalias(pci));
 }
@@ -120,6 +121,31 @@ Status store_vf_count(const Pci& pci, std::string_view text) {
   if (!count || *count > 0xffff) return invalid("not a 16-bit number");
   return pci.host->change(
       [&] { return pci.host->set_vf_count(pci.function, static_cast<std::uint32_t>(*count)); });
+}
+
+Status store_autoprobe(const Pci& pci, std::string_view text) {
+  // As kstrtobool, which reads one letter, or two of "on" and "off".
+  const std::string word =
+      lower_case(text.substr(0, text.starts_with('o') || text.starts_with('O') ? 2 : 1));
+  const bool is_on = word == "1" || word == "y" || word == "t" || word == "on";
+  if (!is_on && word != "0" && word != "n" && word != "f" && word != "of")
+    return invalid("not a boolean");
+  hw::Host::set_vf_autoprobe(*pci.function, is_on);
+  return {};
+}
+
+TextResult show_driver_override(const Pci& pci) {
+  const std::string driver = pci.function->driver_override();
+  return line("{}", driver.empty() ? "(null)" : driver);
+}
+
+Status store_driver_override(const Pci& pci, std::string_view text) {
+  constexpr std::size_t kTooLong = 4095;
+  if (text.size() >= kTooLong) return invalid("too long");
+  return pci.host->change([&] {
+    pci.host->set_driver_override(*pci.function, std::string(text.substr(0, text.find('\n'))));
+    return Status();
+  });
 }
 
 // As remove_store and rescan_store, which act on any number but 0.
@@ -216,11 +242,8 @@ constexpr Row<Pci> kPciRows[] = {
     {.name = "msi_bus", .mode = 0644, .text = "1\n", .accept = accept_flag},
     {.name = "driver_override",
      .mode = 0644,
-     .text = "(null)\n",
-     .accept =
-         [](const Pci&, std::string_view text) {
-           return line("{}", written_word(text).empty() ? "(null)" : written_word(text));
-         }},
+     .show = show_driver_override,
+     .store = store_driver_override},
     {.name = "enable",
      .mode = 0644,
      .show = [](const Pci& pci) { return line("{:d}", is_bound(pci)); },
@@ -231,9 +254,10 @@ constexpr Row<Pci> kPciRows[] = {
     {.name = "driver",
      .link =
          [](const Pci& pci) {
-           return relative_link(function_path(*pci.function), "bus/pci/drivers/" + pci->driver);
+           return relative_link(function_path(*pci.function),
+                                "bus/pci/drivers/" + pci.function->bound_driver());
          },
-     .present = is_bound},
+     .present = [](const Pci& pci) { return !pci.function->bound_driver().empty(); }},
     {.name = "msi_irqs",
      .directory = interrupt_directory,
      .present = [](const Pci& pci) { return is_endpoint(pci) && is_bound(pci); }},
@@ -264,7 +288,11 @@ constexpr Row<Pci> kPciRows[] = {
            return line("{:x}", pci.function->spec().variant("vf")->pci.value().device);
          },
      .present = has_sriov},
-    {.name = "sriov_drivers_autoprobe", .text = "1\n", .present = has_sriov},
+    {.name = "sriov_drivers_autoprobe",
+     .mode = 0644,
+     .show = [](const Pci& pci) { return line("{:d}", pci.function->autoprobes_vfs()); },
+     .store = store_autoprobe,
+     .present = has_sriov},
 };
 
 constexpr Row<Pci> kBusRows[] = {

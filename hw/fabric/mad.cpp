@@ -131,7 +131,7 @@ MadStatus node_info(const MadExchange& mad) {
       .set("node_type", spec.node_type)
       .set("ports", mad.port.device->phys_port_cnt())
       .set("sys_image_guid", function.identity().sys_image_guid.value)
-      .set("node_guid", function.identity().node_guid.value)
+      .set("node_guid", function.node_guid().value)
       .set("port_guid", function.port_identity(mad.port.number).guid.value)
       .set("partitions", mad.port.spec().pkey_table)
       .set("device", pci.device)

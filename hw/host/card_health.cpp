@@ -34,6 +34,11 @@ void Host::report_aer(const PciFunctionPtr& function, const AerKind& kind, AerSe
     static_cast<void>(request_reset(function, {.kind = ResetKind::kGlobr}));
 }
 
+void Host::set_firmware(const PciFunction& function, const std::string& version) {
+  function.carrier().pci().value().card->with([&](Card& card) { card.firmware = version; });
+  world_.emit({event::FirmwareChanged{function}});
+}
+
 void Host::set_temperature(const PciFunction& function, int celsius) {
   function.pci().value().card->with([&](Card& card) {
     card.temperature = celsius;

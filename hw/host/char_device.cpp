@@ -29,7 +29,8 @@ std::optional<CharDevice> char_device(Host& host, Type type, std::uint32_t numbe
     return CharDevice{type, number, {std::move(device), first}};
   }
   auto port = host.inventory().mad_port(number);
-  if (!port || (type == Type::kSubnetManager && port->transport() != Transport::kInfiniBand))
+  if (!port || (type == Type::kSubnetManager &&
+                (port->transport() != Transport::kInfiniBand || !port->spec().issm)))
     return std::nullopt;
   return CharDevice{type, number, std::move(*port)};
 }
@@ -56,7 +57,7 @@ std::vector<CharDevice> char_devices_of(const DevicePtr& device) {
     nodes.push_back({Type::kVerbs, *verbs, {device, device->spec().first_port()}});
   for (const auto& [port, number] : device->numbers().mad) {
     nodes.push_back({Type::kMad, number, {device, port}});
-    if (device->spec().transport(port) == Transport::kInfiniBand)
+    if (device->spec().transport(port) == Transport::kInfiniBand && device->spec().port(port).issm)
       nodes.push_back({Type::kSubnetManager, number, {device, port}});
   }
   return nodes;

@@ -26,6 +26,8 @@ class Driver {
   virtual Status start_rdma() = 0;
 
   virtual void mtu_changed() {}
+  // What the names of its auxiliary devices end in.
+  [[nodiscard]] virtual std::uint32_t auxiliary_number() const { return 0; }
   // The MSI-X vectors that it holds while bound.
   [[nodiscard]] virtual std::uint32_t vectors() const = 0;
 };

@@ -76,6 +76,8 @@ struct LineWriter {
   void operator()(const event::QueryFailed&) const {}
   void operator()(const event::ProbeBegan&) const {}
   void operator()(const event::SensorsChanged&) const {}
+  void operator()(const event::DriverLoaded&) const {}
+  void operator()(const event::VfConfigured&) const {}
   void operator()(const event::NetdevSettingsChanged&) const {}
   void operator()(const event::KernelMessage&) const {}
   void operator()(const event::UeventRequested&) const {}
@@ -97,6 +99,9 @@ struct LineWriter {
   }
   void operator()(const event::FirmwareCrashed& crash) const {
     journal.record(crash.function.label(), "crash");
+  }
+  void operator()(const event::FirmwareChanged& change) const {
+    journal.record(change.function.label(), "firmware " + as_word(change.function.fw_ver()));
   }
   void operator()(const event::PcieRetrained& link) const {
     journal.record(link.function.label(), fmt::format("pcie width={} generation={}",

@@ -51,6 +51,14 @@ struct ProbeBegan {
 struct FirmwareCrashed {
   const PciFunction& function;
 };
+struct FirmwareChanged {
+  const PciFunction& function;
+};
+struct VfConfigured {
+  const PciFunction& function;
+};
+// A PCI driver that has no function yet.
+struct DriverLoaded {};
 // The hardware query behind a counter cache.
 struct QueryFailed {
   const PciFunction& function;
@@ -192,8 +200,9 @@ struct ScheduledLineFailed {
 struct Event {
   std::variant<
       event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged, event::ResetBegan,
-      event::ResetEnded, event::ProbeBegan, event::FirmwareCrashed, event::QueryFailed,
-      event::PcieRetrained, event::AerReported, event::TemperatureSet, event::SensorsChanged,
+      event::ResetEnded, event::ProbeBegan, event::FirmwareCrashed, event::FirmwareChanged,
+      event::VfConfigured, event::DriverLoaded, event::QueryFailed, event::PcieRetrained,
+      event::AerReported, event::TemperatureSet, event::SensorsChanged,
       event::NetdevSettingsChanged, event::KernelMessage, event::UeventRequested, event::DriverStep,
       event::DeviceAdded, event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
       event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,

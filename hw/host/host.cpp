@@ -22,6 +22,7 @@ void Host::reserve(const DeviceSpec& spec) {
   identities_.reserve(spec);
   slots_.reserve(spec);
   inventory_.reserve_names(spec);
+  if (const DeviceSpecPtr bond = spec.variant("bond")) inventory_.reserve_names(*bond);
 }
 
 Status Host::check_room(const DeviceSpec& spec, std::size_t count) const {
@@ -40,6 +41,11 @@ Result<PciFunctionPtr> Host::plug(const DeviceSpecPtr& spec, const PciFunction* 
                    world_.spec.numa_nodes);
   }
   if (!spec->pci) return install(spec, std::nullopt, std::nullopt);
+  const PciFunctionPtr there =
+      spec->pci->address && sibling == nullptr ? inventory_.function(*spec->pci->address) : nullptr;
+  if (there && there->driver && (spec->sfnum || spec->shares_function || !spec->verbs_abi))
+    return plug_onto(there, *spec);
+  if (spec->sfnum) return invalid("a subfunction needs the PCI address of an earlier device");
   PciLocation location = TRY(slots_.take(*spec, sibling));
   PciAddress first = location.address;
   first.devfn &= 0xf8;
@@ -50,24 +56,40 @@ Result<PciFunctionPtr> Host::plug(const DeviceSpecPtr& spec, const PciFunction* 
 
 Result<PciFunctionPtr> Host::install(const DeviceSpecPtr& spec, std::optional<PciLocation> location,
                                      std::optional<Guid> card) {
+  return install({spec, identities_.make(*spec, card), std::move(location)});
+}
+
+Result<PciFunctionPtr> Host::install(InstalledFunction installed) {
   const std::uint64_t number = next_serial_++;
-  installed_[number] = {spec, identities_.make(*spec, card), std::move(location), nullptr};
-  ports_ += spec->ports.size();
-  const Status found = discover(number);
+  ports_ += installed.spec->ports.size();
+  if (installed.hosting.parent) {
+    installed.parent = serial_of_.at(installed.hosting.parent.get());
+    installed_.at(installed.parent).hosted.push_back(number);
+  }
+  installed_[number] = std::move(installed);
+  const Status found = discover(number, true);
   PciFunctionPtr function = installed_.at(number).function;
   if (found) return function;
   unplug(function);
   return found.error();
 }
 
-Status Host::discover(std::uint64_t serial) {
+Status Host::discover(std::uint64_t serial, bool is_first) {
   InstalledFunction& installed = installed_.at(serial);
   if (installed.location) slots_.rescan_above(*installed.location);
-  installed.function =
-      std::make_shared<PciFunction>(world_, installed.spec, installed.identity, installed.location);
+  const bool is_hosted = installed.hosting.role != Role::kOwn;
+  if (is_hosted) installed.hosting.parent = installed_.at(installed.parent).function;
+  const PciFunctionPtr parent = installed.hosting.parent;
+  installed.function = std::make_shared<PciFunction>(world_, installed.spec, installed.identity,
+                                                     installed.location, installed.hosting);
+  if (installed.hosting.role == Role::kBond)
+    parent->pci().value().card->with([&](Card& card) { card.bond = installed.function; });
+  if (parent)
+    parent->attached_.with(
+        [&](PciFunction::Attached& now) { now.hosted.push_back(installed.function); });
   auto* make_driver = make_plain_driver;
   for (const auto& [name, make] : drivers_) {
-    if (installed.spec->pci && installed.spec->pci->driver == name) make_driver = make;
+    if (installed.location && installed.spec->pci.value().driver == name) make_driver = make;
   }
   installed.function->driver = make_driver(*this, installed.function);
   serial_of_[installed.function.get()] = serial;
@@ -79,7 +101,23 @@ Status Host::discover(std::uint64_t serial) {
     if (rate != port.rate()) port.set_rate(rate);
     port.set_module(module);
   }
-  return bind(installed.function);
+  const PciFunctionPtr function = installed.function;
+  if (const PciFunctionPtr physical = function->physical();
+      physical && !physical->spec().pci.value().configured_vfs) {
+    const bool is_infiniband = function->spec().ports.front()->link_layer == LinkLayer::kInfiniBand;
+    TRY(configure_vf(function, is_infiniband ? VfSettings{.node_guid = Guid(),
+                                                          .port_guid = Guid(),
+                                                          .link_state = VfLinkState::kDisable}
+                                             : VfSettings{.mac = Mac()}));
+  }
+  if (!function->driver_override().empty())
+    set_driver_override(*function, function->driver_override());
+  const bool waits = parent
+                         ? !parent->is_bound()
+                         : function->pci() && ((is_first && !function->spec().pci.value().bound) ||
+                                               matching_driver(*function).empty());
+  if (!waits) TRY(bind(function));
+  return function->pci() && function->spec().bond ? enslave(function) : Status();
 }
 
 void Host::remove(const PciFunctionPtr& function) {
@@ -93,10 +131,16 @@ void Host::remove(const PciFunctionPtr& function) {
   const auto entry = serial_of_.extract(function.get());
   if (!entry) return;
   static_cast<void>(unbind(function));
+  for (const PciFunctionPtr& each : function->hosted()) remove(each);
+  if (const PciFunctionPtr& parent = function->hosting().parent) {
+    parent->attached_.with([&](PciFunction::Attached& now) {
+      std::erase_if(now.hosted, [&](const auto& each) { return each.lock() == function; });
+    });
+  }
   inventory_.remove_function(function);
 
   InstalledFunction& installed = installed_.at(entry.mapped());
-  installed.function = nullptr;
+  installed.function = installed.hosting.parent = nullptr;
   installed.links.clear();
   for (PortNumber number = function->spec().first_port(); number < function->spec().end_port();
        ++number) {
@@ -110,101 +154,28 @@ void Host::unplug(const PciFunctionPtr& function) {
   if (entry == serial_of_.end()) return;
   const std::uint64_t number = entry->second;
   remove(function);
-  const InstalledFunction installed = std::move(installed_.extract(number).mapped());
+  uninstall(number);
+}
+
+void Host::uninstall(std::uint64_t serial) {
+  for (const std::uint64_t hosted : std::vector(installed_.at(serial).hosted)) uninstall(hosted);
+  const InstalledFunction installed = std::move(installed_.extract(serial).mapped());
+  const Role role = installed.hosting.role;
+  if (role != Role::kOwn) std::erase(installed_.at(installed.parent).hosted, serial);
+  if (role == Role::kSubfunction)
+    auxiliary_bus_.give_back(installed.spec->pci.value().driver, installed.hosting.number);
   ports_ -= installed.spec->ports.size();
-  identities_.release(*installed.spec, installed.identity);
+  // These two go by their parent's.
+  if (role != Role::kBond && role != Role::kChild)
+    identities_.release(*installed.spec, installed.identity);
   if (installed.location) slots_.give_back(*installed.location);
 }
 
 void Host::rescan() {
   for (const auto& [number, installed] : installed_) {
     // A function whose probe fails is found all the same, and stays unbound.
-    if (!installed.function) static_cast<void>(discover(number));
+    if (!installed.function) static_cast<void>(discover(number, false));
   }
-}
-
-Status Host::check_bind(const PciFunction& function) {
-  if (function.is_gone()) return failure(ENODEV, "{} is gone", function.label());
-  if (function.is_bound()) return failure(EBUSY, "{} has a driver already", function.label());
-  return {};
-}
-
-Status Host::bind(const PciFunctionPtr& function) {
-  TRY(check_bind(*function));
-  // Probing calls off what an unfinished reset left behind.
-  hold_links_down(function, false);
-  world_.emit({event::ProbeBegan{*function}});
-  TRY(function->driver->probe());
-  inventory_.register_sensors(function);
-  function->attached_.with([](PciFunction::Attached& now) { now.bound = true; });
-  world_.emit({event::FunctionChanged{*function, event::Action::kBind}});
-  return {};
-}
-
-Status Host::check_unbind(const PciFunction& function) {
-  if (!function.is_bound()) return failure(ENODEV, "{} has no driver", function.label());
-  if (!function.driver) return failure(EBUSY, "a bridge keeps its driver");
-  return {};
-}
-
-Status Host::unbind(const PciFunctionPtr& function) {
-  TRY(check_unbind(*function));
-  remove_vfs(function);
-  if (!function->has_crashed()) function->driver->remove();
-  inventory_.unregister_sensors(*function);
-  function->attached_.with([](PciFunction::Attached& now) {
-    now.bound = now.crashed = false;
-    now.reset = PciFunction::ResetState::kIdle;
-    now.reset_ticket = nullptr;
-  });
-  world_.emit({event::FunctionChanged{*function, event::Action::kUnbind}});
-  return {};
-}
-
-void Host::remove_vfs(const PciFunctionPtr& function) {
-  const auto vfs = function->attached_.with(
-      [](PciFunction::Attached& now) { return std::exchange(now.vfs, {}); });
-  for (const PciAddress address : vfs) unplug(inventory_.function(address));
-}
-
-// The checks are in the order of the kernel's sriov_numvfs_store.
-Status Host::check_vf_count(const PciFunctionPtr& function, std::uint32_t count) const {
-  const DeviceSpecPtr spec = function->spec().variant("vf");
-  const std::uint32_t total = function->pci() ? function->spec().pci.value().total_vfs : 0;
-  const std::size_t present = function->vfs().size();
-  if (count > total)
-    return failure(ERANGE, "{} has at most {} virtual functions", function->label(), total);
-  if (count == present) return {};
-  if (!function->is_bound() || !spec)
-    return failure(ENOENT, "no driver that knows SR-IOV is bound");
-  if (count > 0 && present > 0)
-    return failure(EBUSY, "{} virtual functions exist: write 0 first", present);
-  if (function->has_crashed())
-    return failure(EIO, "the firmware of {} has crashed", function->label());
-  if (count > 0) TRY(check_reset(function, ResetKind::kPfr));
-  return check_room(*spec, count);
-}
-
-Status Host::set_vf_count(const PciFunctionPtr& function, std::uint32_t count) {
-  TRY(check_vf_count(function, count));
-  if (count == function->vfs().size()) return {};
-  const DeviceSpecPtr spec = function->spec().variant("vf");
-  remove_vfs(function);
-  for (std::uint32_t index = 0; index < count; ++index) {
-    const auto add_one = [&]() -> Status {
-      PciLocation location = TRY(slots_.take_virtual(function, index));
-      const PciAddress address = location.address;
-      TRY(install(spec, std::move(location), function->identity().sys_image_guid));
-      function->attached_.with([&](PciFunction::Attached& now) { now.vfs.push_back(address); });
-      return {};
-    };
-    if (Status added = add_one(); !added) {
-      remove_vfs(function);
-      return added;
-    }
-  }
-  world_.emit({event::VfCountChanged{*function, count}});
-  return {};
 }
 
 }  // namespace hcafs::hw

@@ -62,9 +62,23 @@ class Host {
   [[nodiscard]] static Status check_bind(const PciFunction& function);
   [[nodiscard]] static Status check_unbind(const PciFunction& function);
   [[nodiscard]] Status check_vf_count(const PciFunctionPtr& function, std::uint32_t count) const;
+  // Binds the driver that matches: its own, or the one that driver_override names.
   Status bind(const PciFunctionPtr& function);
   Status unbind(const PciFunctionPtr& function);
   Status set_vf_count(const PciFunctionPtr& function, std::uint32_t count);
+  // The name of that driver; empty if none does.
+  [[nodiscard]] static std::string matching_driver(const PciFunction& function);
+  void set_driver_override(PciFunction& function, const std::string& driver);
+  static void set_vf_autoprobe(PciFunction& function, bool is_on);
+  Status configure_vf(const PciFunctionPtr& vf, const VfSettings& settings);
+
+  [[nodiscard]] static Status check_subfunction(const PciFunction& parent, std::uint32_t sfnum);
+  Result<PciFunctionPtr> add_subfunction(const PciFunctionPtr& parent, std::uint32_t sfnum);
+  // As ipoib_vlan_add, or with a name as ipoib_new_child_link. It starts down.
+  Result<NetdevPtr> add_child(const Netdev& parent, std::uint16_t pkey,
+                              const std::optional<std::string>& name);
+  // As ipoib_vlan_delete, which knows only those that ipoib_vlan_add made.
+  Status delete_child(const Netdev& parent, std::uint16_t pkey);
 
   [[nodiscard]] Status check_reset(const PciFunctionPtr& function, ResetKind kind) const;
   // Only schedules it, so a driver may ask from any thread and under its own locks.
@@ -73,6 +87,8 @@ class Host {
   [[nodiscard]] static Status check_crash(const PciFunction& function);
   void crash(const PciFunctionPtr& function);
 
+  // Of the whole card, its virtual functions too.
+  void set_firmware(const PciFunction& function, const std::string& version);
   // These three take a function that is_physical. The first and the last act on its whole card.
   void retrain(const PciFunction& function, PcieLink trained);
   // A fatal error resets the card.
@@ -102,19 +118,37 @@ class Host {
     std::optional<PciLocation> location;
     // Null while it is removed.
     PciFunctionPtr function;
+    // Its parent is null while that is removed.
+    Hosting hosting;
+    // The serial numbers of its parent, and of what it hosts.
+    std::uint64_t parent = 0;
+    std::vector<std::uint64_t> hosted;
     // What each port was plugged into when it was removed, which a rescan does not mend.
     std::vector<std::tuple<LinkState, Rate, ModuleState>> links;
   };
 
   Result<PciFunctionPtr> install(const DeviceSpecPtr& spec, std::optional<PciLocation> location,
                                  std::optional<Guid> card);
+  Result<PciFunctionPtr> install(InstalledFunction installed);
+
+  Result<PciFunctionPtr> install_hosted(const DeviceSpecPtr& spec, Hosting hosting);
+  // For a spec whose address `parent` has already.
+  Result<PciFunctionPtr> plug_onto(const PciFunctionPtr& parent, const DeviceSpec& spec);
+  void follow_parent_netdev(const Netdev& parent);
+
+  Status enslave(const PciFunctionPtr& leg);
+  void settle_bond(const PciFunctionPtr& bond);
+  static void apply_vf_identity(const PciFunctionPtr& vf);
+  // Its virtual functions and what it hosts.
+  [[nodiscard]] std::vector<PciFunctionPtr> dependants(const PciFunction& function) const;
   // What follows inside the model from one of its own events.
   void react(const Event& event);
   void follow_port(const event::PortChanged& change, const Event& event);
   void begin_reset(const PciFunctionPtr& function, ResetKind kind);
   void end_reset(const PciFunctionPtr& function, bool fails);
   static void hold_links_down(const PciFunctionPtr& function, bool hold);
-  Status discover(std::uint64_t serial);
+  Status discover(std::uint64_t serial, bool is_first);
+  void uninstall(std::uint64_t serial);
   void remove_vfs(const PciFunctionPtr& function);
   [[nodiscard]] Status check_room(const DeviceSpec& spec, std::size_t count) const;
 
@@ -131,6 +165,7 @@ class Host {
   std::map<const PciFunction*, std::uint64_t> serial_of_;
   std::uint64_t next_serial_ = 0;
   std::size_t ports_ = 0;
+  bool is_settling_bond_ = false;
   World::Subscription reactions_ = world_.subscribe([this](const Event& event) { react(event); });
 };
 

@@ -144,7 +144,7 @@ std::vector<std::string> Inventory::pci_drivers() const {
 
 void Inventory::reserve_names(const DeviceSpec& spec) {
   state_.with([&](State& state) {
-    state.devices.reserve(spec.name);
+    if (spec.rdma) state.devices.reserve(spec.name);
     for (const PortSpecPtr& port : spec.ports) state.netdevs.reserve(port->netdev);
   });
 }
@@ -157,7 +157,7 @@ void Inventory::end_reservations() {
 }
 
 Status Inventory::check_names(const DeviceSpec& spec) const {
-  if (device(spec.name))
+  if (spec.rdma && device(spec.name))
     return failure(EEXIST, "duplicate device name {}", quoted_excerpt(spec.name));
   std::set<std::string_view> stated;
   for (const PortSpecPtr& port : spec.ports) {
@@ -172,6 +172,10 @@ Status Inventory::check_names(const DeviceSpec& spec) const {
 Inventory::Parent Inventory::parent_of(const PciLocation& location) {
   if (location.bridge) return {false, location.bridge->pci().value().address};
   return {true, {location.address.domain, location.address.bus, 0}};
+}
+
+void Inventory::add_pci_driver(const std::string& name) {
+  state_.with([&](State& state) { state.pci_drivers.insert(name); });
 }
 
 void Inventory::add_function(const PciFunctionPtr& function) {
@@ -306,6 +310,7 @@ Status Inventory::register_netdev(const PciFunctionPtr& function, PortNumber por
         is_first);
     state.by_ifindex[netdev->ifindex()] = netdev;
     if (netdev->is_ipoib()) state.rdma_drivers.insert("ipoib");
+    if (function->role() == Role::kBond) state.rdma_drivers.insert("bonding");
     state.netdevs.add(name, netdev);
     function->attached_.with([&](PciFunction::Attached& now) {
       now.netdevs.resize(spec.ports.size());

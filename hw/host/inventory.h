@@ -35,9 +35,9 @@ class Inventory {
   // PCI functions and bridges, by address.
   [[nodiscard]] std::vector<PciFunctionPtr> functions() const;
   [[nodiscard]] PciFunctionPtr function(PciAddress address) const;
-  // Those under software devices.
+  // Those with no PCI address: what is hosted, and those under software devices.
   [[nodiscard]] std::vector<PciFunctionPtr> software_functions() const;
-  // All functions that have ports: those on the PCI bus, then those under software devices.
+  // All functions that have ports: those on the PCI bus, then the others.
   [[nodiscard]] std::vector<PciFunctionPtr> adapters() const;
   // Root buses, each as the address of its slot 0.
   [[nodiscard]] std::vector<PciAddress> roots() const;
@@ -46,7 +46,7 @@ class Inventory {
   [[nodiscard]] std::vector<PciFunctionPtr> behind(PciAddress bridge) const;
   // A driver stays registered after its last function has gone.
   [[nodiscard]] std::vector<std::string> pci_drivers() const;
-  // Likewise the RDMA drivers, and "ipoib" once it has had a netdev.
+  // Likewise the RDMA drivers, and "ipoib" and "bonding" once they have had a netdev.
   [[nodiscard]] std::vector<std::string> rdma_drivers() const;
 
   // Keeps patterns off the names that `spec` states, until the reservations end.
@@ -55,6 +55,7 @@ class Inventory {
   // Whether the names that `spec` states are free.
   [[nodiscard]] Status check_names(const DeviceSpec& spec) const;
 
+  void add_pci_driver(const std::string& name);
   void add_function(const PciFunctionPtr& function);
   void remove_function(const PciFunctionPtr& function);
   Status register_device(const PciFunctionPtr& function, DeviceSpecPtr spec);

@@ -45,11 +45,14 @@ Netdev::Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::
       ifindex_(ifindex),
       is_first_(is_first),
       baseline_(std::make_shared<MeterBaseline>(function_, port)) {
-  const bool on = should_have_carrier();
+  const bool ipoib_down = is_ipoib() && is_first && !spec().netdev_up;
+  const bool on = !ipoib_down && should_have_carrier();
+  const std::uint64_t losses = is_first ? spec().carrier_losses : 0;
   state_.set({.name = std::move(name),
-              .carrier = {on, on ? 1U : 0U},
+              .carrier = {on, losses + (on ? 1 : 0), losses + 1},
+              .ipoib_down = ipoib_down,
               .connected_mode = is_ipoib() && mtu() > spec().max_datagram_mtu,
-              .announced_up = is_up(),
+              .announced_up = !ipoib_down && is_up(),
               .settings = {.tx_queue_len = is_ipoib() ? 256U : 1000U, .flags = IFF_MULTICAST}});
 }
 
@@ -61,11 +64,13 @@ std::string Netdev::address() const {
 }
 
 std::string Netdev::permanent_address() const {
-  const PortIdentity& identity = function_->port_identity(port_);
+  const PortIdentity identity = function_->port_identity(port_);
   if (!is_ipoib()) return bytes_of(identity.mac);
   // A flag byte and a queue pair number come before the GID.
-  return to_bytes(htobe32(0x1000 | ((0x49 + dev_port()) & 0xff))) +
-         to_bytes(make_gid(spec().subnet_prefix, identity.guid));
+  const std::uint32_t qpn = function_->role() == Role::kChild
+                                ? 0x2000 + ifindex_ % 0x10000
+                                : 0x1000 | ((0x49 + dev_port()) & 0xff);
+  return to_bytes(htobe32(qpn)) + to_bytes(make_gid(spec().subnet_prefix, identity.guid));
 }
 
 std::string Netdev::broadcast() const {
@@ -83,7 +88,8 @@ std::optional<std::string> Netdev::phys_port_name() const {
 
 std::uint16_t Netdev::pkey() const {
   return function_->with_port(port_, [](const Port& port, Time) {
-    return static_cast<std::uint16_t>(0x8000 | (port.pkeys.empty() ? 0xffff : port.pkeys.front()));
+    return static_cast<std::uint16_t>(kFullMember |
+                                      (port.pkeys.empty() ? 0xffff : port.pkeys.front()));
   });
 }
 
@@ -94,16 +100,54 @@ bool Netdev::is_up() const {
 }
 
 std::uint32_t Netdev::flags() const {
-  return IFF_BROADCAST | settings().flags | (is_up() ? IFF_UP : 0);
+  return IFF_BROADCAST | settings().flags | (is_up() ? IFF_UP : 0) |
+         (function_->role() == Role::kBond ? IFF_MASTER : 0) |
+         (function_->master() ? IFF_SLAVE : 0);
 }
 
 std::optional<std::uint32_t> Netdev::speed() const {
   if (!has_carrier()) return std::nullopt;
-  return static_cast<std::uint32_t>(function_->status(port_).rate.bits_per_second() / 1'000'000);
+  if (function_->role() != Role::kBond)
+    return static_cast<std::uint32_t>(function_->status(port_).rate.bits_per_second() / 1'000'000);
+  const PciFunctionPtr active = function_->active_leg();
+  std::uint32_t sum = 0;
+  for (const PciFunctionPtr& leg : active ? std::vector{active} : function_->legs()) {
+    if (const NetdevPtr netdev = leg->netdev(1)) sum += netdev->speed().value_or(0);
+  }
+  return sum;
+}
+
+NetdevPtr Netdev::parent() const {
+  const Hosting& hosting = function_->hosting();
+  return hosting.role == Role::kChild ? hosting.parent->netdev(hosting.port) : nullptr;
+}
+
+NetdevPtr Netdev::master() const {
+  const PciFunctionPtr bond = function_->master();
+  return bond ? bond->netdev(1) : nullptr;
+}
+
+std::vector<NetdevPtr> Netdev::legs() const {
+  std::vector<NetdevPtr> all;
+  for (const PciFunctionPtr& leg : function_->legs()) {
+    if (NetdevPtr netdev = leg->netdev(1)) all.push_back(std::move(netdev));
+  }
+  return all;
+}
+
+// As ib_find_pkey, to which a limited member is a member too.
+bool Netdev::is_in_partition() const {
+  const Hosting& hosting = function_->hosting();
+  if (hosting.role != Role::kChild) return true;
+  const std::uint16_t own = spec().pkeys.front();
+  return hosting.parent->with_port(hosting.port, [&](const Port& port, Time) {
+    return std::any_of(port.pkeys.begin(), port.pkeys.end(),
+                       [&](std::uint16_t key) { return (key | kFullMember) == own; });
+  });
 }
 
 bool Netdev::should_have_carrier() const {
-  return is_up() && function_->with_port(port_, [&](const Port& port, Time) {
+  return is_up() && is_in_partition() && function_->with_port(port_, [&](const Port& port, Time) {
     // As ipoib_pkey_dev_check_presence finds once the subnet manager has emptied the first slot.
     const bool lost_pkey =
         is_ipoib() && !spec().pkeys.empty() && spec().pkeys.front() != 0 && port.pkeys.front() == 0;
@@ -127,7 +171,11 @@ void Netdev::follow_port() {
 
 void Netdev::set_up(bool up) {
   if (is_ipoib()) {
-    state_.with([&](State& state) { state.ipoib_down = !up; });
+    const bool was_down =
+        state_.with([&](State& state) { return std::exchange(state.ipoib_down, !up); });
+    if (up && was_down && !is_in_partition())
+      function_->world().emit({event::KernelMessage{
+          LOG_WARNING, fmt::format("{}: P_Key 0x{:04x} is not found", name(), pkey())}});
     return follow_port();
   }
   PortControl(function_, port_).set_causes([&](LinkCauses& causes) {

@@ -61,6 +61,10 @@ class Netdev : public Component {
   // Of IPoIB: IPOIB_FLAG_ADMIN_CM, which is clear in datagram mode.
   [[nodiscard]] bool is_connected_mode() const { return state_.get().connected_mode; }
 
+  // Of an IPoIB child, of a leg of a bond, and of a bond. Else null, or empty.
+  [[nodiscard]] NetdevPtr parent() const;
+  [[nodiscard]] NetdevPtr master() const;
+  [[nodiscard]] std::vector<NetdevPtr> legs() const;
   // IFF_UP.
   [[nodiscard]] bool is_up() const;
   // The IFF_ bits of net_device.flags, which lacks IFF_RUNNING and IFF_LOWER_UP.
@@ -111,6 +115,7 @@ class Netdev : public Component {
     Settings settings;
   };
 
+  [[nodiscard]] bool is_in_partition() const;
   [[nodiscard]] bool should_have_carrier() const;
   [[nodiscard]] Gid link_local() const;
   [[nodiscard]] CounterGroupPtr counters_of(CounterSetPtr set) const;

@@ -4,22 +4,23 @@
 
 #include "hw/host/device.h"
 #include "hw/host/driver.h"
+#include "hw/host/netdev.h"
 #include "hw/host/pcie.h"
 
 namespace hcafs::hw {
 
 std::vector<Port> PciFunction::make_ports() const {
   const SubnetManager manager = world_.subnet_manager.get();
-  const PciFunctionPtr parent = physical();
   std::vector<Port> ports;
   ports.reserve(spec_->ports.size());
   for (PortNumber port = spec_->first_port(); port < spec_->end_port(); ++port) {
-    const auto add = [&](const Port* followed) {
-      ports.emplace_back(*spec_, port, port_identity(port), manager, followed)
+    const auto add = [&](const Port* ahead) {
+      ports.emplace_back(*spec_, port, port_identity(port), manager, ahead)
           .set_bus_limit(bus_limit(*this), {});
     };
-    if (parent && parent->spec().has_port(port)) {
-      parent->with_port(port, [&](const Port& followed, Time) { add(&followed); });
+    if (const auto [parent, number] = followed(port); parent) {
+      const Port ahead = parent->with_port(number, [](const Port& state, Time) { return state; });
+      add(&ahead);
     } else {
       add(nullptr);
     }
@@ -28,25 +29,100 @@ std::vector<Port> PciFunction::make_ports() const {
 }
 
 PciFunction::PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
-                         std::optional<PciLocation> location)
+                         std::optional<PciLocation> location, Hosting hosting)
     : world_(world),
       spec_(std::move(spec)),
       identity_(std::move(identity)),
       location_(std::move(location)),
+      hosting_(std::move(hosting)),
       plugged_(world.clock.now()),
       ports_(make_ports()) {
-  attached_.set({.bound = spec_->ports.empty(), .aer = spec_->pci ? spec_->pci->aer : AerCounts()});
+  attached_.with([&](Attached& now) {
+    now.bound = spec_->ports.empty();
+    if (!location_) return;
+    const PciSpec& pci = spec_->pci.value();
+    now.aer = pci.aer;
+    now.driver_override = pci.driver_override;
+    now.autoprobes_vfs = pci.sriov_drivers_autoprobe;
+  });
 }
 
 PciFunction::~PciFunction() = default;
 
-const PortIdentity& PciFunction::port_identity(PortNumber port) const {
-  return identity_.ports.at(port - spec_->first_port());
+Guid PciFunction::node_guid() const {
+  if (!physical()) return identity_.node_guid;
+  const VfSettings given = attached_.get().vf_settings_at_bind;
+  if (given.node_guid || !given.mac) return given.node_guid.value_or(identity_.node_guid);
+  return *given.mac == Mac() ? Guid() : given.mac->eui64();
+}
+
+PortIdentity PciFunction::port_identity(PortNumber port) const {
+  PortIdentity identity = identity_.ports.at(port - spec_->first_port());
+  if (!physical()) return identity;
+  const VfSettings given = attached_.get().vf_settings_at_bind;
+  identity.guid = given.port_guid.value_or(identity.guid);
+  // With no MAC the driver makes up a locally administered one.
+  if (given.mac)
+    identity.mac = *given.mac != Mac() ? *given.mac : Mac{identity.mac.value | 2ULL << 40};
+  return identity;
+}
+
+std::string PciFunction::fw_ver() const {
+  const auto& location = carrier().pci();
+  if (!location || !location->card) return spec_->fw_ver;
+  return location->card->with(
+      [&](const Card& card) { return card.firmware.value_or(spec_->fw_ver); });
+}
+
+std::pair<PciFunctionPtr, PortNumber> PciFunction::followed(PortNumber port) const {
+  if (role() == Role::kBond) return {};
+  if (role() == Role::kChild || role() == Role::kCompanion) return {hosting_.parent, hosting_.port};
+  PciFunctionPtr parent = hosting_.parent ? hosting_.parent : physical();
+  if (!parent || !parent->spec().has_port(port)) return {};
+  // As in mlx5's VF LAG, where a virtual function sends through whichever leg is up.
+  if (PciFunctionPtr bond = parent->master()) parent = std::move(bond);
+  return {parent, port};
+}
+
+std::vector<PciFunctionPtr> PciFunction::hosted() const {
+  std::vector<PciFunctionPtr> present;
+  for (const auto& weak : attached_.with([](const Attached& now) { return now.hosted; })) {
+    if (PciFunctionPtr each = weak.lock()) present.push_back(std::move(each));
+  }
+  return present;
+}
+
+PciFunctionPtr PciFunction::master() const {
+  if (!spec_->bond || !location_) return nullptr;
+  PciFunctionPtr bond = location_->card->get().bond.lock();
+  return bond && bond->netdev(1) ? bond : nullptr;
+}
+
+std::vector<PciFunctionPtr> PciFunction::legs() const {
+  std::vector<PciFunctionPtr> present;
+  if (role() != Role::kBond) return present;
+  const Card card = carrier().pci().value().card->get();
+  for (const auto& [devfn, weak] : card.legs) {
+    if (PciFunctionPtr leg = weak.lock(); leg && leg->netdev(1)) present.push_back(std::move(leg));
+  }
+  return present;
+}
+
+PciFunctionPtr PciFunction::active_leg() const {
+  return role() == Role::kBond ? carrier().pci().value().card->get().active_leg.lock() : nullptr;
+}
+
+std::string PciFunction::bound_driver() const {
+  return attached_.with([&](const Attached& now) {
+    return now.bound && spec_->pci ? spec_->pci->driver : now.stub_driver;
+  });
 }
 
 std::string PciFunction::label() const {
   if (const DevicePtr registered = device()) return registered->name();
-  return location_ ? to_string(location_->address) : spec_->model;
+  if (const NetdevPtr child = role() == Role::kChild ? netdev(1) : nullptr) return child->name();
+  const auto& location = carrier().pci();
+  return location ? to_string(location->address) : spec_->model;
 }
 
 std::string PciFunction::label(PortNumber port) const {

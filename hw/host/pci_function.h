@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -9,6 +10,7 @@
 
 #include "hw/base/component.h"
 #include "hw/host/port.h"
+#include "hw/host/vf_settings.h"
 #include "hw/host/world.h"
 
 namespace hcafs::hw {
@@ -34,6 +36,12 @@ struct Card {
   // In degrees Celsius: now, and the highest since the history was reset.
   int temperature = 50;
   int highest_temperature = 50;
+  // Nothing while it runs the firmware that it came with.
+  std::optional<std::string> firmware;
+  // Its bond, the legs by devfn, and the one in use where only one is.
+  std::weak_ptr<PciFunction> bond;
+  std::map<std::uint8_t, std::weak_ptr<PciFunction>> legs;
+  std::weak_ptr<PciFunction> active_leg;
 };
 using CardPtr = std::shared_ptr<Guarded<Card>>;
 
@@ -49,27 +57,68 @@ struct PciLocation {
   std::uint8_t secondary_bus = 0;
 };
 
-// A piece of hardware: a PCI function, a bridge, or the stand-in under a software device. It owns
-// the ports. The RDMA device and the netdevs are registrations on top of it that come and go.
+enum class Role : std::uint8_t {
+  kOwn,
+  // The RDMA device and the master netdev over a card's functions. It stands on the first.
+  kBond,
+  // A further RDMA device on the same function, such as an SMI device.
+  kCompanion,
+  kSubfunction,
+  // An IPoIB interface in another partition.
+  kChild
+};
+
+// Where something stands that has ports, but no PCI function of its own.
+struct Hosting {
+  Role role = Role::kOwn;
+  PciFunctionPtr parent;
+  // Of a child or a companion: the parent's port.
+  PortNumber port = 1;
+  // Of a subfunction: that of its auxiliary device.
+  std::uint32_t number = 0;
+  // Of a child: it was made through create_child, and not netlink.
+  bool is_legacy = false;
+};
+
+// A piece of hardware: a PCI function, a bridge, something hosted on a function, or the stand-in
+// under a software device. It owns the ports. The RDMA device and the netdevs are registrations on
+// top of it that come and go.
 class PciFunction : public Component {
  public:
   enum class ResetState : std::uint8_t { kIdle, kPending, kFailed };
 
   PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
-              std::optional<PciLocation> location);
+              std::optional<PciLocation> location, Hosting hosting = {});
   ~PciFunction() override;
 
   [[nodiscard]] World& world() const { return world_; }
   [[nodiscard]] const DeviceSpec& spec() const { return *spec_; }
   [[nodiscard]] const DeviceSpecPtr& shared_spec() const { return spec_; }
+  // What it came with. The next two heed what a virtual function was given since.
   [[nodiscard]] const Identity& identity() const { return identity_; }
-  [[nodiscard]] const PortIdentity& port_identity(PortNumber port) const;
-  // Nothing under a software device.
+  [[nodiscard]] Guid node_guid() const;
+  [[nodiscard]] PortIdentity port_identity(PortNumber port) const;
+  [[nodiscard]] std::string fw_ver() const;
+  [[nodiscard]] const Hosting& hosting() const { return hosting_; }
+  [[nodiscard]] Role role() const { return hosting_.role; }
+  // Itself, or the function that hosts it.
+  [[nodiscard]] const PciFunction& carrier() const {
+    return hosting_.parent ? hosting_.parent->carrier() : *this;
+  }
+  // Nothing for what is hosted, and under a software device.
   [[nodiscard]] const std::optional<PciLocation>& pci() const { return location_; }
   // Null unless this is a virtual function.
   [[nodiscard]] PciFunctionPtr physical() const {
     return location_ ? location_->physical : nullptr;
   }
+  // The port whose link and rate this one's follow. Null if there is none.
+  [[nodiscard]] std::pair<PciFunctionPtr, PortNumber> followed(PortNumber port) const;
+  [[nodiscard]] std::vector<PciFunctionPtr> hosted() const;
+  // Of a leg that is enslaved: its bond. Else null.
+  [[nodiscard]] PciFunctionPtr master() const;
+  // Of a bond: those that have a netdev now, and the one in use if only one can be.
+  [[nodiscard]] std::vector<PciFunctionPtr> legs() const;
+  [[nodiscard]] PciFunctionPtr active_leg() const;
   // Whether it is on the PCI bus with a link of its own, unlike a virtual function.
   [[nodiscard]] bool is_physical() const {
     return location_ && (spec_->ports.empty() || spec_->pci.value().generation != 0);
@@ -83,8 +132,19 @@ class PciFunction : public Component {
   [[nodiscard]] DevicePtr device() const;
   [[nodiscard]] NetdevPtr netdev(PortNumber port) const;
   [[nodiscard]] std::vector<NetdevPtr> netdevs() const;
-  // A bridge always is.
+  // Whether its own driver has it, as a bridge's always does.
   [[nodiscard]] bool is_bound() const;
+  // That driver, or one such as vfio-pci that only holds it; empty for none.
+  [[nodiscard]] std::string bound_driver() const;
+  [[nodiscard]] std::string driver_override() const {
+    return attached_.with([](const Attached& now) { return now.driver_override; });
+  }
+  [[nodiscard]] bool autoprobes_vfs() const {
+    return attached_.with([](const Attached& now) { return now.autoprobes_vfs; });
+  }
+  [[nodiscard]] VfSettings vf_settings() const {
+    return attached_.with([](const Attached& now) { return now.vf_settings; });
+  }
 
   // The name that its RDMA device had when it last went away.
   [[nodiscard]] std::string former_name() const;
@@ -142,6 +202,14 @@ class PciFunction : public Component {
     // The ports that have had a netdev. Only the first has the stated statistics.
     std::set<PortNumber> had_netdev;
     std::vector<PciAddress> vfs;
+    std::vector<std::weak_ptr<PciFunction>> hosted;
+    std::string driver_override;
+    // A driver that holds the function and registers nothing.
+    std::string stub_driver;
+    bool autoprobes_vfs = true;
+    // As they are now, and as they were when the driver last bound.
+    VfSettings vf_settings;
+    VfSettings vf_settings_at_bind;
   };
 
   [[nodiscard]] std::vector<Port> make_ports() const;
@@ -151,6 +219,7 @@ class PciFunction : public Component {
   DeviceSpecPtr spec_;
   Identity identity_;
   std::optional<PciLocation> location_;
+  Hosting hosting_;
   Time plugged_;
   Guarded<std::vector<Port>, Rank::kFunction> ports_;
 };

@@ -12,22 +12,34 @@ class PlainDriver : public Driver {
       : host_(host), function_(function), spec_(function->spec()) {}
 
   Status probe() override {
+    const Hosting hosting = function_.lock()->hosting();
+    if (hosting.role == Role::kSubfunction) {
+      number_ = hosting.number;
+      const std::string kind = spec_.pci.value().driver + ".sf";
+      return start(subfunction_, AuxiliarySpec{kind, kind},
+                   {.probe = [this] { return start_both(); }, .remove = [this] { stop_both(); }});
+    }
+    if (hosting.role == Role::kBond) number_ = hosting.parent->driver->auxiliary_number();
     if (has_number()) number_ = host_.auxiliary_bus().take_number(spec_.pci.value().driver, 0);
-    Status outcome = start_ethernet();
-    if (outcome) outcome = start_rdma();
+    Status outcome = start_both();
     if (!outcome) remove();
     return outcome;
   }
 
   void remove() override {
-    stop_rdma();
-    stop(ethernet_, ethernet_half());
+    stop(subfunction_, {.remove = [this] { stop_both(); }});
     if (has_number()) host_.auxiliary_bus().give_back(spec_.pci.value().driver, number_);
   }
 
-  Status start_rdma() override { return start(rdma_, spec_.rdma_auxiliary, rdma_half()); }
+  Status start_rdma() override {
+    if (subfunction_ && !subfunction_->is_bound()) return {};
+    if (function_.lock()->role() == Role::kChild)
+      return host_.inventory().register_netdevs(function_.lock(), LinkLayer::kInfiniBand);
+    return spec_.rdma ? start(rdma_, spec_.rdma_auxiliary, rdma_half()) : Status();
+  }
   void stop_rdma() override { stop(rdma_, rdma_half()); }
 
+  [[nodiscard]] std::uint32_t auxiliary_number() const override { return number_; }
   [[nodiscard]] std::uint32_t vectors() const override {
     // One for each CPU's completions, and one for everything else.
     return spec_.pci ? std::min(spec_.pci->vectors, host_.world().spec.cpus + 1) : 0;
@@ -35,7 +47,17 @@ class PlainDriver : public Driver {
 
  private:
   [[nodiscard]] bool has_number() const {
-    return spec_.pci && (spec_.rdma_auxiliary || spec_.ethernet_auxiliary);
+    return function_.lock()->pci() && (spec_.rdma_auxiliary || spec_.ethernet_auxiliary);
+  }
+
+  Status start_both() {
+    TRY(start_ethernet());
+    return spec_.sfnum ? rdma_half().probe() : start_rdma();
+  }
+
+  void stop_both() {
+    stop_rdma();
+    stop(ethernet_, ethernet_half());
   }
 
   Status start_ethernet() {
@@ -78,7 +100,7 @@ class PlainDriver : public Driver {
     if (!through || !spec_.pci) return half.probe();
     half.name = through->driver;
     auto device = std::make_shared<AuxiliaryDevice>(
-        through->name, number_, function_.lock()->pci().value().address, std::move(half));
+        through->name, number_, function_.lock()->carrier().pci().value().address, std::move(half));
     TRY(host_.auxiliary_bus().add(device));
     published = std::move(device);
     return {};
@@ -93,6 +115,7 @@ class PlainDriver : public Driver {
   std::weak_ptr<PciFunction> function_;
   const DeviceSpec& spec_;
   std::uint32_t number_ = 0;
+  AuxiliaryDevicePtr subfunction_;
   AuxiliaryDevicePtr ethernet_;
   AuxiliaryDevicePtr rdma_;
 };

@@ -16,6 +16,7 @@ Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& iden
       sm_lid_(manager.lid.value_or(spec_->sm_lid)),
       rate_(spec_->rate) {
   causes.module = spec_->module;
+  causes.netdev_down = !spec_->netdev_up && !is_infiniband();
   causes.disabled = spec_->link == LinkState::kDisabled;
   if (!causes.disabled) causes.cable = cable_goal = spec_->link;
   if (physical != nullptr) {
@@ -45,8 +46,8 @@ PortStatus Port::status(Time now) const {
       .mtu = mtu,
       .tx_bits_per_second = tx.bits_per_second(now),
       .rx_bits_per_second = rx.bits_per_second(now)};
-  if (spec_->link_layer == LinkLayer::kEthernet)
-    status.active_mtu = mtu_code(mtu, kRoceHeaderBytes);
+  status.active_mtu = spec_->link_layer == LinkLayer::kEthernet ? mtu_code(mtu, kRoceHeaderBytes)
+                                                                : spec_->active_mtu;
   if (link_ == LinkState::kInit) status.state = PortState::kInit;
   if (link_ == LinkState::kArmed) status.state = PortState::kArmed;
   if (link_ > LinkState::kDown) return status;
@@ -75,9 +76,14 @@ void Port::add_to(Meters& meters) const {
 
 LinkState Port::allowed_link(const SubnetManager& manager) const {
   if (causes.disabled || causes.netdev_down) return LinkState::kDisabled;
-  if (causes.in_reset || causes.module != ModuleState::kIn) return LinkState::kDown;
+  if (causes.in_reset || causes.module != ModuleState::kIn || causes.lacks_guid ||
+      causes.vf_link_state == VfLinkState::kDisable)
+    return LinkState::kDown;
+  // The embedded switch of an Ethernet card carries on with no cable.
+  const bool stands_alone = causes.vf_link_state == VfLinkState::kEnable && !is_infiniband();
   const LinkState allowed =
-      std::min(causes.cable, std::max(causes.physical_function, LinkState::kDown));
+      stands_alone ? causes.cable
+                   : std::min(causes.cable, std::max(causes.physical_function, LinkState::kDown));
   if (!is_infiniband()) return allowed == LinkState::kUp ? allowed : LinkState::kDown;
   // Only a subnet manager takes a port past INIT, but one that is past it needs none to stay there.
   return manager.running ? allowed : std::min(allowed, std::max(link_, LinkState::kInit));
@@ -115,6 +121,16 @@ void Port::set_bus_limit(std::optional<std::uint64_t> bits_per_second, Time now)
   update_capacity(now);
 }
 
+void Port::set_leg_capacity(Capacity capacity, Time now) {
+  leg_capacity_ = capacity;
+  update_capacity(now);
+}
+
+void Port::set_tx_limit(std::uint64_t limit, Time now) {
+  tx_limit_ = limit;
+  update_capacity(now);
+}
+
 void Port::set_pauses(Meter frames, EventRate rate, Time now) {
   pauses_[frames].first = rate;
   update_capacity(now);
@@ -135,8 +151,12 @@ void Port::update_capacity(Time now) {
   const std::uint64_t line = is_up ? rate_.bits_per_second() : 0;
   const std::uint64_t bus = bus_limit_.value_or(line);
   // The frames that one side receives stop what it sends.
-  tx.set_capacity(std::min(bus, unpaused(line, meter("rx_prio0_pauses") + kRdmaPriority)), now);
-  rx.set_capacity(std::min(bus, unpaused(line, meter("tx_prio0_pauses") + kRdmaPriority)), now);
+  capacity_ = {std::min(bus, unpaused(line, meter("rx_prio0_pauses") + kRdmaPriority)),
+               std::min(bus, unpaused(line, meter("tx_prio0_pauses") + kRdmaPriority))};
+  if (leg_capacity_ && is_up) capacity_ = *leg_capacity_;
+  if (tx_limit_ != 0) capacity_.tx = std::min(capacity_.tx, tx_limit_);
+  tx.set_capacity(capacity_.tx, now);
+  rx.set_capacity(capacity_.rx, now);
   for (auto& [frames, pauses] : pauses_)
     pauses.second.set_rate(is_up ? pauses.first : EventRate(), now);
 }

@@ -7,6 +7,7 @@
 #include "hw/counters/meters.h"
 #include "hw/host/gid_table.h"
 #include "hw/host/port_events.h"
+#include "hw/host/vf_settings.h"
 #include "hw/host/world.h"
 
 namespace hcafs::hw {
@@ -41,15 +42,18 @@ struct LinkCauses {
   bool netdev_down = false;
   // A global reset holds it down.
   bool in_reset = false;
-  // A virtual function shares its physical function's link, as with IFLA_VF_LINK_STATE_AUTO.
+  // That of the port that it follows, or the best of a bond's legs.
   LinkState physical_function = LinkState::kUp;
+  VfLinkState vf_link_state = VfLinkState::kAuto;
+  // The subnet manager does not see an InfiniBand virtual function with no port GUID.
+  bool lacks_guid = false;
 };
 
 // The state of one physical port. It outlasts a reset of the RDMA device. Its PciFunction locks it,
 // and hands it out for changes only in exchange for an event.
 class Port {
  public:
-  // `physical` is the port that a virtual function's follows, else null.
+  // `physical` is the port that this one follows, else null.
   Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity,
        const SubnetManager& manager, const Port* physical);
 
@@ -70,6 +74,17 @@ class Port {
   // What the PCI Express link carries, where that is less than the card could do.
   [[nodiscard]] std::optional<std::uint64_t> bus_limit() const { return bus_limit_; }
   void set_bus_limit(std::optional<std::uint64_t> bits_per_second, Time now);
+  // What it can send and receive now, in bits per second.
+  struct Capacity {
+    std::uint64_t tx = 0;
+    std::uint64_t rx = 0;
+    bool operator==(const Capacity&) const = default;
+  };
+  [[nodiscard]] Capacity capacity() const { return capacity_; }
+  // For a bond, whose capacity is that of its legs, whatever rate it shows.
+  void set_leg_capacity(Capacity capacity, Time now);
+  // For a virtual function, in bits per second; 0 for none.
+  void set_tx_limit(std::uint64_t limit, Time now);
   // `frames` is a meter of pauses. They flow while the link is up.
   void set_pauses(Meter frames, EventRate rate, Time now);
   // For a function that changes its protocol.
@@ -109,6 +124,9 @@ class Port {
   Rate rate_;
   bool has_lid_ = false;
   std::optional<std::uint64_t> bus_limit_;
+  std::optional<Capacity> leg_capacity_;
+  std::uint64_t tx_limit_ = 0;
+  Capacity capacity_;
   std::map<Meter, std::pair<EventRate, EventCounter>> pauses_;
 };
 

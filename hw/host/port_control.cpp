@@ -73,6 +73,8 @@ std::string_view PortControl::obstacle() const {
     if (causes.module == ModuleState::kOut) return "its module is out";
     if (causes.module == ModuleState::kHot) return "its module is too hot";
     if (causes.in_reset) return "a reset holds it";
+    if (causes.lacks_guid) return "it has no port GUID";
+    if (causes.vf_link_state == VfLinkState::kDisable) return "its link state is set to disable";
     if (causes.physical_function < causes.cable) return "it follows its physical function";
     return "the subnet manager is down";
   });
@@ -124,9 +126,8 @@ void PortControl::set_link(LinkState link, Duration takes) const {
 }
 
 Rate PortControl::set_rate(Rate rate) const {
-  if (const PciFunctionPtr physical = function_->physical();
-      physical && physical->spec().has_port(number_)) {
-    const Rate most = PortControl(physical, number_).rate();
+  if (const auto [physical, number] = function_->followed(number_); physical) {
+    const Rate most = PortControl(physical, number).rate();
     if (rate.bits_per_second() > most.bits_per_second()) rate = most;
   }
   function_->change_port(number_, [&](Port& port, Time now) {

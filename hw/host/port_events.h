@@ -66,7 +66,7 @@ struct PauseSet {
   Meter frames;
   EventRate rate;
 };
-// The PCI Express link now carries less, or more.
+// The PCI Express link, a bond's legs or a virtual function's limit now let less through, or more.
 struct BusLimitSet {};
 // The port's issm node was opened or closed.
 struct CapMaskChanged {};

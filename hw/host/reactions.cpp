@@ -5,6 +5,18 @@ namespace hcafs::hw {
 
 void Host::react(const Event& event) {
   if (const auto* change = event.as<event::PortChanged>()) follow_port(*change, event);
+  const auto follow_netdev = [&](const Netdev& netdev) {
+    const PciFunctionPtr& function = netdev.function();
+    if (const PciFunctionPtr bond = function->role() == Role::kBond ? function : function->master())
+      settle_bond(bond);
+  };
+  if (const auto* added = event.as<event::NetdevAdded>()) follow_netdev(added->netdev);
+  if (const auto* removed = event.as<event::NetdevRemoved>()) {
+    follow_netdev(removed->netdev);
+    follow_parent_netdev(removed->netdev);
+  }
+  if (const auto* flags = event.as<event::NetdevFlagsChanged>())
+    follow_parent_netdev(flags->netdev);
   // Binding the auxiliary driver by hand mends a reset whose probe failed.
   if (const auto* added = event.as<event::DeviceAdded>()) {
     added->device->function()->attached_.with([](PciFunction::Attached& now) {
@@ -28,15 +40,31 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
     identities_.reserve_lid(set->lid, function.spec().port(change.port).lid_mask_count);
   if (const NetdevPtr netdev = function.netdev(change.port)) netdev->follow_port();
 
+  const bool is_bond = function.role() == Role::kBond;
+  const PciFunctionPtr bond =
+      is_bond && !function.is_gone() ? function.carrier().master() : function.master();
+  if (bond) settle_bond(bond);
+
   const auto* link = event.as<event::LinkChanged>();
   const auto* rate = event.as<event::RateSet>();
-  if (rate == nullptr && (link == nullptr || link->from == link->to)) return;
-  for (const PciAddress address : function.vfs()) {
-    const PortControl vf(inventory_.function(address), change.port);
-    if (!vf.function() || !vf.function()->spec().has_port(change.port)) continue;
-    if (rate != nullptr) vf.set_rate(rate->rate);
-    if (link != nullptr)
-      vf.set_causes([&](LinkCauses& causes) { causes.physical_function = link->to; });
+  if (rate == nullptr && (link == nullptr || link->from == link->to) &&
+      !event.is<event::PkeyChanged>())
+    return;
+  std::vector<PciFunctionPtr> followers = dependants(function);
+  for (const PciFunctionPtr& leg : function.legs()) {
+    for (PciFunctionPtr& each : dependants(*leg)) followers.push_back(std::move(each));
+  }
+  for (const PciFunctionPtr& each : followers) {
+    for (PortNumber number = each->spec().first_port(); number < each->spec().end_port();
+         ++number) {
+      const auto [ahead, ahead_port] = each->followed(number);
+      if (ahead.get() != &function || ahead_port != change.port) continue;
+      const PortControl follower(each, number);
+      if (rate != nullptr) follower.set_rate(rate->rate);
+      if (link != nullptr)
+        follower.set_causes([&](LinkCauses& causes) { causes.physical_function = link->to; });
+      if (const NetdevPtr netdev = each->netdev(number)) netdev->follow_port();
+    }
   }
 }
 

@@ -7,12 +7,12 @@ namespace {
 
 using ResetState = PciFunction::ResetState;
 
-// The bound functions that a reset hits, each physical one before its virtual ones.
+// The bound functions that a reset hits, each before its virtual functions and what it hosts.
 std::vector<PciFunctionPtr> reset_scope(const Inventory& inventory, const PciFunctionPtr& function,
                                         ResetKind kind) {
   std::vector<PciFunctionPtr> physical = {function};
   // A card has one firmware, so after a crash any reset revives all of it.
-  if (const auto& location = function->pci();
+  if (const auto& location = function->carrier().pci();
       location && (kind != ResetKind::kPfr || function->has_crashed())) {
     PciAddress address =
         location->physical ? location->physical->pci().value().address : location->address;
@@ -28,6 +28,12 @@ std::vector<PciFunctionPtr> reset_scope(const Inventory& inventory, const PciFun
   for (const PciFunctionPtr& each : physical) {
     scope.push_back(each);
     for (const PciAddress vf : each->vfs()) scope.push_back(inventory.function(vf));
+  }
+  for (const PciFunctionPtr& each : std::vector(scope)) {
+    // A child goes with its parent's netdev.
+    for (const PciFunctionPtr& hosted : each ? each->hosted() : std::vector<PciFunctionPtr>()) {
+      if (hosted->role() != Role::kChild) scope.push_back(hosted);
+    }
   }
   std::erase_if(scope, [](const PciFunctionPtr& each) { return !each || !each->is_bound(); });
   return scope;
@@ -122,7 +128,7 @@ Status Host::request_reset(const PciFunctionPtr& function, const Reset& reset) {
 }
 
 Status Host::check_crash(const PciFunction& function) {
-  if (!function.pci())
+  if (!function.carrier().pci())
     return failure(EOPNOTSUPP, "{} is software, and has no firmware", function.label());
   if (!function.is_bound()) return failure(ENODEV, "{} has no driver", function.label());
   return {};

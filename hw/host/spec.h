@@ -30,6 +30,8 @@ constexpr int kMaxNumaNodes = 64;
 
 constexpr Lid kLastUnicastLid = 0xbfff;
 constexpr std::uint8_t kMaxLidMaskCount = 7;
+// The bit of a P_Key that tells a full member of the partition from a limited one.
+constexpr std::uint16_t kFullMember = 0x8000;
 constexpr bool is_unicast(Lid lid) { return lid != 0 && lid <= kLastUnicastLid; }
 
 // A file that the simulation knows only by its content.
@@ -116,11 +118,18 @@ struct PortSpec {
   // What `ethtool -S` lists; null for nothing. Few runs ask, so a built-in set is parsed only then.
   std::function<CounterSetPtr()> ethtool_counters;
   ModuleState module = ModuleState::kIn;
+  // IFF_UP of its first netdev, and how often that has lost its carrier before.
+  bool netdev_up = true;
+  std::uint32_t carrier_losses = 0;
+  // Of InfiniBand, as verbs number it.
+  std::uint8_t active_mtu = 5;
+  // False for an InfiniBand port with no QP0, on which no subnet manager can run.
+  bool issm = true;
 
   CounterDirectories counters;
   Files files;
+  Files netdev_files;
 };
-
 using PortSpecPtr = std::shared_ptr<const PortSpec>;
 
 // The speed and the width of a PCI Express link. Each is 0 where it is unknown, or sets no limit.
@@ -144,6 +153,12 @@ struct PciSpec {
   std::uint32_t class_code = 0x020700;
   std::uint8_t revision = 0;
   std::string driver;
+  // False for a function that the driver has not taken at the start.
+  bool bound = true;
+  std::string driver_override;
+  bool sriov_drivers_autoprobe = true;
+  // False if virtual functions come with no GUIDs or MAC, until an operator sets them.
+  bool configured_vfs = true;
   // 0 where the link is unknown, as on a virtual function.
   std::uint8_t generation = 3;
   std::uint8_t width = 16;
@@ -173,6 +188,18 @@ struct AuxiliarySpec {
 // How a device makes its GUIDs.
 enum class GuidStyle : std::uint8_t { kVendor, kFromMac };
 
+// Numbered as by the bonding driver.
+enum class BondMode : std::uint8_t { kActiveBackup = 1, kBalanceXor = 2, kLacp = 4 };
+inline constexpr Word<BondMode> kBondModes[] = {{"802.3ad", BondMode::kLacp},
+                                                {"active-backup", BondMode::kActiveBackup},
+                                                {"balance-xor", BondMode::kBalanceXor}};
+
+struct BondSpec {
+  // Of the master netdev: a name, or a pattern with %d.
+  std::string name = "bond%d";
+  BondMode mode = BondMode::kLacp;
+};
+
 struct DeviceSpec;
 using DeviceSpecPtr = std::shared_ptr<const DeviceSpec>;
 
@@ -190,6 +217,8 @@ struct DeviceSpec {
   std::optional<std::uint32_t> verbs_abi = 1;
   // False for a copy of a host whose values have lost their last newline.
   bool newlines = true;
+  // False for a function whose driver registers netdevs alone.
+  bool rdma = true;
   bool resource_dump = false;
   // The driver has a node of its own for each device, such as /dev/hfi1_0.
   bool driver_node = false;
@@ -214,6 +243,11 @@ struct DeviceSpec {
   std::optional<AuxiliarySpec> rdma_auxiliary;
   std::optional<AuxiliarySpec> ethernet_auxiliary;
 
+  // The function is a leg of its card's bond, whose RDMA device is the variant "bond".
+  std::optional<BondSpec> bond;
+  // Either lets it stand on the PCI function that an earlier device has at its address.
+  std::optional<std::uint32_t> sfnum;
+  bool shares_function = false;
   CounterDirectories counters;
   Files files;
   // Those that Linux shows: a switch has only its management port here.
@@ -221,7 +255,7 @@ struct DeviceSpec {
   // The sockets on a switch.
   std::uint32_t switch_ports = 0;
 
-  // The same hardware in another role: "vf", "roce" or "iwarp".
+  // The same hardware in another role: "vf", "bond", "roce" or "iwarp".
   std::map<std::string, DeviceSpecPtr, std::less<>> variants;
 
   [[nodiscard]] PortNumber first_port() const { return node_type == NodeType::kSwitch ? 0 : 1; }

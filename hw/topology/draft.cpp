@@ -1,5 +1,6 @@
 #include "hw/topology/draft.h"
 
+#include "hw/host/pcie.h"
 #include "hw/topology/read_contents.h"
 #include "hw/topology/read_port.h"
 
@@ -53,6 +54,27 @@ Status make_ports(const Draft& draft, DeviceSpec& spec, const Yaml& where) {
   return {};
 }
 
+// A link that has trained low could once be stated only as a narrow or slow card, with the true
+// maximum as the text of a file.
+void adopt_stated_maximum(PciSpec& pci) {
+  const auto stated = [&](const char* name) {
+    const auto file = pci.files.find(name);
+    return file != pci.files.end() ? std::string(trimmed(file->second.text)) : "";
+  };
+  if (pci.generation == 0) return;
+  if (const auto width = parse_digits(stated("max_link_width"));
+      width && *width > pci.width && *width <= 32) {
+    pci.trained.width = std::exchange(pci.width, static_cast<std::uint8_t>(*width));
+    pci.files.erase("max_link_width");
+  }
+  for (auto generation = static_cast<std::uint8_t>(pci.generation + 1); generation <= 6;
+       ++generation) {
+    if (stated("max_link_speed") != speed_name(PcieLink{generation, 1})) continue;
+    pci.trained.generation = std::exchange(pci.generation, generation);
+    pci.files.erase("max_link_speed");
+  }
+}
+
 Result<std::shared_ptr<DeviceSpec>> make_spec(const Draft& draft, const Yaml& where) {
   auto spec = std::make_shared<DeviceSpec>(draft.spec);
   TRY(make_ports(draft, *spec, where));
@@ -66,6 +88,7 @@ Result<std::shared_ptr<DeviceSpec>> make_spec(const Draft& draft, const Yaml& wh
     if (spec->pci->address && !bridge.address)
       return where.located(invalid("pci has an address, so each bridge needs one"));
   }
+  adopt_stated_maximum(*spec->pci);
   if (!draft.states_pci_class)
     spec->pci->class_code =
         spec->ports.front()->link_layer == LinkLayer::kInfiniBand ? 0x020700 : 0x020000;
@@ -77,6 +100,9 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
   draft.spec.name = "rdma%d";
   draft.spec.node_guid = draft.spec.sys_image_guid = std::nullopt;
   draft.spec.functions = 1;
+  draft.spec.rdma = true;
+  draft.spec.bond.reset();
+  draft.spec.sfnum.reset();
   std::erase_if(draft.spec.files,
                 [](const auto& file) { return file.first.find('/') != std::string::npos; });
   PciSpec& pci = draft.spec.pci.value();
@@ -86,6 +112,8 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
   pci.vpd.clear();
   pci.aer.clear();
   pci.trained = {};
+  pci.bound = true;
+  pci.driver_override.clear();
   pci.total_vfs = pci.generation = 0;
   draft.link_layer = physical.ports.front()->link_layer;
   if (draft.ports && draft.ports->kind != Yaml::Kind::kScalar) draft.ports = nullptr;
@@ -97,8 +125,44 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
     port.addresses.clear();
     port.statistics.clear();
     port.module = ModuleState::kIn;
+    port.carrier_losses = 0;
+    port.netdev_up = pci.configured_vfs || layer != LinkLayer::kEthernet;
+    // The physical link is up, whatever the subnet manager makes of the function.
+    if (!pci.configured_vfs && layer == LinkLayer::kInfiniBand) {
+      port.down_phys_state = PhysState::kLinkUp;
+      port.down_rate.reset();
+    }
     if (port.netdev.find('%') == std::string::npos) port.netdev.clear();
   }
+}
+
+// The RDMA device, the addresses and the counters go to the bond. The leg keeps the link.
+Status split_off_bond(DeviceSpec& leg) {
+  if (leg.driver != "mlx5" || !leg.pci || leg.ports.size() != 1 ||
+      leg.ports.front()->link_layer != LinkLayer::kEthernet || leg.ports.front()->netdev.empty())
+    return invalid("a bond is made of mlx5 functions that have one Ethernet port with a netdev");
+  auto bond = std::make_shared<DeviceSpec>(leg);
+  if (bond->name == "mlx5_%d") bond->name = "mlx5_bond_%d";
+  bond->ethernet_auxiliary.reset();
+  bond->variants.clear();
+  PortSpec master = *leg.ports.front();
+  PortSpec slave = master;
+  master.netdev = leg.bond.value().name;
+  master.link = LinkState::kUp;
+  master.module = ModuleState::kIn;
+  master.netdev_up = true;
+  master.carrier_losses = 0;
+  master.statistics.clear();
+  master.netdev_files.clear();
+  master.ethtool_counters = nullptr;
+  bond->ports = {std::make_shared<PortSpec>(std::move(master))};
+  slave.addresses.clear();
+  slave.default_gid = false;
+  leg.ports = {std::make_shared<PortSpec>(std::move(slave))};
+  leg.rdma = false;
+  leg.name = DeviceSpec().name;
+  leg.variants["bond"] = std::move(bond);
+  return {};
 }
 
 }  // namespace
@@ -117,6 +181,7 @@ Result<DeviceSpecPtr> Draft::finish(const Yaml& where) const {
     if (!made && role == "vf") return made.error();
     if (made) finished->variants[role] = *made;
   }
+  if (spec.bond) TRY(split_off_bond(*finished).at(where.origin()));
   return finished;
 }
 

@@ -92,6 +92,27 @@ Status read_numa_node(Draft& draft, const Yaml& value) {
                             : value.read_number(draft.spec.numa_node, 0, kMaxNumaNodes - 1);
 }
 
+Status read_bond_name(BondSpec& bond, const Yaml& value) {
+  bond.name = TRY(value.string());
+  return check_netdev_name(bond.name, true).at(value.origin());
+}
+
+constexpr Key<BondSpec> kBondKeys[] = {
+    {"name", read_bond_name},
+    {"mode",
+     [](BondSpec& bond, const Yaml& value) {
+       return assign(bond.mode, value.word(kBondModes, "bonding mode"));
+     }},
+};
+
+Status read_bond(Draft& draft, const Yaml& value) {
+  draft.spec.bond.reset();
+  if (value.is_off()) return {};
+  BondSpec& bond = draft.spec.bond.emplace();
+  return value.kind == Yaml::Kind::kMap ? read_keys(bond, value, kBondKeys)
+                                        : read_bond_name(bond, value);
+}
+
 constexpr Word<GuidStyle> kGuidStyles[] = {{"vendor", GuidStyle::kVendor},
                                            {"mac", GuidStyle::kFromMac}};
 constexpr Word<bool> kRefreshes[] = {{"full", false}, {"partial", true}};
@@ -174,6 +195,15 @@ constexpr Key<Draft> kDeviceKeys[] = {
      [](Draft& draft, const Yaml& value) { return value.read_number(draft.spec.functions, 1, 8); }},
     {"auxiliary",
      [](Draft& draft, const Yaml& value) { return read_keys(draft.spec, value, kAuxiliaryKeys); }},
+    {"bond", read_bond},
+    {"rdma",
+     [](Draft& draft, const Yaml& value) { return assign(draft.spec.rdma, value.boolean()); }},
+    {"sfnum",
+     [](Draft& draft, const Yaml& value) { return value.read_number(draft.spec.sfnum.emplace()); }},
+    {"shares_function",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.shares_function, value.boolean());
+     }},
     {"ib_stats", read_ib_stats},
     {"hw_counters",
      [](Draft& draft, const Yaml& value) {

@@ -90,6 +90,15 @@ constexpr Key<PciSpec> kPciKeys[] = {
                  const Yaml& value) { return value.read_number(pci.class_code, 0, 0xffffff); }},
     {"revision", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.revision); }},
     {"driver", [](PciSpec& pci, const Yaml& value) { return read_name(pci.driver, value); }},
+    {"bound", [](PciSpec& pci, const Yaml& value) { return assign(pci.bound, value.boolean()); }},
+    {"driver_override",
+     [](PciSpec& pci, const Yaml& value) { return read_name(pci.driver_override, value); }},
+    {"sriov_drivers_autoprobe",
+     [](PciSpec& pci, const Yaml& value) {
+       return assign(pci.sriov_drivers_autoprobe, value.boolean());
+     }},
+    {"configured_vfs",
+     [](PciSpec& pci, const Yaml& value) { return assign(pci.configured_vfs, value.boolean()); }},
     {"generation",
      [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.generation, 0, 6); }},
     {"width", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.width, 1, 32); }},

@@ -83,6 +83,12 @@ Status read_statistics(PortSpec& port, const Yaml& map) {
   return {};
 }
 
+Status read_active_mtu(PortSpec& port, const Yaml& value) {
+  static constexpr Word<std::uint8_t> kSizes[] = {
+      {"256", 1}, {"512", 2}, {"1024", 3}, {"2048", 4}, {"4096", 5}};
+  return assign(port.active_mtu, value.word(kSizes, "MTU"));
+}
+
 constexpr Key<PortSpec> kPortKeys[] = {
     {"link_layer", nullptr},
     {"count", nullptr},
@@ -166,6 +172,14 @@ constexpr Key<PortSpec> kPortKeys[] = {
      [](PortSpec& port, const Yaml& value) {
        return assign(port.module, value.word(kModuleStates, "module state"));
      }},
+    {"netdev_up",
+     [](PortSpec& port, const Yaml& value) { return assign(port.netdev_up, value.boolean()); }},
+    {"carrier_losses",
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.carrier_losses); }},
+    {"active_mtu", read_active_mtu},
+    {"issm", [](PortSpec& port, const Yaml& value) { return assign(port.issm, value.boolean()); }},
+    {"netdev_files",
+     [](PortSpec& port, const Yaml& value) { return read_files(port.netdev_files, value); }},
     {"counters", [](PortSpec& port,
                     const Yaml& value) { return read_counters(port.counters, "counters", value); }},
     {"hw_counters",

@@ -21,6 +21,10 @@ Status read_devices(Topology& topology, const Yaml& list) {
   if (list.kind != Yaml::Kind::kNull) TRY(list.expect(Yaml::Kind::kList));
   std::size_t devices = 0;
   std::size_t ports = 0;
+  for (const Topology::Group& group : topology.devices) {
+    devices += group.count;
+    ports += group.count * group.spec->ports.size();
+  }
   for (const YamlPtr& keys : list.items) {
     Topology::Group group{.origin = keys->origin()};
     group.spec = TRY(topology.catalogue->device(*keys));
@@ -60,6 +64,7 @@ Status read_setup(Topology& topology, const Yaml& list) {
 constexpr Key<Topology> kTopologyKeys[] = {
     {"version", nullptr},
     {"models", nullptr},
+    {"base", nullptr},
     {"kernel_hz",
      [](Topology& topology, const Yaml& value) {
        return value.read_number(topology.host.kernel_hz, 10, 10000);
@@ -80,6 +85,16 @@ constexpr Key<Topology> kTopologyKeys[] = {
     {"setup", read_setup},
 };
 
+Status read_topology(Topology& topology, const Yaml& root) {
+  if (const YamlPtr base = root.find("base")) {
+    const Source preset =
+        TRY(base->parsed([](std::string_view name) { return built_in_source("presets", name); }));
+    TRY(read_topology(topology, *TRY(parse_yaml(preset))));
+  }
+  if (const YamlPtr models = root.find("models")) TRY(read_models(topology, *models));
+  return read_keys(topology, root, kTopologyKeys);
+}
+
 }  // namespace
 
 Result<Topology> parse_topology(const Source& source) {
@@ -94,9 +109,8 @@ Result<Topology> parse_topology(const Source& source) {
                 version->text, kTopologyVersion));
   }
   Topology topology;
-  if (const YamlPtr models = root->find("models")) TRY(read_models(topology, *models));
-  TRY(read_keys(topology, *root, kTopologyKeys));
-  if (!root->find("devices"))
+  TRY(read_topology(topology, *root));
+  if (!root->find("devices") && !root->find("base"))
     return root->located(invalid("a topology needs devices, even if that is an empty list"));
 
   HostSpec& host = topology.host;

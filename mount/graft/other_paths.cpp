@@ -32,8 +32,12 @@ Status cover_proc_net() {
   if (!entries) return {};
   const std::string links = fmt::format("{}/net", kProcLinks);
   boost::filesystem::create_directory(links);
+  const std::string bonding = fmt::format("{}/proc/net/bonding", kGraftedMount);
+  const bool has_bonds = device_of(bonding).has_value();
+  if (has_bonds) boost::filesystem::create_symlink(bonding, links + "/bonding");
   for (const fs::ForeignEntry& entry : *entries) {
     const std::string name = name_in(entry);
+    if (has_bonds && name == "bonding") continue;
     const std::string ours = fmt::format("{}/proc/net/{}", kGraftedMount, name);
     boost::filesystem::create_symlink(
         name == "dev" || name == "if_inet6" ? ours : "/proc/self/net/" + name,

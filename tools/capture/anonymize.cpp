@@ -66,8 +66,15 @@ class Anonymizer {
     device.name = new_name(device.name);
     rewrite(device.files, false);
     rewrite(device.pci, true);
+    rewrite(device.health, true);
     for (auto& [name, files] : std::exchange(device.netdevs, {})) {
+      const auto broadcast = files.extract("broadcast");
+      const auto master = files.extract("master");
       rewrite(files, true);
+      // The one tells only the partition, and the other must stay the name of a netdev.
+      if (broadcast) files["broadcast"] = broadcast.mapped();
+      if (master)
+        files["master"].text = addresses_.rewrite(without_names(master.mapped().text, false));
       device.netdevs[addresses_.rewrite(without_names(name, false))] = std::move(files);
     }
   }

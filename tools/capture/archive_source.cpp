@@ -82,10 +82,16 @@ class ArchiveReader {
   }
 
   Status read_text_archive(StoredTree& tree) {
-    const std::string text = TRY(contents(kMaxTtarBytes));
+    std::string text = TRY(contents(kMaxTtarBytes));
     const std::string start = lower_case(std::string_view(text).substr(0, 65536));
-    if (start.find("path: ") == std::string::npos && start.find("directory: ") == std::string::npos)
-      return invalid("not a folder, a tar or zip archive, or a ttar");
+    const auto starts_a_line = [&](const std::string& word) {
+      // A byte order mark may come first.
+      return start.find(word) <= 3 || start.find('\n' + word) != std::string::npos;
+    };
+    if (!starts_a_line("path: ") && !starts_a_line("directory: ")) {
+      tree.set_loose_text(std::move(text));
+      return {};
+    }
     if (text.size() > kMaxTtarBytes)
       return failure(EFBIG, "a ttar is larger than the limit of {} MiB", kMaxTtarBytes >> 20);
     return read_ttar(text, tree);

@@ -12,6 +12,7 @@
 #include <utility>
 #include <vector>
 
+#include "tools/capture/arrangement.h"
 #include "tools/capture/contents.h"
 #include "tools/capture/describe.h"
 #include "tools/capture/growth.h"
@@ -63,8 +64,10 @@ std::optional<hw::PciAddress> card_of(const SurveyedDevice& device) {
 // Counts the physical functions of each card.
 std::map<hw::PciAddress, std::size_t> count_functions(const Survey& host) {
   std::map<hw::PciAddress, std::size_t> counts;
+  std::set<hw::PciAddress> seen;
   for (const SurveyedDevice& device : host) {
-    if (const auto card = card_of(device)) ++counts[*card];
+    if (const auto card = card_of(device); card && seen.insert(device.pci_path.back()).second)
+      ++counts[*card];
   }
   return counts;
 }
@@ -75,11 +78,14 @@ class Capture {
   Capture(const Survey& host, const SurveyWatcher& watcher, const KnownModels& known)
       : host_(host), watcher_(watcher), known_(known), sketch_(first_sketch()) {}
 
-  TextResult finish(const Survey& earlier) {
+  TextResult finish(const Survey& bare, const Survey& earlier) {
+    Arrangement arrangement = arrange(host_, bare, sketch_.keys().at("devices"), watcher_);
+    changes_ = std::move(arrangement.changes);
+    apply_changes();
     // Setting a name or number can shift those allocated to later devices, so this takes several
     // rounds. The last one sets every key.
     constexpr int kIncrementalRounds = 6;
-    Replay replay = TRY(Replay::of(sketch_.text()));
+    Replay replay = TRY(replay_now());
     for (int round = 0; round <= kIncrementalRounds; ++round) {
       for (std::size_t at = 0; at < host_.size(); ++at)
         compare(at, replay, round == 0, round == kIncrementalRounds);
@@ -95,7 +101,7 @@ class Capture {
         watcher_.warn(
             fmt::format("{}: the replay differs here", as_word(below(host_[at].name, path))));
     }
-    add_setup(earlier, replay);
+    add_setup(earlier, replay, arrangement.setup);
     apply_changes();
     return sketch_.short_text(usual_ports_);
   }
@@ -104,11 +110,15 @@ class Capture {
   Sketch first_sketch() {
     constexpr std::size_t kMostFunctions = 4;
     Keys topology = describe_host(host_);
+    topology["devices"] = Keys::array();
     const auto functions = count_functions(host_);
-    hw::Catalogue catalogue;
+
     for (const SurveyedDevice& device : host_) {
       Keys keys = known_.start_for(device);
-      const hw::DeviceSpecPtr model = *catalogue.model(keys.at("model").get<std::string>());
+      const hw::DeviceSpec* model = &known_.spec_of(keys);
+      if (device.is_partial)
+        watcher_.note(fmt::format("{}: the model {} gives all that the text does not",
+                                  as_word(device.name), model->model));
       usual_ports_.push_back(model->switch_ports);
       const auto [first, count] = port_range(device);
       if ((first == 0) != (model->first_port() == 0))
@@ -149,14 +159,18 @@ class Capture {
 
   // Much of a port follows from the device, its link layer and its MAC, so those go first.
   void compare(std::size_t at, const Replay& replay, bool is_first_round, bool all) {
-    state_differences(device_pointer(at), describe_device(host_[at]),
-                      describe_device(replay.surveyed(at)), all);
+    Keys device = describe_device(host_[at]);
+    // Few pastes say whether a device is on the PCI bus, so the model does.
+    if (host_[at].is_partial && !replay.spec(at).pci) device.erase("pci");
+    state_differences(device_pointer(at), device, describe_device(replay.surveyed(at)), all);
     const auto [first, count] = port_range(host_[at]);
     for (hw::PortNumber port = first; port < first + count; ++port) {
+      if (port > first && !host_[at].files.contains(fmt::format("ports/{}", port))) continue;
       const Pointer where = device_pointer(at) / "ports" / (port - first);
       Keys wanted = describe_port(host_[at], port);
       for (auto key = wanted.begin(); is_first_round && key != wanted.end();)
-        key = key.key() == "link_layer" || key.key() == "mac" || key.key() == "link"
+        key = key.key() == "link_layer" || key.key() == "mac" || key.key() == "link" ||
+                      key.key() == "netdev_up"
                   ? std::next(key)
                   : wanted.erase(key);
       if (wanted.value("mtu", 0U) > replay.spec(at).port(port).max_mtu)
@@ -169,7 +183,7 @@ class Capture {
     const auto add = [&](const Pointer& where, const std::string& top,
                          const hw::CounterDirectories& directories) {
       if (!top.empty() && !host_[at].files.contains(top)) return;
-      const Keys edits = counter_edits(host_[at].files, top, directories, known_);
+      const Keys edits = counter_edits(host_[at], top, directories, known_);
       for (const auto& [key, value] : edits.items()) state(where / key, value);
     };
     add(device_pointer(at), "", spec.counters);
@@ -199,9 +213,11 @@ class Capture {
     }
   }
 
-  void add_setup(const Survey& earlier, const Replay& replay) {
+  void add_setup(const Survey& earlier, const Replay& replay,
+                 const std::vector<std::string>& arranged) {
     for (const SurveyedDevice& device : earlier) {
-      if (std::none_of(host_.begin(), host_.end(),
+      if (!device.name.empty() &&
+          std::none_of(host_.begin(), host_.end(),
                        [&](const SurveyedDevice& other) { return other.name == device.name; }))
         watcher_.warn(as_word(device.name) + ": it had gone by the second look, and is left out");
     }
@@ -222,20 +238,32 @@ class Capture {
       }
     }
     if (!lines.empty()) state(Pointer("/setup"), lines);
+    // One by one, so that a line that fails takes no other along.
+    if (lines.empty() && !arranged.empty()) state(Pointer("/setup"), Keys::array());
+    for (const std::string& line : arranged) changes_.push_back({Pointer("/setup/-"), line});
   }
 
   void apply_changes() {
     sketch_.apply(std::exchange(changes_, {}), [&](const Sketch::Change& change,
                                                    const Error& error) {
-      watcher_.warn(fmt::format("{} is left to the model: {}", change.where.to_string().substr(1),
-                                error.reason.substr(error.reason.find(": ") + 2)));
+      const bool is_new = change.where.back() == "-";
+      watcher_.warn(fmt::format(
+          "{} is left {}: {}", is_new ? change.value.dump() : change.where.to_string().substr(1),
+          is_new ? "out" : "to the model", error.reason.substr(error.reason.find(": ") + 2)));
     });
+  }
+
+  Result<Replay> replay_now() const {
+    const auto guide = [&](std::size_t at, const std::string& directory) {
+      return at < host_.size() && host_[at].files.contains(directory);
+    };
+    return Replay::of(sketch_.text(), guide, watcher_.progress);
   }
 
   Status advance(Replay& replay) {
     if (changes_.empty()) return {};
     apply_changes();
-    replay = TRY(Replay::of(sketch_.text(), watcher_.progress));
+    replay = TRY(replay_now());
     return {};
   }
 
@@ -251,8 +279,10 @@ class Capture {
 }  // namespace
 
 TextResult topology_of(const Survey& host, const Survey& earlier, const SurveyWatcher& watcher) {
-  static const KnownModels known = KnownModels::load().take();
-  return Capture(host, watcher, known).finish(earlier);
+  const auto bare = std::find_if(host.begin(), host.end(),
+                                 [](const SurveyedDevice& each) { return each.name.empty(); });
+  const Survey devices(host.begin(), bare);
+  return Capture(devices, watcher, KnownModels::built_in()).finish({bare, host.end()}, earlier);
 }
 
 }  // namespace hcafs::capture

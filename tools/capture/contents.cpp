@@ -22,8 +22,9 @@ Keys counter_edit(const std::string& name, std::uint64_t value, const hw::Counte
   return edit;
 }
 
-Keys directory_edits(const hw::Files& source, const std::string& directory,
+Keys directory_edits(const SurveyedDevice& device, const std::string& directory,
                      const hw::CounterSet& replayed, const KnownModels& known) {
+  const hw::Files& source = device.files;
   Leftovers edits;
   for (const std::string& name : names_below(source, directory)) {
     const auto value = parse_digits(value_in(source, below(directory, name)).value_or(""));
@@ -33,7 +34,8 @@ Keys directory_edits(const hw::Files& source, const std::string& directory,
       edits.emplace_back(name, counter_edit(name, *value, counter, known));
   }
   for (const hw::CounterSpec& counter : replayed.counters()) {
-    if (!source.contains(below(directory, counter.name))) edits.emplace_back(counter.name, false);
+    if (!device.is_partial && !source.contains(below(directory, counter.name)))
+      edits.emplace_back(counter.name, false);
   }
   Keys keys = Keys::object();
   add_with_braces(keys, edits);
@@ -97,8 +99,9 @@ bool is_counter_directory(std::string_view name) {
          name == "ib_stats" || name == "stats";
 }
 
-Keys counter_edits(const hw::Files& source, const std::string& top,
+Keys counter_edits(const SurveyedDevice& device, const std::string& top,
                    const hw::CounterDirectories& replayed, const KnownModels& known) {
+  const hw::Files& source = device.files;
   hw::CounterDirectories directories = replayed;
   for (const std::string& name : names_below(source, top)) {
     if (is_counter_directory(name))
@@ -109,8 +112,9 @@ Keys counter_edits(const hw::Files& source, const std::string& top,
   for (const auto& [name, set] : directories) {
     const hw::FileSpec* directory = file_at(source, below(top, name));
     const bool is_there = directory != nullptr && directory->kind == FileKind::kDirectory;
-    if (is_there ? directory->read_error != 0 : !replayed.contains(name)) continue;
-    Keys edits = is_there ? directory_edits(source, below(top, name), *set, known) : Keys(false);
+    if (is_there ? directory->read_error != 0 : device.is_partial || !replayed.contains(name))
+      continue;
+    Keys edits = is_there ? directory_edits(device, below(top, name), *set, known) : Keys(false);
     if (is_there && edits.empty() && replayed.contains(name)) continue;
     if (name == "hw_counters" || name == (top.empty() ? "ib_stats" : "counters")) {
       keys[name] = std::move(edits);
@@ -141,7 +145,8 @@ Leftovers leftover_files(const SurveyedDevice& source, const SurveyedDevice& rep
     const bool was_listed =
         above(path).empty() ||
         (parent != nullptr && parent->kind == FileKind::kDirectory && parent->read_error == 0);
-    if (was_listed && !source.files.contains(path)) leftovers.emplace_back(path, nullptr);
+    if (was_listed && !source.is_partial && !source.files.contains(path))
+      leftovers.emplace_back(path, nullptr);
   }
   return leftovers;
 }
@@ -151,7 +156,7 @@ Leftovers leftover_pci_files(const SurveyedDevice& source, const SurveyedDevice&
   for (const auto& [name, file] : source.pci) {
     const hw::FileSpec* replayed = file_at(replay.pci, name);
     if (replay.is_software || name == "driver" || name == "uevent" ||
-        (replayed != nullptr && reads_the_same(file, *replayed)))
+        source.pci.contains("sfnum") || (replayed != nullptr && reads_the_same(file, *replayed)))
       continue;
     if (file.kind != FileKind::kLink ||
         (file.text.starts_with("../") && hw::parse_pci_address(file.text.substr(3))))

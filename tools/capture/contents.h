@@ -12,7 +12,7 @@ namespace hcafs::capture {
 // The keys that say what is in directories, for where a replay differs from its source.
 
 // Edits to the counter directories below `top`, which is "" or such as "ports/1".
-Keys counter_edits(const hw::Files& source, const std::string& top,
+Keys counter_edits(const SurveyedDevice& device, const std::string& top,
                    const hw::CounterDirectories& replayed, const KnownModels& known);
 
 using Leftovers = std::vector<std::pair<std::string, Keys>>;

@@ -1,6 +1,7 @@
 #include "tools/capture/describe.h"
 
 #include <fmt/format.h>
+#include <net/if.h>
 
 #include <algorithm>
 #include <optional>
@@ -10,17 +11,10 @@
 
 #include "fs/sysfs/formats.h"
 #include "hw/topology/quantities.h"
+#include "tools/capture/describe_pci.h"
 
 namespace hcafs::capture {
 namespace {
-
-void put_number(Keys& keys, const char* key, std::optional<std::uint64_t> number) {
-  if (number) keys[key] = *number;
-}
-
-void put_hex(Keys& keys, const char* key, std::optional<std::uint64_t> number) {
-  if (number) keys[key] = fmt::format("{:#x}", *number);
-}
 
 // The word of a line such as "4: ACTIVE".
 template <typename T, std::size_t kCount>
@@ -37,40 +31,6 @@ std::optional<std::string> line_in(const hw::Files& files, const char* path) {
   if (!value_in(files, path) || files.at(path).text.find('\0') != std::string::npos)
     return std::nullopt;
   return std::string(fs::written_word(files.at(path).text));
-}
-
-Keys describe_pci(const SurveyedDevice& device) {
-  constexpr std::string_view kTransfers[] = {"Unknown", "2.5", "5", "8", "16", "32", "64"};
-  constexpr std::size_t kMostSteps = 17;
-  Keys keys = Keys::object();
-  if (!device.pci_path.empty() && device.pci_path.size() <= kMostSteps) {
-    keys["address"] = to_string(device.pci_path.back());
-    keys["bridges"] = Keys::array();
-    for (std::size_t at = 0; at + 1 < device.pci_path.size(); ++at)
-      keys["bridges"].push_back(to_string(device.pci_path[at]));
-  }
-  const std::string alias = value_in(device.pci, "modalias").value_or("");
-  if (alias.starts_with("pci:v") && alias.size() > 22) {
-    put_hex(keys, "vendor", parse_digits(alias.substr(9, 4), 16));
-    put_hex(keys, "device", parse_digits(alias.substr(18, 4), 16));
-  }
-  for (const char* name : {"vendor", "device", "subsystem_vendor", "subsystem_device"})
-    put_hex(keys, name, number_in(device.pci, name, 0xffff));
-  put_hex(keys, "class", number_in(device.pci, "class", 0xffffff));
-  put_hex(keys, "revision", number_in(device.pci, "revision", 0xff));
-  const auto driver = device.pci.find("driver");
-  if (driver != device.pci.end() && driver->second.kind == FileKind::kLink &&
-      hw::check_device_name(last_name(driver->second.text)))
-    keys["driver"] = last_name(driver->second.text);
-  const std::string speed = value_in(device.pci, "current_link_speed").value_or("");
-  for (std::size_t generation = 0; generation < std::size(kTransfers); ++generation) {
-    if (speed.starts_with(kTransfers[generation])) keys["generation"] = generation;
-  }
-  if (const auto width = number_in(device.pci, "current_link_width", 32); width > 0U)
-    keys["width"] = *width;
-  put_number(keys, "total_vfs",
-             device.pci.contains("physfn") ? 0 : number_in(device.pci, "sriov_totalvfs", 255));
-  return keys;
 }
 
 // Whether most values lack their newline, as in a tree that was typed or went through a shell.
@@ -90,7 +50,8 @@ class PortDescriber {
         files_(device.files),
         port_(port),
         top_(fmt::format("ports/{}/", port)),
-        layer_(word_in(files_, top_ + "link_layer", hw::kLinkLayers)) {}
+        layer_(word_in(files_, top_ + "link_layer", hw::kLinkLayers)),
+        bond_(bond_of(device)) {}
 
   Keys describe() {
     if (layer_) keys_["link_layer"] = word_for(hw::kLinkLayers, *layer_);
@@ -101,6 +62,7 @@ class PortDescriber {
     describe_netdev();
     describe_gids();
     describe_pkeys();
+    describe_hints();
     return keys_;
   }
 
@@ -130,21 +92,35 @@ class PortDescriber {
     if (is_assigned) put_number(keys_, "sm_lid", number_in(files_, top_ + "sm_lid", 0xffff));
   }
 
+  void describe_hints() {
+    for (const char* table : {"gid_table", "pkey_table"}) {
+      if (device_.is_partial) keys_.erase(table);
+      put_number(keys_, table, number_in(device_.hints, top_ + table));
+    }
+    const auto mtu = number_in(device_.hints, top_ + "active_mtu");
+    // On Ethernet, the usual MTU of a netdev that has room for it and the headers.
+    if (layer_ == hw::LinkLayer::kEthernet && mtu && mtu != 1024U) keys_["mtu"] = *mtu + 104;
+    if (layer_ == hw::LinkLayer::kInfiniBand && mtu && mtu != 4096U) keys_["active_mtu"] = *mtu;
+  }
+
+  // That of its GIDs, which under a bond is the master.
   [[nodiscard]] std::optional<std::string> netdev_name() const {
     if (auto parent = value_in(files_, "parent"); parent && device_.is_software) return parent;
     if (auto named = value_in(files_, top_ + "gid_attrs/ndevs/0"); named && !named->empty())
       return named;
     for (const auto& [name, files] : device_.netdevs) {
+      if (is_ipoib_child(files) || files.contains("bonding/mode")) continue;
       // Older drivers told their ports apart by dev_id.
       const std::uint64_t index = std::max(number_in(files, "dev_port").value_or(0),
                                            number_in(files, "dev_id").value_or(0));
-      if (index + 1 == port_ || (port_ <= 1 && !files_.contains("ports/2"))) return name;
+      if (index + 1 == port_ || (port_ <= 1 && !files_.contains("ports/2")))
+        return bond_ ? bond_->master : name;
     }
     return std::nullopt;
   }
 
   void describe_netdev() {
-    const auto name = netdev_name();
+    const auto name = bond_ ? bond_->leg : netdev_name();
     if (!name && device_.shows_netdevs) keys_["netdev"] = false;
     if (!name || !hw::check_netdev_name(*name)) return;
     keys_["netdev"] = *name;
@@ -152,11 +128,27 @@ class PortDescriber {
     if (netdev == device_.netdevs.end()) return;
     if (const auto mac = hw::parse_mac(value_in(netdev->second, "address").value_or("")))
       keys_["mac"] = to_string(*mac);
+    if (const auto downs = number_in(netdev->second, "carrier_down_count", ~0U); downs > 1U)
+      keys_["carrier_losses"] = *downs - 1;
+    describe_netdev_state(netdev->second);
     if (const auto mtu = number_in(netdev->second, "mtu", 65535); mtu >= 68U) keys_["mtu"] = *mtu;
     for (const std::string& statistic : names_below(netdev->second, "statistics")) {
       if (const auto start = number_in(netdev->second, "statistics/" + statistic); start > 0U)
         keys_["statistics"][statistic] = *start;
     }
+  }
+
+  void describe_netdev_state(const hw::Files& netdev) {
+    const auto operstate = value_in(netdev, "operstate");
+    // Here the netdev alone tells of the link.
+    if ((bond_ || device_.name.empty()) && operstate)
+      keys_["link"] = operstate == "up" ? "up" : "down";
+    const auto flags = number_in(netdev, "flags");
+    if (flags ? (*flags & IFF_UP) != 0 : operstate != "down" || keys_.value("link", "") != "up")
+      return;
+    keys_["netdev_up"] = false;
+    // An Ethernet port is down with its netdev, whatever its cable.
+    if (layer_ == hw::LinkLayer::kEthernet || device_.name.empty()) keys_.erase("link");
   }
 
   // Returns nullopt if the directory is absent.
@@ -189,6 +181,12 @@ class PortDescriber {
     const auto size = table_size("gids");
     if (!size) return;
     keys_["gid_table"] = *size;
+    if (device_.is_partial && size == 1U && layer_ == hw::LinkLayer::kEthernet &&
+        !device_.hints.contains(top_ + "gid_table") &&
+        word_in(files_, "node_type", hw::kNodeTypes) != hw::NodeType::kRnic) {
+      keys_["default_gid"] = describe_default_gid();
+      return;
+    }
     if (layer_ == hw::LinkLayer::kEthernet &&
         word_in(files_, "node_type", hw::kNodeTypes) == hw::NodeType::kRnic) {
       if (!keys_.contains("mac") && gid(0) != hw::Gid())
@@ -257,6 +255,7 @@ class PortDescriber {
   hw::PortNumber port_;
   std::string top_;
   std::optional<hw::LinkLayer> layer_;
+  std::optional<SurveyedBond> bond_;
   Keys keys_ = Keys::object();
 };
 
@@ -269,6 +268,24 @@ std::pair<hw::PortNumber, std::uint32_t> port_range(const SurveyedDevice& device
       last = std::max(last, *number);
   }
   return {last == 0 && device.files.contains("ports/0") ? 0 : 1, std::max(last, 1U)};
+}
+
+std::optional<SurveyedBond> bond_of(const SurveyedDevice& device) {
+  if (!device.name.empty() && device.name.find("bond") == std::string::npos &&
+      !value_in(device.files, "ports/1/gid_attrs/ndevs/0"))
+    return std::nullopt;
+  for (const auto& [name, files] : device.netdevs) {
+    const std::string master = value_in(files, "master").value_or("");
+    const auto found = device.netdevs.find(master);
+    const auto mode =
+        found != device.netdevs.end() ? value_in(found->second, "bonding/mode") : std::nullopt;
+    // A device that is named for no bond, and whose GIDs are its own netdev's, is merely below one.
+    if (mode && hw::check_netdev_name(master) &&
+        (device.name.empty() || device.name.find("bond") != std::string::npos ||
+         value_in(device.files, "ports/1/gid_attrs/ndevs/0") == master))
+      return SurveyedBond{master, name, mode->substr(0, mode->find(' '))};
+  }
+  return std::nullopt;
 }
 
 Keys describe_device(const SurveyedDevice& device) {
@@ -287,11 +304,10 @@ Keys describe_device(const SurveyedDevice& device) {
     if (const auto guid = hw::parse_guid(value_in(device.files, name).value_or("")))
       keys[name] = to_string(*guid);
   }
-  if (!device.files.contains("ib_stats")) keys["ib_stats"] = false;
+  if (!device.files.contains("ib_stats") && !device.is_partial) keys["ib_stats"] = false;
   keys["newlines"] = has_newlines(device.files);
   keys["pci"] = device.is_software ? Keys(false) : describe_pci(device);
-  if (value_in(device.pci, "numa_node") == "-1") keys["numa_node"] = -1;
-  put_number(keys, "numa_node", number_in(device.pci, "numa_node", hw::kMaxNumaNodes - 1));
+  describe_card(device, keys);
   return keys;
 }
 

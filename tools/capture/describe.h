@@ -14,6 +14,14 @@ namespace hcafs::capture {
 // The number of the first port, and how many the device needs for all that the source has.
 std::pair<hw::PortNumber, std::uint32_t> port_range(const SurveyedDevice& device);
 
+struct SurveyedBond {
+  // The netdevs of the bond and of this function.
+  std::string master;
+  std::string leg;
+  std::string mode;
+};
+std::optional<SurveyedBond> bond_of(const SurveyedDevice& device);
+
 Keys describe_device(const SurveyedDevice& device);
 Keys describe_port(const SurveyedDevice& device, hw::PortNumber port);
 

@@ -12,8 +12,14 @@ namespace {
 
 bool has_numbered_ports(SourceTree& source, const std::string& directory) {
   const auto names = source.names_or_none(below(directory, "ports"));
-  return std::any_of(names.begin(), names.end(),
-                     [](const std::string& name) { return parse_index(name).has_value(); });
+  return std::any_of(names.begin(), names.end(), [&](const std::string& name) {
+    // The configfs of rdma_cm has a folder like a device's, with only such settings in it.
+    const auto files = source.names_or_none(below(directory, "ports/" + name));
+    return parse_index(name) &&
+           (files.empty() || !std::all_of(files.begin(), files.end(), [](const std::string& file) {
+              return file.starts_with("default_roce_");
+            }));
+  });
 }
 
 void add_class_members(SourceTree& source, const std::string& sys, FoundDevices& found,
@@ -80,6 +86,7 @@ FoundDevices find_devices(SourceTree& source, const SurveyWatcher& watcher) {
     const TextResult device = number && file ? source.read(*file) : Error();
     if (device) verbs_numbers.emplace(trimmed(device->substr(0, device->find('\0'))), *number);
   }
+  for (const auto& [name, number] : verbs_numbers) found.with_verbs.insert(name);
   const auto order = [&](const std::string& name) {
     const auto number = verbs_numbers.find(name);
     // This is a natural sort, so that mlx5_10 follows mlx5_9.
@@ -89,6 +96,31 @@ FoundDevices find_devices(SourceTree& source, const SurveyWatcher& watcher) {
   };
   std::stable_sort(found.devices.begin(), found.devices.end(),
                    [&](const auto& a, const auto& b) { return order(a.first) < order(b.first); });
+  return found;
+}
+
+std::map<hw::PciAddress, std::string> find_functions(SourceTree& source, const std::string& sys) {
+  std::map<hw::PciAddress, std::string> found;
+  std::vector<std::string> ahead;
+  for (const std::string& name : source.names_or_none(below(sys, "devices"))) {
+    if (name.starts_with("pci")) ahead.push_back(below(sys, "devices/" + name));
+  }
+  while (!ahead.empty()) {
+    const std::string directory = std::move(ahead.back());
+    ahead.pop_back();
+    for (const std::string& name : source.names_or_none(directory)) {
+      const auto address = hw::parse_pci_address(name);
+      if (address && source.inspect(below(directory, name)).kind == FileKind::kDirectory)
+        ahead.push_back(found[*address] = below(directory, name));
+    }
+  }
+  // A hypervisor's root buses hang elsewhere.
+  for (const std::string& name : source.names_or_none(below(sys, "bus/pci/devices"))) {
+    const auto address = hw::parse_pci_address(name);
+    if (!address || found.contains(*address)) continue;
+    if (const auto directory = source.resolve(below(sys, "bus/pci/devices/" + name), sys))
+      found[*address] = *directory;
+  }
   return found;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -14,10 +15,15 @@ struct FoundDevices {
   std::optional<std::string> sys;
   // Each device's name and directory, in the order of a Survey.
   std::vector<std::pair<std::string, std::string>> devices;
+  // Those that have a uverbs node.
+  std::set<std::string> with_verbs;
 };
 
 // Finds the devices of the nearest class/infiniband, or else each directory that has numbered
 // ports.
 FoundDevices find_devices(SourceTree& source, const SurveyWatcher& watcher);
+
+// The directory of each PCI function below `sys`.
+std::map<hw::PciAddress, std::string> find_functions(SourceTree& source, const std::string& sys);
 
 }  // namespace hcafs::capture

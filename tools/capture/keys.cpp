@@ -135,4 +135,12 @@ void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>
   }
 }
 
+void put_number(Keys& keys, const char* key, std::optional<std::uint64_t> number) {
+  if (number) keys[key] = *number;
+}
+
+void put_hex(Keys& keys, const char* key, std::optional<std::uint64_t> number) {
+  if (number) keys[key] = fmt::format("{:#x}", *number);
+}
+
 }  // namespace hcafs::capture

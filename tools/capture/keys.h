@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <nlohmann/json.hpp>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -15,5 +17,9 @@ std::string to_yaml(const Keys& topology);
 
 // Adds each path with its value, as few keys as braces allow: "gids/{2..7}".
 void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>& paths);
+
+// Each does nothing without a number.
+void put_number(Keys& keys, const char* key, std::optional<std::uint64_t> number);
+void put_hex(Keys& keys, const char* key, std::optional<std::uint64_t> number);
 
 }  // namespace hcafs::capture

@@ -20,6 +20,10 @@ std::set<std::string> traits_of(const SurveyedDevice& device) {
   for (const auto& [path, file] : device.files) {
     if (path.find("hw_counters/") != std::string::npos) traits.insert(last_name(path));
   }
+  // Only the vendor's own mlx5 driver has these.
+  for (const char* name : {"mr_cache", "tc", "ttl", "ports/1/has_smi"}) {
+    if (device.files.contains(name)) traits.insert(name);
+  }
   traits.erase("lifespan");
   return traits;
 }
@@ -43,7 +47,12 @@ bool can_have(const std::string& model, const std::string& layer) {
 Result<KnownModels> KnownModels::load() {
   std::vector<std::string> names = hw::built_in_names("models");
   names.insert(names.begin(), "generic");
-  const Replay replay = TRY(Replay::of(fmt::format("devices: [{}]", join(names, ", "))));
+  const Replay replay = TRY(Replay::of(fmt::format("devices: [{}]", join(names, ", ")),
+                                       [](std::size_t, const std::string& directory) {
+                                         return directory == "ports" ||
+                                                above(directory) == "ports" ||
+                                                directory.ends_with("hw_counters");
+                                       }));
   KnownModels known;
   for (std::size_t at = 0; at < names.size(); ++at) {
     known.models_.push_back({std::make_shared<hw::DeviceSpec>(replay.spec(at)),
@@ -57,6 +66,28 @@ Result<KnownModels> KnownModels::load() {
   return known;
 }
 
+const KnownModels& KnownModels::built_in() {
+  static const KnownModels known = load().take();
+  return known;
+}
+
+bool KnownModels::is_adapter(const hw::Files& pci) const {
+  constexpr std::uint64_t kMellanox = 0x15b3;
+  constexpr std::uint64_t kNetworkClass = 2;
+  const auto vendor = number_in(pci, "vendor");
+  if (vendor == kMellanox) return number_in(pci, "class").value_or(0) >> 16 == kNetworkClass;
+  return std::any_of(models_.begin() + 1, models_.end(), [&](const Model& model) {
+    return model.spec->pci && vendor == model.spec->pci->vendor &&
+           number_in(pci, "device") == model.spec->pci->device;
+  });
+}
+
+const hw::DeviceSpec& KnownModels::spec_of(const Keys& device) const {
+  return *std::find_if(models_.begin(), models_.end(), [&](const Model& model) {
+            return device.at("model") == model.spec->model;
+          })->spec;
+}
+
 int KnownModels::similarity(const Model& model, const Keys& keys,
                             const std::set<std::string>& traits) {
   constexpr Word<int> kWeights[] = {
@@ -68,6 +99,10 @@ int KnownModels::similarity(const Model& model, const Keys& keys,
            keys.at(pointer) == model.keys.at(pointer);
   };
   int score = agree("/pci/vendor") && agree("/pci/device") ? 2000 : 0;
+  // Of those that fit alike, the commonest.
+  if (model.spec->model == "connectx-7" || model.spec->model == "connectx-6dx") ++score;
+  if (model.spec->model == "connectx-6dx" && agree("/port/link_layer")) ++score;
+  if (keys.at("name").get<std::string>().empty() && agree("/pci/vendor")) score += 200;
   for (const auto& [path, weight] : kWeights) score += agree(path) ? weight : 0;
   if (keys.at("name").get<std::string>().starts_with(stem_of(model.spec->name))) score += 1000;
   const auto shared = static_cast<std::size_t>(

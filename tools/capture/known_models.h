@@ -13,7 +13,11 @@ namespace hcafs::capture {
 // The built-in models, against which a capture matches devices.
 class KnownModels {
  public:
-  static Result<KnownModels> load();
+  static const KnownModels& built_in();
+
+  // Whether a function with these `vendor`, `device` and `class` files could have an RDMA device.
+  [[nodiscard]] bool is_adapter(const hw::Files& pci) const;
+  [[nodiscard]] const hw::DeviceSpec& spec_of(const Keys& device) const;
 
   // Returns a device's initial keys: the closest model, and the keys that set its protocol and link
   // layers.
@@ -28,6 +32,7 @@ class KnownModels {
     std::set<std::string> traits;
   };
 
+  static Result<KnownModels> load();
   static int similarity(const Model& model, const Keys& keys, const std::set<std::string>& traits);
 
   // The first model is the fallback for unknown drivers.

@@ -12,9 +12,13 @@ namespace hcafs::capture {
 // Simulates a topology and surveys the result, for comparison with the source.
 class Replay {
  public:
+  // Whether to look into a directory of the device at that position, so that the time follows the
+  // size of the source and not of the model.
+  using Guide = std::function<bool(std::size_t, const std::string&)>;
+
   static Result<std::unique_ptr<fs::Simulation>> simulate(const std::string& topology);
   static Result<Replay> of(
-      const std::string& topology,
+      const std::string& topology, const Guide& guide,
       const std::function<void(std::size_t)>& progress = SurveyWatcher().progress);
 
   // `index` is the device's position in the topology.

@@ -23,8 +23,9 @@ class Sketch {
   explicit Sketch(Keys topology) : keys_(std::move(topology)) {}
 
   // Applies the changes that keep the topology valid. A real host can have what a topology cannot,
-  // such as two devices on one PCI function.
+  // such as two ports with one netdev.
   void apply(std::span<const Change> changes, const Refused& refused);
+  [[nodiscard]] const Keys& keys() const { return keys_; }
   [[nodiscard]] std::string text() const { return to_yaml(keys_); }
   // Returns the same topology with identical ports and devices folded into a `count`. `usual_ports`
   // has the default number of ports of each device's model.

@@ -36,6 +36,9 @@ class SourceTree {
   // Names the device when the source is itself one device's directory.
   [[nodiscard]] virtual std::string own_name() const { return "rdma0"; }
 
+  // All of a source that is mere text, such as a bug report; else null.
+  [[nodiscard]] virtual const std::string* loose_text() const { return nullptr; }
+
   // Empty for what is no directory, or cannot be listed.
   std::vector<std::string> names_or_none(const std::string& directory);
   // Resolves symlinks inside the tree, and returns nullopt if one escapes or dangles. `sys` is
@@ -57,7 +60,8 @@ inline std::string last_name(const std::string& path) { return path.substr(path.
 // A read or a listing that takes longer than `timeout` fails with ETIMEDOUT.
 SourceTreePtr folder_source(const std::string& folder, Duration timeout);
 
-// A tar or zip archive, compressed or not, or a ttar. `progress` gets the count of entries so far.
+// A tar or zip archive, compressed or not, a ttar, or any other text. `progress` gets the count of
+// entries so far.
 Result<SourceTreePtr> archive_source(int descriptor,
                                      const std::function<void(std::size_t)>& progress);
 

@@ -20,8 +20,10 @@ bool surely_matters(const std::string& path) {
   const bool is_in_sysfs = enclosed.find("/devices/") != std::string::npos ||
                            enclosed.find("/class/") != std::string::npos;
   return enclosed.find("/infiniband") != std::string::npos || path.ends_with("hcafs-errors") ||
-         (is_in_sysfs && (enclosed.find("/net/") != std::string::npos ||
-                          hw::parse_pci_address(last_name(above(path)))));
+         (is_in_sysfs &&
+          (enclosed.find("/net/") != std::string::npos ||
+           enclosed.find("/hwmon/") != std::string::npos || path.ends_with("/sfnum") ||
+           hw::parse_pci_address(last_name(above(path)))));
 }
 
 }  // namespace

@@ -21,6 +21,11 @@ class StoredTree : public SourceTree {
   // Adds a hard link, as a copy of the entry `of`.
   Status add_copy(std::string_view name, std::string_view of);
 
+  void set_loose_text(std::string text) { loose_text_ = std::move(text); }
+  [[nodiscard]] const std::string* loose_text() const override {
+    return loose_text_ ? &*loose_text_ : nullptr;
+  }
+
   hw::FileSpec inspect(const std::string& path) override;
   Result<std::vector<std::string>> list(const std::string& directory) override;
   TextResult read(const std::string& file) override;
@@ -31,6 +36,7 @@ class StoredTree : public SourceTree {
   // By directory, then by name.
   std::map<std::string, std::map<std::string, hw::FileSpec>> directories_;
   std::size_t bytes_ = 0;
+  std::optional<std::string> loose_text_;
   // The bytes kept speculatively: their paths are not recognised, but may be a copied device
   // directory.
   std::size_t speculative_bytes_ = 0;

@@ -1,6 +1,7 @@
 #include "tools/capture/survey.h"
 
 #include <fmt/format.h>
+#include <net/if_arp.h>
 
 #include <algorithm>
 #include <set>
@@ -8,6 +9,7 @@
 #include "hw/host/netdev.h"
 #include "hw/topology/quantities.h"
 #include "tools/capture/find_devices.h"
+#include "tools/capture/known_models.h"
 #include "tools/capture/stored_tree.h"
 
 namespace hcafs::capture {
@@ -32,8 +34,17 @@ constexpr std::string_view kPciAttributes[] = {"vendor",
                                                "sriov_totalvfs",
                                                "sriov_numvfs",
                                                "driver",
-                                               "physfn"};
-constexpr std::string_view kNetdevAttributes[] = {"address", "mtu", "dev_port", "dev_id", "type"};
+                                               "physfn",
+                                               "sfnum",
+                                               "sriov_drivers_autoprobe",
+                                               "driver_override"};
+constexpr std::string_view kBridgeAttributes[] = {
+    "vendor",         "device",        "current_link_speed", "current_link_width",
+    "max_link_speed", "max_link_width"};
+constexpr std::string_view kNetdevAttributes[] = {
+    "address",   "mtu",       "dev_port",           "dev_id",  "type",
+    "flags",     "operstate", "carrier_down_count", "ifindex", "iflink",
+    "broadcast", "parent",    "bonding/mode"};
 
 // Whether a topology can express this entry. An archive allows paths that a topology does not.
 bool can_be_stated(const std::string& path, const hw::FileSpec& file) {
@@ -48,14 +59,15 @@ bool can_be_stated(const std::string& path, const hw::FileSpec& file) {
 
 class Surveyor {
  public:
-  Surveyor(SourceTree& source, std::optional<std::string> sys, const SurveyWatcher& watcher)
-      : source_(source), sys_(std::move(sys)), watcher_(watcher) {
+  Surveyor(SourceTree& source, std::optional<std::string> sys, const SurveyWatcher& watcher,
+           SurveyGuide guide)
+      : source_(source), sys_(std::move(sys)), watcher_(watcher), guide_(std::move(guide)) {
     read_recorded_errors();
   }
 
   SurveyedDevice survey_device(const std::string& name, const std::string& directory) {
     SurveyedDevice device{.name = usable_name(name), .surveyed_at = RealTime::clock::now()};
-    walk(directory, "", device.files);
+    walk(name, directory, "", device.files);
     device.has_modes = std::any_of(device.files.begin(), device.files.end(), [](const auto& file) {
       return file.second.kind == FileKind::kFile && (file.second.mode & 0222) == 0;
     });
@@ -71,7 +83,18 @@ class Surveyor {
       if (sys_ && hw::check_netdev_name(netdev))
         survey_netdev(below(*sys_, "class/net/" + netdev), device);
     }
+    survey_children(device);
     return device;
+  }
+
+  // Nothing unless it is an RDMA adapter.
+  std::optional<SurveyedDevice> survey_bare_function(const std::string& directory) {
+    hw::Files ids;
+    for (const char* name : {"vendor", "device", "class"}) take_into(ids, directory, name);
+    if (!KnownModels::built_in().is_adapter(ids)) return std::nullopt;
+    SurveyedDevice function{.shows_netdevs = true, .surveyed_at = RealTime::clock::now()};
+    survey_function(directory, function);
+    return function;
   }
 
  private:
@@ -130,7 +153,8 @@ class Surveyor {
     return file;
   }
 
-  void walk(const std::string& top, const std::string& directory, hw::Files& into) {
+  void walk(const std::string& device, const std::string& top, const std::string& directory,
+            hw::Files& into) {
     const std::string listed = directory.empty() ? top : below(top, directory);
     const auto recorded = recorded_errors_.find(listed);
     const auto names =
@@ -153,7 +177,9 @@ class Surveyor {
       // A copy that followed links has directories here.
       if (file.kind == FileKind::kDirectory && (path == "device" || path == "subsystem"))
         file = {.kind = FileKind::kLink};
-      if ((into[path] = std::move(file)).kind == FileKind::kDirectory) walk(top, path, into);
+      if ((into[path] = std::move(file)).kind == FileKind::kDirectory &&
+          (!guide_ || guide_(device, path)))
+        walk(device, top, path, into);
     }
   }
 
@@ -172,17 +198,40 @@ class Surveyor {
                             ? source_.resolve(below(directory, "device"), sys_)
                         : is_in_place ? std::optional(above(above(directory)))
                                       : std::nullopt;
+    if (parent && source_.inspect(*parent).kind == FileKind::kDirectory)
+      return survey_function(*parent, device);
     // In a bare copy the link dangles, but still names the function.
     for (const std::string& step :
          split(parent.value_or(link != device.files.end() ? link->second.text : ""), '/')) {
       if (const auto address = hw::parse_pci_address(step)) device.pci_path.push_back(*address);
     }
-    if (!parent || source_.inspect(*parent).kind != FileKind::kDirectory) return;
-    for (const std::string& name : source_.names_or_none(*parent)) {
-      if (std::find(std::begin(kPciAttributes), std::end(kPciAttributes), name) !=
-              std::end(kPciAttributes) ||
-          parse_index(name, "virtfn"))
-        take_into(device.pci, *parent, name);
+  }
+
+  void take_aer(hw::Files& files, const std::string& directory) {
+    for (const auto& [name, severity] : hw::kAerSeverities)
+      take_into(files, directory, fmt::format("aer_dev_{}", name));
+  }
+
+  void survey_function(const std::string& directory, SurveyedDevice& device) {
+    std::string reached;
+    for (const std::string& step : split(directory, '/')) {
+      reached = below(reached, step);
+      const auto address = hw::parse_pci_address(step);
+      if (!address) continue;
+      device.pci_path.push_back(*address);
+      if (reached == directory) break;
+      for (const std::string_view name : kBridgeAttributes)
+        take_into(device.bridges[*address], reached, std::string(name));
+      take_aer(device.bridges[*address], reached);
+    }
+    for (const std::string& name : source_.names_or_none(directory)) {
+      if (is_pci_attribute(name)) take_into(device.pci, directory, name);
+    }
+    take_aer(device.health, directory);
+    for (const std::string& chip : source_.names_or_none(below(directory, "hwmon"))) {
+      if (source_.inspect(below(directory, "hwmon/" + chip)).kind != FileKind::kDirectory) continue;
+      for (const char* name : {"name", "temp1_input"})
+        take_into(device.health, below(directory, "hwmon/" + chip), name);
     }
     for (const std::string& line : split(value_in(device.pci, "uevent").value_or(""), '\n')) {
       const auto address = line.starts_with("PCI_SLOT_NAME=")
@@ -190,16 +239,60 @@ class Surveyor {
                                : std::nullopt;
       if (address && device.pci_path.empty()) device.pci_path = {*address};
     }
-    for (const std::string& name : source_.names_or_none(below(*parent, "net")))
-      survey_netdev(below(*parent, "net/" + name), device);
+    for (const std::string& name : source_.names_or_none(below(directory, "net"))) {
+      hw::Files port;
+      const auto netdev =
+          guide_ ? source_.resolve(below(directory, "net/" + name), sys_) : std::nullopt;
+      if (netdev) take_into(port, *netdev, "dev_port");
+      if (const auto index = number_in(port, "dev_port");
+          index > 0U && !guide_(device.name, fmt::format("ports/{}", *index + 1)))
+        continue;
+      survey_netdev(below(directory, "net/" + name), device);
+    }
+  }
+
+  void survey_children(SurveyedDevice& device) {
+    if (!sys_ || guide_) return;
+    if (!virtual_netdevs_) {
+      virtual_netdevs_.emplace();
+      const std::string top = below(*sys_, "devices/virtual/net");
+      for (const std::string& name : source_.names_or_none(top)) {
+        if (source_.inspect(below(top, name)).kind == FileKind::kDirectory)
+          take_into((*virtual_netdevs_)[name], below(top, name), "iflink");
+      }
+    }
+    std::set<std::uint64_t> parents;
+    for (const auto& [name, files] : device.netdevs) {
+      if (const auto index = number_in(files, "ifindex");
+          index && number_in(files, "type") == ARPHRD_INFINIBAND)
+        parents.insert(*index);
+    }
+    for (const auto& [name, files] : *virtual_netdevs_) {
+      if (parents.contains(number_in(files, "iflink").value_or(0)))
+        survey_netdev(below(*sys_, "devices/virtual/net/" + name), device);
+    }
   }
 
   void survey_netdev(const std::string& path, SurveyedDevice& device) {
     const auto directory = source_.resolve(path, sys_);
     if (!directory || device.netdevs.contains(last_name(path))) return;
     hw::Files& files = device.netdevs[last_name(path)];
-    for (const std::string_view name : kNetdevAttributes)
-      take_into(files, *directory, std::string(name));
+    for (const std::string_view name : kNetdevAttributes) {
+      if (above(std::string(name)).empty() ||
+          source_.inspect(below(*directory, above(std::string(name)))).kind == FileKind::kDirectory)
+        take_into(files, *directory, std::string(name));
+    }
+    const auto master = source_.resolve(below(*directory, "master"), sys_);
+    if (master) {
+      files["master"].text = last_name(*master);
+      survey_netdev(*master, device);
+    }
+    for (const std::string& name :
+         guide_ ? std::vector<std::string>() : source_.names_or_none(*directory)) {
+      if (name.starts_with("upper_") && !(master && name == "upper_" + last_name(*master)))
+        warn(last_name(path), fmt::format("{} on top of it is left out, but for its GIDs",
+                                          as_word(name.substr(name.find('_') + 1))));
+    }
     if (source_.inspect(below(*directory, "statistics")).kind != FileKind::kDirectory) return;
     for (const hw::CounterSpec& counter : hw::netdev_statistics()->counters())
       take_into(files, *directory, "statistics/" + counter.name);
@@ -208,6 +301,9 @@ class Surveyor {
   SourceTree& source_;
   std::optional<std::string> sys_;
   const SurveyWatcher& watcher_;
+  SurveyGuide guide_;
+  // The netdevs that have no hardware, and may be IPoIB children.
+  std::optional<std::map<std::string, hw::Files>> virtual_netdevs_;
   std::map<std::string, int> recorded_errors_;
   std::set<std::string> write_only_;
   std::set<std::string> names_;
@@ -216,18 +312,40 @@ class Surveyor {
 
 }  // namespace
 
-Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher) {
+bool is_pci_attribute(std::string_view name) {
+  return std::find(std::begin(kPciAttributes), std::end(kPciAttributes), name) !=
+             std::end(kPciAttributes) ||
+         parse_index(name, "virtfn");
+}
+
+bool is_ipoib_child(const hw::Files& netdev) {
+  return number_in(netdev, "type") == ARPHRD_INFINIBAND &&
+         value_in(netdev, "iflink") != value_in(netdev, "ifindex");
+}
+
+Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher, const SurveyGuide& guide) {
   const FoundDevices found = find_devices(source, watcher);
-  if (found.devices.empty())
+  if (found.devices.size() > hw::kMaxDevices)
+    return failure(EFBIG, "more than the limit of {} devices", hw::kMaxDevices);
+  Surveyor surveyor(source, found.sys, watcher, guide);
+  Survey devices;
+  std::set<hw::PciAddress> taken;
+  for (const auto& [name, directory] : found.devices) {
+    SurveyedDevice& device = devices.emplace_back(surveyor.survey_device(name, directory));
+    device.has_verbs = found.with_verbs.empty() || found.with_verbs.contains(name);
+    taken.insert(device.pci_path.begin(), device.pci_path.end());
+  }
+  if (found.sys && !guide) {
+    for (const auto& [address, directory] : find_functions(source, *found.sys)) {
+      if (taken.contains(address) || devices.size() == hw::kMaxDevices) continue;
+      if (auto function = surveyor.survey_bare_function(directory))
+        devices.push_back(std::move(*function));
+    }
+  }
+  if (devices.empty() && !guide)
     return failure(ENODEV,
                    "there is no RDMA device in it: nothing under class/infiniband, and no folder "
                    "with ports/1. No link is followed out of it, so of a live host name /sys");
-  if (found.devices.size() > hw::kMaxDevices)
-    return failure(EFBIG, "more than the limit of {} devices", hw::kMaxDevices);
-  Surveyor surveyor(source, found.sys, watcher);
-  Survey devices;
-  for (const auto& [name, directory] : found.devices)
-    devices.push_back(surveyor.survey_device(name, directory));
   return devices;
 }
 

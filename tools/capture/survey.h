@@ -12,8 +12,10 @@
 
 namespace hcafs::capture {
 
-// What a source holds about one RDMA device, file by file and not yet interpreted.
+// What a source holds about one RDMA device, or an adapter that has none, file by file and not yet
+// interpreted.
 struct SurveyedDevice {
+  // Empty for an adapter with no RDMA device.
   std::string name;
   // Paths are relative to the device's directory, and include directories.
   hw::Files files;
@@ -23,23 +25,45 @@ struct SurveyedDevice {
   std::vector<hw::PciAddress> pci_path;
   bool is_software = false;
   hw::Files pci;
+  // The function's AER counts and sensor, and those bridges of `pci_path` that the source has.
+  hw::Files health;
+  std::map<hw::PciAddress, hw::Files> bridges;
+  // Its own, and their bonds and IPoIB children. A `master` is the bond's name, as a file.
   std::map<std::string, hw::Files> netdevs;
   // Whether the source records netdevs at all, so that an empty `netdevs` means none.
   bool shows_netdevs = false;
+  // False if the source lists uverbs nodes, and none of this device.
+  bool has_verbs = true;
+  // Of a paste: what is missing is unknown, and not absent. `hints` is what it tells that sysfs has
+  // no file for, such as ports/1/active_mtu.
+  bool is_partial = false;
+  hw::Files hints;
   RealTime surveyed_at;
 };
 
-// Devices are in the kernel's registration order, as far as the source shows it.
+// Devices are in the kernel's registration order, as far as the source shows it. Adapters that have
+// none come last.
 using Survey = std::vector<SurveyedDevice>;
 
 struct SurveyWatcher {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   // Gets the count of files so far.
   std::function<void(std::size_t)> progress = [](std::size_t) {};
+  // What was assumed, where nothing is wrong.
+  std::function<void(const std::string&)> note = [](const std::string&) {};
 };
 
-// Finds the devices wherever they are in the source; ENODEV if there is none.
-Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher = {});
+// Whether to look into a directory of the device of that name.
+using SurveyGuide = std::function<bool(const std::string& device, const std::string& directory)>;
+
+// Finds the devices wherever they are in the source; ENODEV if there is none. With a guide it looks
+// at RDMA devices alone.
+Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher = {},
+                      const SurveyGuide& guide = {});
+
+bool is_pci_attribute(std::string_view name);
+// Whether an IPoIB netdev is a child of another.
+bool is_ipoib_child(const hw::Files& netdev);
 
 // Returns a file's trimmed text, or nullopt unless it was read successfully.
 std::optional<std::string> value_in(const hw::Files& files, std::string_view path);

@@ -16,6 +16,7 @@
 #include "hw/base/descriptor.h"
 #include "hw/topology/quantities.h"
 #include "tools/capture/anonymize.h"
+#include "tools/capture/paste.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/progress.h"
 #include "tools/hcafs/subcommand.h"
@@ -26,12 +27,12 @@ namespace {
 class CaptureCommand : public Subcommand {
  public:
   CaptureCommand()
-      : Subcommand("capture", "Print the topology of this host, a folder or an archive") {}
+      : Subcommand("capture", "Print the topology of this host, a folder, an archive or a paste") {}
 
   std::vector<Option> options() override {
     return {
-        {"--from", "PATH", "A folder, a tar or zip archive, or a ttar; - is standard input",
-         &from_},
+        {"--from", "PATH",
+         "A folder, an archive, or pasted output of ibstat and the like; - is stdin", &from_},
         {"--rates", "TIME", "Look twice, that far apart, and replay the traffic between", &rates_},
         {"--anonymize", "", "Replace GUIDs, MACs, addresses, serial numbers and host names",
          &anonymize_},
@@ -81,8 +82,21 @@ class CaptureCommand : public Subcommand {
     return capture::archive_source(file.get(), watcher_.progress).at(path());
   }
 
+  Result<capture::Survey> survey_text(const std::string& bytes) {
+    if (bytes.size() > kMaxSourceBytes)
+      return failure(EFBIG, "{}: not a folder, an archive or a ttar, and a paste is at most {} MiB",
+                     path(), kMaxSourceBytes >> 20);
+    const auto source = make_source(path(), bytes);
+    if (!source)
+      return invalid("{}: not a folder, a tar or zip archive, or a ttar, and no text: {}", path(),
+                     source.error().reason);
+    return capture::survey_paste(*source, watcher_);
+  }
+
   Result<capture::Survey> survey(capture::SourceTree& source) {
-    capture::Survey host = TRY(bad_input(capture::survey(source, watcher_).at(path())));
+    const std::string* text = source.loose_text();
+    capture::Survey host = TRY(bad_input(
+        text != nullptr ? survey_text(*text) : capture::survey(source, watcher_).at(path())));
     if (anonymize_) capture::anonymize(host);
     return host;
   }
@@ -104,6 +118,10 @@ class CaptureCommand : public Subcommand {
       [this](const std::string& warning) { warn(warning); },
       [this](std::size_t files) {
         progress_.show([&] { return fmt::format("{}: {} files", stage_, files); });
+      },
+      [this](const std::string& note) {
+        progress_.clear();
+        print_error("note: " + note);
       }};
 };
 

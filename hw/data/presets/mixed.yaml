@@ -1,4 +1,4 @@
-# One of every model, each at a tenth of line rate
+# One of each kind of adapter, each at a tenth of line rate
 version: 1
 devices:
   - model: connectx-3

@@ -33,7 +33,7 @@ TEST_F(TopologyTest, BadInputNamesTheFileTheLineAndTheCause) {
            {"pci: {aer: {fatal: {BadTLP: 1}}}", "BadTLP cannot be fatal"},
            {"pci: {max_payload: 500}", "not a power of two"},
            {"pci: {vpd: {part: a}}", "neither name nor a keyword"},
-           
+
            {"temperature: 1.5", "whole number of degrees"},
            {"ports: [{counters: {link_downed: 256}}]", "holds 255 at most"}}) {
     EXPECT_THAT(complaint_about("devices:\n  - model: connectx-7\n    " + keys),

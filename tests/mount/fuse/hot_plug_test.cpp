@@ -41,8 +41,9 @@ TEST_F(HotPlugTest, EveryViewChangesTogether) {
     EXPECT_EQ(outcome_of(access(path(view).c_str(), F_OK)), "<ENOENT>") << view;
   Snapshot after = everything();
   // Drivers stay loaded.
-  std::erase_if(after,
-                [](const auto& file) { return file.first.find("drivers/i") != std::string::npos || file.first.starts_with("module/"); });
+  std::erase_if(after, [](const auto& file) {
+    return file.first.find("drivers/i") != std::string::npos || file.first.starts_with("module/");
+  });
   EXPECT_EQ(differences(before, after), "");
 }
 

@@ -1,0 +1,111 @@
+#include "fs/control/command.h"
+#include "fs/control/select.h"
+#include "hw/host/netdev.h"
+
+namespace hcafs::fs {
+namespace {
+
+constexpr Word<bool> kAddOrDelete[] = {{"add", true}, {"del", false}};
+
+Result<hw::PciFunctionPtr> select_parent(Context& context, const std::string& pattern) {
+  return with_own_hardware({TRY(select_function(context, pattern))}).front();
+}
+
+Result<Action> parse_subfunction(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("DEVICE"));
+  const bool adds = TRY(parse_word(kAddOrDelete, "action", TRY(arguments.next("add or del"))));
+  const auto sfnum =
+      static_cast<std::uint32_t>(TRY(parse_number(TRY(arguments.next("SFNUM")), 0, ~0U)));
+  return [=](Context& context) -> TextResult {
+    const hw::PciFunctionPtr parent = TRY(select_parent(context, pattern));
+    if (adds) return as_word(TRY(context.host.add_subfunction(parent, sfnum))->label()) + '\n';
+    for (const hw::PciFunctionPtr& each : parent->hosted()) {
+      if (each->spec().sfnum != sfnum) continue;
+      context.host.unplug(each);
+      return "";
+    }
+    return failure(ENOENT, "{} has no subfunction {}", parent->label(), sfnum);
+  };
+}
+
+Result<hw::Guid> parse_guid_option(std::string_view text) {
+  if (const auto guid = hw::parse_guid(text)) return *guid;
+  return invalid("{} is not a GUID such as b859:9f03:0022:626e", quoted_excerpt(text));
+}
+
+Result<hw::Mac> parse_mac_option(std::string_view text) {
+  if (const auto mac = hw::parse_mac(text)) return *mac;
+  return invalid("{} is not a MAC address such as b8:59:9f:37:82:68", quoted_excerpt(text));
+}
+
+Result<Action> parse_vf(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("DEVICE"));
+  const std::uint64_t index = TRY(parse_number(TRY(arguments.next("N")), 0, 0xffff));
+  hw::VfSettings asked;
+  std::optional<hw::VfLinkState> state;
+  TRY(arguments.option("node_guid", asked.node_guid, parse_guid_option));
+  TRY(arguments.option("port_guid", asked.port_guid, parse_guid_option));
+  TRY(arguments.option("mac", asked.mac, parse_mac_option));
+  TRY(arguments.option("state", state, one_of(hw::kVfLinkStates)));
+  if (arguments.option_count() == 0)
+    return invalid("node_guid=, port_guid=, mac= or state= is missing");
+  return [=](Context& context) -> TextResult {
+    const hw::PciFunctionPtr parent = TRY(select_parent(context, pattern));
+    const std::vector<hw::PciAddress> vfs = parent->vfs();
+    if (index >= vfs.size())
+      return failure(ENOENT, "{} has no virtual function {}", parent->label(), index);
+    const hw::PciFunctionPtr vf = context.host.inventory().function(vfs[index]);
+    hw::VfSettings settings = vf->vf_settings();
+    if (asked.node_guid) settings.node_guid = asked.node_guid;
+    if (asked.port_guid) settings.port_guid = asked.port_guid;
+    if (asked.mac) settings.mac = asked.mac;
+    settings.link_state = state.value_or(settings.link_state);
+    TRY(context.host.configure_vf(vf, settings));
+    if (vf->is_bound() && (asked.node_guid || asked.port_guid || asked.mac))
+      context.note("{} takes its new identity after unbind and bind", vf->label());
+    return "";
+  };
+}
+
+Result<Action> parse_child(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("NETDEV"));
+  const bool adds = TRY(parse_word(kAddOrDelete, "action", TRY(arguments.next("add or del"))));
+  const auto pkey =
+      static_cast<std::uint16_t>(TRY(parse_number(TRY(arguments.next("KEY")), 1, 0xffff)));
+  std::optional<std::string> name;
+  TRY(arguments.option("name", name, any_text));
+  if (name && !adds) return invalid("name= goes with add");
+  if (name) TRY(hw::check_netdev_name(*name));
+  return [=](Context& context) -> TextResult {
+    const auto parents = TRY(select_netdevs(context, pattern));
+    if (parents.size() > 1)
+      return invalid("{} matches {} netdevs, and this command takes one", quoted_excerpt(pattern),
+                     parents.size());
+    if (!adds)
+      return no_output(context.host.delete_child(*parents.front(), pkey | hw::kFullMember));
+    if (name && context.host.inventory().netdev(*name))
+      return failure(EEXIST, "duplicate netdev name {}", quoted_excerpt(*name));
+    const hw::NetdevPtr child =
+        TRY(context.host.add_child(*parents.front(), pkey | hw::kFullMember, std::nullopt));
+    if (name) TRY(context.host.inventory().rename(child, *name));
+    child->set_up(true);
+    if (!child->has_carrier() && parents.front()->has_carrier())
+      context.note("{} has no carrier until its port gets the P_Key, as with pkey", child->name());
+    return as_word(child->name()) + '\n';
+  };
+}
+
+constexpr Command kVirtualCommands[] = {
+    {"vf", "DEVICE N [node_guid=GUID] [port_guid=GUID] [mac=MAC] [state=auto|enable|disable]",
+     "Configures a virtual function, as ip link set vf does.", parse_vf},
+    {"sf", "DEVICE add|del SFNUM", "Makes or deletes a subfunction, and replies with its name.",
+     parse_subfunction},
+    {"child", "NETDEV add|del KEY [name=NAME]",
+     "Makes or deletes an IPoIB interface in another partition.", parse_child},
+};
+
+}  // namespace
+
+std::span<const Command> virtual_commands() { return kVirtualCommands; }
+
+}  // namespace hcafs::fs

@@ -1,0 +1,262 @@
+#include "fs/sysfs/bond_files.h"
+
+#include <sys/utsname.h>
+
+#include <algorithm>
+
+#include "fs/sysfs/formats.h"
+#include "fs/sysfs/netdev_files.h"
+#include "fs/vfs/builders.h"
+#include "hw/host/bond_status.h"
+
+namespace hcafs::fs {
+namespace {
+
+using hw::BondMode;
+using hw::NetdevPtr;
+
+// The switch is one of the addresses set aside for documentation.
+constexpr std::string_view kPartnerMac = "00:00:5e:00:53:01";
+constexpr std::string_view kNoMac = "00:00:00:00:00:00";
+
+BondMode mode_of(const NetdevPtr& netdev) { return netdev->function()->spec().bond.value().mode; }
+bool is_lacp(const NetdevPtr& netdev) { return mode_of(netdev) == BondMode::kLacp; }
+const char* mii_status(const NetdevPtr& netdev) { return netdev->has_carrier() ? "up" : "down"; }
+
+std::string active_name(const NetdevPtr& bond) {
+  const hw::PciFunctionPtr leg = bond->function()->active_leg();
+  const NetdevPtr netdev = leg ? leg->netdev(1) : nullptr;
+  return netdev ? netdev->name() : "";
+}
+
+std::size_t legs_up(const NetdevPtr& bond) {
+  const auto legs = bond->legs();
+  return static_cast<std::size_t>(std::count_if(
+      legs.begin(), legs.end(), [](const NetdevPtr& leg) { return leg->has_carrier(); }));
+}
+
+std::uint16_t key_of(const NetdevPtr& bond) {
+  return legs_up(bond) == 0
+             ? 0
+             : hw::lacp_key(bond->speed().value_or(0) / static_cast<std::uint32_t>(legs_up(bond)));
+}
+
+std::string_view partner_of(const NetdevPtr& bond) {
+  return bond->has_carrier() ? kPartnerMac : kNoMac;
+}
+
+TextResult leg_names(const NetdevPtr& bond, std::string_view suffix) {
+  std::vector<std::string> names;
+  for (const NetdevPtr& leg : bond->legs()) names.push_back(leg->name().append(suffix));
+  return names.empty() ? TextResult("") : line("{}", join(names, " "));
+}
+
+// Outside 802.3ad the master's files are empty, and the legs' say N/A.
+template <typename Value>
+TextResult in_lacp(const NetdevPtr& netdev, const Value& value) {
+  if (is_lacp(netdev)) return line("{}", value);
+  return netdev->master() ? "N/A\n" : "";
+}
+
+constexpr Row<NetdevPtr> kMasterRows[] = {
+    {.name = "mode",
+     .show =
+         [](const NetdevPtr& bond) {
+           return line("{} {}", word_for(hw::kBondModes, mode_of(bond)),
+                       static_cast<int>(mode_of(bond)));
+         }},
+    {.name = "slaves", .show = [](const NetdevPtr& bond) { return leg_names(bond, ""); }},
+    {.name = "queue_id", .show = [](const NetdevPtr& bond) { return leg_names(bond, ":0"); }},
+    {.name = "active_slave",
+     .show =
+         [](const NetdevPtr& bond) {
+           return active_name(bond).empty() ? TextResult("") : line("{}", active_name(bond));
+         }},
+    {.name = "mii_status",
+     .show = [](const NetdevPtr& bond) { return line("{}", mii_status(bond)); }},
+    {.name = "xmit_hash_policy",
+     .show =
+         [](const NetdevPtr& bond) {
+           return line("{}", mode_of(bond) == BondMode::kActiveBackup ? "layer2 0" : "layer3+4 1");
+         }},
+    {.name = "lacp_rate",
+     .show = [](const NetdevPtr& bond) { return line("{}", is_lacp(bond) ? "fast 1" : "slow 0"); }},
+    {.name = "ad_aggregator", .show = [](const NetdevPtr& bond) { return in_lacp(bond, 1); }},
+    {.name = "ad_num_ports",
+     .show = [](const NetdevPtr& bond) { return in_lacp(bond, legs_up(bond)); }},
+    {.name = "ad_actor_key",
+     .show = [](const NetdevPtr& bond) { return in_lacp(bond, key_of(bond)); }},
+    {.name = "ad_partner_key", .show = [](const NetdevPtr& bond) { return in_lacp(bond, 1); }},
+    {.name = "ad_partner_mac",
+     .show = [](const NetdevPtr& bond) { return in_lacp(bond, partner_of(bond)); }},
+    {.name = "ad_actor_sys_prio",
+     .show = [](const NetdevPtr& bond) { return in_lacp(bond, 65535); }},
+    {.name = "ad_actor_system",
+     .show = [](const NetdevPtr& bond) { return in_lacp(bond, kNoMac); }},
+    {.name = "ad_user_port_key", .show = [](const NetdevPtr& bond) { return in_lacp(bond, 0); }},
+    {.name = "primary"},
+    {.name = "arp_ip_target"},
+    {.name = "miimon", .text = "100\n"},
+    {.name = "lacp_active", .text = "on 1\n"},
+    {.name = "ad_select", .text = "stable 0\n"},
+    {.name = "fail_over_mac", .text = "none 0\n"},
+    {.name = "arp_validate", .text = "none 0\n"},
+    {.name = "arp_all_targets", .text = "any 0\n"},
+    {.name = "primary_reselect", .text = "always 0\n"},
+    {.name = "arp_missed_max", .text = "2\n"},
+    {.name = "arp_interval", .text = "0\n"},
+    {.name = "updelay", .text = "0\n"},
+    {.name = "downdelay", .text = "0\n"},
+    {.name = "peer_notif_delay", .text = "0\n"},
+    {.name = "all_slaves_active", .text = "0\n"},
+    {.name = "min_links", .text = "0\n"},
+    {.name = "num_grat_arp", .text = "1\n"},
+    {.name = "num_unsol_na", .text = "1\n"},
+    {.name = "use_carrier", .text = "1\n"},
+    {.name = "resend_igmp", .text = "1\n"},
+    {.name = "lp_interval", .text = "1\n"},
+    {.name = "packets_per_slave", .text = "1\n"},
+    {.name = "tlb_dynamic_lb", .text = "1\n"},
+};
+
+constexpr Row<NetdevPtr> kLegRows[] = {
+    {.name = "state",
+     .show =
+         [](const NetdevPtr& leg) {
+           return line("{}", leg_status(*leg).is_active ? "active" : "backup");
+         }},
+    {.name = "mii_status",
+     .show = [](const NetdevPtr& leg) { return line("{}", mii_status(leg)); }},
+    {.name = "link_failure_count",
+     .show = [](const NetdevPtr& leg) { return line("{}", leg_status(*leg).link_failures); }},
+    {.name = "perm_hwaddr",
+     .show =
+         [](const NetdevPtr& leg) {
+           return line("{}", format_link_address(leg->permanent_address()));
+         }},
+    {.name = "queue_id", .text = "0\n"},
+    {.name = "ad_aggregator_id",
+     .show = [](const NetdevPtr& leg) { return in_lacp(leg, leg_status(*leg).aggregator); }},
+    {.name = "ad_actor_oper_port_state",
+     .show = [](const NetdevPtr& leg) { return in_lacp(leg, leg_status(*leg).actor_state); }},
+    {.name = "ad_partner_oper_port_state",
+     .show = [](const NetdevPtr& leg) { return in_lacp(leg, leg_status(*leg).partner_state); }},
+};
+
+DirectoryPtr bonding_files_now(const NetdevPtr& netdev) {
+  std::vector<std::pair<std::string, NodePtr>> files;
+  const auto link = [&](std::string name, const NetdevPtr& to) {
+    files.emplace_back(std::move(name),
+                       owned_by(to, relative_link(kobject_of(*netdev).path, kobject_of(*to).path)));
+    files.back().second->renamable = true;
+  };
+  if (netdev->function()->role() == hw::Role::kBond)
+    files.emplace_back("bonding", table(kMasterRows, netdev));
+  for (const NetdevPtr& leg : netdev->legs()) link("lower_" + leg->name(), leg);
+  if (const NetdevPtr master = netdev->master()) {
+    link("master", master);
+    link("upper_" + master->name(), master);
+    files.emplace_back("bonding_slave", owned_by(master, table(kLegRows, netdev)));
+  }
+  return directory_of(std::move(files));
+}
+
+// As bond_info_show_slave, less the details of LACP's packets.
+std::string leg_report(const NetdevPtr& leg) {
+  const hw::LegStatus status = leg_status(*leg);
+  const auto speed = leg->speed();
+  std::string text = fmt::format(
+      "\nSlave Interface: {}\nMII Status: {}\nSpeed: {}\nDuplex: {}\nLink Failure Count: "
+      "{}\nPermanent HW addr: {}\nSlave queue ID: 0\n",
+      leg->name(), mii_status(leg), speed ? fmt::format("{} Mbps", *speed) : "Unknown",
+      speed ? "full" : "Unknown", status.link_failures,
+      format_link_address(leg->permanent_address()));
+  if (!is_lacp(leg)) return text;
+  return text + fmt::format(
+                    "Aggregator ID: {0}\nActor Churn State: {1}\nPartner Churn State: {1}\nActor "
+                    "Churned Count: {2}\nPartner Churned Count: {2}\n",
+                    status.aggregator, status.is_up ? "none" : "churned", status.link_failures);
+}
+
+// As bond_info_show_master.
+std::string bond_report(const NetdevPtr& bond) {
+  utsname machine{};
+  uname(&machine);
+  std::string text =
+      fmt::format("Ethernet Channel Bonding Driver: v{}\n\nBonding Mode: ", machine.release);
+  if (mode_of(bond) == BondMode::kActiveBackup) {
+    text += fmt::format(
+        "fault-tolerance (active-backup)\nPrimary Slave: None\nCurrently Active Slave: {}\n",
+        active_name(bond).empty() ? "None" : active_name(bond));
+  } else {
+    text += fmt::format(
+        "{}\nTransmit Hash Policy: layer3+4 (1)\n",
+        is_lacp(bond) ? "IEEE 802.3ad Dynamic link aggregation" : "load balancing (xor)");
+  }
+  text += fmt::format(
+      "MII Status: {}\nMII Polling Interval (ms): 100\nUp Delay (ms): 0\nDown Delay (ms): 0\nPeer "
+      "Notification Delay (ms): 0\n",
+      mii_status(bond));
+  if (is_lacp(bond)) {
+    text += fmt::format(
+        "\n802.3ad info\nLACP active: on\nLACP rate: fast\nMin links: 0\nAggregator selection "
+        "policy (ad_select): stable\nSystem priority: 65535\nSystem MAC address: {}\nActive "
+        "Aggregator Info:\n\tAggregator ID: 1\n\tNumber of ports: {}\n\tActor Key: {}\n\tPartner "
+        "Key: 1\n\tPartner Mac Address: {}\n",
+        format_link_address(bond->address()), legs_up(bond), key_of(bond), partner_of(bond));
+  }
+  for (const NetdevPtr& leg : bond->legs()) text += leg_report(leg);
+  return text;
+}
+
+std::vector<std::string> bond_names(hw::Host& host) {
+  std::vector<std::string> names;
+  for (const hw::PciFunctionPtr& function : host.inventory().software_functions()) {
+    if (const NetdevPtr netdev =
+            function->role() == hw::Role::kBond ? function->netdev(1) : nullptr)
+      names.push_back(netdev->name());
+  }
+  return names;
+}
+
+DirectoryPtr while_bonded(hw::Host& host, const std::string& name, const NodePtr& node) {
+  return directory_of(
+      node->kind,
+      [&host, name] {
+        return bond_names(host).empty() ? std::vector<std::string>() : std::vector{name};
+      },
+      [&host, name, node](std::string_view wanted) {
+        return wanted == name && !bond_names(host).empty() ? node : nullptr;
+      });
+}
+
+}  // namespace
+
+DirectoryPtr bonding_files(const hw::NetdevPtr& netdev) {
+  return directory_of(
+      [netdev] { return bonding_files_now(netdev)->list(); },
+      [netdev](std::string_view name) { return bonding_files_now(netdev)->find(name); });
+}
+
+DirectoryPtr bonding_masters(hw::Host& host) {
+  DirectoryPtr directory =
+      while_bonded(host, "bonding_masters",
+                   attribute(0444, [&host] { return line("{}", join(bond_names(host), " ")); }));
+  directory->in_container = [](const Entry&) { return false; };
+  return directory;
+}
+
+DirectoryPtr proc_bonding(hw::Host& host) {
+  const auto find = [&host](std::string_view name) -> NodePtr {
+    const NetdevPtr bond = host.inventory().netdev(name);
+    if (!bond || bond->function()->role() != hw::Role::kBond) return nullptr;
+    NodePtr file = report([bond](const Call&) -> TextResult { return bond_report(bond); });
+    file->renamable = true;
+    return owned_by(bond, file);
+  };
+  return while_bonded(host, "bonding",
+                      directory_of(
+                          Kind::kStream, [&host] { return bond_names(host); }, find));
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "hw/host/netdev.h"
+
+namespace hcafs::hw {
+
+// What the bonding driver says of one leg, in sysfs, /proc and netlink alike.
+struct LegStatus {
+  bool is_up = false;
+  bool is_active = false;
+  std::uint64_t link_failures = 0;
+  // 802.3ad keeps a leg with no link in an aggregator of its own.
+  std::uint16_t aggregator = 1;
+  // The bits of an LACP port's state, ours and the switch's.
+  std::uint8_t actor_state = 0;
+  std::uint8_t partner_state = 0;
+};
+
+inline LegStatus leg_status(const Netdev& leg) {
+  const PciFunctionPtr bond = leg.function()->master();
+  const bool is_up = leg.has_carrier();
+  const bool is_backup = bond && bond->spec().bond.value().mode == BondMode::kActiveBackup &&
+                         bond->active_leg() != leg.function();
+  return {.is_up = is_up,
+          .is_active = is_up && !is_backup,
+          .link_failures = leg.carrier().downs - 1,
+          .aggregator = static_cast<std::uint16_t>(is_up ? 1 : 2),
+          .actor_state = static_cast<std::uint8_t>(is_up ? 63 : 71),
+          .partner_state = static_cast<std::uint8_t>(is_up ? 63 : 1)};
+}
+
+// The key of an 802.3ad aggregator, which encodes the speed in Mb/s and full duplex.
+inline std::uint16_t lacp_key(std::uint32_t speed) {
+  constexpr std::uint32_t kLacpSpeeds[] = {1,     10,     100,    1000,  2500,  5000,
+                                           10000, 14000,  20000,  25000, 40000, 50000,
+                                           56000, 100000, 200000, 400000};
+  std::uint16_t key = 1;
+  for (const std::uint32_t each : kLacpSpeeds)
+    key = static_cast<std::uint16_t>(key + (each <= speed ? 2 : 0));
+  return key;
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,320 @@
+#include "tools/capture/paste.h"
+
+#include <algorithm>
+
+#include "tools/capture/paste_values.h"
+#include "tools/capture/pasted_device.h"
+
+namespace hcafs::capture {
+namespace {
+
+// Takes off what terminals, mail and issue trackers add: colours, quote marks, and odd spaces.
+std::string plain_line(std::string_view line) {
+  constexpr Word<char> kLookAlikes[] = {{"\t", ' '},      {"\u00a0", ' '},  {"&nbsp;", ' '},
+                                        {"\u2018", '\''}, {"\u2019", '\''}, {"`", ' '}};
+  std::string plain;
+  while (!line.empty()) {
+    if (line.starts_with("\x1b[")) {
+      line.remove_prefix(std::min(line.find_first_not_of("0123456789;?", 2), line.size() - 1) + 1);
+      continue;
+    }
+    const auto* odd =
+        std::find_if(std::begin(kLookAlikes), std::end(kLookAlikes),
+                     [&](const Word<char>& each) { return line.starts_with(each.name); });
+    const bool is_odd = odd != std::end(kLookAlikes);
+    plain += is_odd ? odd->value : line.front();
+    line.remove_prefix(is_odd ? odd->name.size() : 1);
+  }
+  return std::string(trimmed(
+      std::string_view(plain).substr(std::min(plain.find_first_not_of("> |"), plain.size()))));
+}
+
+bool is_prompt(std::string_view line) {
+  const std::string_view first = line.substr(0, line.find(": "));
+  return line.starts_with("$ ") || line.starts_with("# ") ||
+         first.find("$ ") != std::string_view::npos || first.find("# ") != std::string_view::npos;
+}
+
+bool is_cut(std::string_view line) {
+  return line.size() < 24 && line.find(':') == std::string_view::npos &&
+         (line.find("...") != std::string_view::npos ||
+          line.find("\u2026") != std::string_view::npos ||
+          lower_case(line).find("snip") != std::string::npos);
+}
+
+// A masked digit may be any.
+bool could_be_equal(std::string_view one, std::string_view other) {
+  return std::equal(one.begin(), one.end(), other.begin(), other.end(),
+                    [](char a, char b) { return a == b || a == 'x' || b == 'x'; });
+}
+
+std::string as_ranges(const std::vector<std::size_t>& lines) {
+  constexpr std::size_t kMostRanges = 30;
+  std::vector<std::string> ranges;
+  for (std::size_t first = 0, last = 0; first < lines.size(); first = ++last) {
+    while (last + 1 < lines.size() && lines[last + 1] == lines[last] + 1) ++last;
+    if (ranges.size() == kMostRanges)
+      return join(ranges, ", ") + fmt::format(" and {} more", lines.size() - first);
+    ranges.push_back(first == last ? std::to_string(lines[first])
+                                   : fmt::format("{}-{}", lines[first], lines[last]));
+  }
+  return join(ranges, ", ");
+}
+
+class PasteReader {
+ public:
+  explicit PasteReader(const Source& source) : source_(source) {}
+
+  Result<Survey> read(const SurveyWatcher& watcher) {
+    for (std::string_view rest = source_.text; !rest.empty();) {
+      const std::size_t end = std::min(rest.find('\n'), rest.size());
+      ++line_;
+      TRY(read_line(plain_line(rest.substr(0, end))));
+      rest.remove_prefix(std::min(end + 1, rest.size()));
+    }
+    if (devices_.empty())
+      return failure(ENODEV,
+                     "{}:{}: not a folder, a tar or zip archive, or a ttar; and no line names a "
+                     "device as ibstat, ibstatus, ibv_devinfo, rdma link or grep -r does",
+                     source_.name, ignored_.empty() ? 1 : ignored_.front());
+    if (!ignored_.empty())
+      watcher.note(fmt::format("{}: ignored {} {}", source_.name,
+                               ignored_.size() == 1 ? "line" : "lines", as_ranges(ignored_)));
+    Survey host;
+    for (const PastedDevice& device : devices_) host.push_back(device.surveyed(watcher));
+    return host;
+  }
+
+ private:
+  Status read_line(const std::string& text) {
+    if (text.empty()) return {};
+    if (is_cut(text)) {
+      is_after_cut_ = true;
+      return {};
+    }
+    if (TRY(read_heading(text)) || TRY(read_rdma_link(text)) || TRY(read_grep(text)) ||
+        TRY(read_labelled(text)))
+      return {};
+    if (is_prompt(text)) {
+      device_.reset();
+      // `grep -r .` in a device's own directory does not name it, but the prompt may.
+      const std::size_t at = text.find("infiniband/");
+      if (at != std::string::npos)
+        prompted_ = text.substr(at + 11, text.find_first_of("/ $#]", at + 11) - at - 11);
+    }
+    ignored_.push_back(line_);
+    return {};
+  }
+
+  // Each of these says whether the line was of its kind.
+  Result<bool> enter_device(const std::string& name) {
+    if (!hw::check_device_name(name) || name.find_first_of(" *") != std::string::npos) return false;
+    const auto [found, is_new] = positions_.emplace(name, devices_.size());
+    if (is_new && devices_.size() == hw::kMaxDevices)
+      return failure(EFBIG, "{}:{}: more than the limit of {} devices", source_.name, line_,
+                     hw::kMaxDevices);
+    if (is_new) devices_.push_back({name});
+    device_ = found->second;
+    port_.reset();
+    is_after_cut_ = false;
+    return true;
+  }
+
+  bool enter_port(std::string_view text) {
+    const auto number = parse_index(text);
+    if (!device_ || !number || *number > hw::kMaxPortsPerDevice) return false;
+    devices_[*device_].ports.insert(*(port_ = number));
+    return true;
+  }
+
+  // CA 'mlx5_0', or Infiniband device 'mlx5_0' port 1 status:
+  Result<bool> read_heading(const std::string& text) {
+    std::vector<std::string> words = split(text, ' ');
+    const auto name = std::find_if(words.begin(), words.end(), [](const std::string& word) {
+      return word.size() > 2 && word.starts_with('\'') && word.ends_with('\'');
+    });
+    std::string kind = lower_case(join(std::span(words.begin(), name), " "));
+    std::erase(kind, ':');
+    if (name == words.end() ||
+        (kind != "ca" && kind != "switch" && kind != "iwarp rnic" && kind != "infiniband device") ||
+        !TRY(enter_device(name->substr(1, name->size() - 2))))
+      return false;
+    if (kind == "iwarp rnic") TRY(state("node_type", "4: RNIC"));
+    if (kind == "switch") enter_port("0");
+    if (words.end() - name > 2) enter_port(name[2]);
+    return true;
+  }
+
+  // link mlx5_0/1 state ACTIVE physical_state LINK_UP netdev ib0
+  Result<bool> read_rdma_link(const std::string& text) {
+    const std::vector<std::string> words = split(text, ' ');
+    if (words.size() < 4 || std::find(words.begin(), words.end(), "state") == words.end())
+      return false;
+    std::string port = words[1];
+    // Older versions start with the indexes, as in "1/1: mlx5_0/1:".
+    if (!same_word(words[0], "link") && !(words[0].ends_with(':') && port.ends_with(':')))
+      return false;
+    if (port.ends_with(':')) port.pop_back();
+    if (!TRY(enter_device(above(port))) || !enter_port(last_name(port))) return false;
+    for (std::size_t at = 2; at + 1 < words.size(); at += 2)
+      TRY(state_labelled(lower_case(words[at]), words[at + 1]));
+    device_.reset();
+    return true;
+  }
+
+  // Where the path below the device starts, which it enters; nothing if this is no such path.
+  Result<std::optional<std::size_t>> enter_path(const std::string& text) {
+    std::size_t start = text.starts_with("./") ? 2 : 0;
+    const std::size_t after_class = text.substr(0, text.find(' ')).rfind("infiniband/");
+    if (after_class != std::string::npos) start = after_class + 11;
+    const std::size_t slash = text.find_first_of("/: ", start);
+    if (slash == std::string::npos || text[slash] == ' ') return std::nullopt;
+    const std::string first = text.substr(start, slash - start);
+    if (after_class == std::string::npos &&
+        (first == "ports" || (text[slash] == ':' && start > 0))) {
+      return TRY(enter_device(prompted_)) ? std::optional(start) : std::nullopt;
+    }
+    const std::string second =
+        text.substr(slash + 1, text.find_first_of("/:", slash + 1) - slash - 1);
+    const bool is_device = after_class != std::string::npos || positions_.contains(first) ||
+                           second == "ports" || second.starts_with("node_") ||
+                           paste_file(second, false) != nullptr;
+    return text[slash] == '/' && is_device && TRY(enter_device(first)) ? std::optional(slash + 1)
+                                                                       : std::nullopt;
+  }
+
+  // PATH:VALUE, or grep: PATH: REASON
+  Result<bool> read_grep(std::string text) {
+    constexpr std::size_t kLongestPath = 256;
+    const bool has_failed = text.starts_with("grep: ");
+    if (has_failed) text.erase(0, 6);
+    if (is_prompt(text) || text.find(':', text.rfind("infiniband/") + 1) == std::string::npos)
+      return false;
+    const auto start = TRY(enter_path(text));
+    if (!start) return false;
+    const std::size_t colon = text.find(':', *start);
+    const std::vector<std::string> steps = split(text.substr(*start, colon - *start), '/');
+    const auto is_odd = [](const std::string& step) {
+      return step.starts_with('.') || step.find_first_of("? ") != std::string::npos;
+    };
+    const bool is_usable =
+        colon != std::string::npos && colon - *start < kLongestPath && !steps.empty() &&
+        std::none_of(steps.begin(), steps.end(), is_odd) &&
+        (steps[0] == "ports" ? steps.size() > 2 && enter_port(steps[1])
+         : steps[0] == "device"
+             ? steps.size() == 2 && is_pci_attribute(steps[1]) && steps[1] != "uevent"
+             : steps[0] != "subsystem");
+    Result<bool> taken = is_usable && TRY(state_file(steps, text.substr(colon + 1), has_failed));
+    device_.reset();
+    return taken;
+  }
+
+  Result<bool> state_file(const std::vector<std::string>& steps, const std::string& text,
+                          bool has_failed) {
+    const std::string path = join(steps, "/");
+    auto& facts = devices_[device_.value()].facts;
+    if (has_failed) {
+      for (const int code : {EINVAL, EIO, EOPNOTSUPP, ENODATA, ETIMEDOUT, ENODEV, EAGAIN}) {
+        if (!text.ends_with(system_failure("", code).reason.substr(2))) continue;
+        facts.try_emplace(path, PastedDevice::Fact{"", line_, code});
+        return true;
+      }
+      return false;
+    }
+    const bool is_of_port = steps[0] == "ports";
+    const PasteLabel* row =
+        paste_file(is_of_port ? join(std::span(steps).subspan(2), "/") : path, is_of_port);
+    const auto earlier = facts.find(path);
+    // grep names a file again for each of its lines.
+    if (row == nullptr && earlier != facts.end() && earlier->second.line + 1 == line_ &&
+        !parse_digits(text)) {
+      earlier->second = {earlier->second.value + '\n' + text, line_};
+      return true;
+    }
+    const auto value = row != nullptr ? row->respell(trimmed(text)) : text;
+    return value && TRY(state(path, *value));
+  }
+
+  Result<bool> read_labelled(const std::string& text) {
+    const std::size_t colon = text.find(':');
+    if (colon == std::string::npos) return false;
+    std::string label = lower_case(join(split(text.substr(0, colon), ' '), " "));
+    const std::string value(trimmed(std::string_view(text).substr(colon + 1)));
+    if (label == "hca_id") return enter_device(value);
+    if (label == "port" || (label.starts_with("port ") && value.empty()))
+      return enter_port(value.empty() ? label.substr(label.find(' ') + 1) : value);
+    if (label == "rate" && value.find('/') == std::string::npos) label = "gigabits";
+    if (label == "rnic type" || label == "switch type") label = "ca type";
+    if (!device_ || !label.starts_with("gid[") || !label.ends_with(']'))
+      return state_labelled(label, value);
+
+    // GID[  3]: ::ffff:192.0.2.10, RoCE v2
+    const auto slot = parse_index(trimmed(std::string_view(label).substr(4, label.size() - 5)));
+    const auto gid = respell_gid(value.substr(0, value.find(',')));
+    if (!port_ || !slot || !gid ||
+        !TRY(state(fmt::format("ports/{}/gids/{}", *port_, *slot), *gid)))
+      return false;
+    if (value.find("RoCE v") == std::string::npos) return true;
+    return state(fmt::format("ports/{}/gid_attrs/types/{}", port_.value_or(0), *slot),
+                 value.ends_with('2') ? "RoCE v2" : "IB/RoCE v1");
+  }
+
+  Result<bool> state_labelled(const std::string& label, const std::string& text) {
+    const PasteLabel* row = paste_label(label);
+    if (!device_ || row == nullptr || (row->is_of_port && !port_)) return false;
+    const auto value = row->respell(text);
+    // These two say nothing by it.
+    if (!value) return text.empty() || (label == "transport" && text.starts_with("InfiniBand"));
+    return state(row->is_of_port ? fmt::format("ports/{}/{}", port_.value_or(0), row->file)
+                                 : std::string(row->file),
+                 *value);
+  }
+
+  // Also states what follows from it and another tool prints, so that the two are compared.
+  Result<bool> state(const std::string& path, const std::string& value) {
+    if (path.ends_with("/rate") &&
+        !TRY(state(above(path) + "/?gigabits", value.substr(0, value.find_first_of(". ")))))
+      return false;
+    if (path.ends_with("/gids/0") &&
+        !TRY(state(above(above(path)) + "/?guid", value.substr(value.size() / 2 + 1))))
+      return false;
+    PastedDevice& device = devices_[device_.value()];
+    const auto [known, is_new] = device.facts.try_emplace(path, PastedDevice::Fact{value, line_});
+    if (is_new || known->second.value == value) return true;
+    if (could_be_equal(known->second.value, value)) {
+      if (std::count(value.begin(), value.end(), 'x') <
+          std::count(known->second.value.begin(), known->second.value.end(), 'x'))
+        known->second = {value, line_};
+      return true;
+    }
+    // The cut has taken the next device's heading.
+    if (is_after_cut_) {
+      device_.reset();
+      return false;
+    }
+    std::string what = path;
+    std::erase(what, '?');
+    return invalid("{}:{}: {} of {} is {}, but line {} says {}", source_.name, line_, what,
+                   as_word(device.name), quoted_excerpt(value), known->second.line,
+                   quoted_excerpt(known->second.value));
+  }
+
+  const Source& source_;
+  std::vector<PastedDevice> devices_;
+  std::map<std::string, std::size_t> positions_;
+  std::vector<std::size_t> ignored_;
+  std::size_t line_ = 0;
+  // What the lines are about now.
+  std::optional<std::size_t> device_;
+  std::optional<hw::PortNumber> port_;
+  bool is_after_cut_ = false;
+  std::string prompted_ = "rdma0";
+};
+
+}  // namespace
+
+Result<Survey> survey_paste(const Source& source, const SurveyWatcher& watcher) {
+  return PasteReader(source).read(watcher);
+}
+
+}  // namespace hcafs::capture

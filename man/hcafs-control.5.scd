@@ -32,7 +32,8 @@ of 512, as when a program's buffer is full. Its tail then waits for the next
 write, or the close.
 
 _DEVICE_ is a name, or a PCI address, which works while the RDMA device is gone.
-_PORT_ is like mlx5_0/1; a device alone means all its ports. _PATH_ starts in
+_PORT_ is like mlx5_0/1; a device alone means all its ports, and a netdev's exact name
+its port. On a bond, what happens to a cable happens to every leg. _PATH_ starts in
 sys/class/infiniband, or at the mount if it starts with /. All three take globs.
 
 _TIME_ is like 500ms, 10s or 1h30m. _SHARE_ is like 0.1 or 10%. _RATE_ is like 100Gb/s
@@ -250,6 +251,10 @@ These act on a physical function, and all but *aer* on the others of its card to
 *temperature* _DEVICE_ _CELSIUS_
 	Sets what its sensor reads. From 105 on, mlx5 logs a warning.
 
+*firmware* _DEVICE_ _VERSION_
+	Sets the version that the whole card reports, at once. Follow it with *reset* for
+	all of an upgrade.
+
 *crash* _DEVICE_
 	Kills the firmware. The driver stays bound, with no RDMA device or netdev, until
 	a *reset*, or an *unbind* and a *bind*.
@@ -290,6 +295,25 @@ a removal gives ENODEV for good. While a function has no RDMA device, *unplug*,
 *vfs* _DEVICE_ _N_
 	Makes _N_ virtual functions, as a write to sriov_numvfs does. Set 0 before
 	another number.
+
+*vf* _DEVICE_ _N_ [node_guid=_GUID_] [port_guid=_GUID_] [mac=_MAC_] [state=auto|enable|disable]
+	Configures virtual function _N_, counted from 0, as *ip link set* does. The state
+	holds at once, and the rest after its next *unbind* and *bind*.
+
+*sf* _DEVICE_ add|del _SFNUM_
+	Makes or deletes an mlx5 subfunction. It goes when its parent's driver does.
+
+*child* _NETDEV_ add|del _KEY_ [name=_NAME_]
+	Makes an IPoIB interface in that partition and sets it up, or deletes it. It has a
+	carrier while the port has the key, and goes with its parent, as at a reset.
+
+```
+$ hcafs ctl child ib0 add 0x8001 2> /dev/null; cat /sys/class/net/ib0.8001/carrier
+ib0.8001
+0
+$ hcafs ctl pkey ib0 add 0x8001; cat /sys/class/net/ib0.8001/carrier
+1
+```
 
 *bind* _DEVICE_, ++
 *unbind* _DEVICE_

@@ -69,6 +69,21 @@ Indexes start at 1001, or a million further on where the machine's own are past
 500. A netdev of ours hides a real one of the same name, and hcafs warns of it:
 without the supervisor, a change would hit the real link.
 
+# BONDS, CHILDREN AND VIRTUAL FUNCTIONS
+
+A bond shows in *ip link*, bonding and bonding_slave in sysfs, /proc/net/bonding, ethtool
+and the log. Its port is up while any leg is, and so are the legs' virtual functions. It
+carries what its working legs can, and its traffic is shared among them. As in mlx5, its
+*rate* is always that of the first leg, and only the master's speed is their sum. The legs
+take its MAC and MTU.
+
+IPoIB children come from create_child and *ip link add* ... *type ipoib*, and go with
+delete_child and *ip link del*. They start down, and follow their parent up and down.
+
+*ip link set* _PF_ *vf* _N_ takes mac, vlan, rate, spoofchk, trust, state, node_guid and
+port_guid. In sysfs, driver_override and sriov_drivers_autoprobe decide what *bind* and
+drivers_probe do. vfio-pci and pci-stub appear once an override names them.
+
 # ETHTOOL
 
 *ethtool* works plain and with *-i*, *-P*, *-a*, *-m* and *-S*. The counters of *-S* have the

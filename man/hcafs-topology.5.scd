@@ -16,7 +16,7 @@ devices:
   - model: connectx-7
     count: 8
   - model: connectx-6dx
-    name: mlx5_bond_0
+    name: roce0
     fw_ver: 22.39.1002
     ports:
       - rate: 2X HDR
@@ -35,6 +35,10 @@ UTF-8 or UTF-16, with any line ends. null or false removes what a model defines.
 
 *version*
 	The format version, which is 1. A newer file is refused.
+
+*base*
+	A preset to start from. *devices* and *setup* add to its own, and other keys
+	replace its values.
 
 *devices*
 	A list of devices, or of names of models.
@@ -97,6 +101,20 @@ UTF-8 or UTF-16, with any line ends. null or false removes what a model defines.
 *pci*
 	An address, false for a software device, or the keys under PCI below.
 
+*bond*
+	Makes the card's functions the legs of one bond, with one RDMA device, mlx5_bond_N.
+	It is the master's name, or has *name* and *mode*: 802.3ad, the default,
+	active-backup or balance-xor. It needs mlx5 and one Ethernet port. The first
+	function's addresses, MTU, counters and files are the bond's.
+
+*sfnum*, *shares_function*
+	At the PCI address of an earlier device, these make a subfunction of it, or a
+	second RDMA device on it. So does *verbs_abi: null*, as of ConnectX-8's SMI device.
+	Either follows the function's link.
+
+*rdma*
+	false for a function that has its netdevs but no RDMA device.
+
 *hwmon*, *temperature*
 	The name of the driver's sensor chip, or false; and what it reads, by default 50.
 
@@ -155,8 +173,18 @@ devices:
 	The PCI driver, its MSI-X vectors, and how many virtual functions there can be.
 	The driver ice brings the model of the E810's two drivers.
 
+*bound*, *driver_override*, *sriov_drivers_autoprobe*
+	*bound: false* is a card with no driver, until *bind*. The others are where the files
+	of those names start, so *driver_override: vfio-pci* is a card held for a guest.
+
+*configured_vfs*
+	With false, virtual functions come as they do before an operator has configured
+	them: on InfiniBand with no GUIDs and disabled, on Ethernet with no MAC and their
+	netdev down. See *vf* in *hcafs-control*(5).
+
 *generation*, *width*, *trained_generation*, *trained_width*
-	What the card can do, and where its link has trained lower.
+	What the card can do, and where its link has trained lower. A higher
+	max_link_width or max_link_speed under *files* says the same.
 
 *max_payload*, *max_read_request*
 	In bytes, by default 512 and 4096.
@@ -217,6 +245,12 @@ devices:
 	The interface's name or pattern, or false; its MTU; and where its statistics
 	start, by name.
 
+*netdev_up*, *carrier_losses*
+	false starts the interface down; and how often it has lost its carrier before.
+
+*active_mtu*, *issm*
+	On InfiniBand: 256 to 4096, the default; and false for a port with no issm node.
+
 *max_datagram_mtu*, *connected_mode*
 	IPoIB's largest MTU in datagram mode, by default 4092; and false to refuse
 	connected mode, as mlx5 does. A port with a larger *mtu* has connected mode
@@ -227,8 +261,8 @@ devices:
 	true names a virtual function's netdev as udev does: ens0v0 and ens0v1 under
 	ens0np0. Where that name is taken or too long, *netdev* applies.
 
-*counters*, *hw_counters*, *ethtool_counters*, *counter_directories*, *files*
-	See below.
+*counters*, *hw_counters*, *ethtool_counters*, *counter_directories*, *files*, *netdev_files*
+	See below. *netdev_files* is *files* for the interface's directory.
 
 # COUNTERS
 

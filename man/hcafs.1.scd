@@ -73,8 +73,8 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	file for mstresourceparse.
 
 *capture* [*--from* _PATH_] [*--rates* _TIME_] [*--anonymize*] [*--timeout* _TIME_]
-	Prints the topology of this host, or of a folder, an archive or a ttar; -
-	is standard input. *--rates* looks twice, and replays the traffic between.
+	Prints the topology of this host, or of a folder, an archive, a ttar or pasted
+	output of ibstat and the like; - is standard input. *--rates* looks twice, and replays the traffic between.
 	*--anonymize* replaces GUIDs, MACs, addresses, serial numbers and host names.
 	It gives up on a file after *--timeout*, by default 5s. See capturing.md.
 

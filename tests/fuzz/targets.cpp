@@ -19,6 +19,7 @@
 #include "tests/support/verbs_memory.h"
 #include "tools/capture/anonymize.h"
 #include "tools/capture/capture.h"
+#include "tools/capture/paste.h"
 #include "tools/capture/stored_tree.h"
 
 namespace hcafs::test {
@@ -123,20 +124,29 @@ void fuzz_dump(std::string_view bytes) {
 }
 
 // Whatever holds a device must give a topology that loads.
-void fuzz_ttar(std::string_view bytes) {
-  capture::StoredTree tree;
-  auto host = capture::read_ttar(bytes, tree) ? capture::survey(tree) : Error();
-  if (!host) return;
-  if (bytes.size() % 2 == 0) capture::anonymize(*host);
+void check_capture(capture::Survey& host, std::string_view bytes) {
+  if (bytes.size() % 2 == 0) capture::anonymize(host);
   const bool is_small =
-      std::all_of(host->begin(), host->end(), [](const capture::SurveyedDevice& device) {
+      std::all_of(host.begin(), host.end(), [](const capture::SurveyedDevice& device) {
         return std::none_of(device.files.begin(), device.files.end(), [](const auto& file) {
           return parse_index(capture::last_name(file.first)) > 9U;
         });
       });
   if (is_small && !fs::Simulation::create(
-                      *hw::parse_topology(*make_source("capture", *capture::topology_of(*host)))))
+                      *hw::parse_topology(*make_source("capture", *capture::topology_of(host)))))
     std::abort();
+}
+
+void fuzz_ttar(std::string_view bytes) {
+  capture::StoredTree tree;
+  auto host = capture::read_ttar(bytes, tree) ? capture::survey(tree) : Error();
+  if (host) check_capture(*host, bytes);
+}
+
+void fuzz_paste(std::string_view bytes) {
+  const auto source = make_source("paste", bytes);
+  auto host = source ? capture::survey_paste(*source) : Error();
+  if (host) check_capture(*host, bytes);
 }
 
 void fuzz_mad(std::string_view bytes) {
@@ -208,6 +218,7 @@ constexpr FuzzTarget kFuzzTargets[] = {{"control", fuzz_control},
                                        {"dump_key", fuzz_dump_key},
                                        {"dump", fuzz_dump},
                                        {"ttar", fuzz_ttar},
+                                       {"paste", fuzz_paste},
                                        {"mad", fuzz_mad},
                                        {"verbs", fuzz_verbs},
                                        {"netlink", fuzz_netlink},

@@ -53,8 +53,10 @@ class Arranger {
         entry.erase("functions");
         entry.erase("count");
         put_number(entry, "sfnum", number_in(device.pci, "sfnum", ~0U));
-        if (!entry.contains("sfnum"))
+        if (!entry.contains("sfnum")) {
           entry[device.has_verbs ? "shares_function" : "verbs_abi"] = device.has_verbs;
+          for (Keys& port : entry["ports"]) port["netdev"] = false;
+        }
         set(at, entry);
       }
     }
@@ -91,7 +93,7 @@ class Arranger {
       const auto bond = bonds_.find(first_of_card(function));
       const bool is_leg = bond != bonds_.end() && bond_of(function);
       entry[is_leg ? "bond" : "rdma"] = is_leg ? bond->second : Keys(false);
-      entry["ports"] = {describe_port(function, 1)};
+      entry["ports"] = Keys::array({describe_port(function, 1)});
       if (is_leg) entry["ports"][0].erase("mac");
     }
     result.changes.push_back({Pointer("/devices/-"), std::move(entry)});

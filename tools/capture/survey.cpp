@@ -333,6 +333,10 @@ Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher, const Su
   for (const auto& [name, directory] : found.devices) {
     SurveyedDevice& device = devices.emplace_back(surveyor.survey_device(name, directory));
     device.has_verbs = found.with_verbs.empty() || found.with_verbs.contains(name);
+    // The netdevs of a function are those of its first device.
+    if (!device.pci_path.empty() && taken.contains(device.pci_path.back()) &&
+        !device.pci.contains("sfnum"))
+      device.netdevs.clear();
     taken.insert(device.pci_path.begin(), device.pci_path.end());
   }
   if (found.sys && !guide) {

@@ -15,7 +15,7 @@ hw_counters:
 infiniband: null
 ethernet:
   rate: 4X EDR
-  netdev: eth%d
+  netdev: enP30832s%d
   max_mtu: 9000
   gid_table: 16
   roce_versions: [2]

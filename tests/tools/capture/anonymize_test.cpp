@@ -34,7 +34,7 @@ class PlantedHost {
          {"note", "fw_ver", "uevent", "node_type", "board_id", "hw_counters/peer", "ports/1/peer",
           "ports/1/rate", "ports/1/lid", "ports/1/counters/symbol_error",
           "ports/1/hw_counters/peer", "ports/1/pkeys/0", "ports/1/gid_attrs/types/0",
-          "ports/1/cm_rx_msgs/req", "../../uevent", "../../modalias", "../../local_cpulist"})
+          "ports/1/cm_rx_msgs/req", "../../modalias", "../../local_cpulist"})
       write(path, "x " + planted({" ", "guid:", "mac-", "id=", "a.", "\n", "("}) +
                       pick_from({"\n", ":4791\n", ":dev\n", "-a\n", ")\n"}));
     for (const std::string folder : {"", "ports/1/", "ports/1/counters/", "ports/1/hw_counters/"}) {

@@ -152,7 +152,7 @@ TEST_F(CaptureTest, BadSourcesGetAClearError) {
   const std::string tree = small_tree();
   for (const auto& [make, reason] :
        {std::pair("tar -cz sys | head -c 300 > a", "a: the archive is damaged"),
-        {"echo hello > a", "a: not a folder"},
+        {"echo hello > a", "a:1: not a folder"},
         {": > a", "no RDMA device"},
         {"tar -cf a -C /etc passwd", "no RDMA device"},
         {"printf 'Path: a\\nLines: 2\\nb\\n' > a", "a: line 3: it ends inside a file"},

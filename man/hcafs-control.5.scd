@@ -308,8 +308,9 @@ a removal gives ENODEV for good. While a function has no RDMA device, *unplug*,
 	carrier while the port has the key, and goes with its parent, as at a reset.
 
 ```
-$ hcafs ctl child ib0 add 0x8001 2> /dev/null; cat /sys/class/net/ib0.8001/carrier
+$ hcafs ctl child ib0 add 0x8001; cat /sys/class/net/ib0.8001/carrier
 ib0.8001
+note: ib0.8001 has no carrier until its port gets the P_Key, as with pkey
 0
 $ hcafs ctl pkey ib0 add 0x8001; cat /sys/class/net/ib0.8001/carrier
 1

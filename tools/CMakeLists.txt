@@ -1,5 +1,6 @@
 hcafs_layer(capture USES fs_root
   PRIVATE Boost::filesystem PkgConfig::ARCHIVE ZLIB::ZLIB nlohmann_json::nlohmann_json)
+hcafs_layer(audit USES fs_root PRIVATE Boost::filesystem nlohmann_json::nlohmann_json)
 
 file(GLOB sources CONFIGURE_DEPENDS hcafs/*.cpp)
 # Compiled once, for this program and for the static one of cmake/dist.cmake.
@@ -7,7 +8,7 @@ add_library(tools_hcafs OBJECT ${sources})
 hcafs_precompile(tools_hcafs)
 hcafs_expose_headers(tools_hcafs tools/hcafs)
 target_link_libraries(tools_hcafs PRIVATE
-  mount_launch tools_capture
+  mount_launch tools_audit tools_capture
   Boost::filesystem CLI11::CLI11 nlohmann_json::nlohmann_json spdlog::spdlog)
 target_compile_definitions(tools_hcafs PRIVATE HCAFS_VERSION="${PROJECT_VERSION}")
 

@@ -86,7 +86,7 @@ Result<Action> parse_schedule(Arguments& arguments) {
 }
 
 constexpr Command kClockCommands[] = {
-    {"clock", "", "Shows the simulated time.", parse_clock},
+    {"clock", "", "Shows the simulated time.", parse_clock, true, false, "time clock"},
     {"clock advance", "TIME", "Jumps ahead, running scheduled lines in order on the way.",
      parse_advance, false},
     {"clock pause", "", "Stops simulated time.", parse_pause},

@@ -78,7 +78,7 @@ const std::vector<Command>& all_commands() {
     for (const auto group :
          {port_commands(), subnet_commands(), netdev_commands(), file_commands(), fault_commands(),
           clock_commands(), queue_commands(), device_commands(), virtual_commands(),
-          health_commands(), ice_commands()}) {
+          testing_commands(), health_commands(), ice_commands()}) {
       rows.insert(rows.end(), group.begin(), group.end());
     }
     rows.push_back(kHelp);

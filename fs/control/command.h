@@ -12,6 +12,14 @@
 
 namespace hcafs::fs {
 
+// What the reply to `wait` waits for.
+struct PendingWait {
+  std::shared_ptr<ReadWatch> watch;
+  std::uint64_t reads = 0;
+  RealTime deadline;
+  std::string path;
+};
+
 // What commands work on.
 struct Context {
   hw::Host& host;
@@ -27,6 +35,8 @@ struct Context {
   RealTime deadline = RealTime::max();
   // The target of the `clock advance` that is under way. It ends with that command's call.
   std::weak_ptr<Time> advance;
+  // Empty until the host has started, and while it starts again.
+  std::function<Status()> restore;
 
   template <typename... Args>
   void note(fmt::format_string<Args...> text, Args&&... args) {
@@ -51,6 +61,9 @@ struct Command {
   bool schedulable = true;
   // Running it again cannot decide whether another line works, so a rehearsal may skip repeats.
   bool self_contained = false;
+  // The names of the plain words that it replies with, for ctl --json. Words with = name
+  // themselves.
+  std::optional<std::string_view> reply;
 };
 
 const std::vector<Command>& all_commands();
@@ -65,6 +78,7 @@ std::span<const Command> clock_commands();
 std::span<const Command> device_commands();
 std::span<const Command> health_commands();
 std::span<const Command> virtual_commands();
+std::span<const Command> testing_commands();
 std::span<const Command> ice_commands();
 std::span<const Command> queue_commands();
 

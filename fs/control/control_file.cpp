@@ -36,6 +36,7 @@ class OpenControl : public OpenFile {
   TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
     // Whoever reads has finished writing. The outcome is in the reply.
     if (const Status flushed = flush(call); flushed.code() == kParked) return flushed.error();
+    TRY(await_reads(call));
     std::string piece = reply_->substr(read_bytes_, size);
     read_bytes_ += piece.size();
     return piece;
@@ -64,6 +65,20 @@ class OpenControl : public OpenFile {
   [[nodiscard]] std::size_t held_bytes() const override { return reply_->size(); }
 
  private:
+  // After ETIMEDOUT the next read gives the reason.
+  Status await_reads(Call& call) {
+    if (!wait_) return {};
+    const std::uint64_t seen = wait_->watch->reads;
+    if (seen < wait_->reads && RealTime::clock::now() < wait_->deadline)
+      return call.park(wait_->deadline);
+    const PendingWait ended = *std::exchange(wait_, std::nullopt);
+    if (seen >= ended.reads) return {};
+    const Error late = failure(ETIMEDOUT, "{} had only {} of {} reads in time",
+                               quoted_excerpt(ended.path), seen, ended.reads);
+    reply_ = std::make_shared<std::string>("error: " + late.reason + '\n');
+    return late;
+  }
+
   // Runs one slice of the batch, and parks if there is more.
   Status run(Call& call, std::optional<LineBatch>& batch) {
     Pacer& pacer = channel_->pacer;
@@ -87,8 +102,14 @@ class OpenControl : public OpenFile {
       if (RealTime::clock::now() >= deadline) return call.park(deadline);
       const std::string_view rest = std::string_view(batch.text).substr(batch.done_bytes);
       const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-      const TextResult answer = channel_->controller.execute(call, line, deadline);
+      TextResult answer = channel_->controller.execute(call, line, deadline);
       if (answer.code() == kParked) return answer.error();
+      if (!trimmed(line).empty())
+        wait_ = std::exchange(call.memory<std::optional<PendingWait>>(), std::nullopt);
+      if (wait_ && !trimmed(rest.substr(line.size())).empty()) {
+        wait_.reset();
+        answer = invalid("wait must be the last line of its write, since only its reply waits");
+      }
       batch.done_bytes += line.size() + 1;
       // The second half of a CRLF may come with the next write.
       if (!after_return_ || !rest.starts_with('\n')) ++lines_;
@@ -109,6 +130,7 @@ class OpenControl : public OpenFile {
   std::size_t read_bytes_ = 0;
   // The start of a line that a full buffer cut short.
   std::string tail_;
+  std::optional<PendingWait> wait_;
   std::size_t lines_ = 0;
   bool after_return_ = false;
 };

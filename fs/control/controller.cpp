@@ -155,6 +155,16 @@ Status Controller::execute(const std::vector<SourceLine>& lines) {
   return {};
 }
 
+Status Controller::execute_anew(const std::vector<SourceLine>& lines) {
+  context_.call = nullptr;
+  context_.deadline = RealTime::max();
+  context_.clock_chosen = false;
+  setup_notes_.clear();
+  Status outcome = execute(lines);
+  context_.notes.clear();
+  return outcome;
+}
+
 Status Controller::rehearse(const std::vector<SourceLine>& lines) {
   constexpr std::size_t kRunsInAll = 20'000;
   Rehearsal& rehearsal =

@@ -20,6 +20,9 @@ class Controller {
   TextResult execute(std::string_view line);
   // Stops at the first bad line, and names it.
   Status execute(const std::vector<SourceLine>& lines);
+  // The same from inside `restore`, as at the start.
+  Status execute_anew(const std::vector<SourceLine>& lines);
+  void set_restorer(std::function<Status()> restore) { context_.restore = std::move(restore); }
   // Executes the lines, then lets time pass until every scheduled one has run, and a repeated one
   // twice. It is for a host that is thrown away afterwards: that finds what is wrong with a line
   // whose devices do not exist yet.

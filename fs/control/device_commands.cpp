@@ -177,7 +177,8 @@ Result<Action> parse_unbind(Arguments& arguments) {
 
 constexpr Command kDeviceCommands[] = {
     {"plug", "MODEL [name=NAME] [pci=ADDRESS] [numa_node=N]",
-     "Adds an adapter, and replies with its name and address.", parse_plug},
+     "Adds an adapter, and replies with its name and address.", parse_plug, true, false,
+     "device pci_address"},
     {"unplug", "DEVICE", "Pulls an adapter out, PCI function and all.", parse_unplug},
     {"rename", "DEVICE NAME", "Renames an RDMA device, as udev does.", parse_rename},
     {"reset", "DEVICE [pfr|corer|globr] [takes=TIME] [fails]",

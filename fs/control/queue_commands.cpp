@@ -171,7 +171,7 @@ Result<Action> parse_error(Arguments& arguments) {
 constexpr Command kQueueCommands[] = {
     {"qp create", "PORT [qpn=N] [count=N] [type=rc|uc|ud] [srq] [peer=PORT]",
      "Creates queue pairs, each with its two completion queues; with peer=, connected ones.",
-     parse_qp_create},
+     parse_qp_create, true, false, "port"},
     {"qp destroy", "DEVICE QPN", "Destroys a queue pair and its completion queues.",
      parse_qp_destroy},
     {"qp list", "DEVICE", "Lists the queue pairs.", parse_qp_list},

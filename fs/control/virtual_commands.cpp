@@ -99,9 +99,10 @@ constexpr Command kVirtualCommands[] = {
     {"vf", "DEVICE N [node_guid=GUID] [port_guid=GUID] [mac=MAC] [state=auto|enable|disable]",
      "Configures a virtual function, as ip link set vf does.", parse_vf},
     {"sf", "DEVICE add|del SFNUM", "Makes or deletes a subfunction, and replies with its name.",
-     parse_subfunction},
+     parse_subfunction, true, false, "device"},
     {"child", "NETDEV add|del KEY [name=NAME]",
-     "Makes or deletes an IPoIB interface in another partition.", parse_child},
+     "Makes or deletes an IPoIB interface in another partition.", parse_child, true, false,
+     "netdev"},
 };
 
 }  // namespace

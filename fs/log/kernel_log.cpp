@@ -75,6 +75,15 @@ void KernelLog::add(Record record) {
   world_.gate.parking().request_retry();
 }
 
+void KernelLog::begin_boot() {
+  is_booting_ = true;
+  file_.clear();
+  ring_.with([](Ring& ring) {
+    const std::uint64_t end = ring.positions.end;
+    ring = {.positions = {end, end, end, end}};
+  });
+}
+
 void KernelLog::add_to_file(std::string_view program, std::string_view text) {
   write_to_file(stamp(), fmt::format("{}: {}", program, text));
 }

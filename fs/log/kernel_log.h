@@ -48,6 +48,8 @@ class KernelLog {
   void add_to_file(std::string_view program, std::string_view text);
   // Lines up to here bear the time of the boot.
   void end_boot() { is_booting_ = false; }
+  // Empties both. Sequence numbers go on, so that an open reader sees only what is new.
+  void begin_boot();
 
   // Nothing if it has been dropped, or is yet to come.
   [[nodiscard]] std::optional<Record> find(std::uint64_t sequence) const;

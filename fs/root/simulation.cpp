@@ -79,12 +79,23 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const hw::Topology& topol
   auto simulation = std::make_unique<Simulation>(topology);
   TRY(simulation->populate(topology));
   TRY(simulation->controller_.execute(lines));
+  simulation->controller_.set_restorer(
+      [self = simulation.get(), topology, lines] { return self->restore(topology, lines); });
   return simulation;
 }
 
 Status Simulation::populate(const hw::Topology& topology) {
   TRY(topology.populate(host_));
   kernel_log_.end_boot();
+  return {};
+}
+
+Status Simulation::restore(const hw::Topology& topology, const std::vector<SourceLine>& lines) {
+  host_.start_over();
+  kernel_log_.begin_boot();
+  TRY(populate(topology));
+  TRY(controller_.execute_anew(lines));
+  if (has_real_clock_) start_clock();
   return {};
 }
 
@@ -100,6 +111,7 @@ void Simulation::warn_of_name_clashes() {
 }
 
 void Simulation::start_clock() {
+  has_real_clock_ = true;
   if (!controller_.clock_chosen()) host_.world().clock.resume();
 }
 

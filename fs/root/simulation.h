@@ -44,6 +44,7 @@ class Simulation : public FileSystem {
  private:
   DirectoryPtr make_root();
   Status populate(const hw::Topology& topology);
+  Status restore(const hw::Topology& topology, const std::vector<SourceLine>& lines);
 
   hw::Host host_;
   std::shared_ptr<hw::Catalogue> catalogue_;
@@ -58,6 +59,7 @@ class Simulation : public FileSystem {
   // Since when more has been due than a slice can run.
   std::optional<RealTime> behind_since_;
   bool has_held_back_ = false;
+  bool has_real_clock_ = false;
 };
 
 }  // namespace hcafs::fs

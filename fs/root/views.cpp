@@ -55,6 +55,26 @@ Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
   return root;
 }
 
+// Stands for a directory of ours that may come later, such as devices/virtual/net. With mounts
+// below it, the kernel never looks its name up again.
+DirectoryPtr once_there(const std::function<NodePtr()>& look_up, NetworkView network) {
+  const auto now = [look_up] { return std::dynamic_pointer_cast<Directory>(look_up()); };
+  DirectoryPtr directory = directory_of(
+      [now] {
+        const DirectoryPtr found = now();
+        return found ? found->list() : std::vector<Entry>();
+      },
+      [now](std::string_view name) {
+        const DirectoryPtr found = now();
+        return found ? found->find(name) : nullptr;
+      });
+  directory->in_container = [now, network](const Entry& entry) {
+    const DirectoryPtr found = now();
+    return found && found->shows(entry, network);
+  };
+  return directory;
+}
+
 // Merges two directories as a union mount does. `ours` may be null. Where both have a name, ours
 // shadows the other, unless both are directories that no hardware owns.
 DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign,
@@ -71,7 +91,11 @@ DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign,
     if (own && (own->owner || own->kind != Kind::kDirectory || tree->kind != Kind::kDirectory))
       return own;
     if (tree->kind == Kind::kDirectory)
-      return union_of(std::static_pointer_cast<Directory>(own), tree, network);
+      return union_of(
+          own ? std::static_pointer_cast<Directory>(own)
+              : once_there([find_own, kept = std::string(name)] { return find_own(kept); },
+                           network),
+          tree, network);
     return tree->kind == Kind::kLink ? link_to(tree->link_target) : constant("");
   };
   const auto list = [ours, find_own, foreign, network] {

@@ -120,4 +120,9 @@ void Agenda::drop_lines() {
   });
 }
 
+void Agenda::clear() {
+  state_.with([](State& state) { return std::exchange(state.steps, {}); });
+  drop_lines();
+}
+
 }  // namespace hcafs

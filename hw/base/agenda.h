@@ -47,6 +47,8 @@ class Agenda {
   [[nodiscard]] std::size_t line_count() const;
   [[nodiscard]] std::size_t size() const;
   void drop_lines();
+  // The steps too.
+  void clear();
 
  private:
   using Items = std::map<std::pair<Time, std::uint64_t>, Item>;

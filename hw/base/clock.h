@@ -21,7 +21,7 @@ constexpr Time kEndOfTime = std::chrono::hours(24 * 365 * 100);
 // "12.500000"
 std::string format_seconds(Time time);
 
-// Simulated time. It starts paused at 0 and never goes back.
+// Simulated time. It starts paused at 0 and goes back only to start over.
 class Clock {
  public:
   [[nodiscard]] Time now() const;
@@ -37,6 +37,7 @@ class Clock {
   void hold_at(Time time);
   // Gives up the time that it has yet to make up for.
   void drop_backlog();
+  void start_over() { state_.set({}); }
   void pause();
   void resume();
   void set_speed(std::uint64_t millionths);

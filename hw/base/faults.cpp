@@ -76,6 +76,10 @@ std::size_t Faults::clear(const std::unordered_set<std::uint64_t>& keys) {
   });
 }
 
+void Faults::clear_all() {
+  remove_if([](const Subject&) { return true; });
+}
+
 void Faults::prune() {
   remove_if([](const Subject& subject) { return subject.is_gone(); });
 }

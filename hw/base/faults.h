@@ -79,6 +79,7 @@ class Faults {
   void set(std::uint64_t key, const SubjectPtr& subject, const Fault& fault);
   // On the subjects with these keys and all below them. Gives how many there were.
   std::size_t clear(const std::unordered_set<std::uint64_t>& keys);
+  void clear_all();
   // Forgets those whose subjects are gone.
   void prune();
   // Counts an attempt, and says whether it is hit.

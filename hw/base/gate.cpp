@@ -35,8 +35,32 @@ Error Gate::refuse(Call& call, const Request& request, Error error) {
   return error;
 }
 
+void Gate::watch(const std::shared_ptr<ReadWatch>& watch) {
+  watches_.with([&](auto& all) {
+    all.push_back(watch);
+    is_watched_ = true;
+  });
+}
+
+void Gate::count_read(const Subject& subject) {
+  watches_.with([&](auto& all) {
+    std::erase_if(all, [](const auto& each) { return each.expired(); });
+    is_watched_ = !all.empty();
+    for (const auto& each : all) {
+      const std::shared_ptr<ReadWatch> watch = each.lock();
+      const Subject* above = &subject;
+      while (watch && above != nullptr && !watch->keys.contains(above->key))
+        above = above->container();
+      if (watch && above != nullptr) ++watch->reads;
+    }
+  });
+  parking_.request_retry();
+}
+
 void Gate::finish(Call& call, const Request& request, int code, std::size_t bytes) {
   if (trace_) trace_->record(call, request, code, bytes);
+  if (is_watched_ && request.operation == "read" && (code != 0 || bytes > 0))
+    count_read(request.subject);
   if (!call.remembers()) return;
   // One call may hold several requests, as a netlink datagram does.
   auto& passage = call.memory<Passage>();

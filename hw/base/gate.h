@@ -10,6 +10,12 @@
 
 namespace hcafs {
 
+// Counts the reads of some subjects and of all below them, but not those at the end of a file.
+struct ReadWatch {
+  std::unordered_set<std::uint64_t> keys;
+  std::atomic<std::uint64_t> reads = 0;
+};
+
 // Every access passes here, whether a file operation, a failed lookup, a verb, a netlink request,
 // a MAD or a command. The gate applies faults, makes the call wait if one says so, and traces it.
 class Gate {
@@ -18,6 +24,8 @@ class Gate {
 
   [[nodiscard]] Faults& faults() { return faults_; }
   [[nodiscard]] Parking& parking() { return parking_; }
+  // For as long as it is kept.
+  void watch(const std::shared_ptr<ReadWatch>& watch);
   // Before any other thread passes.
   void set_trace(std::unique_ptr<Trace> trace) { trace_ = std::move(trace); }
   [[nodiscard]] const Trace* trace() const { return trace_.get(); }
@@ -58,7 +66,11 @@ class Gate {
   }
   void finish(Call& call, const Request& request, int code, std::size_t bytes);
 
+  void count_read(const Subject& subject);
+
   Faults faults_;
+  Guarded<std::vector<std::weak_ptr<ReadWatch>>> watches_;
+  std::atomic<bool> is_watched_ = false;
   std::unique_ptr<Trace> trace_;
   // The keys of the counter caches whose query is under way.
   Guarded<std::unordered_set<std::uint64_t>> querying_;

@@ -27,6 +27,8 @@ class Journal {
   void record(std::string_view subject, std::string_view what);
   // Appends any text that ends with a newline.
   void append(std::string_view line);
+  void clear() { kept_.set({}); }
+
   // Starts at the oldest line kept if `offset` has been dropped.
   [[nodiscard]] Excerpt read(std::uint64_t offset, std::size_t size) const;
   [[nodiscard]] std::uint64_t end() const;

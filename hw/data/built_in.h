@@ -10,7 +10,7 @@ namespace hcafs::hw {
 
 // A file of hw/data, compiled into the program.
 struct BuiltIn {
-  // The folder: "models", "drivers", "counters", "presets" or "scenarios".
+  // The folder: "models", "drivers", "counters", "presets", "scenarios" or "incidents".
   std::string_view kind;
   std::string_view name;
   std::string_view text;

@@ -88,6 +88,9 @@ class AuxiliaryBus {
   [[nodiscard]] std::vector<AuxiliaryDevicePtr> children_of(PciAddress parent) const;
   // A driver stays registered after its last device has gone.
   [[nodiscard]] std::vector<std::string> drivers() const;
+  void forget_drivers() {
+    state_.with([](State& state) { state.drivers.clear(); });
+  }
 
  private:
   struct State {

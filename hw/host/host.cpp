@@ -171,6 +171,23 @@ void Host::uninstall(std::uint64_t serial) {
   if (installed.location) slots_.give_back(*installed.location);
 }
 
+void Host::start_over() {
+  // The last first, so that what stands on a function goes before it.
+  while (!installed_.empty()) {
+    const auto& [serial, installed] = *installed_.rbegin();
+    if (const PciFunctionPtr function = installed.function) {
+      if (function->physical()) remove_vfs(function->physical());
+      unplug(function);
+    } else {
+      uninstall(serial);
+    }
+  }
+  identities_ = IdentitySource(world_.spec.seed);
+  inventory_.start_over();
+  auxiliary_bus_.forget_drivers();
+  world_.start_over();
+}
+
 void Host::rescan() {
   for (const auto& [number, installed] : installed_) {
     // A function whose probe fails is found all the same, and stays unbound.

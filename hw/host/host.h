@@ -57,6 +57,8 @@ class Host {
   // As pci_stop_and_remove_bus_device: the kernel forgets it, and all behind it, until a rescan.
   void remove(const PciFunctionPtr& function);
   void rescan();
+  // Takes all hardware out, and forgets what has happened.
+  void start_over();
 
   // Each check says whether the change of that name would start.
   [[nodiscard]] static Status check_bind(const PciFunction& function);

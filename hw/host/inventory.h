@@ -55,6 +55,9 @@ class Inventory {
   // Whether the names that `spec` states are free.
   [[nodiscard]] Status check_names(const DeviceSpec& spec) const;
 
+  // Once all has gone: forgets the drivers, and gives out indexes from the start.
+  void start_over() { state_.set({}); }
+
   void add_pci_driver(const std::string& name);
   void add_function(const PciFunctionPtr& function);
   void remove_function(const PciFunctionPtr& function);

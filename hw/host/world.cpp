@@ -6,9 +6,9 @@ namespace hcafs::hw {
 
 void World::emit(const Event& event) {
   if (event.is<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
-               event::DriverStep, event::SensorsChanged, event::DeviceAdded, event::DeviceRemoved,
-               event::DeviceRenamed, event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
-               event::CoreSettingsChanged>())
+               event::DriverStep, event::DriverLoaded, event::SensorsChanged, event::DeviceAdded,
+               event::DeviceRemoved, event::DeviceRenamed, event::NetdevAdded, event::NetdevRemoved,
+               event::NetdevRenamed, event::CoreSettingsChanged>())
     ++generation_;
   write_event_line(journal_, event);
   gate.parking().request_retry();
@@ -27,6 +27,16 @@ World::Subscription World::subscribe(Subscriber subscriber) {
 void World::set_core_settings(const CoreSettings& settings) {
   core_settings_.set(settings);
   emit({event::CoreSettingsChanged{settings.shares_devices, settings.privileged_qkey}});
+}
+
+void World::start_over() {
+  gate.faults().clear_all();
+  agenda.clear();
+  clock.start_over();
+  subnet_manager.set({});
+  core_settings_.set({});
+  journal_.clear();
+  ++generation_;
 }
 
 }  // namespace hcafs::hw

@@ -41,8 +41,7 @@ class World {
   explicit World(HostSpec host) : spec(std::move(host)) {}
 
   // Subscribers are called in the order that they were added, on the thread that emits, for as long
-  // as their
-  // subscription is kept. They may emit in turn. Add one only while no other thread runs.
+  // as their subscription is kept. They may emit in turn. Add one only while no other thread runs.
   [[nodiscard]] Subscription subscribe(Subscriber subscriber);
   // Call it after the change, with no lock of Rank::kHost or later held.
   void emit(const Event& event);
@@ -54,6 +53,9 @@ class World {
 
   [[nodiscard]] CoreSettings core_settings() const { return core_settings_.get(); }
   void set_core_settings(const CoreSettings& settings);
+
+  // As it was made, but for the subscribers and the trace. The hardware must have gone.
+  void start_over();
 
   const HostSpec spec;
   Clock clock;

@@ -53,7 +53,7 @@ TEST_F(SickHostTest, AllThatIsWrongComesBackDirectlyAndThroughTheCollector) {
   'link ib1 down' 'link ib1 up'; do hcafs ctl $line &> /dev/null || echo failed: $line; done
 )";
   const std::string look = R"(cd /sys/class; rdma link | sort
-for file in $(ls -d net/{ib*,ens*,red,bond0}/{operstate,flags} net/ib1/carrier_down_count hwmon/*/temp1_input); do echo $file $(< $file); done | grep -v '^hwmon.* 50000' | sed 's/^hwmon[^ ]*//'
+for file in $(ls -d net/{ib*,ens*,red,bond0}/{operstate,flags} net/ib1/carrier_down_count infiniband/mlx5_bond_0/device/hwmon/*/temp1_input); do echo $file $(< $file); done | sed 's/hwmon[0-9][0-9]*//'
 cd /sys/bus/pci/devices; grep -H . 0000:3[1-6]:00.0/current_link_width 0000:32:00.0/*/sfnum | sed 's/sf\.[0-9]*//'; grep BadTLP 0000:31:00.0/aer_dev_correctable
 grep DRIVER 0000:3[1-6]:00.0/uevent)";
   const std::string source = topology(R"(devices:

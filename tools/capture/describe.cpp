@@ -76,7 +76,7 @@ class PortDescriber {
     const bool is_disabled =
         is_down && layer_ == hw::LinkLayer::kInfiniBand && physical == hw::PhysState::kDisabled;
     if (state) keys_["link"] = is_disabled ? "disabled" : is_down ? "down" : "up";
-    if (layer_ == hw::LinkLayer::kInfiniBand &&
+    if ((layer_ == hw::LinkLayer::kInfiniBand || (!layer_ && device_.is_partial)) &&
         (state == hw::PortState::kInit || state == hw::PortState::kArmed))
       keys_["link"] = lower_case(word_for(hw::kPortStates, *state));
     if (is_down) keys_["down_state"] = "DOWN";

@@ -142,10 +142,11 @@ class Surveyor {
     }
     file.read_error = text.code();
     if (text) file.text = std::move(*text);
-    // These reads fail on every host.
+    // These reads fail on every host, or on every crashed card.
     const bool is_usual =
         (text.code() == EINVAL && path.find("/gid_attrs/") != std::string::npos) ||
-        path.ends_with("/autosuspend_delay_ms");
+        path.ends_with("/autosuspend_delay_ms") ||
+        (text.code() == EIO && path.ends_with("/temp1_input"));
     if (!text && !is_usual)
       warn(path, text.code() == ETIMEDOUT
                      ? "no answer, so it is kept as ETIMEDOUT"

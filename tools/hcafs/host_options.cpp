@@ -1,6 +1,8 @@
 #include "tools/hcafs/host_options.h"
 
+#include <boost/algorithm/string/replace.hpp>
 #include <boost/filesystem/operations.hpp>
+#include <set>
 
 #include "fs/root/machine.h"
 #include "tools/hcafs/logging.h"
@@ -21,11 +23,24 @@ Result<std::unique_ptr<fs::Simulation>> load_host(const HostOptions& options) {
     topology.host.machine = fs::survey_machine();
     topology.host.machine.lends_clock = same_word(options.clock.value_or("real"), "real");
   }
-  std::vector<SourceLine> lines;
-  for (const std::string& name : options.scenarios) {
-    for (SourceLine& line : lines_of(TRY(load_scenario(name)))) lines.push_back(std::move(line));
+  return fs::Simulation::create(topology, TRY(options.load_lines(topology)));
+}
+
+// A built-in scenario names mlx5_0. On a host with none it takes the first device that it suits.
+Result<std::vector<SourceLine>> aimed_lines(const Source& scenario, const hw::Topology& topology) {
+  const auto host = TRY(fs::Simulation::create(topology));
+  if (host->host().inventory().device("mlx5_0")) return lines_of(scenario);
+  std::set<const hw::DeviceSpec*> tried;
+  Error first = failure(ENODEV, "{}: the host has no device", scenario.name);
+  for (const hw::DevicePtr& device : host->host().inventory().devices()) {
+    if (!tried.insert(&device->spec()).second) continue;
+    auto lines =
+        lines_of({scenario.name, boost::replace_all_copy(scenario.text, "mlx5_0", device->name())});
+    const auto trial = fs::Simulation::create(topology, lines);
+    if (trial) return lines;
+    if (tried.size() == 1) first = trial.error();
   }
-  return fs::Simulation::create(topology, lines);
+  return first;
 }
 
 }  // namespace
@@ -37,6 +52,7 @@ std::vector<Option> HostOptions::with(std::vector<Option> others) {
        {"--preset", "NAME", "A built-in host; hcafs list names them", &preset},
        {"--scenario", "FILE|NAME",
         "Control commands to run, from a file or built in; may be repeated", &scenarios},
+       {"-e", "LINE", "A control command to run after those; may be repeated", &lines},
        {"--seed", "N", "Seeds GUIDs, jitter and chance; the default is 0", &seed},
        {"--clock", "real|manual", "With manual, time moves only on clock advance", &clock},
        {"--trace", "FILE", "Records each access and command as JSON Lines", &trace},
@@ -52,6 +68,22 @@ Result<hw::Topology> HostOptions::load_topology() const {
   return hw::parse_topology(TRY(topology
                                     ? read_source(*topology)
                                     : hw::built_in_source("presets", preset.value_or("default"))));
+}
+
+Result<std::vector<SourceLine>> HostOptions::load_lines(const hw::Topology& host) const {
+  std::vector<SourceLine> all;
+  for (const std::string& name : scenarios) {
+    const Source source = TRY(load_scenario(name));
+    // Only a file goes by the name that it was asked for with.
+    const bool is_built_in = source.name.starts_with("scenario ") && source.name != name;
+    for (SourceLine& line : is_built_in ? TRY(aimed_lines(source, host)) : lines_of(source))
+      all.push_back(std::move(line));
+  }
+  for (const std::string& text : lines) {
+    for (std::string& line : split(text, '\n'))
+      all.push_back({"-e " + quoted_excerpt(line), std::move(line)});
+  }
+  return all;
 }
 
 Result<std::unique_ptr<fs::Simulation>> HostOptions::load() const {

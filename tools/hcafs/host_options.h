@@ -12,6 +12,7 @@ struct HostOptions {
   std::optional<std::string> topology;
   std::optional<std::string> preset;
   std::vector<std::string> scenarios;
+  std::vector<std::string> lines;
   std::optional<std::string> seed;
   std::optional<std::string> clock;
   std::optional<std::string> trace;
@@ -27,6 +28,8 @@ struct HostOptions {
   std::vector<Option> with(std::vector<Option> others);
 
   [[nodiscard]] Result<hw::Topology> load_topology() const;
+  // Those of the scenarios, then those of -e.
+  [[nodiscard]] Result<std::vector<SourceLine>> load_lines(const hw::Topology& host) const;
   // Sets up logging, then loads and checks the host. Errors are bad input.
   [[nodiscard]] Result<std::unique_ptr<fs::Simulation>> load() const;
   [[nodiscard]] Result<Duration> busy_poll_span() const;

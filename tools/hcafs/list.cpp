@@ -8,7 +8,8 @@ namespace {
 class ListCommand : public Subcommand {
  public:
   ListCommand()
-      : Subcommand("list", "List the built-in models, presets and scenarios, or print one") {}
+      : Subcommand("list",
+                   "List the built-in models, presets, scenarios and incidents, or print one") {}
 
   std::vector<Option> options() override {
     return {{"NAME", "", "Print this one's text, as a start for your own", &name_}};
@@ -24,7 +25,7 @@ class ListCommand : public Subcommand {
     std::vector<std::vector<std::string>> rows;
     for (const auto& [kind, heading] :
          {std::pair("models", "Models"), std::pair("presets", "\nPresets"),
-          std::pair("scenarios", "\nScenarios")}) {
+          std::pair("scenarios", "\nScenarios"), std::pair("incidents", "\nIncidents")}) {
       rows.push_back({heading});
       for (const hw::BuiltIn& file : hw::built_ins(kind))
         rows.push_back({"  " + std::string(file.name), std::string(file.summary())});
@@ -34,7 +35,8 @@ class ListCommand : public Subcommand {
 
   static Result<std::string> text_of(const std::string& name) {
     std::vector<std::string> names;
-    for (const std::string_view kind : {"models", "presets", "scenarios", "drivers", "counters"}) {
+    for (const std::string_view kind :
+         {"models", "presets", "scenarios", "incidents", "drivers", "counters"}) {
       if (const hw::BuiltIn* file = hw::find_built_in(kind, name)) return std::string(file->text);
       for (std::string& other : hw::built_in_names(kind)) names.push_back(std::move(other));
     }

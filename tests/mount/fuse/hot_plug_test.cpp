@@ -22,7 +22,7 @@ class HotPlugTest : public MountTest {
 
 TEST_F(HotPlugTest, EveryViewChangesTogether) {
   mount();
-  const Snapshot before = everything();
+  Snapshot before = everything();
   EXPECT_EQ(read("irdma0/node_type"), "<ENOENT>");
   EXPECT_EQ(ctl("plug e810"), "irdma0 ca00:03:00.0\n");
   const char* const views[] = {"irdma0",
@@ -41,9 +41,10 @@ TEST_F(HotPlugTest, EveryViewChangesTogether) {
     EXPECT_EQ(outcome_of(access(path(view).c_str(), F_OK)), "<ENOENT>") << view;
   Snapshot after = everything();
   // Drivers stay loaded.
-  std::erase_if(after, [](const auto& file) {
-    return file.first.find("drivers/i") != std::string::npos || file.first.starts_with("module/");
-  });
+  for (Snapshot* files : {&before, &after})
+    std::erase_if(*files, [](const auto& file) {
+      return file.first.find("drivers/i") != std::string::npos || file.first.starts_with("module/");
+    });
   EXPECT_EQ(differences(before, after), "");
 }
 

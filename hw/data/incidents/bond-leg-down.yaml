@@ -1,0 +1,8 @@
+# One leg of a bond is down, and its RDMA device stays up
+strike:
+  - link $LEG down
+end:
+  - link $LEG up
+broken: true
+cause: a link is down
+source: https://github.com/openucx/ucx/pull/5401

@@ -1,0 +1,8 @@
+# A port's rate reads "0 GB/sec"
+strike:
+  - fault $DEVICE/ports/$NUMBER/rate text='0 GB/sec'
+end:
+  - fault $DEVICE clear
+sees: ["* $DEVICE */rate"]
+cause: odd text
+source: https://github.com/prometheus/procfs/issues/361

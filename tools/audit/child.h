@@ -1,0 +1,54 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hw/base/clock.h"
+#include "hw/base/descriptor.h"
+
+namespace hcafs::audit {
+
+// Programs that cannot be trusted to end, or to be brief.
+
+// Makes this process the parent of all that its children leave behind, and has SIGINT, SIGTERM and
+// SIGHUP end each wait here.
+void adopt_descendants();
+// The signal that has come; 0 for none.
+int interruption();
+void end_all_descendants();
+
+// A program in a process group of its own, which ends with this.
+class Child {
+ public:
+  // Only the end of standard error is kept.
+  static constexpr std::size_t kMostOutputBytes = 16 << 20;
+
+  Child() = default;
+  ~Child();
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+
+  // Without `keeps_output`, its standard output goes with its standard error.
+  Status start(std::vector<std::string> command, bool keeps_output);
+  // Takes its output, and that of `other`, until it ends, floods, or the time is up.
+  void wait(Duration longest, Child* other = nullptr);
+
+  // As from waitpid; nothing while it runs.
+  std::optional<int> status;
+  std::string output;
+  std::string errors;
+  [[nodiscard]] bool has_flooded() const { return output.size() > kMostOutputBytes; }
+
+ private:
+  // False if there was nothing to read.
+  bool take_output();
+
+  pid_t pid_ = 0;
+  Descriptor out_;
+  Descriptor err_;
+};
+
+}  // namespace hcafs::audit

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "hw/base/source_text.h"
+#include "hw/host/device.h"
+
+namespace hcafs::audit {
+
+// Something that happens to real hosts. hcafs-audit(1) describes each member as a key.
+struct Incident {
+  enum class Victims : std::uint8_t { kEachLinkLayer, kNone, kAll };
+
+  std::string name;
+  std::string origin;
+  std::string summary;
+  std::vector<std::string> strike;
+  std::vector<std::string> end;
+  std::uint32_t repeat = 1;
+  std::vector<std::string> sees;
+  Victims victims = Victims::kEachLinkLayer;
+  std::optional<hw::LinkLayer> link_layer;
+  std::string driver;
+  bool is_in_container = false;
+  bool is_broken = false;
+  std::string cause;
+  std::string source;
+};
+
+Result<Incident> parse_incident(std::string name, const Source& source);
+Result<std::vector<Incident>> built_in_incidents();
+
+// What $DEVICE, $PORT and the rest stand for. One that the victim lacks is left out.
+using Placeholders = std::map<std::string, std::string>;
+Placeholders placeholders_of(const hw::DevicePort& victim);
+// Nothing if a placeholder is left over.
+std::optional<std::vector<std::string>> filled_in(std::vector<std::string> lines,
+                                                  const Placeholders& values);
+
+}  // namespace hcafs::audit

@@ -1,0 +1,204 @@
+#include <fcntl.h>
+
+#include <boost/filesystem.hpp>
+#include <csignal>
+
+#include "hw/base/descriptor.h"
+#include "hw/topology/quantities.h"
+#include "tools/audit/child.h"
+#include "tools/audit/report.h"
+#include "tools/hcafs/host_options.h"
+#include "tools/hcafs/progress.h"
+#include "tools/hcafs/subcommand.h"
+
+namespace hcafs::tools {
+namespace {
+
+Status write_whole(const std::string& path, std::string_view text) {
+  return TRY(Descriptor::open(path, O_WRONLY | O_CREAT | O_TRUNC)).write_all(text).at(path);
+}
+
+class AuditCommand : public Subcommand {
+ public:
+  AuditCommand()
+      : Subcommand("audit",
+                   "Try a program against what happens to real hosts, and report its bugs") {
+    rest_name = "-- PROGRAM...";
+    // 1 stands for findings.
+    failure_status = kBadUsage;
+  }
+
+  std::vector<Option> options() override {
+    std::vector<Option> all = host_.with(
+        {{"--probe", "COMMAND", "PROGRAM is a daemon, and this shell command gives its output",
+          &probe_},
+         {"--health-check", "", "PROGRAM must exit non-zero when the host is broken",
+          &is_health_check_},
+         {"--only", "INCIDENT", "Try only these, by name or glob; may be repeated", &only_},
+         {"--incident", "FILE", "Add an incident of your own; may be repeated", &own_},
+         {"--timeout", "TIME",
+          "A look that takes longer hangs; by default 5s, or more for a slow program", &timeout_},
+         {"--accept", "FILE", "Known findings, which do not fail the audit", &accept_},
+         {"--update", "", "Rewrite that file with what is found", &updates_},
+         {"--json", "", "Print JSON in place of the table", &json_},
+         {"--junit", "FILE", "Also write a JUnit report", &junit_}});
+    // Each trial has a manual clock, a trace and a log of its own.
+    std::erase_if(all, [](const Option& each) {
+      return each.names == "--trace" || each.names == "--clock" || each.names == "--busy-poll" ||
+             each.names.starts_with("--log-");
+    });
+    return all;
+  }
+
+  Result<int> run() override {
+    if (rest.empty()) return invalid("a program is missing: hcafs audit -- ibstat");
+    if (updates_ && !accept_) return invalid("--update goes with --accept");
+    const bool starts_file = updates_ && !boost::filesystem::exists(accept_.value_or(""));
+    const Source known = accept_ && !starts_file ? TRY(read_source(*accept_)) : Source();
+    const audit::Accepted accepted = TRY(audit::parse_accepted(known));
+
+    audit::adopt_descendants();
+    const boost::filesystem::path folder = boost::filesystem::temp_directory_path() /
+                                           boost::filesystem::unique_path("hcafs-audit-%%%%%%%%");
+    if (mkdir(folder.c_str(), 0700) != 0) return system_failure(folder.string());
+    Result<audit::Outcomes> outcomes = audit_in(folder.string());
+    progress_.clear();
+    boost::filesystem::remove_all(folder);
+    if (const int number = audit::interruption(); number != 0) {
+      static_cast<void>(std::signal(number, SIG_DFL));
+      static_cast<void>(std::raise(number));
+    }
+    return report(TRY(std::move(outcomes)), accepted, known);
+  }
+
+ private:
+  Result<std::vector<audit::Incident>> incidents() const {
+    std::vector<audit::Incident> all = TRY(audit::built_in_incidents());
+    for (const std::string& path : own_) {
+      const std::string name = boost::filesystem::path(path).stem().string();
+      if (name.empty() || name.find_first_of(" \t#") != std::string::npos)
+        return invalid("{}: an incident is named after its file, so that must be one word", path);
+      std::erase_if(all, [&](const audit::Incident& each) { return same_word(each.name, name); });
+      all.push_back(TRY(audit::parse_incident(name, TRY(read_source(path)))));
+    }
+    std::vector<std::string> names;
+    names.reserve(all.size());
+    for (const audit::Incident& each : all) names.push_back(each.name);
+    std::set<std::string> chosen;
+    for (const std::string& pattern : split(join(only_, ","), ',')) {
+      const std::vector<std::string> matches = matching(pattern, names);
+      if (matches.empty()) return unknown("incident", pattern, names);
+      chosen.insert(matches.begin(), matches.end());
+    }
+    std::erase_if(all, [&](const audit::Incident& each) {
+      return !only_.empty() && !chosen.contains(each.name);
+    });
+    return all;
+  }
+
+  [[nodiscard]] static std::vector<std::string> as_options(const HostOptions& host) {
+    std::vector<std::string> words;
+    for (const auto& [name, value] :
+         {std::pair("--topology", host.topology), std::pair("--preset", host.preset),
+          std::pair("--seed", host.seed)}) {
+      if (value) words.insert(words.end(), {name, *value});
+    }
+    for (const std::string& scenario : host.scenarios)
+      words.insert(words.end(), {"--scenario", scenario});
+    for (const std::string& line : host.lines) words.insert(words.end(), {"-e", line});
+    return words;
+  }
+
+  Result<audit::Outcomes> audit_in(const std::string& folder) {
+    // Each trial reads them again, which a pipe would not allow.
+    HostOptions host = host_;
+    std::size_t copies = 0;
+    const auto keep = [&](std::string& path) -> Status {
+      if (path != "-" &&
+          (!boost::filesystem::exists(path) || boost::filesystem::is_regular_file(path) ||
+           boost::filesystem::is_directory(path)))
+        return {};
+      const Source source = TRY(read_source(path));
+      path = fmt::format("{}/input{}", folder, ++copies);
+      return write_whole(path, source.text);
+    };
+    if (host.topology) TRY(keep(*host.topology));
+    for (std::string& scenario : host.scenarios) TRY(keep(scenario));
+
+    audit::AuditRequest request{.topology = TRY(host.load_topology()),
+                                .given_options = as_options(host_),
+                                .options = as_options(host),
+                                .program = rest,
+                                .probe = probe_.value_or(""),
+                                .is_health_check = is_health_check_,
+                                .incidents = TRY(incidents()),
+                                .folder = folder};
+    request.lines = TRY(host.load_lines(request.topology));
+    if (timeout_) request.timeout = TRY(hw::parse_duration(*timeout_).at("--timeout"));
+    if (request.timeout && (*request.timeout < std::chrono::milliseconds(10) ||
+                            *request.timeout > std::chrono::hours(1)))
+      return invalid("--timeout is 10ms to 1h");
+    request.progress = [this](std::size_t done, std::size_t all, const std::string& incident) {
+      constexpr std::size_t kBarWidth = 30;
+      progress_.show([&] {
+        return fmt::format("[{:{}}] {}/{} {}",
+                           std::string(kBarWidth * done / std::max<std::size_t>(all, 1), '#'),
+                           kBarWidth, done, all, printable(incident));
+      });
+    };
+    return audit::audit_program(request);
+  }
+
+  Result<int> report(audit::Outcomes outcomes, const audit::Accepted& accepted,
+                     const Source& known) const {
+    bool has_news = false;
+    for (audit::IncidentOutcome& outcome : outcomes) {
+      for (audit::Finding& finding : outcome.findings) {
+        finding.is_accepted =
+            updates_ || accepted.contains({lower_case(outcome.incident.name), finding.verdict});
+        has_news = has_news || !finding.is_accepted;
+      }
+    }
+    TRY(json_ ? print_raw(audit::json_report(outcomes))
+              : print_raw(printable(audit::table_report(outcomes))));
+    if (junit_) TRY(write_whole(*junit_, audit::junit_report(outcomes)));
+    if (updates_ && accept_) {
+      // The old list stays if the new one cannot be written.
+      TRY(write_whole(*accept_ + ".new", audit::updated_accepted(known, outcomes)));
+      boost::filesystem::rename(*accept_ + ".new", *accept_);
+    }
+    return has_news ? 1 : 0;
+  }
+
+  HostOptions host_;
+  std::optional<std::string> probe_;
+  std::optional<std::string> timeout_;
+  std::optional<std::string> accept_;
+  std::optional<std::string> junit_;
+  std::vector<std::string> only_;
+  std::vector<std::string> own_;
+  bool is_health_check_ = false;
+  bool updates_ = false;
+  bool json_ = false;
+  Progress progress_;
+};
+
+// What each trial runs inside its host.
+class AuditTrialCommand : public Subcommand {
+ public:
+  AuditTrialCommand() : Subcommand("audit-trial", "") {}
+  std::vector<Option> options() override { return {{"FOLDER", "", "", &folder_, true}}; }
+  Result<int> run() override {
+    TRY(audit::conduct_trial(folder_.value_or("")));
+    return 0;
+  }
+
+ private:
+  std::optional<std::string> folder_;
+};
+
+const Registered<AuditCommand> kAuditCommand;
+const Registered<AuditTrialCommand> kAuditTrialCommand;
+
+}  // namespace
+}  // namespace hcafs::tools

@@ -199,6 +199,21 @@ A scenario is a text file of commands. It is tried out whole, on a host that is
 thrown away, before it starts. The notes of its lines go to the log, as info,
 and *hcafs check* prints them. *hcafs list* describes the built-in scenarios.
 
+# BETWEEN TESTS
+
+Neither of these can be scheduled, or stand in a scenario.
+
+*restore*
+	Goes back to the state at the start: hardware, faults, the schedule, the clock, events
+	and the kernel log. The trace goes on. Programs see every device go and come, and
+	files that were open give ENODEV.
+
+*wait* _PATH_ reads=_N_ [timeout=_TIME_]
+	Replies once _PATH_, or what is below it, has been read _N_ more times. A read at the end
+	of a file does not count. After 10s of real time, or the timeout, it fails with
+	ETIMEDOUT. The write returns at once and the reply waits, so it must be the last
+	line of its write, and be sent by *hcafs ctl* or another client that reads the reply.
+
 # QUEUES AND ERRORS
 
 *qp create* _PORT_ [qpn=_N_] [count=_N_] [type=rc|uc|ud] [srq] [peer=_PORT_]

@@ -75,7 +75,7 @@ A bond shows in *ip link*, bonding and bonding_slave in sysfs, /proc/net/bonding
 and the log. Its port is up while any leg is, and so are the legs' virtual functions. It
 carries what its working legs can, and its traffic is shared among them. As in mlx5, its
 *rate* is always that of the first leg, and only the master's speed is their sum. The legs
-take its MAC and MTU.
+take its MAC and MTU when they join, and when those change.
 
 IPoIB children come from create_child and *ip link add* ... *type ipoib*, and go with
 delete_child and *ip link del*. They start down, and follow their parent up and down.

@@ -35,6 +35,10 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	the place of the process. The daemon must be able to see that process: it is
 	the same user's or root's, in the same PID namespace or one above.
 
+*audit* [_HOST_] [_OPTIONS_] *--* _PROGRAM_...
+	Tries _PROGRAM_ against what happens to real hosts, and reports its bugs. *hcafs-audit*(1) has
+	*--probe*, *--health-check*, *--only*, *--incident*, *--timeout*, *--accept*, *--update*, *--json* and *--junit*.
+
 *mount* [_HOST_] [*-f*|*--foreground*] [*-o* _OPTIONS_] _DIR_
 	Mounts on an empty folder, or over a dead mount, and returns once the tree
 	is readable. _OPTIONS_ are FUSE's; root's mounts have allow_other already.
@@ -58,13 +62,14 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	Prints a CDI spec for the device hcafs.dev/rdma=_NAME_, by default all,
 	which gives the true paths to new containers.
 
-*ctl* [*-m* _DIR_] _WORDS_...
+*ctl* [*-m* _DIR_] [*--json*] _WORDS_...
 	Sends one control command, and prints the reply. A single word is taken as
-	a whole line.
+	a whole line. The JSON has *ok*, and then *output* and *notes*, or *errno* and *reason*.
+	For *plug*, *sf*, *child*, *qp create* and *clock*, *data* has the facts of the output.
 
 *status* [*-m* _DIR_] [*--json*] [*--watch*]
 	Shows devices, ports, throughput and faults. *--watch* redraws every second;
-	with *--json* it prints a line each time.
+	with *--json* it prints a line each time. testing.md has its keys.
 
 *dump* [*-m* _DIR_] [*--raw*|*--json*] [*--depth* _N_] _DEVICE_ [_KEY_...]
 	Takes a resource dump, and prints its fields; see *hcafs-rsc_dump*(4).
@@ -87,7 +92,7 @@ unmodified. The language of *hcafs-control*(5) makes the hardware misbehave.
 	clients refuse.
 
 *list* [_NAME_]
-	Lists the built-in models, presets and scenarios, or prints one.
+	Lists the built-in models, presets, scenarios and incidents, or prints one.
 
 *doctor*
 	Tries *mount* and *run*, and says what this machine lacks and how to mend it.
@@ -123,7 +128,11 @@ controls as escapes, as does all text written to a terminal.
 	mlx5_0 on InfiniBand and mlx5_1 on RoCE, each at a quarter of line rate.
 
 *--scenario* _FILE_|_NAME_
-	Control commands to run after the topology's own. It may be repeated.
+	Control commands to run after the topology's own. It may be repeated. On a host
+	with no mlx5_0, a built-in scenario takes the first device that it suits.
+
+*-e* _LINE_
+	A control command to run after those. It may be repeated.
 
 *--seed* _N_
 	Seeds GUIDs, MACs, jitter and chance. The default is 0.

@@ -198,7 +198,7 @@ Status answer_interface_ioctl(hw::Host& host, Client& client, unsigned request,
   if (!bytes) return bytes.code() == kParked ? bytes.error() : Error{kContinueInKernel, {}};
   auto argument = from_bytes<ifreq>(*bytes);
   // It stays ours while the call waits, even if the netdev goes.
-  hw::NetdevPtr& netdev = client.call.memory<hw::NetdevPtr>();
+  auto& netdev = client.call.memory<hw::NetdevPtr>();
   const std::string name = name_in(argument.ifr_name);
   // What follows a colon labels an address.
   if (!netdev)

@@ -33,11 +33,10 @@ bool passes_link_filters(const RouteQuery& query) {
                                 : query.netdev->function()->role() == hw::Role::kBond ? "bond"
                                                                                       : "";
   const auto info = query.request.attribute(IFLA_LINKINFO);
-  for (const NetlinkAttribute& each : attributes_in(info ? *info : "")) {
-    if (each.type == IFLA_INFO_KIND && each.value.substr(0, each.value.find('\0')) != kind)
-      return false;
-  }
-  return true;
+  const auto asked = attributes_in(info ? *info : "");
+  return std::none_of(asked.begin(), asked.end(), [&](const NetlinkAttribute& each) {
+    return each.type == IFLA_INFO_KIND && each.value.substr(0, each.value.find('\0')) != kind;
+  });
 }
 
 Result<Bodies> get_link(const RouteQuery& query) {

@@ -45,7 +45,10 @@ Status Host::enslave(const PciFunctionPtr& leg) {
     return was_empty;
   });
   if (is_first) TRY(install_hosted(leg->spec().variant("bond"), {Role::kBond, leg}));
-  if (const PciFunctionPtr bond = leg->master()) settle_bond(bond);
+  if (const PciFunctionPtr bond = leg->master()) {
+    pass_on_settings(*bond, leg);
+    settle_bond(bond);
+  }
   return {};
 }
 
@@ -88,15 +91,18 @@ void Host::settle_bond(const PciFunctionPtr& bond) {
     causes.physical_function = working.empty() ? LinkState::kDown : LinkState::kUp;
   });
 
-  const auto [mac, mtu] =
-      bond->with_port(1, [](const Port& state, Time) { return std::pair(state.mac, state.mtu); });
   for (const PciFunctionPtr& leg : legs) {
     const bool works = std::find(working.begin(), working.end(), leg) != working.end();
     share_traffic(*bond, leg, works ? capacity_of(*leg) : Port::Capacity());
-    PortControl(leg, 1).set_mac(mac);
-    PortControl(leg, 1).set_mtu(mtu);
   }
   is_settling_bond_ = false;
+}
+
+void Host::pass_on_settings(const PciFunction& bond, const PciFunctionPtr& leg) {
+  const auto [mac, mtu] =
+      bond.with_port(1, [](const Port& state, Time) { return std::pair(state.mac, state.mtu); });
+  PortControl(leg, 1).set_mac(mac);
+  PortControl(leg, 1).set_mtu(mtu);
 }
 
 }  // namespace hcafs::hw

@@ -140,6 +140,7 @@ class Host {
 
   Status enslave(const PciFunctionPtr& leg);
   void settle_bond(const PciFunctionPtr& bond);
+  static void pass_on_settings(const PciFunction& bond, const PciFunctionPtr& leg);
   static void apply_vf_identity(const PciFunctionPtr& vf);
   // Its virtual functions and what it hosts.
   [[nodiscard]] std::vector<PciFunctionPtr> dependants(const PciFunction& function) const;

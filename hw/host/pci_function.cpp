@@ -18,7 +18,10 @@ std::vector<Port> PciFunction::make_ports() const {
       ports.emplace_back(*spec_, port, port_identity(port), manager, ahead)
           .set_bus_limit(bus_limit(*this), {});
     };
-    if (const auto [parent, number] = followed(port); parent) {
+    // A bond starts with its first leg.
+    if (const auto [parent, number] =
+            role() == Role::kBond ? std::pair(hosting_.parent, port) : followed(port);
+        parent) {
       const Port ahead = parent->with_port(number, [](const Port& state, Time) { return state; });
       add(&ahead);
     } else {

@@ -10,7 +10,12 @@ void Host::react(const Event& event) {
     if (const PciFunctionPtr bond = function->role() == Role::kBond ? function : function->master())
       settle_bond(bond);
   };
-  if (const auto* added = event.as<event::NetdevAdded>()) follow_netdev(added->netdev);
+  if (const auto* added = event.as<event::NetdevAdded>()) {
+    const PciFunctionPtr& function = added->netdev.function();
+    if (const PciFunctionPtr bond = function->master()) pass_on_settings(*bond, function);
+    for (const PciFunctionPtr& leg : function->legs()) pass_on_settings(*function, leg);
+    follow_netdev(added->netdev);
+  }
   if (const auto* removed = event.as<event::NetdevRemoved>()) {
     follow_netdev(removed->netdev);
     follow_parent_netdev(removed->netdev);
@@ -44,6 +49,9 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
   const PciFunctionPtr bond =
       is_bond && !function.is_gone() ? function.carrier().master() : function.master();
   if (bond) settle_bond(bond);
+  if (event.is<event::MtuChanged, event::MacChanged>()) {
+    for (const PciFunctionPtr& leg : function.legs()) pass_on_settings(function, leg);
+  }
 
   const auto* link = event.as<event::LinkChanged>();
   const auto* rate = event.as<event::RateSet>();

@@ -124,7 +124,7 @@ void Supervisor::serve_verbs(const CallPtr& call) {
   });
 }
 
-void Supervisor::serve_socket(const CallPtr& call) {
+void Supervisor::serve_socket(const CallPtr& call) const {
   // A process that has made a network namespace of its own sees none of our netdevs there.
   if (static_cast<int>(call->argument(2)) != NETLINK_RDMA &&
       network_of(call->thread()) != clients_.network)

@@ -42,7 +42,7 @@ class Supervisor {
   void take_call();
   // Answers with what `attempt` gives, once that no longer parks and its changes are published.
   void serve(const CallPtr& call, std::function<Result<std::int64_t>()> attempt);
-  void serve_socket(const CallPtr& call);
+  void serve_socket(const CallPtr& call) const;
   void serve_ioctl(const CallPtr& call);
   void serve_verbs(const CallPtr& call);
   void serve_syslog(const CallPtr& call);

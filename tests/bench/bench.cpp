@@ -168,6 +168,17 @@ class Bench {
             {{"plain", calls("")}, {"hcafs run", calls("hcafs run -- ")}}, 21);
   }
 
+  // NOLINTNEXTLINE(*-member-functions-to-static)
+  void audit() {
+    const std::string command = fmt::format(
+        R"(hcafs audit --preset gpu-node --probe 'curl -s --noproxy \* 127.0.0.1:{0}/metrics' -- prometheus-node-exporter --web.listen-address=127.0.0.1:{0})",
+        free_port());
+    contest("Auditing node_exporter on gpu-node", "ms",
+            {{"hcafs audit",
+              [&] { return milliseconds_for([&] { EXPECT_EQ(shell(command, 300).status, 1); }); }}},
+            3);
+  }
+
  private:
   std::string new_folder() {
     std::string folder = temp_ / std::to_string(folders_++);
@@ -267,11 +278,9 @@ void run_bench(const std::vector<std::string>& words) {
     socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets.data());
     return fmt::print("{}\n", time_calls([&] { unrelated_calls(sockets); }));
   }
-  static constexpr Word<void (Bench::*)()> kParts[] = {{"reads", &Bench::reads},
-                                                       {"sizes", &Bench::sizes},
-                                                       {"starts", &Bench::starts},
-                                                       {"scaling", &Bench::scaling},
-                                                       {"supervisor", &Bench::supervisor}};
+  static constexpr Word<void (Bench::*)()> kParts[] = {
+      {"reads", &Bench::reads},     {"sizes", &Bench::sizes},           {"starts", &Bench::starts},
+      {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor}, {"audit", &Bench::audit}};
   for (const auto& [name, part] : kParts) {
     if (words.empty() || std::find(words.begin(), words.end(), name) != words.end())
       (Bench().*part)();

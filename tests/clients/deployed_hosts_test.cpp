@@ -25,7 +25,9 @@ ibv_devinfo -d mlx5_bond_0 | grep -o 'PORT_[A-Z]*'; cat mlx5_3/ports/1/state
 ip link set ens0np0 down; look
 ibv_devinfo -d mlx5_bond_0 | grep -o 'PORT_[A-Z]*'; cat mlx5_3/ports/1/state
 dmesg | grep -o 'bond0: .*' | tail -1
-ip link set bond0 mtu 9000; cat /sys/class/net/ens1np0/mtu)sh",
+ip link set bond0 mtu 9000; cat /sys/class/net/ens1np0/mtu
+ip link set ens1np0 mtu 1400; cat /sys/class/net/ens1np0/mtu
+hcafs ctl plug rxe > /dev/null; cat /sys/class/net/veth-rxe0/type)sh",
               "--preset bonded-roce"),
       R"(4: ACTIVE 200000
 15000000000 7500000000 7500000000
@@ -47,6 +49,8 @@ PORT_DOWN
 1: DOWN
 bond0: now running without any active interface!
 9000
+1400
+1
 )");
 }
 

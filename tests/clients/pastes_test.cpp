@@ -118,6 +118,15 @@ TEST_F(PasteTest, MasksAndCutsAreFilledInAndNoted) {
       "b859:9f03\n2: INIT\n4: ACTIVE\n");
 }
 
+TEST_F(PasteTest, StatesOutliveGrepAndOneThatOnlyAFileCanShowIsWarnedOf) {
+  EXPECT_EQ(replay("hca_id: mlx4_0\nstate: PORT_ACTIVE (4)\nstate: PORT_DOWN (1)\nhca_id: "
+                   "mlx5_1\nstate: PORT_DOWN (1)\n",
+                   "cat */ports/*/state"),
+            "4: ACTIVE\n1: DOWN\n1: DOWN\n");
+  EXPECT_THAT(capture("link mlx5_1/1 state ARMED physical_state LINK_UP netdev enp4s0").err,
+              HasSubstr("only this file shows it"));
+}
+
 TEST_F(PasteTest, ContradictionsAndTextWithNoDeviceNameTheLine) {
   for (const auto& [paste, complaint] :
        {std::pair(

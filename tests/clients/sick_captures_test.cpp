@@ -77,6 +77,30 @@ grep DRIVER 0000:3[1-6]:00.0/uevent)";
     EXPECT_EQ(on_host(look, fmt::format("--topology {}/{}.yaml", temp_.path(), way)), sick) << way;
 }
 
+TEST_F(SickHostTest, ARenamedBondKeepsItsMasterDownItsSlowLegAndItsHotModule) {
+  const std::string look =
+      "rdma link; cat /sys/class/net/{bond0/{flags,carrier_down_count},ens1np0/speed} "
+      "*/device/hwmon/*/temp2_input";
+  const std::string source =
+      topology("devices: [{model: connectx-6dx, functions: 2, bond: bond0}]");
+  for (const std::string fault : {"netdev bond0 down", "module ens0np0 hot"}) {
+    const std::string sick =
+        on_host(fmt::format("hcafs capture 2>&1 > {}\n{}", temp_ / "again.yaml", look),
+                fmt::format("{} -e 'rename mlx5_bond_0 roce0' -e 'rate ens1np0 1X' -e '{}'", source,
+                            fault));
+    EXPECT_EQ(on_host(look, "--topology " + temp_ / "again.yaml"), sick) << fault;
+  }
+}
+
+TEST_F(SickHostTest, AnAuxiliaryDeviceWithNoDriverIsNamedAndIsNoCrash) {
+  EXPECT_EQ(
+      on_host(
+          R"sh(hcafs ctl unbind mlx5_core.rdma.0; hcafs capture 2>&1 | grep -o 'mlx5_core.rdma.0: .*\|crash\|rdma: false')sh"),
+      R"(mlx5_core.rdma.0: an auxiliary device with no driver is left out
+rdma: false
+)");
+}
+
 TEST_F(SickHostTest, WhatIsDroppedIsNamed) {
   const std::string function = "sys/devices/pci0000:20/0000:21:00.0/";
   temp_.write(function + "infiniband/mlx5_0/ports/1/state", "4: ACTIVE\n");

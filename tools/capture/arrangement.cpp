@@ -6,6 +6,7 @@
 
 #include "tools/capture/describe.h"
 #include "tools/capture/describe_pci.h"
+#include "tools/capture/paste_values.h"
 
 namespace hcafs::capture {
 namespace {
@@ -39,12 +40,13 @@ class Arranger {
       working_cards_.insert(first_of_card(device));
       const auto [first, is_alone] = first_at.emplace(device.pci_path.back(), at);
       Keys entry = placed(entries.at(at), device);
-      if (const auto bond = bond_of(device); bond && is_alone &&
-                                             !bonds_.contains(first_of_card(device)) &&
-                                             device.name.find("bond") != std::string::npos) {
+      if (const auto bond = bond_of(device);
+          bond && is_alone && !bonds_.contains(first_of_card(device))) {
         entry["bond"] = bonds_[first_of_card(device)] = bond_keys(*bond);
         entry["ports"][0]["link_layer"] = "Ethernet";
         set(at, placed_[at] = entry);
+        if ((number_in(device.netdevs.at(bond->master), "flags").value_or(IFF_UP) & IFF_UP) == 0)
+          result.setup.push_back(fmt::format("netdev {} down", as_word(bond->master)));
       } else if (!is_alone) {
         set(first->second, placed_
                                .try_emplace(first->second, placed(entries.at(first->second),
@@ -87,7 +89,8 @@ class Arranger {
       entry[is_ethernet ? "ethernet" : "infiniband"] = Keys::object();
       entry["link_layer"] = is_ethernet ? "Ethernet" : "InfiniBand";
     }
-    if (is_bound && function.netdevs.empty() && !working_cards_.contains(first_of_card(function))) {
+    if (is_bound && function.netdevs.empty() && !function.has_unbound_auxiliary &&
+        !working_cards_.contains(first_of_card(function))) {
       result.setup.push_back("crash " + address);
     } else if (is_bound) {
       const auto bond = bonds_.find(first_of_card(function));
@@ -95,6 +98,13 @@ class Arranger {
       entry[is_leg ? "bond" : "rdma"] = is_leg ? bond->second : Keys(false);
       entry["ports"] = Keys::array({describe_port(function, 1)});
       if (is_leg) entry["ports"][0].erase("mac");
+      for (const auto& [name, files] : function.netdevs) {
+        const auto speed =
+            files.contains("bonding/mode") ? std::nullopt : number_in(files, "speed");
+        if (const auto rate =
+                speed ? rate_text(std::to_string(*speed / 1000), "", "") : std::nullopt)
+          entry["ports"][0]["rate"] = *rate;
+      }
     }
     result.changes.push_back({Pointer("/devices/-"), std::move(entry)});
   }

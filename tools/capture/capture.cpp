@@ -81,6 +81,8 @@ class Capture {
   TextResult finish(const Survey& bare, const Survey& earlier) {
     Arrangement arrangement = arrange(host_, bare, sketch_.keys().at("devices"), watcher_);
     changes_ = std::move(arrangement.changes);
+    // One by one, so that a line that fails takes no other along.
+    for (const std::string& line : arrangement.setup) add_line(line);
     apply_changes();
     // Setting a name or number can shift those allocated to later devices, so this takes several
     // rounds. The last one sets every key.
@@ -101,7 +103,7 @@ class Capture {
         watcher_.warn(
             fmt::format("{}: the replay differs here", as_word(below(host_[at].name, path))));
     }
-    add_setup(earlier, replay, arrangement.setup);
+    add_setup(earlier, replay);
     apply_changes();
     return sketch_.short_text(usual_ports_);
   }
@@ -170,7 +172,7 @@ class Capture {
       Keys wanted = describe_port(host_[at], port);
       for (auto key = wanted.begin(); is_first_round && key != wanted.end();)
         key = key.key() == "link_layer" || key.key() == "mac" || key.key() == "link" ||
-                      key.key() == "netdev_up"
+                      key.key() == "netdev_up" || key.key() == "module"
                   ? std::next(key)
                   : wanted.erase(key);
       if (wanted.value("mtu", 0U) > replay.spec(at).port(port).max_mtu)
@@ -199,6 +201,14 @@ class Capture {
       const std::vector<std::string> steps = split(path, '/');
       const auto port =
           steps.size() > 2 && steps[0] == "ports" ? parse_index(steps[1]) : std::nullopt;
+      if (port && steps.back() == "state" && steps.size() == 3 && entry.contains("in_place_of") &&
+          entry.contains("text") &&
+          trimmed(entry.at("text").get<std::string>()).substr(0, 1) !=
+              entry.at("in_place_of").get<std::string>().substr(0, 1))
+        watcher_.warn(
+            fmt::format("{}: no such port has that state here, so only this file shows it, and not "
+                        "verbs or netlink",
+                        as_word(below(host_[at].name, path))));
       if (port && *port - first < count) {
         by_owner[fmt::format("/ports/{}", *port - first)].emplace_back(
             join(std::span(steps).subspan(2), "/"), std::move(entry));
@@ -213,15 +223,19 @@ class Capture {
     }
   }
 
-  void add_setup(const Survey& earlier, const Replay& replay,
-                 const std::vector<std::string>& arranged) {
+  void add_line(const std::string& line) {
+    state(Pointer("/setup"), Keys::array());
+    changes_.push_back({Pointer("/setup/-"), line});
+  }
+
+  void add_setup(const Survey& earlier, const Replay& replay) {
     for (const SurveyedDevice& device : earlier) {
       if (!device.name.empty() &&
           std::none_of(host_.begin(), host_.end(),
                        [&](const SurveyedDevice& other) { return other.name == device.name; }))
         watcher_.warn(as_word(device.name) + ": it had gone by the second look, and is left out");
     }
-    Keys lines;
+
     for (std::size_t at = 0; at < host_.size(); ++at) {
       const SurveyedDevice& device = host_[at];
       const auto before =
@@ -230,17 +244,13 @@ class Capture {
       for (const std::string& line :
            before != earlier.end() ? growth_commands(*before, device, replay.spec(at), watcher_)
                                    : std::vector<std::string>())
-        lines.push_back(line);
+        add_line(line);
       for (const auto& [path, file] : device.files) {
         if (file.kind == FileKind::kDirectory && file.read_error != 0)
-          lines.push_back(fmt::format("fault {} errno={}", as_word(below(device.name, path)),
-                                      errno_name(file.read_error)));
+          add_line(fmt::format("fault {} errno={}", as_word(below(device.name, path)),
+                               errno_name(file.read_error)));
       }
     }
-    if (!lines.empty()) state(Pointer("/setup"), lines);
-    // One by one, so that a line that fails takes no other along.
-    if (lines.empty() && !arranged.empty()) state(Pointer("/setup"), Keys::array());
-    for (const std::string& line : arranged) changes_.push_back({Pointer("/setup/-"), line});
   }
 
   void apply_changes() {

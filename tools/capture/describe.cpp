@@ -63,6 +63,12 @@ class PortDescriber {
     describe_gids();
     describe_pkeys();
     describe_hints();
+    // The second sensor is the module's, and this is where a commercial one raises its alarm.
+    if (port_ == 1 && keys_.value("link", "") == "down" &&
+        number_in(device_.health, "temp2_input") >= 75'000U) {
+      keys_["module"] = "hot";
+      keys_.erase("link");
+    }
     return keys_;
   }
 

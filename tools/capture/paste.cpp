@@ -124,6 +124,7 @@ class PasteReader {
     const auto number = parse_index(text);
     if (!device_ || !number || *number > hw::kMaxPortsPerDevice) return false;
     devices_[*device_].ports.insert(*(port_ = number));
+    unheaded_labels_.clear();
     return true;
   }
 
@@ -261,7 +262,13 @@ class PasteReader {
 
   Result<bool> state_labelled(const std::string& label, const std::string& text) {
     const PasteLabel* row = paste_label(label);
-    if (!device_ || row == nullptr || (row->is_of_port && !port_)) return false;
+    if (!device_ || row == nullptr) return false;
+    // Where grep has taken the ports' headings, each begins when a label comes again.
+    if (row->is_of_port &&
+        (!port_ || (!unheaded_labels_.empty() && !unheaded_labels_.insert(label).second))) {
+      if (!enter_port(std::to_string(port_.value_or(0) + 1))) return false;
+      unheaded_labels_ = {label};
+    }
     const auto value = row->respell(text);
     // These two say nothing by it.
     if (!value) return text.empty() || (label == "transport" && text.starts_with("InfiniBand"));
@@ -308,6 +315,7 @@ class PasteReader {
   std::optional<std::size_t> device_;
   std::optional<hw::PortNumber> port_;
   bool is_after_cut_ = false;
+  std::set<std::string> unheaded_labels_;
   std::string prompted_ = "rdma0";
 };
 

@@ -23,6 +23,7 @@ bool surely_matters(const std::string& path) {
          (is_in_sysfs &&
           (enclosed.find("/net/") != std::string::npos ||
            enclosed.find("/hwmon/") != std::string::npos || path.ends_with("/sfnum") ||
+           hw::parse_pci_address(last_name(above(above(path)))) ||
            hw::parse_pci_address(last_name(above(path)))));
 }
 

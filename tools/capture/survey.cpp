@@ -42,9 +42,9 @@ constexpr std::string_view kBridgeAttributes[] = {
     "vendor",         "device",        "current_link_speed", "current_link_width",
     "max_link_speed", "max_link_width"};
 constexpr std::string_view kNetdevAttributes[] = {
-    "address",   "mtu",       "dev_port",           "dev_id",  "type",
-    "flags",     "operstate", "carrier_down_count", "ifindex", "iflink",
-    "broadcast", "parent",    "bonding/mode"};
+    "address",   "mtu",         "dev_port",           "dev_id",  "type",   "flags",
+    "operstate", "speed",       "carrier_down_count", "ifindex", "iflink", "broadcast",
+    "parent",    "bonding/mode"};
 
 // Whether a topology can express this entry. An archive allows paths that a topology does not.
 bool can_be_stated(const std::string& path, const hw::FileSpec& file) {
@@ -142,11 +142,11 @@ class Surveyor {
     }
     file.read_error = text.code();
     if (text) file.text = std::move(*text);
-    // These reads fail on every host, or on every crashed card.
+    // These reads fail on every host, for an interface that is down, or for a sensor that is out.
     const bool is_usual =
         (text.code() == EINVAL && path.find("/gid_attrs/") != std::string::npos) ||
-        path.ends_with("/autosuspend_delay_ms") ||
-        (text.code() == EIO && path.ends_with("/temp1_input"));
+        path.ends_with("/autosuspend_delay_ms") || path.ends_with("/speed") ||
+        path.ends_with("_input");
     if (!text && !is_usual)
       warn(path, text.code() == ETIMEDOUT
                      ? "no answer, so it is kept as ETIMEDOUT"
@@ -227,11 +227,20 @@ class Surveyor {
     }
     for (const std::string& name : source_.names_or_none(directory)) {
       if (is_pci_attribute(name)) take_into(device.pci, directory, name);
+      // Such as mlx5_core.rdma.0.
+      const std::string inner = below(directory, name);
+      if (std::count(name.begin(), name.end(), '.') == 2 && !guide_ &&
+          source_.inspect(inner).kind == FileKind::kDirectory &&
+          source_.inspect(below(inner, "uevent")).kind == FileKind::kFile &&
+          source_.inspect(below(inner, "driver")).kind == FileKind::kAbsent) {
+        device.has_unbound_auxiliary = true;
+        warn(name, "an auxiliary device with no driver is left out");
+      }
     }
     take_aer(device.health, directory);
     for (const std::string& chip : source_.names_or_none(below(directory, "hwmon"))) {
       if (source_.inspect(below(directory, "hwmon/" + chip)).kind != FileKind::kDirectory) continue;
-      for (const char* name : {"name", "temp1_input"})
+      for (const char* name : {"name", "temp1_input", "temp2_input"})
         take_into(device.health, below(directory, "hwmon/" + chip), name);
     }
     for (const std::string& line : split(value_in(device.pci, "uevent").value_or(""), '\n')) {

@@ -32,6 +32,7 @@ struct SurveyedDevice {
   std::map<std::string, hw::Files> netdevs;
   // Whether the source records netdevs at all, so that an empty `netdevs` means none.
   bool shows_netdevs = false;
+  bool has_unbound_auxiliary = false;
   // False if the source lists uverbs nodes, and none of this device.
   bool has_verbs = true;
   // Of a paste: what is missing is unknown, and not absent. `hints` is what it tells that sysfs has

@@ -75,11 +75,11 @@ class AuditCommand : public Subcommand {
   Result<std::vector<audit::Incident>> incidents() const {
     std::vector<audit::Incident> all = TRY(audit::built_in_incidents());
     for (const std::string& path : own_) {
-      const std::string name = boost::filesystem::path(path).stem().string();
-      if (name.empty() || name.find_first_of(" \t#") != std::string::npos)
+      const std::string stem = boost::filesystem::path(path).stem().string();
+      if (stem.empty() || stem.find_first_of(" \t#") != std::string::npos)
         return invalid("{}: an incident is named after its file, so that must be one word", path);
-      std::erase_if(all, [&](const audit::Incident& each) { return same_word(each.name, name); });
-      all.push_back(TRY(audit::parse_incident(name, TRY(read_source(path)))));
+      std::erase_if(all, [&](const audit::Incident& each) { return same_word(each.name, stem); });
+      all.push_back(TRY(audit::parse_incident(stem, TRY(read_source(path)))));
     }
     std::vector<std::string> names;
     names.reserve(all.size());
@@ -98,10 +98,10 @@ class AuditCommand : public Subcommand {
 
   [[nodiscard]] static std::vector<std::string> as_options(const HostOptions& host) {
     std::vector<std::string> words;
-    for (const auto& [name, value] :
+    for (const auto& [option, value] :
          {std::pair("--topology", host.topology), std::pair("--preset", host.preset),
           std::pair("--seed", host.seed)}) {
-      if (value) words.insert(words.end(), {name, *value});
+      if (value) words.insert(words.end(), {option, *value});
     }
     for (const std::string& scenario : host.scenarios)
       words.insert(words.end(), {"--scenario", scenario});

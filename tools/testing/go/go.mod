@@ -1,0 +1,3 @@
+module hcafs.dev/hcafstest
+
+go 1.19

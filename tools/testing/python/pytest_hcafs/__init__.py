@@ -1,0 +1,72 @@
+"""The `hcafs` fixture: a simulated RDMA host for each test. It runs the hcafs on PATH."""
+import json
+import subprocess
+from pathlib import Path
+from typing import Any, Iterator, Optional
+
+import pytest
+
+
+class HcafsError(Exception):
+    """A refusal, with its reason. `errno` is a name such as ENOENT, or None."""
+
+    def __init__(self, reason: str, errno: Optional[str] = None) -> None:
+        super().__init__(reason)
+        self.errno = errno
+
+
+def _hcafs(*words: str) -> str:
+    done = subprocess.run(["hcafs", *words], capture_output=True, text=True, check=False)
+    if done.returncode != 0 and not done.stdout:
+        raise HcafsError(done.stderr.strip())
+    return done.stdout
+
+
+class Host:
+    """A host that is mounted at `path`, on the manual clock unless the options name another."""
+
+    def __init__(self, folder: Path, *options: str) -> None:
+        self.path = folder / "mount"
+        self.path.mkdir()
+        self._trace = folder / "trace"
+        clock = [] if any(o.startswith("--clock") for o in options) else ["--clock", "manual"]
+        _hcafs("mount", *clock, "--trace", str(self._trace), *options, str(self.path))
+
+    def close(self) -> None:
+        _hcafs("unmount", str(self.path))
+
+    def ctl(self, line: str) -> dict[str, Any]:
+        """Runs a control command, and gives its `output`, `notes` and any `data`."""
+        reply: dict[str, Any] = json.loads(_hcafs("ctl", "-m", str(self.path), "--json", line))
+        if not reply["ok"]:
+            raise HcafsError(f"{line}: {reply['reason']}", reply["errno"])
+        return reply
+
+    def command(self, *words: str) -> list[str]:
+        """The words that run a program in the host, as for subprocess.Popen."""
+        return ["hcafs", "exec", "-m", str(self.path), "--", *words]
+
+    def run(self, *words: str, timeout: float = 60) -> "subprocess.CompletedProcess[str]":
+        return subprocess.run(self.command(*words), capture_output=True, text=True,
+                              timeout=timeout, check=False)
+
+    def status(self) -> dict[str, Any]:
+        status: dict[str, Any] = json.loads(_hcafs("status", "-m", str(self.path), "--json"))
+        return status
+
+    def trace(self, **wanted: Any) -> list[dict[str, Any]]:
+        """The accesses so far that have those values, such as op="read", device="mlx5_0"."""
+        lines = self._trace.read_bytes().split(b"\n")[:-1]
+        return [entry for entry in map(json.loads, lines) if wanted.items() <= entry.items()]
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "hcafs(*options): options of the host, as for hcafs mount")
+
+
+@pytest.fixture
+def hcafs(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Host]:
+    marker = request.node.get_closest_marker("hcafs")
+    host = Host(tmp_path_factory.mktemp("hcafs"), *map(str, marker.args if marker else ()))
+    yield host
+    host.close()

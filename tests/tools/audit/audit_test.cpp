@@ -96,7 +96,7 @@ TEST_F(AuditTest, AtopDiesOfAnUnreadableRate) {
       has_program("atop") ? "atop" : HCAFS_SOURCE_DIR "/build/programs/usr/bin/atop";
   REQUIRE(has_program(atop), "atop");
   // The empty variable keeps it from switching process accounting on.
-  EXPECT_THAT(findings("--only rate-unreadable -- env ATOPACCT= " + atop + " -P IFB 1 1"),
+  EXPECT_THAT(findings("--only rate-unreadable -- env ATOPACCT= " + atop + " 1 1"),
               HasSubstr("rate-unreadable died"));
   EXPECT_THAT(in_report(".findings[0].evidence"), HasSubstr("SIGFPE"));
 }

@@ -12,8 +12,8 @@ hcafs-audit - try a program against what happens to real RDMA hosts
 
 The audit runs _PROGRAM_ twice on the healthy host, to learn what it prints and what it
 reads. Then it tries each incident on a fresh host, with a victim of each link layer: a
-look at the program's output, the strike, a look, the end, and a last look. Ten simulated
-seconds pass after the strike and after the end. *hcafs list* names the incidents.
+look at the program's output, the strike, a look, the end, and a last look. A simulated
+minute passes before the first look, and ten seconds after the strike and after the end. *hcafs list* names the incidents.
 
 An incident that suits no device, or that lies where the program never looked, is not
 applicable. It does not count as passed.
@@ -60,12 +60,13 @@ _HOST_ is *--topology*, *--preset*, *--scenario*, *-e* and *--seed*, as in *hcaf
 	signal is a crash.
 
 *collateral*
-	More than half the lines about a healthy device vanished. A health check may stop at
+	More than half the lines about a healthy device vanished, not counting those that also
+	name the victim. A health check may stop at
 	the first fault, so it is spared this.
 
 *impossible*
-	A line about a device had a number below -1 or from 1e17 up, where the same line on the
-	healthy host has none.
+	A line about a device had a number from 1e17 up, or one below -1 after a failed read or a
+	counter that went back, where the same line on the healthy host has none.
 
 *stuck*
 	After the end a device's lines stayed away, or a value that moves with the traffic

@@ -210,7 +210,8 @@ Neither of these can be scheduled, or stand in a scenario.
 
 *wait* _PATH_ reads=_N_ [timeout=_TIME_]
 	Replies once _PATH_, or what is below it, has been read _N_ more times. A read at the end
-	of a file does not count. After 10s of real time, or the timeout, it fails with
+	of a file does not count, nor does one of a device that came later, as at a *reset* or *restore*.
+	After 10s of real time, or the timeout, it fails with
 	ETIMEDOUT. The write returns at once and the reply waits, so it must be the last
 	line of its write, and be sent by *hcafs ctl* or another client that reads the reply.
 

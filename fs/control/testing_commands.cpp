@@ -28,7 +28,15 @@ Result<Action> parse_wait_for_reads(Arguments& arguments) {
     if (context.call == nullptr) return invalid("wait works only on a running host");
     const auto watch = std::make_shared<ReadWatch>();
     for (const DentryPtr& match : TRY(select_dentries(context, pattern))) {
-      if (const auto target = followed(match)) watch->keys.insert((*target)->key);
+      const auto target = followed(match);
+      if (!target) continue;
+      watch->keys.insert((*target)->key);
+      // A class holds only links to its devices.
+      if (!(*target)->path().starts_with("/sys/class/")) continue;
+      const auto members = expand(*target, "*");
+      for (const DentryPtr& member : members ? *members : std::vector<DentryPtr>()) {
+        if (const auto device = followed(member)) watch->keys.insert((*device)->key);
+      }
     }
     context.vfs.gate().watch(watch);
     context.call->memory<std::optional<PendingWait>>() =

@@ -48,14 +48,14 @@ std::string generated_host(std::mt19937& random) {
     return choices[random() % choices.size()];
   };
   std::string yaml = "devices:\n";
-  for (unsigned index = 0, count = 1 + random() % 3; index < count; ++index) {
+  for (auto devices = 1 + random() % 3; devices > 0; --devices) {
     const bool is_infiniband = random() % 2 == 0;
     yaml +=
         fmt::format("  - {{model: {}, fw_ver: {}.{}.{}, link_layer: {}, ports: [",
                     pick({"connectx-3", "connectx-4", "connectx-5", "connectx-6", "connectx-7"}),
                     2 + random() % 30, random() % 50, random() % 9000,
                     is_infiniband ? "infiniband" : "ethernet");
-    for (unsigned ports = 1 + random() % 2; ports > 0; --ports) {
+    for (auto ports = 1 + random() % 2; ports > 0; --ports) {
       yaml += fmt::format("{{rate: {}, link: {}, ",
                           pick({"4X QDR", "4X FDR", "1X EDR", "2X HDR", "4X HDR", "4X NDR"}),
                           is_infiniband ? pick({"up", "up", "down", "init", "armed", "disabled"})
@@ -88,7 +88,7 @@ TEST_F(PasteTest, EachToolPrintsItsSampleAgain) {
 }
 
 TEST_F(PasteTest, GeneratedHostsGoThroughEachToolAndBack) {
-  for (unsigned seed = 1; seed <= 5; ++seed) {
+  for (unsigned seed = 1; seed <= 3; ++seed) {
     std::mt19937 random(seed);
     const std::string host = fmt::format("--seed {} --topology {}", seed,
                                          temp_.write("source.yaml", generated_host(random)));

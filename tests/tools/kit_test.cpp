@@ -79,12 +79,15 @@ TEST_F(KitTest, WaitRepliesAfterTheReadsAndHoldsUpNoOtherWriter) {
   EXPECT_EQ(run_script(R"sh(exec 3<> $HCAFS_MOUNT/control; echo 'wait mlx5_0/ports reads=2' >&3
 cat mlx5_0/ports/1/lid mlx5_1/fw_ver; hcafs ctl link mlx5_0 down; timeout 0.2 cat <&3 || echo waiting
 cat mlx5_0/ports/1/state - <&3
+echo 'wait /sys/class/infiniband reads=1' >&3; cat mlx5_1/fw_ver - <&3
 hcafs ctl --json wait mlx5_0/fw_ver reads=1 timeout=10ms; echo $?
 hcafs ctl $'wait mlx5_0 reads=1\nlink mlx5_0 up' 2>&1 | grep -o 'must be the last line')sh"),
             R"(0x2
 22.39.1002
 waiting
 1: DOWN
+ok
+22.39.1002
 ok
 {"ok":false,"errno":"ETIMEDOUT","reason":"\"mlx5_0/fw_ver\" had only 0 of 1 reads in time"}
 1

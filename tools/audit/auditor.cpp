@@ -29,7 +29,9 @@ class Auditor {
   }
 
   Result<std::vector<IncidentOutcome>> run() {
-    host_ = TRY(fs::Simulation::create(request_.topology, request_.lines));
+    warm_lines_ = request_.lines;
+    warm_lines_.push_back({"the audit", kWarmUp});
+    host_ = TRY(fs::Simulation::create(request_.topology, warm_lines_));
     TRY(learn_healthy());
     std::vector<AuditCase> cases;
     for (const Incident& incident : request_.incidents) {
@@ -101,7 +103,7 @@ class Auditor {
     AuditCase made{index, values.empty() ? "" : values.at("$DEVICE"), {}, *end};
     for (std::uint32_t round = 0; round < incident.repeat; ++round)
       made.strike.insert(made.strike.end(), strike->begin(), strike->end());
-    std::vector<SourceLine> lines = request_.lines;
+    std::vector<SourceLine> lines = warm_lines_;
     for (const std::vector<std::string>& part : {made.strike, {kLetTimePass}, made.end}) {
       for (const std::string& line : part) lines.push_back({incident.origin, line});
     }
@@ -216,6 +218,8 @@ class Auditor {
   const AuditRequest& request_;
   std::vector<std::string> options_;
   TrialPlan plan_;
+  // Those up to the first look.
+  std::vector<SourceLine> warm_lines_;
   std::unique_ptr<fs::Simulation> host_;
   Baseline healthy_;
   // Each is "OP DEVICE PATH".

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "fs/control/command.h"
 #include "hw/data/built_in.h"
 #include "hw/host/netdev.h"
 #include "hw/topology/yaml.h"
@@ -9,20 +10,32 @@
 namespace hcafs::audit {
 namespace {
 
-constexpr std::string_view kPlaceholderNames[] = {
-    "$DEVICE", "$PORT", "$NUMBER", "$PCI", "$NETDEV", "$LEG", "$UVERBS", "$RATE", "$LID"};
+const Placeholders& sample_values() {
+  static const Placeholders values = {
+      {"$DEVICE", "mlx5_0"},    {"$PORT", "mlx5_0/1"}, {"$NUMBER", "1"},
+      {"$PCI", "0000:3b:00.0"}, {"$NETDEV", "ib0"},    {"$LEG", "eth1"},
+      {"$UVERBS", "uverbs0"},   {"$RATE", "4X NDR"},   {"$LID", "2"}};
+  return values;
+}
 
-Status read_lines(std::vector<std::string>& lines, const hw::Yaml& list) {
+Status check_command(const std::string& line) {
+  const std::vector<std::string> all = TRY(fs::split_words(line));
+  std::span<const std::string> words = all;
+  for (const char* timing : {"at", "every", "until"}) {
+    if (words.size() > 1 && same_word(words.front(), timing)) words = words.subspan(2);
+  }
+  if (!TRY(fs::parse_command(words)).command->schedulable)
+    return invalid("{} cannot be part of an incident", words.front());
+  return {};
+}
+
+Status read_lines(std::vector<std::string>& lines, const hw::Yaml& list, bool are_commands = true) {
   for (const hw::YamlPtr& item : list.one_or_many()) {
-    const std::string& line = lines.emplace_back(TRY(item->string()));
-    for (std::size_t at = line.find('$'); at != std::string::npos; at = line.find('$', at + 1)) {
-      if (std::none_of(
-              std::begin(kPlaceholderNames), std::end(kPlaceholderNames),
-              [&](std::string_view name) { return line.compare(at, name.size(), name) == 0; }))
-        return item->located(unknown(
-            "placeholder", line.substr(at, line.find_first_of(" /", at) - at),
-            std::vector<std::string>(std::begin(kPlaceholderNames), std::end(kPlaceholderNames))));
-    }
+    const auto sample = filled_in({lines.emplace_back(TRY(item->string()))}, sample_values());
+    if (!sample)
+      return item->located(invalid("unknown placeholder in {}: hcafs-audit(1) lists them",
+                                   quoted_excerpt(lines.back())));
+    if (are_commands) TRY(check_command(sample->front()).at(item->origin()));
   }
   return {};
 }
@@ -37,8 +50,8 @@ constexpr hw::Key<Incident> kIncidentKeys[] = {
      [](Incident& incident, const hw::Yaml& value) { return read_lines(incident.strike, value); }},
     {"end",
      [](Incident& incident, const hw::Yaml& value) { return read_lines(incident.end, value); }},
-    {"sees",
-     [](Incident& incident, const hw::Yaml& value) { return read_lines(incident.sees, value); }},
+    {"sees", [](Incident& incident,
+                const hw::Yaml& value) { return read_lines(incident.sees, value, false); }},
     {"repeat", [](Incident& incident,
                   const hw::Yaml& value) { return value.read_number(incident.repeat, 1, 1000); }},
     {"victim",

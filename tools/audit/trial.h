@@ -10,8 +10,9 @@ namespace hcafs::audit {
 
 // One life of the program on one host: a look, the strike, a look, the end, and a look.
 
-// Simulated time before the first look, and after the strike and its end.
-constexpr const char* kWarmUp = "clock advance 1s";
+// Simulated time before the first look, and after the strike and its end. The first is the longer,
+// so that a counter which starts again is seen to go back.
+constexpr const char* kWarmUp = "clock advance 60s";
 constexpr const char* kLetTimePass = "clock advance 10s";
 
 // When a daemon reads the host.

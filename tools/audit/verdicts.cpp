@@ -44,8 +44,9 @@ struct OutputLine {
   // With # for each number that stands as a value.
   std::string shape;
   std::set<std::string> aliases;
-  // Negative, but for the -1 that means unknown; or so large that only a wrap gives it.
-  bool is_impossible = false;
+  // It has a number below the -1 that means unknown; or one so large that only a wrap gives it.
+  bool is_negative = false;
+  bool has_wrapped = false;
 };
 
 OutputLine read_output_line(const std::string& text, const Aliases& aliases) {
@@ -58,7 +59,8 @@ OutputLine read_output_line(const std::string& text, const Aliases& aliases) {
     if (starts_value && end < text.size() && is_digit(text[end])) {
       end = std::min(text.find_first_not_of("0123456789.e+", end), text.size());
       const double value = std::strtod(text.substr(at, end - at).c_str(), nullptr);
-      line.is_impossible = line.is_impossible || value < -1 || value >= kWrapped;
+      line.is_negative = line.is_negative || value < -1;
+      line.has_wrapped = line.has_wrapped || value >= kWrapped;
       line.shape += '#';
     } else {
       for (end = at; end < text.size() && is_name_letter(text[end]);) ++end;
@@ -81,15 +83,25 @@ class Output {
       for (const std::string& part :
            text.starts_with('[') || text.starts_with('{') ? split(text, '}') : std::vector{text}) {
         OutputLine line = read_output_line(part, aliases);
-        for (const std::string& alias : line.aliases) ++counts_[alias];
+
         if (!line.aliases.empty()) by_shape[line.shape].push_back(std::move(line));
       }
     }
   }
 
-  [[nodiscard]] std::size_t count(const std::string& alias) const {
-    const auto found = counts_.find(alias);
-    return found == counts_.end() ? 0 : found->second;
+  // By alias, the lines that name none of `others`.
+  [[nodiscard]] std::map<std::string, std::size_t> counts(
+      const std::set<std::string>& others) const {
+    std::map<std::string, std::size_t> all;
+    for (const auto& [shape, lines] : by_shape) {
+      for (const OutputLine& line : lines) {
+        if (std::any_of(line.aliases.begin(), line.aliases.end(),
+                        [&](const std::string& alias) { return others.contains(alias); }))
+          continue;
+        for (const std::string& alias : line.aliases) ++all[alias];
+      }
+    }
+    return all;
   }
   // Empty unless exactly one line has that shape.
   [[nodiscard]] std::string only(const std::string& shape) const {
@@ -99,14 +111,12 @@ class Output {
   [[nodiscard]] bool has_only_possible(const std::string& shape) const {
     const auto found = by_shape.find(shape);
     return found != by_shape.end() &&
-           std::none_of(found->second.begin(), found->second.end(),
-                        [](const OutputLine& line) { return line.is_impossible; });
+           std::none_of(found->second.begin(), found->second.end(), [](const OutputLine& line) {
+             return line.is_negative || line.has_wrapped;
+           });
   }
 
   std::map<std::string, std::vector<OutputLine>> by_shape;
-
- private:
-  std::map<std::string, std::size_t> counts_;
 };
 
 std::string shortened(std::string_view text) {
@@ -157,26 +167,45 @@ class OutputJudge {
     }
     // A strike may reach further than its victim, as to the other functions of a card.
     auto now = devices_in(trial.looks[1]);
-    for (const auto& [name, device] : devices_in(healthy[0].looks[1])) {
-      if (name == victim || incident.victims == Incident::Victims::kAll || now[name] != device)
-        struck_.insert(name);
+    auto usual = devices_in(healthy[0].looks[1]);
+    const Aliases at_the_end = aliases_in(trial.looks[2]);
+    for (const auto& [alias, device] : aliases_) {
+      if (device == victim || incident.victims == Incident::Victims::kAll ||
+          now[device] != usual[device])
+        struck_.insert(alias);
+      if (!at_the_end.contains(alias)) gone_.insert(alias);
     }
+    // Otherwise a difference may rightly be negative, as that of a link's rate.
+    upsets_counters_ =
+        std::any_of(incident.strike.begin(), incident.strike.end(), [](const std::string& line) {
+          const std::string command = lower_case(line.substr(0, line.find(' ')));
+          return command == "fault" || command == "counter" || command == "reset" ||
+                 command == "crash" || command == "unbind";
+        });
   }
 
-  // The devices of which more than half the lines are gone, and how many lines that is.
-  [[nodiscard]] std::pair<std::set<std::string>, std::size_t> lost(std::size_t look,
-                                                                   bool counts_struck) const {
+  // The devices of which more than half the lines are gone, and how many lines that is. During the
+  // incident its victims do not count, and after it those that the host no longer has.
+  [[nodiscard]] std::pair<std::set<std::string>, std::size_t> lost(std::size_t look) const {
+    const std::set<std::string>& excused = look == 1 ? struck_ : gone_;
+    auto first = first_[look].counts(excused);
+    auto second = second_[look].counts(excused);
+    auto before = seen_[0].counts(excused);
+    auto now = seen_[look].counts({});
     std::set<std::string> devices;
     std::size_t lines = 0;
+    std::size_t newcomers = 0;
     for (const auto& [alias, device] : aliases_) {
+      if (excused.contains(alias)) continue;
+      if (first[alias] == 0) newcomers += now[alias];
       // What a program tells only at times is not missed.
-      const std::size_t usual =
-          std::min({first_[look].count(alias), second_[look].count(alias), seen_[0].count(alias)});
-      if ((struck_.contains(device) && !counts_struck) || 2 * seen_[look].count(alias) >= usual)
-        continue;
+      const std::size_t usual = std::min({first[alias], second[alias], before[alias]});
+      if (2 * now[alias] >= usual) continue;
       devices.insert(device);
-      lines += usual - seen_[look].count(alias);
+      lines += usual - now[alias];
     }
+    // In a list of the busiest, say, one device takes another's place.
+    if (newcomers >= lines) devices.clear();
     return {devices, lines};
   }
 
@@ -184,8 +213,8 @@ class OutputJudge {
     for (const auto& [shape, lines] : seen_[look].by_shape) {
       for (const OutputLine& line : lines) {
         // A new kind of line may hold an error's negative number.
-        if (line.is_impossible && first_[look].has_only_possible(shape) &&
-            second_[look].has_only_possible(shape))
+        if ((line.has_wrapped || (line.is_negative && upsets_counters_)) &&
+            first_[look].has_only_possible(shape) && second_[look].has_only_possible(shape))
           return line.text;
       }
     }
@@ -212,7 +241,10 @@ class OutputJudge {
   std::vector<Output> first_;
   std::vector<Output> second_;
   std::vector<Output> seen_;
+  // Aliases.
   std::set<std::string> struck_;
+  std::set<std::string> gone_;
+  bool upsets_counters_ = false;
 };
 
 // A check may rightly go on failing for what stays in a counter or the log.
@@ -251,7 +283,7 @@ std::vector<Judgement> judge(const Baseline& healthy, const TrialResult& trial,
   std::vector<Judgement> found;
   const OutputJudge outputs(healthy, trial, incident, victim);
   // A check may stop at the first fault.
-  if (const auto [devices, lines] = outputs.lost(1, false); !devices.empty() && !is_health_check)
+  if (const auto [devices, lines] = outputs.lost(1); !devices.empty() && !is_health_check)
     found.push_back(
         {Verdict::kCollateral, fmt::format("{} about {} vanished", counted(lines, "line"),
                                            counted(devices.size(), "healthy device"))});
@@ -266,7 +298,7 @@ std::vector<Judgement> judge(const Baseline& healthy, const TrialResult& trial,
       found.push_back({Verdict::kMissed, "the check passed"});
     if (leaves_no_trace(incident) && trial.looks[2].status != 0)
       found.push_back({Verdict::kStuck, "the check still failed after the end", 2});
-  } else if (const auto [devices, lines] = outputs.lost(2, true); !devices.empty()) {
+  } else if (const auto [devices, lines] = outputs.lost(2); !devices.empty()) {
     found.push_back({Verdict::kStuck,
                      fmt::format("after the end, {} about {} stayed away", counted(lines, "line"),
                                  counted(devices.size(), "device")),

@@ -251,9 +251,7 @@ class Surveyor {
     }
     for (const std::string& name : source_.names_or_none(below(directory, "net"))) {
       hw::Files port;
-      const auto netdev =
-          guide_ ? source_.resolve(below(directory, "net/" + name), sys_) : std::nullopt;
-      if (netdev) take_into(port, *netdev, "dev_port");
+      if (guide_) take_into(port, below(directory, "net/" + name), "dev_port");
       if (const auto index = number_in(port, "dev_port");
           index > 0U && !guide_(device.name, fmt::format("ports/{}", *index + 1)))
         continue;

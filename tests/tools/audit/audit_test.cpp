@@ -57,8 +57,9 @@ TEST_F(AuditTest, FindsEachBugOfAOneShotProgramAndReproducesIt) {
 
 TEST_F(AuditTest, FindsWhatOnlyADaemonGetsWrong) {
   EXPECT_EQ(findings("-e 'unplug mlx5_1' --only no-pma " + daemon("stuck")), "no-pma stuck\n");
-  EXPECT_EQ(findings("-e 'unplug mlx5_1' --only device-restarts " + daemon("impossible")),
-            "device-restarts impossible\n");
+  EXPECT_EQ(findings("-e 'unplug mlx5_1' --only device-restarts,counters-cleared " +
+                     daemon("impossible")),
+            "counters-cleared impossible\ndevice-restarts impossible\n");
   EXPECT_EQ(findings("-e 'unplug mlx5_1' --only no-pma " + daemon("died")), "no-pma died\n");
 }
 
@@ -66,6 +67,22 @@ TEST_F(AuditTest, FindsNothingInACarefulProgramThatPrintsTimesAndPids) {
   EXPECT_EQ(findings(fmt::format("-- {} none", kExporter)), "");
   EXPECT_GT(std::stoi(in_report(".cases")), 30);
   EXPECT_EQ(findings("-e 'unplug mlx5_1' --only no-pma,device-restarts " + daemon("none")), "");
+}
+
+TEST_F(AuditTest, DevicesThatRightlyLeaveTheOutputAreNoFinding) {
+  EXPECT_EQ(findings("--preset bonded-roce -e 'rename mlx5_bond_0 roce0' --only "
+                     "driver-unbound,device-resets -- ls /sys/class/infiniband"),
+            "");
+  const auto script = [&](const char* text) {
+    return findings("--preset gpu-node --only link-down,link-narrows -- sh " +
+                    temp_.write("script", std::string("cd /sys/class/infiniband; ") + text));
+  };
+  EXPECT_EQ(script("echo $(grep -l DOWN */ports/1/state || ls)"), "");
+  EXPECT_EQ(script("grep . */ports/1/counters/port_xmit_data | sort -t: -k2nr | head -7"), "");
+  EXPECT_EQ(
+      script(
+          "for name in *; do echo $name $(($(grep -o '^[0-9]*' $name/ports/1/rate) - 100)); done"),
+      "");
 }
 
 TEST_F(AuditTest, AHealthCheckGetsWhatItNeverLooksAtAndTheSameVerdictsEachTime) {
@@ -136,7 +153,11 @@ TEST_F(AuditTest, BadUsageAndAProgramThatFailsAnywayGiveTwo) {
            {"--accept " + temp_.write("known", "\nlink-down wrong\n") + " -- true",
             "known:2: unknown verdict"},
            {"--incident " + temp_.write("own.yaml", "\nstrike: link $PROT down\n") + " -- true",
-            "own.yaml:2: unknown placeholder"}}) {
+            "own.yaml:2: unknown placeholder"},
+           {"--incident " +
+                temp_.write("typo.yaml", "strike: link $PORT down\nend: link $PORT upp") +
+                " -- true",
+            "typo.yaml:2: "}}) {
     const Outcome outcome = shell("hcafs audit " + arguments);
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.err, HasSubstr(complaint));

@@ -34,7 +34,7 @@ class OpenDefaultKey : public OpenFile {
 
 class OpenDump : public OpenFile {
  public:
-  explicit OpenDump(const hw::DevicePtr& device) : device_(device) {}
+  explicit OpenDump(hw::DevicePtr device) : device_(std::move(device)) {}
   ~OpenDump() override { device_->dump_node().open_cursors -= is_owners_ ? 1 : 0; }
 
   // The owner has a device's cursors to itself. Other users draw on a quota of their own.

@@ -239,11 +239,8 @@ DirectoryPtr bonding_files(const hw::NetdevPtr& netdev) {
 }
 
 DirectoryPtr bonding_masters(hw::Host& host) {
-  DirectoryPtr directory =
-      while_bonded(host, "bonding_masters",
-                   attribute(0444, [&host] { return line("{}", join(bond_names(host), " ")); }));
-  directory->in_container = [](const Entry&) { return false; };
-  return directory;
+  return while_bonded(host, "bonding_masters",
+                      attribute(0444, [&host] { return line("{}", join(bond_names(host), " ")); }));
 }
 
 DirectoryPtr proc_bonding(hw::Host& host) {

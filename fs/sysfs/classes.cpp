@@ -128,7 +128,11 @@ DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
         return owned_by(member->owner, link);
       });
   links->in_container = [&host, &kind](const Entry&) { return kind.is_shared(host); };
-  if (kind.name == "net") return merged({bonding_masters(host), links});
+  if (kind.name == "net") {
+    DirectoryPtr all = merged({bonding_masters(host), links});
+    all->in_container = links->in_container;
+    return all;
+  }
   if (kind.abi_version.empty()) return links;
   return merged({directory_of({{"abi_version", constant(std::string(kind.abi_version))}}), links});
 }

@@ -80,8 +80,8 @@ constexpr hw::Key<Incident> kIncidentKeys[] = {
 
 Result<Incident> parse_incident(std::string name, const Source& source) {
   const hw::YamlPtr root = TRY(hw::parse_yaml(source));
-  Incident incident{
-      .name = name, .origin = root->origin(), .summary = name, .cause = std::move(name)};
+  Incident incident{.name = std::move(name), .origin = root->origin()};
+  incident.summary = incident.cause = incident.name;
   if (const std::string_view text = trimmed(source.text); text.starts_with('#'))
     incident.summary = trimmed(text.substr(1, text.find('\n') - 1));
   TRY(read_keys(incident, *root, kIncidentKeys));

@@ -228,7 +228,7 @@ class OutputJudge {
                                            first_[2].only(shape), ""};
       const bool moves = usual.size() == 4 && first_[1].only(shape) == second_[1].only(shape) &&
                          first_[2].only(shape) == second_[2].only(shape);
-      const std::string now = seen_[2].only(shape);
+      std::string now = seen_[2].only(shape);
       if (moves && !now.empty() && !usual.contains(now) && now == seen_[1].only(shape)) return now;
       if (moves && !now.empty() && now == seen_[0].only(shape)) return now;
     }

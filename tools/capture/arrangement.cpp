@@ -156,6 +156,7 @@ class Arranger {
     // The P_Key is in the broadcast address, even of a child that has no file for it.
     const std::vector<std::string> bytes = split(value_in(files, "broadcast").value_or(""), ':');
     const auto pkey = bytes.size() > 9 ? parse_digits(bytes[8] + bytes[9], 16) : std::nullopt;
+    // NOLINTNEXTLINE(readability-use-anyofallof): it adds lines on the way.
     for (const auto& [parent, own] : device.netdevs) {
       if (!pkey || !hw::check_netdev_name(name) || !is_utf8(name + parent) ||
           value_in(own, "ifindex") != value_in(files, "iflink"))

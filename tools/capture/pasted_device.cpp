@@ -18,9 +18,9 @@ void put_file(hw::Files& files, const std::string& path, const std::string& valu
 std::string unmasked(std::string value, const std::string& device) {
   const std::string digits = fmt::format("{:016x}", mix(0, device));
   std::size_t from_end = 0;
-  for (auto letter = value.rbegin(); letter != value.rend(); ++letter) {
-    if (*letter == 'x') *letter = digits[from_end % digits.size()];
-    if (*letter != ':') ++from_end;
+  for (std::size_t at = value.size(); at-- > 0;) {
+    if (value[at] == 'x') value[at] = digits[from_end % digits.size()];
+    if (value[at] != ':') ++from_end;
   }
   return value;
 }

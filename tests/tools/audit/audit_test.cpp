@@ -23,7 +23,7 @@ class AuditTest : public testing::Test {
   [[nodiscard]] std::string findings(const std::string& arguments) const {
     const Outcome outcome =
         shell(fmt::format("hcafs audit --json {} > {}", arguments, temp_ / "report"), 240);
-    const std::string found = in_report(R"(.findings[] | .incident + " " + .verdict)");
+    std::string found = in_report(R"(.findings[] | .incident + " " + .verdict)");
     EXPECT_EQ(outcome.status, found.empty() ? 0 : 1) << outcome;
     return found;
   }

@@ -9,6 +9,7 @@ if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
 endif()
 
+option(CMAKE_UNITY_BUILD "Compile each folder as one file, which is several times as fast" ON)
 option(HCAFS_TESTS "Build the tests" ON)
 option(HCAFS_WERROR "Treat compiler warnings as errors" OFF)
 set(HCAFS_SANITIZE "" CACHE STRING "Value for -fsanitize=, such as thread or address,undefined")

@@ -6,6 +6,7 @@
 
 #include "fs/control/words.h"
 #include "fs/vfs/vfs.h"
+#include "hw/fabric/fabric.h"
 #include "hw/host/host.h"
 #include "hw/topology/catalogue.h"
 #include "hw/topology/quantities.h"
@@ -23,6 +24,7 @@ struct PendingWait {
 // What commands work on.
 struct Context {
   hw::Host& host;
+  hw::Fabric& fabric;
   Vfs& vfs;
   hw::Catalogue& catalogue;
   // What the running command wants its user to know, though it succeeds.

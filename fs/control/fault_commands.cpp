@@ -1,6 +1,8 @@
 #include <unordered_set>
 
 #include "fs/control/select.h"
+#include "fs/control/select_far.h"
+#include "hw/fabric/mad.h"
 
 namespace hcafs::fs {
 namespace {
@@ -110,8 +112,30 @@ std::string_view why_idle(const hw::World& world, const FaultTarget& target) {
   return "";
 }
 
+Result<SubjectPtr> far_subject(Context& context, const FarName& name, std::optional<Access> on) {
+  if (!name.rest.empty() || on.value_or(Access::kMad) != Access::kMad)
+    return invalid("another node takes a fault as a whole, with on=mad");
+  const hw::Wiring& wiring = context.fabric.wiring();
+  hw::End end{name.node, 0};
+  while (end.port < wiring.nodes[name.node].last_port() && wiring.port(end).guid == hw::Guid())
+    ++end.port;
+  return std::make_shared<hw::FarNode>(context.fabric, end);
+}
+
+TextResult set_far_fault(Context& context, const FarName& name, const FaultRequest& request) {
+  const SubjectPtr node =
+      TRY(far_subject(context, name, request.fault.text ? Access::kRead : request.on));
+  Fault fault = request.fault;
+  fault.on = Access::kMad;
+  context.vfs.gate().faults().set(node->key, node, fault);
+  context.emit({hw::event::FaultSet{node->path(), to_string(fault)}});
+  return "";
+}
+
 TextResult set_faults(Context& context, const std::string& pattern, const FaultRequest& request) {
   constexpr std::size_t kMaxFaults = 250'000;
+  if (const auto far = TRY(select_far_node(context, pattern)))
+    return set_far_fault(context, *far, request);
   Fault on_device = request.fault;
   on_device.on = request.on.value_or(on_device.on);
   const FaultTargets targets =
@@ -136,12 +160,14 @@ TextResult set_faults(Context& context, const std::string& pattern, const FaultR
 
 TextResult clear_faults(Context& context, const std::string& pattern) {
   std::unordered_set<std::uint64_t> keys;
+  const auto far = TRY(select_far_node(context, pattern));
+  if (far) keys.insert(TRY(far_subject(context, *far, std::nullopt))->key);
   const auto matches = select_dentries(context, pattern);
   for (const DentryPtr& match : matches ? *matches : std::vector<DentryPtr>()) {
     keys.insert(match->key);
     if (const auto target = followed(match)) keys.insert((*target)->key);
   }
-  if (!matches) {
+  if (!matches && !far) {
     // It may be a PCI address.
     const auto devices = device_targets(context, pattern, {});
     if (!devices) return matches.error();

@@ -1,5 +1,6 @@
 
 #include "fs/control/select.h"
+#include "fs/control/select_far.h"
 #include "fs/sysfs/counter_files.h"
 
 namespace hcafs::fs {
@@ -19,31 +20,65 @@ struct CounterChange {
   std::string words;
 };
 
-TextResult change_counters(Context& context, const std::string& pattern,
-                           const CounterChange& change) {
-  std::vector<std::pair<DentryPtr, const CounterFile*>> counters;
+struct NamedCounter {
+  std::string path;
+  hw::CounterGroupPtr group;
+  std::size_t index = 0;
+
+  [[nodiscard]] const hw::CounterSpec& spec() const { return group->set().counters()[index]; }
+};
+
+Result<std::vector<NamedCounter>> far_counters(Context& context, const FarName& name) {
+  const std::vector<std::string> parts = split(name.rest, '/');
+  if (parts.size() != 4 || !same_word(parts[0], "ports") || !same_word(parts[2], "counters"))
+    return failure(ENOENT, "another node's counters are like lid:17/ports/3/counters/symbol_error");
+  std::vector<NamedCounter> counters;
+  for (const hw::End end : TRY(ports_of(context, {name.node, parts[1]}, false))) {
+    const hw::CounterGroupPtr group = context.fabric.counters({end}, true);
+    std::vector<std::string> names;
+    for (const hw::CounterSpec& counter : group->set().counters()) names.push_back(counter.name);
+    for (const std::string& each : matching(parts[3], names)) {
+      counters.push_back(
+          {fmt::format("{}/ports/{}/counters/{}", context.fabric.name(end), end.port, each), group,
+           group->set().find(each).value_or(0)});
+    }
+    if (counters.empty()) return unknown("counter", parts[3], names, ENOENT);
+  }
+  return counters;
+}
+
+Result<std::vector<NamedCounter>> select_counters(Context& context, const std::string& pattern) {
+  if (const auto far = TRY(select_far_node(context, pattern))) return far_counters(context, *far);
+  std::vector<NamedCounter> counters;
   for (const DentryPtr& dentry : TRY(select_dentries(context, pattern))) {
     const auto* value = dynamic_cast<const Attribute*>(dentry->node.get());
     const auto* file =
         value != nullptr ? dynamic_cast<const CounterFile*>(&value->original()) : nullptr;
-    if (file == nullptr) continue;
-    if (change.verb == CounterVerb::kSet && change.value > file->spec().top()) {
-      return invalid("{} has {} bits, so it holds {} at most", file->spec().name, file->spec().bits,
-                     file->spec().top());
-    }
-    counters.emplace_back(dentry, file);
+    if (file != nullptr)
+      counters.push_back({event_subject(*dentry), file->shared_group(), file->index()});
   }
   if (counters.empty()) return invalid("{} is not a counter", quoted_excerpt(pattern));
-  for (const auto& [dentry, file] : counters) {
-    const std::uint64_t value = change.value.value_or(file->spec().top());
+  return counters;
+}
+
+TextResult change_counters(Context& context, const std::string& pattern,
+                           const CounterChange& change) {
+  const std::vector<NamedCounter> counters = TRY(select_counters(context, pattern));
+  for (const NamedCounter& counter : counters) {
+    const hw::CounterSpec& spec = counter.spec();
+    if (change.verb == CounterVerb::kSet && change.value > spec.top())
+      return invalid("{} has {} bits, so it holds {} at most", spec.name, spec.bits, spec.top());
+  }
+  for (const NamedCounter& counter : counters) {
+    const std::uint64_t value = change.value.value_or(counter.spec().top());
     if (change.verb == CounterVerb::kAdd) {
-      file->group().add(file->index(), value);
+      counter.group->add(counter.index, value);
     } else if (change.verb == CounterVerb::kRate) {
-      file->group().set_rate(file->index(), change.rate);
+      counter.group->set_rate(counter.index, change.rate);
     } else {
-      file->group().set_value(file->index(), value);
+      counter.group->set_value(counter.index, value);
     }
-    context.emit({hw::event::CounterAdjusted{event_subject(*dentry), change.words}});
+    context.emit({hw::event::CounterAdjusted{counter.path, change.words}});
   }
   return "";
 }

@@ -1,7 +1,24 @@
 #include "fs/control/select.h"
+#include "fs/control/select_far.h"
 
 namespace hcafs::fs {
 namespace {
+
+TextResult set_far_links(Context& context, const std::vector<hw::End>& ends, hw::LinkState link,
+                         Duration takes) {
+  hw::Fabric& fabric = context.fabric;
+  for (const hw::End end : ends) {
+    if (end.port == 0) return invalid("port 0 is the switch itself, and has no link");
+    if (!fabric.wiring().port(end).peer && link != hw::LinkState::kDisabled &&
+        link != hw::LinkState::kUp && ends.size() == 1)
+      return failure(ENOTCONN, "{} has no cable", fabric.label(end));
+  }
+  for (const hw::End end : ends) fabric.set_link(end, link, takes);
+  if (const hw::End end = ends.front();
+      ends.size() == 1 && takes == Duration::zero() && fabric.link(end) < link)
+    context.note("{} does not get that far while {}", fabric.label(end), fabric.obstacle(end));
+  return "";
+}
 
 Result<Action> parse_link(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
@@ -10,6 +27,8 @@ Result<Action> parse_link(Arguments& arguments) {
   Duration takes{};
   TRY(arguments.option("takes", takes, hw::parse_duration));
   return [=](Context& context) -> TextResult {
+    if (const auto far = TRY(select_far_ports(context, pattern, false)); !far.empty())
+      return set_far_links(context, far, link, takes);
     const auto ports = TRY(select_cables(context, pattern));
     for (const hw::PortControl& port : ports) TRY(port.check_link(link));
     for (const hw::PortControl& port : ports) port.set_link(link, takes);
@@ -59,6 +78,10 @@ Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
   return [=](Context& context) -> TextResult {
+    const auto far = TRY(select_far_ports(context, pattern));
+    for (const hw::End end : far)
+      context.fabric.set_rate(end, change.applied_to(context.fabric.rate(end)));
+    if (!far.empty()) return "";
     for (const hw::PortControl& port : TRY(select_cables(context, pattern))) {
       const hw::Rate wanted = change.applied_to(port.rate());
       if (const hw::Rate taken = port.set_rate(wanted); taken != wanted)
@@ -113,18 +136,26 @@ Result<Action> parse_traffic(Arguments& arguments) {
   if (!tx && !rx) return invalid("tx= or rx= is missing");
   const hw::Traffic shape = TRY(parse_traffic_shape(arguments));
   return [=](Context& context) -> TextResult {
+    const auto offered = [&](const std::optional<Load>& load, std::string_view direction,
+                             std::uint64_t line, std::uint64_t port) -> std::optional<hw::Traffic> {
+      if (!load) return std::nullopt;
+      hw::Traffic traffic = shape;
+      traffic.bits_per_second = load->bits_per_second + line / kMillion * load->share;
+      traffic.seed = mix(mix(context.host.world().spec.seed, direction), port);
+      return traffic;
+    };
+    const auto far = TRY(select_far_ports(context, pattern));
+    for (const hw::End end : far) {
+      const std::uint64_t line = context.fabric.rate(end).bits_per_second();
+      const std::uint64_t id = mix(end.node, end.port);
+      context.fabric.set_traffic(end, offered(tx, "tx", line, id), offered(rx, "rx", line, id));
+    }
+    if (!far.empty()) return "";
     for (const hw::PortControl& named : TRY(select_ports(context, pattern))) {
       const hw::PortControl port = counting_port(named);
-      const auto on_port = [&](const std::optional<Load>& load,
-                               std::string_view direction) -> std::optional<hw::Traffic> {
-        if (!load) return std::nullopt;
-        hw::Traffic traffic = shape;
-        traffic.bits_per_second = load->bits_per_second + line_rate(port) / kMillion * load->share;
-        traffic.seed = mix(mix(context.host.world().spec.seed, direction),
-                           port.function()->port_identity(port.number()).mac.value);
-        return traffic;
-      };
-      port.set_traffic(on_port(tx, "tx"), on_port(rx, "rx"));
+      const std::uint64_t id = port.function()->port_identity(port.number()).mac.value;
+      port.set_traffic(offered(tx, "tx", line_rate(port), id),
+                       offered(rx, "rx", line_rate(port), id));
       note_if_capped(context, port);
     }
     return "";

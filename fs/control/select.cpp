@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "fs/control/select_far.h"
 #include "fs/sysfs/device_tree.h"
 
 namespace hcafs::fs {
@@ -12,6 +13,8 @@ Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
   const hw::Inventory& inventory = context.host.inventory();
   if (const hw::DevicePtr device = inventory.device(pattern))
     return std::vector{device->function()};
+  if (const std::string own = TRY(with_own_name(context, pattern)); own != pattern)
+    return select_functions(context, own);
   if (const auto address = hw::parse_pci_address(pattern)) {
     const hw::PciFunctionPtr function = inventory.function(*address);
     if (function && function->driver) return std::vector{function};
@@ -120,7 +123,8 @@ Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::s
 
 Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern) {
   if (pattern.empty()) return invalid("the path is empty");
-  return expand(TRY(resolve(context.vfs.root(), "sys/class/infiniband")), pattern);
+  const std::string path = TRY(with_own_name(context, pattern));
+  return expand(TRY(resolve(context.vfs.root(), "sys/class/infiniband")), path);
 }
 
 Result<hw::DevicePtr> device_of(const hw::PciFunction& function) {

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "fs/control/select.h"
-#include "hw/fabric/subnet_manager.h"
 
 namespace hcafs::fs {
 namespace {
@@ -35,8 +34,12 @@ Result<Action> parse_lid_command(Arguments& arguments) {
                      ports.size());
     const hw::PortControl& port = ports.front();
     TRY(port.check_lid(lid));
+    const auto other = context.fabric.find_port(lid);
     port.set_lid(lid);
     note_lid_clash(context, port, lid);
+    if (other && !other->own.device)
+      context.note("{} has LID {} too", in_quotes(context.fabric.node(other->end).description),
+                   lid);
     if (port.function()->status(port.number()).lid != lid)
       context.note("{} shows it once a subnet manager has brought the port up", port.label());
     return "";
@@ -62,7 +65,7 @@ Result<Action> parse_pkey(Arguments& arguments) {
 template <bool kRunning>
 Result<Action> parse_sm_state(Arguments& /*arguments*/) {
   return [](Context& context) -> TextResult {
-    set_subnet_manager_running(context.host, kRunning);
+    context.fabric.set_manager_running(kRunning);
     return "";
   };
 }
@@ -70,7 +73,7 @@ Result<Action> parse_sm_state(Arguments& /*arguments*/) {
 Result<Action> parse_sm_lid(Arguments& arguments) {
   const hw::Lid lid = TRY(parse_lid(TRY(arguments.next("the LID"))));
   return [lid](Context& context) -> TextResult {
-    move_subnet_manager(context.host, lid);
+    context.fabric.move_manager(lid);
     if (!context.host.world().subnet_manager.get().running)
       context.note("ports learn of it once the subnet manager is up");
     return "";

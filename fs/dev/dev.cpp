@@ -8,8 +8,9 @@
 
 namespace hcafs::fs {
 
-DirectoryPtr dev_directory(hw::Host& host, LinkedStandIns* links) {
-  const DirectoryPtr infiniband = merged({infiniband_nodes(host), verbs_links(host)});
+DirectoryPtr dev_directory(hw::Fabric& fabric, LinkedStandIns* links) {
+  hw::Host& host = fabric.host();
+  const DirectoryPtr infiniband = merged({infiniband_nodes(fabric), verbs_links(host)});
   return merged(
       {directory_of({{"infiniband", links != nullptr ? links->laid_over(infiniband) : infiniband},
                      {"rsc_dump", dump_nodes(host)}}),

@@ -68,15 +68,15 @@ Opened open_issm(Call& call, int flags, const hw::DevicePort& port) {
                                    : call.park();
 }
 
-NodePtr find_device_node(hw::Host& host, std::string_view name) {
+NodePtr find_device_node(hw::Fabric& fabric, std::string_view name) {
   using Type = hw::CharDevice::Type;
   if (name == "rdma_cm")
     return std::make_shared<DeviceNode>(
         0666, [](Call&, int) -> Opened { return std::make_unique<OpenCommandNode>(0); });
-  const auto node = find_char_device(host, name);
+  const auto node = find_char_device(fabric.host(), name);
   if (!node) return nullptr;
-  const auto open = [&host, found = *node](Call& call, int flags) -> Opened {
-    if (found.type == Type::kMad) return open_umad(host, found.port);
+  const auto open = [&fabric, found = *node](Call& call, int flags) -> Opened {
+    if (found.type == Type::kMad) return open_umad(fabric, found.port);
     if (found.type == Type::kSubnetManager) return open_issm(call, flags, found.port);
     return std::make_unique<OpenCommandNode>(POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM);
   };
@@ -90,8 +90,8 @@ NodePtr find_device_node(hw::Host& host, std::string_view name) {
 
 }  // namespace
 
-DirectoryPtr infiniband_nodes(hw::Host& host) {
-  const auto names = [&host] {
+DirectoryPtr infiniband_nodes(hw::Fabric& fabric) {
+  const auto names = [&host = fabric.host()] {
     std::vector<std::string> all = {"rdma_cm"};
     for (const hw::DevicePtr& device : host.inventory().devices()) {
       for (const hw::CharDevice& node : char_devices_of(device)) all.push_back(node.name());
@@ -99,7 +99,7 @@ DirectoryPtr infiniband_nodes(hw::Host& host) {
     return all;
   };
   return directory_of(Kind::kStream, names,
-                      [&host](std::string_view name) { return find_device_node(host, name); });
+                      [&fabric](std::string_view name) { return find_device_node(fabric, name); });
 }
 
 }  // namespace hcafs::fs

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <utility>
 
+#include "fs/dev/long_read.h"
 #include "hw/fabric/mad.h"
 #include "hw/host/codes.h"
 
@@ -27,9 +28,9 @@ using Inbox = std::multimap<RealTime, std::string>;
 // itself, so a fault that waits holds up the MAD and not the writer.
 class SentMad {
  public:
-  SentMad(hw::Host& host, hw::DevicePort port, std::string_view packet, std::size_t header_bytes,
-          const std::shared_ptr<Inbox>& inbox)
-      : host_(host),
+  SentMad(hw::Fabric& fabric, hw::DevicePort port, std::string_view packet,
+          std::size_t header_bytes, const std::shared_ptr<Inbox>& inbox)
+      : fabric_(fabric),
         port_(std::move(port)),
         header_(from_bytes<ib_user_mad_hdr>(packet.substr(0, header_bytes))),
         header_bytes_(header_bytes),
@@ -41,19 +42,15 @@ class SentMad {
     deadline_ = RealTime::clock::now() + std::chrono::milliseconds(wait);
   }
 
-  // Passes the gate of the sending device, and then that of the one that it arrives at.
+  // Passes the gate of the sending device, and then that of the node that it arrives at.
   Status send(Call& call) {
-    Gate& gate = host_.world().gate;
+    Gate& gate = fabric_.host().world().gate;
     const std::string name = hw::mad_name(request_);
     const ComponentSubject sender(port_.device, node_of(port_));
     if (header_.timeout_ms != 0 && call.remembers() && RealTime::clock::now() >= deadline_)
       return gate.refuse(call, {"mad", sender, name}, {ETIMEDOUT, {}});
     Status sent = gate.pass(call, {"mad", sender, name}, Access::kMad, [&](const Fault*) -> Status {
-      const auto to = hw::mad_destination(host_, port_, be16toh(header_.lid), request_);
-      if (!to || to->device == port_.device) return deliver();
-      const ComponentSubject receiver(to->device, node_of(*to));
-      Status received = gate.pass(call, {"mad", receiver, name}, Access::kMad,
-                                  [&](const Fault*) { return deliver(); });
+      Status received = fabric_.host().change([&] { return deliver(call, name); });
       if (received || received.code() == kParked) return received;
       // To the sender, an agent that fails is one that does not answer.
       fail(ETIMEDOUT, deadline_);
@@ -72,15 +69,27 @@ class SentMad {
 
  private:
   static std::string node_of(const hw::DevicePort& port) {
-    return fmt::format("/dev/infiniband/umad{}", port.device->numbers().mad.at(port.number));
+    const auto node = port.device->numbers().mad.find(port.number);
+    if (node == port.device->numbers().mad.end())
+      return "/sys/class/infiniband/" + port.device->name();
+    return fmt::format("/dev/infiniband/umad{}", node->second);
   }
 
-  Status deliver() {
-    const auto reply =
-        host_.change([&] { return hw::answer_mad(host_, port_, be16toh(header_.lid), request_); });
-    if (reply) arrive(0, *reply, RealTime::clock::now());
-    if (!reply) fail(ETIMEDOUT, deadline_);
-    return {};
+  Status deliver(Call& call, const std::string& name) {
+    const auto arrival = hw::route_mad(fabric_, port_, be16toh(header_.lid), request_);
+    if (!arrival) return failure(ETIMEDOUT, "no port is there");
+    const auto answer = [&](const Fault*) {
+      arrive(0, hw::answer_mad(fabric_, *arrival, request_), RealTime::clock::now());
+      return Status();
+    };
+    const hw::DevicePort& own = arrival->place.own;
+    if (own.device == port_.device) return answer(nullptr);
+    Gate& gate = fabric_.host().world().gate;
+    if (own.device)
+      return gate.pass(call, {"mad", ComponentSubject(own.device, node_of(own)), name},
+                       Access::kMad, answer);
+    return gate.pass(call, {"mad", hw::FarNode(fabric_, arrival->place.end), name}, Access::kMad,
+                     answer);
   }
 
   // As send_handler, which hands back the header of the request with a status.
@@ -99,7 +108,7 @@ class SentMad {
     inbox->emplace(when, to_bytes(header).substr(0, header_bytes_) + payload);
   }
 
-  hw::Host& host_;
+  hw::Fabric& fabric_;
   hw::DevicePort port_;
   // The fields of ib_user_mad_hdr that the sender had room for.
   ib_user_mad_hdr header_;
@@ -111,9 +120,9 @@ class SentMad {
 
 class OpenUmad : public OpenFile {
  public:
-  OpenUmad(hw::Host& host, hw::DevicePort port) : host_(host), port_(std::move(port)) {}
+  OpenUmad(hw::Fabric& fabric, hw::DevicePort port) : fabric_(fabric), port_(std::move(port)) {}
   // So that MADs that are still parked are dropped.
-  ~OpenUmad() override { host_.world().gate.parking().request_retry(); }
+  ~OpenUmad() override { fabric_.host().world().gate.parking().request_retry(); }
 
   Result<IoctlReply> ioctl(unsigned command, std::string_view input,
                            std::size_t /*output_size*/) override {
@@ -140,30 +149,41 @@ class OpenUmad : public OpenFile {
   Status write(Call& call, std::string_view bytes) override {
     constexpr std::size_t kShortestMad = 36;
     constexpr std::size_t kMostWaiting = 1024;
+    constexpr std::size_t kMostWaitingBytes = 64 << 20;
     if (bytes.size() < header_bytes_ + kShortestMad) return invalid("too short for a datagram");
     const auto id = from_bytes<std::uint32_t>(bytes);
     if (id >= agents_.size()) return invalid("no such agent");
     if (!agents_[id] || port_.device->is_gone()) return failure(EIO, "the agent is not registered");
-    if (packets_->size() + static_cast<std::size_t>(parked_.use_count() - 1) >= kMostWaiting)
+    std::size_t waiting_bytes = 0;
+    for (const auto& [time, packet] : *packets_) waiting_bytes += packet.size();
+    if (packets_->size() + static_cast<std::size_t>(parked_.use_count() - 1) >= kMostWaiting ||
+        waiting_bytes > kMostWaitingBytes)
       return failure(ENOMEM, "too many replies are unread");
-    SentMad mad(host_, port_, bytes.substr(0, header_bytes_ + hw::kMadBytes), header_bytes_,
+    SentMad mad(fabric_, port_, bytes.substr(0, header_bytes_ + hw::kMadBytes), header_bytes_,
                 packets_);
     Call sending(call.pid());
     Status sent = mad.send(sending);
     if (sent.code() != kParked) return sent;
-    host_.world().gate.parking().park(
+    fabric_.host().world().gate.parking().park(
         std::move(sending),
         [mad, counted = parked_](Call& again) mutable { return mad.resume(again); });
     return {};
   }
 
   TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
+    if (long_read_.is_under_way()) return long_read_.next_piece(size);
     if (size < header_bytes_) return invalid("no room for the header");
     if (port_.device->is_gone()) return failure(EIO, "the device is gone");
     if (!has_packet())
       return call.may_block ? call.park(next_arrival()) : failure(EAGAIN, "nothing has come");
-    if (size < packets_->begin()->second.size()) return invalid("no room for the datagram");
-    return std::move(packets_->extract(packets_->begin()).mapped());
+    std::string& packet = packets_->begin()->second;
+    const std::size_t first_segment = header_bytes_ + hw::kMadBytes;
+    if (size < std::min(packet.size(), first_segment)) return invalid("no room for the datagram");
+    std::string bytes = size < packet.size()
+                            ? TRY(long_read_.begin(call, packet, first_segment, size))
+                            : std::move(packet);
+    packets_->erase(packets_->begin());
+    return bytes;
   }
 
   unsigned poll(Call& call) override {
@@ -204,10 +224,11 @@ class OpenUmad : public OpenFile {
     return !packets_->empty() && packets_->begin()->first <= RealTime::clock::now();
   }
 
-  hw::Host& host_;
+  hw::Fabric& fabric_;
   hw::DevicePort port_;
   std::size_t header_bytes_ = sizeof(ib_user_mad_hdr_old);
   std::bitset<32> agents_;
+  LongRead long_read_;
   bool was_used_ = false;
   std::shared_ptr<Inbox> packets_ = std::make_shared<Inbox>();
   // Each parked MAD holds a copy, which counts them.
@@ -216,8 +237,8 @@ class OpenUmad : public OpenFile {
 
 }  // namespace
 
-std::unique_ptr<OpenFile> open_umad(hw::Host& host, hw::DevicePort port) {
-  return std::make_unique<OpenUmad>(host, std::move(port));
+std::unique_ptr<OpenFile> open_umad(hw::Fabric& fabric, hw::DevicePort port) {
+  return std::make_unique<OpenUmad>(fabric, std::move(port));
 }
 
 }  // namespace hcafs::fs

@@ -40,14 +40,15 @@ Simulation::Simulation(const hw::Topology& topology)
       log_writer_(host_.world().subscribe(
           [this](const hw::Event& event) { write_log_lines(kernel_log_, event); })),
       vfs_(make_root(), host_.world().gate),
-      controller_({host_, vfs_, *catalogue_}) {}
+      controller_({host_, fabric_, vfs_, *catalogue_}) {}
 
 DirectoryPtr Simulation::make_root() {
   const NodePtr status = report(
       [this](const Call&) -> TextResult { return status_report(host_, vfs_.gate().faults()); });
   const NodePtr modules = report([this](const Call&) -> TextResult { return module_list(host_); });
   const auto dev = [this](LinkedStandIns* links) {
-    return merged({dev_directory(host_, links), directory_of({{"kmsg", kmsg_node(kernel_log_)}})});
+    return merged(
+        {dev_directory(fabric_, links), directory_of({{"kmsg", kmsg_node(kernel_log_)}})});
   };
   const DirectoryPtr root = directory_of(
       {{"sys", sys_directory(host_)},
@@ -85,7 +86,9 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const hw::Topology& topol
 }
 
 Status Simulation::populate(const hw::Topology& topology) {
+  fabric_.prepare(topology.fabric);
   TRY(topology.populate(host_));
+  fabric_.start();
   kernel_log_.end_boot();
   return {};
 }

@@ -8,6 +8,7 @@
 #include "fs/log/kernel_log.h"
 #include "fs/root/supervision_file.h"
 #include "fs/vfs/file_system.h"
+#include "hw/fabric/fabric.h"
 #include "hw/host/host.h"
 #include "hw/topology/topology.h"
 
@@ -31,6 +32,7 @@ class Simulation : public FileSystem {
   void warn_of_name_clashes();
 
   [[nodiscard]] hw::Host& host() { return host_; }
+  [[nodiscard]] hw::Fabric& fabric() { return fabric_; }
   [[nodiscard]] KernelLog& kernel_log() { return kernel_log_; }
   [[nodiscard]] const LinkedStandIns& linked_stand_ins() const { return linked_stand_ins_; }
   void set_listener_taker(ListenerTaker taker) { listener_taker_ = std::move(taker); }
@@ -47,6 +49,7 @@ class Simulation : public FileSystem {
   Status restore(const hw::Topology& topology, const std::vector<SourceLine>& lines);
 
   hw::Host host_;
+  hw::Fabric fabric_{host_};
   std::shared_ptr<hw::Catalogue> catalogue_;
   KernelLog kernel_log_{host_.world()};
   hw::World::Subscription log_writer_;

@@ -12,6 +12,7 @@ class CounterFile : public Attribute {
 
   [[nodiscard]] TextResult show(const HardwareQuery& query) const override;
   [[nodiscard]] hw::CounterGroup& group() const { return *group_; }
+  [[nodiscard]] const hw::CounterGroupPtr& shared_group() const { return group_; }
   [[nodiscard]] std::size_t index() const { return index_; }
   [[nodiscard]] const hw::CounterSpec& spec() const { return group_->set().counters()[index_]; }
 

@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <linux/capability.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 
 #include <cstdint>
 #include <string>
@@ -75,6 +76,40 @@ std::vector<char*> argv_of(std::vector<std::string>& words) {
   for (std::string& word : words) pointers.push_back(word.data());
   pointers.push_back(nullptr);
   return pointers;
+}
+
+Status check_own_proc() {
+  const std::string status = TRY(read_file("/proc/self/status"));
+  // NSpid has a column for each PID namespace from that of /proc down to ours.
+  for (const std::string& line : split(status, '\n')) {
+    if (line.starts_with("NSpid:") && split(line, '\t').size() > 2)
+      return failure(
+          ESRCH,
+          "/proc is that of another PID namespace: mount a new one, as unshare --mount-proc does");
+  }
+  return {};
+}
+
+Result<ReadBuffer> buffer_being_read(pid_t thread) {
+  if (thread == 0) return failure(ESRCH, "it is in another PID namespace");
+  TRY(check_own_proc());
+  // The call's number, and then its arguments.
+  const auto words = split(TRY(read_file(fmt::format("/proc/{}/syscall", thread))), ' ');
+  if (words.size() == 1) return failure(EAGAIN, "it is running");
+  if (words.size() < 4 ||
+      (words[0] != std::to_string(SYS_read) && words[0] != std::to_string(SYS_pread64)))
+    return invalid("it is not in read(2)");
+  const std::uint64_t address = TRY(parse_number(words[2]));
+  const std::uint64_t size = TRY(parse_number(words[3]));
+  return ReadBuffer{address, size};
+}
+
+Status write_to_process(pid_t thread, std::uint64_t address, std::string bytes) {
+  const iovec here{bytes.data(), bytes.size()};
+  const iovec there{reinterpret_cast<void*>(address), bytes.size()};  // NOLINT(*-no-int-to-ptr)
+  if (process_vm_writev(thread, &here, 1, &there, 1, 0) != static_cast<ssize_t>(bytes.size()))
+    return system_failure("process_vm_writev");
+  return {};
 }
 
 }  // namespace hcafs

@@ -2,9 +2,12 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
+
+#include "hw/base/result.h"
 
 namespace hcafs {
 
@@ -24,5 +27,18 @@ bool has_pending_signal(pid_t thread);
 
 // Whether it is among the thread's effective ones, in whatever user namespace that is.
 bool has_capability(pid_t thread, int capability);
+
+// Fails if /proc shows other process ids than ours.
+Status check_own_proc();
+
+struct ReadBuffer {
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+};
+
+// These two need the right to trace the thread, which must be held in a call that we have yet to
+// answer. The arguments of its read(2). EAGAIN while it runs.
+Result<ReadBuffer> buffer_being_read(pid_t thread);
+Status write_to_process(pid_t thread, std::uint64_t address, std::string bytes);
 
 }  // namespace hcafs

@@ -53,10 +53,10 @@ Result<Source> make_source(std::string name, std::string_view bytes) {
   return source;
 }
 
-Result<Source> read_source(const std::string& path) {
+Result<Source> read_source(const std::string& path, std::size_t most_bytes) {
   const std::string name = path == "-" ? "standard input" : path;
   const Descriptor file = TRY(Descriptor::open_input(path));
-  const std::string bytes = TRY(file.read_all(kMaxSourceBytes).at(name));
+  const std::string bytes = TRY(file.read_all(most_bytes).at(name));
   return make_source(name, bytes);
 }
 

@@ -26,7 +26,7 @@ struct SourceLine {
 // Accepts what editors save: a byte order mark, UTF-16, and any kind of line ending.
 Result<Source> make_source(std::string name, std::string_view bytes);
 // "-" is standard input.
-Result<Source> read_source(const std::string& path);
+Result<Source> read_source(const std::string& path, std::size_t most_bytes = kMaxSourceBytes);
 std::vector<SourceLine> lines_of(const Source& source);
 
 }  // namespace hcafs

@@ -34,6 +34,8 @@ struct Traffic {
   // How far one period's volume may stray from the mean.
   std::uint32_t jitter = 0;
   std::uint64_t seed = 0;
+
+  bool operator==(const Traffic&) const = default;
 };
 
 // The running totals of one direction of a port: a base plus a function of time, rebased whenever

@@ -85,10 +85,10 @@ void Host::settle_bond(const PciFunctionPtr& bond) {
     port.set_rate(rate);
   bond->change_port(1, [&](Port& state, Time now) {
     state.set_leg_capacity(sum, now);
-    return event::BusLimitSet();
+    return event::CapacitySet();
   });
   port.set_causes([&](LinkCauses& causes) {
-    causes.physical_function = working.empty() ? LinkState::kDown : LinkState::kUp;
+    causes.followed = working.empty() ? LinkState::kDown : LinkState::kUp;
   });
 
   for (const PciFunctionPtr& leg : legs) {

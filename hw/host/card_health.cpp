@@ -16,7 +16,7 @@ void Host::retrain(const PciFunction& function, PcieLink trained) {
       adapter->change_port(number, [&](Port& port, Time now) -> PortEvent {
         if (port.bus_limit() == limit) return event::Unchanged();
         port.set_bus_limit(limit, now);
-        return event::BusLimitSet();
+        return event::CapacitySet();
       });
     }
   }

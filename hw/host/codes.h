@@ -19,6 +19,9 @@ constexpr std::uint8_t kVirtualLaneCode = 3;
 constexpr std::uint8_t kLargestMtuCode = 5;
 constexpr std::uint8_t kSubnetTimeout = 18;
 
+// IB_PORT_SM, of a port's cap_mask.
+constexpr std::uint32_t kRunsSubnetManager = 0x2;
+
 // What iboe_get_mtu takes off a netdev's MTU.
 constexpr std::uint32_t kRoceHeaderBytes = 96;
 

@@ -12,7 +12,7 @@ struct PortLine {
   std::string operator()(const event::Unchanged&) const { return {}; }
   std::string operator()(const event::CapMaskChanged&) const { return {}; }
   std::string operator()(const event::TransportChanged&) const { return {}; }
-  std::string operator()(const event::BusLimitSet&) const { return {}; }
+  std::string operator()(const event::CapacitySet&) const { return {}; }
   std::string operator()(const event::ErrorRatesEnded&) const { return {}; }
   std::string operator()(const event::LinkChanged& link) const {
     return link.from == link.to ? "" : fmt::format("link {}", word_for(kLinkStates, link.to));
@@ -170,6 +170,12 @@ struct LineWriter {
   void operator()(const event::IpoibModeChanged& change) const {
     journal.record(change.netdev.name(),
                    change.netdev.is_connected_mode() ? "mode connected" : "mode datagram");
+  }
+  void operator()(const event::FarPortChanged& change) const {
+    journal.record(change.label, std::visit(PortLine(), change.what));
+  }
+  void operator()(const event::FarPortEnabled& change) const {
+    journal.record(change.label, change.is_enabled ? "port enabled" : "port disabled");
   }
   void operator()(const event::SubnetManagerChanged& change) const {
     journal.record("sm", change.running ? "up" : "down");

@@ -157,6 +157,15 @@ struct CoreSettingsChanged {
   bool shares_devices;
   bool privileged_qkey;
 };
+// Of a port in the fabric that is not ours, such as "lid:17/3".
+struct FarPortChanged {
+  std::string label;
+  PortEvent what;
+};
+struct FarPortEnabled {
+  std::string label;
+  bool is_enabled;
+};
 struct SubnetManagerChanged {
   bool running;
 };
@@ -198,19 +207,20 @@ struct ScheduledLineFailed {
 }  // namespace event
 
 struct Event {
-  std::variant<
-      event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged, event::ResetBegan,
-      event::ResetEnded, event::ProbeBegan, event::FirmwareCrashed, event::FirmwareChanged,
-      event::VfConfigured, event::DriverLoaded, event::QueryFailed, event::PcieRetrained,
-      event::AerReported, event::TemperatureSet, event::SensorsChanged,
-      event::NetdevSettingsChanged, event::KernelMessage, event::UeventRequested, event::DriverStep,
-      event::DeviceAdded, event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
-      event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,
-      event::LifespanSet, event::CoreSettingsChanged, event::QpDestroyed, event::PortChanged,
-      event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed, event::NetdevFlagsChanged,
-      event::CarrierChanged, event::IpoibModeChanged, event::SubnetManagerChanged,
-      event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,
-      event::ClockResumed, event::ClockSpeedSet, event::ScheduledLineFailed>
+  std::variant<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
+               event::ResetBegan, event::ResetEnded, event::ProbeBegan, event::FirmwareCrashed,
+               event::FirmwareChanged, event::VfConfigured, event::DriverLoaded, event::QueryFailed,
+               event::PcieRetrained, event::AerReported, event::TemperatureSet,
+               event::SensorsChanged, event::NetdevSettingsChanged, event::KernelMessage,
+               event::UeventRequested, event::DriverStep, event::DeviceAdded, event::DeviceRemoved,
+               event::DeviceRenamed, event::NodeDescChanged, event::AdaptiveModerationSet,
+               event::AutoCounterModeSet, event::OptionalCountersSet, event::LifespanSet,
+               event::CoreSettingsChanged, event::QpDestroyed, event::PortChanged,
+               event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
+               event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged,
+               event::SubnetManagerChanged, event::FarPortChanged, event::FarPortEnabled,
+               event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,
+               event::ClockResumed, event::ClockSpeedSet, event::ScheduledLineFailed>
       what;
 
   // Null unless it is a T, which may be one of the PortEvents.

@@ -6,7 +6,7 @@
 namespace hcafs::hw {
 
 Host::Host(const HostSpec& spec, DriverTable drivers)
-    : world_(spec), drivers_(drivers), identities_(spec.seed) {}
+    : world_(spec), drivers_(drivers), identities_(spec) {}
 
 // Parked calls may hold parts of the model.
 Host::~Host() { world_.gate.parking().clear(); }
@@ -182,7 +182,7 @@ void Host::start_over() {
       uninstall(serial);
     }
   }
-  identities_ = IdentitySource(world_.spec.seed);
+  identities_ = IdentitySource(world_.spec);
   inventory_.start_over();
   auxiliary_bus_.forget_drivers();
   world_.start_over();

@@ -50,6 +50,9 @@ class Host {
 
   // Keeps what `spec` states (names, addresses, GUIDs) from devices plugged before it.
   void reserve(const DeviceSpec& spec);
+  // For other nodes of the subnet. The second gives the lowest that is free, or 0.
+  void reserve_lid(Lid lid, std::uint8_t lmc) { identities_.reserve_lid(lid, lmc); }
+  Lid take_lid() { return identities_.take_lid(); }
   // A new card, or the next function of `sibling`'s.
   Result<PciFunctionPtr> plug(const DeviceSpecPtr& spec, const PciFunction* sibling = nullptr);
   // Takes it out of the machine.

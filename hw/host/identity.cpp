@@ -7,8 +7,10 @@ constexpr std::uint32_t kSerialMask = 0xffffff;
 
 }  // namespace
 
-IdentitySource::IdentitySource(std::uint64_t seed)
-    : serial_(static_cast<std::uint32_t>(mix(seed, "serial")) & (kSerialMask - 0xff)) {}
+IdentitySource::IdentitySource(const HostSpec& host)
+    : serial_((static_cast<std::uint32_t>(mix(host.seed, "serial")) & (kSerialMask - 0xff)) +
+              host.node_slot * kSerialsOfANode),
+      lids_(host.node_slot * kLidsOfANode) {}
 
 void IdentitySource::reserve(const DeviceSpec& spec) {
   if (spec.node_guid) taken_.insert(spec.node_guid->value);

@@ -26,11 +26,12 @@ struct Identity {
 // Makes GUIDs, MACs and LIDs: unique on the host, and the same for the same seed and order.
 class IdentitySource {
  public:
-  explicit IdentitySource(std::uint64_t seed);
+  explicit IdentitySource(const HostSpec& host);
 
   // Keeps the values that `spec` states from being made for anything else.
   void reserve(const DeviceSpec& spec);
   void reserve_lid(Lid lid, std::uint8_t lmc) { lids_.reserve(lid, lmc); }
+  Lid take_lid() { return lids_.take(0); }
   // `card` is the system image GUID of the card that the function joins.
   Identity make(const DeviceSpec& spec, std::optional<Guid> card);
   void release(const DeviceSpec& spec, const Identity& identity);

@@ -18,7 +18,9 @@ bool LidPool::is_free(std::uint32_t base, std::uint32_t count) const {
 
 Lid LidPool::take(std::uint8_t lmc) {
   const std::uint32_t count = 1U << lmc;
-  for (std::uint32_t& base = lowest_free_.at(lmc); base <= kLastUnicastLid; base += count) {
+  for (std::uint32_t& step = lowest_free_.at(lmc); step <= kLastUnicastLid; step += count) {
+    const std::uint32_t base =
+        ((first_ + count - 1) / count * count + step) % (kLastUnicastLid + 1U);
     if (!is_free(base, count)) continue;
     for (std::uint32_t at = 0; at < count; ++at) taken_.set(base + at);
     return static_cast<Lid>(base);

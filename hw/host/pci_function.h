@@ -83,7 +83,7 @@ struct Hosting {
 // A piece of hardware: a PCI function, a bridge, something hosted on a function, or the stand-in
 // under a software device. It owns the ports. The RDMA device and the netdevs are registrations on
 // top of it that come and go.
-class PciFunction : public Component {
+class PciFunction : public Component, public std::enable_shared_from_this<PciFunction> {
  public:
   enum class ResetState : std::uint8_t { kIdle, kPending, kFailed };
 

@@ -20,7 +20,7 @@ Port::Port(const DeviceSpec& device, PortNumber number, const PortIdentity& iden
   causes.disabled = spec_->link == LinkState::kDisabled;
   if (!causes.disabled) causes.cable = cable_goal = spec_->link;
   if (physical != nullptr) {
-    causes.physical_function = physical->link_;
+    causes.followed = physical->link_;
     if (physical->rate_ != physical->spec_->rate) rate_ = physical->rate_;
   }
   link_ = allowed_link(manager);
@@ -35,14 +35,12 @@ void Port::respecify(const DeviceSpec& device, PortNumber number, const PortIden
 }
 
 PortStatus Port::status(Time now) const {
-  constexpr std::uint32_t kIsSubnetManager = 0x2;
-
   PortStatus status{
       .link = link_,
       .rate = rate_,
       .lid = has_lid_ && (is_infiniband() || spec_->lid) ? lid_ : spec_->unassigned_lid,
       .sm_lid = has_lid_ && is_infiniband() ? sm_lid_ : Lid{0},
-      .cap_mask = spec_->cap_mask | (subnet_managers > 0 ? kIsSubnetManager : 0),
+      .cap_mask = spec_->cap_mask | (subnet_managers > 0 ? kRunsSubnetManager : 0),
       .mtu = mtu,
       .tx_bits_per_second = tx.bits_per_second(now),
       .rx_bits_per_second = rx.bits_per_second(now)};
@@ -82,11 +80,13 @@ LinkState Port::allowed_link(const SubnetManager& manager) const {
   // The embedded switch of an Ethernet card carries on with no cable.
   const bool stands_alone = causes.vf_link_state == VfLinkState::kEnable && !is_infiniband();
   const LinkState allowed =
-      stands_alone ? causes.cable
-                   : std::min(causes.cable, std::max(causes.physical_function, LinkState::kDown));
+      stands_alone
+          ? causes.cable
+          : std::min({causes.cable, causes.far_end, std::max(causes.followed, LinkState::kDown)});
   if (!is_infiniband()) return allowed == LinkState::kUp ? allowed : LinkState::kDown;
   // Only a subnet manager takes a port past INIT, but one that is past it needs none to stay there.
-  return manager.running ? allowed : std::min(allowed, std::max(link_, LinkState::kInit));
+  return manager.running && !causes.cut_off ? allowed
+                                            : std::min(allowed, std::max(link_, LinkState::kInit));
 }
 
 PortEvent Port::step_link(const SubnetManager& manager, Time now) {

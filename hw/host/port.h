@@ -33,8 +33,11 @@ struct PortStatus {
 // The separate reasons why a link is not up. Its state is the worst that any of them allows, so
 // lifting one does not mend another.
 struct LinkCauses {
-  // How far the cable and the far end let it come: never kDisabled.
+  // How far the cable lets it come, and the port at its other end: never kDisabled.
   LinkState cable = LinkState::kUp;
+  LinkState far_end = LinkState::kUp;
+  // No link leads from it to the subnet manager.
+  bool cut_off = false;
   ModuleState module = ModuleState::kIn;
   // As by `ibportstate disable`.
   bool disabled = false;
@@ -43,7 +46,7 @@ struct LinkCauses {
   // A global reset holds it down.
   bool in_reset = false;
   // That of the port that it follows, or the best of a bond's legs.
-  LinkState physical_function = LinkState::kUp;
+  LinkState followed = LinkState::kUp;
   VfLinkState vf_link_state = VfLinkState::kAuto;
   // The subnet manager does not see an InfiniBand virtual function with no port GUID.
   bool lacks_guid = false;

@@ -6,16 +6,6 @@
 namespace hcafs::hw {
 namespace {
 
-std::vector<LinkState> states_between(LinkState from, LinkState to, bool is_infiniband) {
-  std::vector<LinkState> states;
-  for (const LinkState passed : {LinkState::kDown, LinkState::kInit, LinkState::kArmed}) {
-    if (passed > from && passed < to && (is_infiniband || passed == LinkState::kDown))
-      states.push_back(passed);
-  }
-  states.push_back(to);
-  return states;
-}
-
 Result<PortEvent> edit_addresses(GidTable& table, const AddressChange& change) {
   std::vector<Address> before = table.addresses();
   if (change.verb == AddressChange::Verb::kAdd) {
@@ -32,6 +22,28 @@ Result<PortEvent> edit_addresses(GidTable& table, const AddressChange& change) {
 }
 
 }  // namespace
+
+std::vector<LinkState> states_between(LinkState from, LinkState to, bool is_infiniband) {
+  std::vector<LinkState> states;
+  for (const LinkState passed : {LinkState::kDown, LinkState::kInit, LinkState::kArmed}) {
+    if (passed > from && passed < to && (is_infiniband || passed == LinkState::kDown))
+      states.push_back(passed);
+  }
+  states.push_back(to);
+  return states;
+}
+
+void schedule_training(World& world, const std::vector<LinkState>& states, Duration takes,
+                       const Agenda::Ticket& ticket, const std::function<void(LinkState)>& enter) {
+  const Time start = world.clock.now();
+  const auto count = static_cast<Duration::rep>(states.size());
+  for (Duration::rep step = 0; step < count; ++step) {
+    world.agenda.add(
+        {.due = start + takes - takes / count * (count - 1 - step),
+         .run = [enter, state = states[static_cast<std::size_t>(step)]] { enter(state); },
+         .ticket = ticket});
+  }
+}
 
 Rate PortControl::rate() const {
   return function_->with_port(number_, [](const Port& port, Time) { return port.rate(); });
@@ -75,7 +87,9 @@ std::string_view PortControl::obstacle() const {
     if (causes.in_reset) return "a reset holds it";
     if (causes.lacks_guid) return "it has no port GUID";
     if (causes.vf_link_state == VfLinkState::kDisable) return "its link state is set to disable";
-    if (causes.physical_function < causes.cable) return "it follows its physical function";
+    if (causes.followed < causes.cable) return "it follows its physical function";
+    if (causes.far_end < causes.cable) return "the port at the other end is down";
+    if (causes.cut_off) return "no link leads to the subnet manager";
     return "the subnet manager is down";
   });
 }
@@ -106,23 +120,26 @@ void PortControl::set_link(LinkState link, Duration takes) const {
     enter(states.front(), forget_lid);
     states.erase(states.begin());
   }
-  World& world = function_->world();
-  const Time start = world.clock.now();
-  const auto count = static_cast<Duration::rep>(states.size());
-  for (Duration::rep step = 0; step < count; ++step) {
-    const LinkState state = states[static_cast<std::size_t>(step)];
-    if (takes == Duration::zero()) {
-      enter(state, forget_lid);
-      continue;
-    }
-    const auto train = [weak = std::weak_ptr(function_), number = number_, state, forget_lid] {
-      const PciFunctionPtr function = weak.lock();
-      if (function && !function->is_gone()) PortControl(function, number).enter(state, forget_lid);
-    };
-    world.agenda.add({.due = start + takes - takes / count * (count - 1 - step),
-                      .run = train,
-                      .ticket = ticket});
+  if (takes == Duration::zero()) {
+    for (const LinkState state : states) enter(state, forget_lid);
+    return;
   }
+  schedule_training(
+      function_->world(), states, takes, ticket,
+      [weak = std::weak_ptr(function_), number = number_, forget_lid](LinkState state) {
+        const PciFunctionPtr function = weak.lock();
+        if (function && !function->is_gone())
+          PortControl(function, number).enter(state, forget_lid);
+      });
+}
+
+void PortControl::set_cable(LinkState link, Duration takes) const {
+  if (!function_->with_port(number_, [](const Port& port, Time) { return port.causes.disabled; }))
+    return set_link(link, takes);
+  function_->change_port(number_, [&](Port& port, Time) {
+    port.causes.cable = port.cable_goal = link;
+    return event::LinkChanged{port.link(), port.link()};
+  });
 }
 
 Rate PortControl::set_rate(Rate rate) const {

@@ -14,6 +14,12 @@ struct AddressChange {
   Address address;
 };
 
+// Those that a link passes on its way, and `to`.
+std::vector<LinkState> states_between(LinkState from, LinkState to, bool is_infiniband);
+// Spreads them evenly over `takes`, for as long as the ticket is kept.
+void schedule_training(World& world, const std::vector<LinkState>& states, Duration takes,
+                       const Agenda::Ticket& ticket, const std::function<void(LinkState)>& enter);
+
 // Makes things happen to one port, with all their consequences, under the host's change lock.
 class PortControl {
  public:
@@ -34,6 +40,8 @@ class PortControl {
   // Sets the cable, or disables the port, and leaves the other causes alone.
   // A link on its way up spends `takes` in equal parts on each of the states that it passes.
   void set_link(LinkState link, Duration takes = {}) const;
+  // The same from the other end, which cannot enable the port.
+  void set_cable(LinkState link, Duration takes) const;
   // Edits the causes of the link's state, and lets the state follow.
   void set_causes(const std::function<void(LinkCauses&)>& edit) const;
   // Lets the link and sm_lid follow their causes and the subnet manager.

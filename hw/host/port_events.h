@@ -67,7 +67,7 @@ struct PauseSet {
   EventRate rate;
 };
 // The PCI Express link, a bond's legs or a virtual function's limit now let less through, or more.
-struct BusLimitSet {};
+struct CapacitySet {};
 // The port's issm node was opened or closed.
 struct CapMaskChanged {};
 // The port turned from RoCE to iWARP, or back.
@@ -97,7 +97,7 @@ using PortEvent =
     std::variant<event::Unchanged, event::LinkChanged, event::RateSet, event::TrafficSet,
                  event::MtuChanged, event::LidChanged, event::SmLidChanged, event::PkeyChanged,
                  event::AddressAdded, event::AddressesRemoved, event::MacChanged,
-                 event::ModuleChanged, event::PauseSet, event::BusLimitSet, event::CapMaskChanged,
+                 event::ModuleChanged, event::PauseSet, event::CapacitySet, event::CapMaskChanged,
                  event::TransportChanged, event::ErrorRaised, event::ErrorRateSet,
                  event::ErrorRatesEnded, event::CountersReset, event::QpsCreated>;
 

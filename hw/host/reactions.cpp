@@ -38,7 +38,7 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
   const PciFunction& function = change.function;
   const DevicePtr device = function.device();
   if (device && event.is<event::LinkChanged, event::RateSet, event::TrafficSet, event::ErrorRaised,
-                         event::ErrorRateSet, event::PauseSet, event::BusLimitSet>())
+                         event::ErrorRateSet, event::PauseSet, event::CapacitySet>())
     device->expire_caches(change.port);
   if (event.is<event::MtuChanged>()) function.driver->mtu_changed();
   if (const auto* set = event.as<event::LidChanged>())
@@ -70,7 +70,7 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
       const PortControl follower(each, number);
       if (rate != nullptr) follower.set_rate(rate->rate);
       if (link != nullptr)
-        follower.set_causes([&](LinkCauses& causes) { causes.physical_function = link->to; });
+        follower.set_causes([&](LinkCauses& causes) { causes.followed = link->to; });
       if (const NetdevPtr netdev = each->netdev(number)) netdev->follow_port();
     }
   }

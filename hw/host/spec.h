@@ -286,12 +286,19 @@ struct Machine {
   bool lends_clock = false;
 };
 
+// Each node of a cluster makes its GUIDs, MACs and LIDs in ranges of its own.
+constexpr std::uint32_t kNodeSlots = 767;
+constexpr std::uint32_t kSerialsOfANode = 4096;
+constexpr std::uint32_t kLidsOfANode = 64;
+
 struct HostSpec {
   std::uint32_t kernel_hz = 1000;
   bool netlink = true;
   std::uint32_t cpus = 16;
   std::uint32_t numa_nodes = 1;
   std::uint64_t seed = 0;
+  // Among the nodes of a cluster: 1 to kNodeSlots. 0 for a host alone.
+  std::uint32_t node_slot = 0;
   std::optional<std::uint32_t> pci_domain;
   Machine machine;
   // False if no supervisor will answer verbs and netlink.

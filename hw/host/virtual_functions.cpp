@@ -65,7 +65,7 @@ Status Host::configure_vf(const PciFunctionPtr& vf, const VfSettings& settings) 
   for (PortNumber number = vf->spec().first_port(); number < vf->spec().end_port(); ++number) {
     vf->change_port(number, [&](Port& port, Time now) {
       port.set_tx_limit(settings.max_tx_rate * 1'000'000ULL, now);
-      return event::BusLimitSet();
+      return event::CapacitySet();
     });
     PortControl(vf, number).set_causes([&](LinkCauses& causes) {
       causes.vf_link_state = settings.link_state;

@@ -2,6 +2,7 @@
 
 #include "hw/data/built_in.h"
 #include "hw/host/host.h"
+#include "hw/topology/read_contents.h"
 
 namespace hcafs::hw {
 namespace {
@@ -61,6 +62,38 @@ Status read_setup(Topology& topology, const Yaml& list) {
   return {};
 }
 
+constexpr Key<FatTree> kFatTreeKeys[] = {
+    {"leaves", [](FatTree& tree,
+                  const Yaml& value) { return value.read_number(tree.leaves, 1, kMaxNodePorts); }},
+    {"spines",
+     [](FatTree& tree, const Yaml& value) {
+       return value.read_number(tree.spines, 0, kMaxNodePorts - 1);
+     }},
+    {"hosts_per_leaf",
+     [](FatTree& tree, const Yaml& value) {
+       return value.read_number(tree.hosts_per_leaf, 1, kMaxNodePorts);
+     }},
+};
+
+Status read_fabric(Topology& topology, const Yaml& value) {
+  FabricSpec& fabric = topology.fabric;
+  fabric.tree.reset();
+  fabric.is_present = true;
+  if (value.kind == Yaml::Kind::kScalar) return assign(fabric.is_present, value.boolean());
+  FatTree tree;
+  TRY(read_keys(tree, value, kFatTreeKeys));
+  if (!value.find("spines") && tree.leaves > 1) tree.spines = 1;
+  if (tree.leaves > 1 && tree.spines == 0)
+    return value.located(invalid("several leaves need a spine"));
+  if (tree.hosts_per_leaf + tree.spines > kMaxNodePorts)
+    return value.located(
+        invalid("a leaf has {} ports at most, for its hosts and the spines", kMaxNodePorts));
+  if (tree.leaves * (tree.hosts_per_leaf + 1) + tree.spines > kLastUnicastLid)
+    return value.located(invalid("more nodes than the {} LIDs of a subnet", kLastUnicastLid));
+  fabric.tree = tree;
+  return {};
+}
+
 constexpr Key<Topology> kTopologyKeys[] = {
     {"version", nullptr},
     {"models", nullptr},
@@ -81,6 +114,7 @@ constexpr Key<Topology> kTopologyKeys[] = {
      [](Topology& topology, const Yaml& value) {
        return value.read_number(topology.host.pci_domain.emplace(), 0, 0xffff);
      }},
+    {"fabric", read_fabric},
     {"devices", read_devices},
     {"setup", read_setup},
 };
@@ -109,6 +143,7 @@ Result<Topology> parse_topology(const Source& source) {
                 version->text, kTopologyVersion));
   }
   Topology topology;
+  topology.fabric.counters = [] { return *built_in_counters("pma-far"); };
   TRY(read_topology(topology, *root));
   if (!root->find("devices") && !root->find("base"))
     return root->located(invalid("a topology needs devices, even if that is an empty list"));
@@ -126,13 +161,23 @@ Result<Topology> parse_topology(const Source& source) {
   return topology;
 }
 
+void Topology::edit_devices(const std::function<DeviceSpecPtr(const DeviceSpec&)>& edit) {
+  for (Group& group : devices) {
+    group.each.resize(group.count, group.spec);
+    for (DeviceSpecPtr& each : group.each) each = edit(*each);
+  }
+}
+
 Status Topology::populate(Host& into) const {
-  for (const Group& group : devices) into.reserve(*group.spec);
+  for (const Group& group : devices) {
+    if (group.each.empty()) into.reserve(*group.spec);
+    for (const DeviceSpecPtr& each : group.each) into.reserve(*each);
+  }
   for (const Group& group : devices) {
     PciFunctionPtr last;
     for (std::size_t index = 0; index < group.count; ++index) {
-      const auto plugged =
-          into.plug(group.spec, index % group.spec->functions == 0 ? nullptr : last.get());
+      const auto plugged = into.plug(group.each.empty() ? group.spec : group.each[index],
+                                     index % group.spec->functions == 0 ? nullptr : last.get());
       if (!plugged) return plugged.error().at(group.origin);
       last = *plugged;
     }

@@ -13,6 +13,7 @@
 #include <string>
 #include <string_view>
 
+#include "hw/base/process.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/supervisor/filter.h"
 

@@ -20,6 +20,7 @@
 #include <utility>
 
 #include "hw/base/kernel_abi.h"
+#include "hw/base/process.h"
 #include "hw/base/text.h"
 #include "mount/supervisor/windows.h"
 
@@ -102,18 +103,6 @@ class Filter {
 };
 
 }  // namespace
-
-Status check_own_proc() {
-  const std::string status = TRY(read_file("/proc/self/status"));
-  // NSpid has a column for each PID namespace from that of /proc down to ours.
-  for (const std::string& line : split(status, '\n')) {
-    if (line.starts_with("NSpid:") && split(line, '\t').size() > 2)
-      return failure(
-          ESRCH,
-          "/proc is that of another PID namespace: mount a new one, as unshare --mount-proc does");
-  }
-  return {};
-}
 
 // The supervisor needs Linux 5.9, and a container's seccomp profile may refuse pidfd_getfd(2).
 Status check_supervision() {

@@ -28,9 +28,7 @@ constexpr int kUntrappedSend = MSG_EOR;
 // libibverbs falls back to sysfs.
 Status refuse_rdma_netlink();
 
-// What the process that supervises needs: a /proc that knows processes by its own numbers for them,
-// and pidfd_getfd(2).
-Status check_own_proc();
+// The process that supervises needs pidfd_getfd(2), and to pass check_own_proc.
 Status check_supervision();
 
 // Whether a supervisor answers the calling process already.

@@ -37,14 +37,14 @@ std::vector<std::pair<unsigned, std::string>> attributes_in(std::string_view byt
 
 }  // namespace
 
-PortFacts ask_by_mad(hw::Host& host, const hw::DevicePort& port) {
+PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port) {
   const auto get = [&](char management_class, char attribute) {
     std::string request = {1, management_class, 1, 1};
     request.resize(hw::kMadBytes);
     request[17] = attribute;
-    return hw::answer_mad(host, port, management_class == 4 ? port.status().lid : 0xffff, request)
-        .value_or("")
-        .substr(64);
+    const auto arrival =
+        hw::route_mad(fabric, port, management_class == 4 ? port.status().lid : 0xffff, request);
+    return hw::answer_mad(fabric, arrival.value(), request).substr(64);
   };
   const std::string info = get('\x81', 0x15);
   const auto at = [&](std::size_t byte, std::size_t size = 1) {

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "hw/fabric/fabric.h"
 #include "hw/host/host.h"
 
 namespace hcafs::test {
@@ -11,7 +12,7 @@ namespace hcafs::test {
 // under test.
 using PortFacts = std::map<std::string, std::uint64_t>;
 
-PortFacts ask_by_mad(hw::Host& host, const hw::DevicePort& port);
+PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port);
 PortFacts ask_by_verbs(const hw::DevicePort& port);
 PortFacts ask_by_netlink(hw::Host& host, const hw::DevicePort& port);
 

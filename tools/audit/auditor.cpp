@@ -130,7 +130,7 @@ class Auditor {
         if (port.status().link == hw::LinkState::kUp &&
             incident.link_layer.value_or(layer) == layer && !hides_link &&
             layers.insert(layer).second)
-          all.emplace_back(layer, placeholders_of(port));
+          all.emplace_back(layer, placeholders_of(host_->fabric(), port));
       }
     }
     return all;

@@ -14,7 +14,8 @@ const Placeholders& sample_values() {
   static const Placeholders values = {
       {"$DEVICE", "mlx5_0"},    {"$PORT", "mlx5_0/1"}, {"$NUMBER", "1"},
       {"$PCI", "0000:3b:00.0"}, {"$NETDEV", "ib0"},    {"$LEG", "eth1"},
-      {"$UVERBS", "uverbs0"},   {"$RATE", "4X NDR"},   {"$LID", "2"}};
+      {"$UVERBS", "uverbs0"},   {"$RATE", "4X NDR"},   {"$LID", "2"},
+      {"$SWITCH", "lid:1"},     {"$SOCKET", "1"},      {"$TRUNK", "lid:1/40"}};
   return values;
 }
 
@@ -98,7 +99,7 @@ Result<std::vector<Incident>> built_in_incidents() {
   return all;
 }
 
-Placeholders placeholders_of(const hw::DevicePort& victim) {
+Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& victim) {
   const hw::PciFunction& function = *victim.device->function();
   Placeholders values = {{"$DEVICE", victim.device->name()},
                          {"$PORT", function.label(victim.number)},
@@ -107,6 +108,19 @@ Placeholders placeholders_of(const hw::DevicePort& victim) {
                          {"$LID", std::to_string(victim.status().lid)}};
   if (const auto& location = function.carrier().pci())
     values["$PCI"] = to_string(location->address);
+  const hw::Wiring& wiring = fabric.wiring();
+  const hw::End own = fabric.place_of(victim).end;
+  if (const hw::End peer = own ? wiring.port(own).peer : own;
+      peer && fabric.node(peer).is_switch() && !fabric.node(peer).function &&
+      hw::is_unicast(fabric.lid(peer))) {
+    values["$SWITCH"] = fabric.name(peer);
+    values["$SOCKET"] = std::to_string(peer.port);
+    for (hw::End end{peer.node, 1}; end.port <= fabric.node(peer).last_port(); ++end.port) {
+      const hw::End next = wiring.port(end).peer;
+      if (next && next.node != peer.node && fabric.node(next).is_switch())
+        values["$TRUNK"] = fabric.label(end);
+    }
+  }
   if (const auto verbs = victim.device->numbers().verbs)
     values["$UVERBS"] = fmt::format("uverbs{}", *verbs);
   if (const hw::NetdevPtr netdev = function.netdev(victim.number)) {

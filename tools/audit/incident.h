@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hw/base/source_text.h"
+#include "hw/fabric/fabric.h"
 #include "hw/host/device.h"
 
 namespace hcafs::audit {
@@ -35,7 +36,7 @@ Result<std::vector<Incident>> built_in_incidents();
 
 // What $DEVICE, $PORT and the rest stand for. One that the victim lacks is left out.
 using Placeholders = std::map<std::string, std::string>;
-Placeholders placeholders_of(const hw::DevicePort& victim);
+Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& victim);
 // Nothing if a placeholder is left over.
 std::optional<std::vector<std::string>> filled_in(std::vector<std::string> lines,
                                                   const Placeholders& values);

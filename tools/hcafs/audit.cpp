@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "hw/base/descriptor.h"
+#include "hw/topology/fabric_file.h"
 #include "hw/topology/quantities.h"
 #include "tools/audit/child.h"
 #include "tools/audit/report.h"
@@ -100,6 +101,7 @@ class AuditCommand : public Subcommand {
     std::vector<std::string> words;
     for (const auto& [option, value] :
          {std::pair("--topology", host.topology), std::pair("--preset", host.preset),
+          std::pair("--fabric", host.fabric), std::pair("--node", host.node),
           std::pair("--seed", host.seed)}) {
       if (value) words.insert(words.end(), {option, *value});
     }
@@ -118,11 +120,12 @@ class AuditCommand : public Subcommand {
           (!boost::filesystem::exists(path) || boost::filesystem::is_regular_file(path) ||
            boost::filesystem::is_directory(path)))
         return {};
-      const Source source = TRY(read_source(path));
+      const Source source = TRY(read_source(path, hw::kMaxFabricBytes));
       path = fmt::format("{}/input{}", folder, ++copies);
       return write_whole(path, source.text);
     };
     if (host.topology) TRY(keep(*host.topology));
+    if (host.fabric) TRY(keep(*host.fabric));
     for (std::string& scenario : host.scenarios) TRY(keep(scenario));
 
     audit::AuditRequest request{.topology = TRY(host.load_topology()),

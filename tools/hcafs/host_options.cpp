@@ -1,10 +1,14 @@
 #include "tools/hcafs/host_options.h"
 
+#include <spdlog/spdlog.h>
+
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/filesystem/operations.hpp>
 #include <set>
 
 #include "fs/root/machine.h"
+#include "hw/topology/fabric_host.h"
+#include "hw/topology/node_identity.h"
 #include "tools/hcafs/logging.h"
 
 namespace hcafs::tools {
@@ -50,6 +54,8 @@ std::vector<Option> HostOptions::with(std::vector<Option> others) {
       others.begin(),
       {{"--topology", "FILE", "The host, described in a file", &topology},
        {"--preset", "NAME", "A built-in host; hcafs list names them", &preset},
+       {"--fabric", "FILE", "The InfiniBand fabric, as ibnetdiscover printed it", &fabric},
+       {"--node", "NAME", "Which host of the fabric, or of a cluster, this is", &node},
        {"--scenario", "FILE|NAME",
         "Control commands to run, from a file or built in; may be repeated", &scenarios},
        {"-e", "LINE", "A control command to run after those; may be repeated", &lines},
@@ -65,9 +71,22 @@ std::vector<Option> HostOptions::with(std::vector<Option> others) {
 
 Result<hw::Topology> HostOptions::load_topology() const {
   if (topology && preset) return invalid("--topology and --preset do not go together");
-  return hw::parse_topology(TRY(topology
-                                    ? read_source(*topology)
-                                    : hw::built_in_source("presets", preset.value_or("default"))));
+  const bool takes_adapters = fabric && !topology && !preset;
+  hw::Topology host = TRY(hw::parse_topology(
+      TRY(topology         ? read_source(*topology)
+          : takes_adapters ? Source{"the fabric", "devices: []"}
+                           : hw::built_in_source("presets", preset.value_or("default")))));
+  if (node && trimmed(*node).empty()) return invalid("--node needs a name");
+  if (node) identify_as(host, *node);
+  if (!fabric) return host;
+  hw::FabricFile file = TRY(hw::parse_fabric(TRY(read_source(*fabric, hw::kMaxFabricBytes))));
+  constexpr std::size_t kMostNotes = 10;
+  const std::vector<std::string> notes =
+      TRY(join_fabric(host, std::move(file), node, takes_adapters));
+  for (std::size_t at = notes.size() - std::min(notes.size(), kMostNotes); at < notes.size(); ++at)
+    spdlog::warn("{}", notes[at]);
+  if (notes.size() > kMostNotes) spdlog::warn("and {} more of the kind", notes.size() - kMostNotes);
+  return host;
 }
 
 Result<std::vector<SourceLine>> HostOptions::load_lines(const hw::Topology& host) const {

@@ -11,6 +11,8 @@ namespace hcafs::tools {
 struct HostOptions {
   std::optional<std::string> topology;
   std::optional<std::string> preset;
+  std::optional<std::string> fabric;
+  std::optional<std::string> node;
   std::vector<std::string> scenarios;
   std::vector<std::string> lines;
   std::optional<std::string> seed;

@@ -25,9 +25,11 @@ class WireTest : public TreeTest {
     std::string request = {1, management_class, 1, method};
     request.resize(hw::kMadBytes);
     request[17] = attribute;
-    const auto reply = hw::answer_mad(
-        simulation_->host(), {simulation_->host().inventory().device("mlx5_0"), 1}, lid, request);
-    return reply ? (*reply)[4] << 8 | (*reply)[5] : -1;
+    const auto arrival = hw::route_mad(
+        simulation_->fabric(), {simulation_->host().inventory().device("mlx5_0"), 1}, lid, request);
+    if (!arrival) return -1;
+    const std::string reply = hw::answer_mad(simulation_->fabric(), *arrival, request);
+    return reply[4] << 8 | reply[5];
   }
 
   int netlink_errno(unsigned command, const fs::NetlinkAttributes& attributes,
@@ -44,7 +46,7 @@ class WireTest : public TreeTest {
 
 TEST_F(WireTest, MadsBeyondQueriesAreRefusedAndFarOnesUnanswered) {
   EXPECT_EQ(mad_status(0x04, 0x01, 0x12), 0);
-  EXPECT_EQ(mad_status(0x01, 0x02, 0x15), 0x0c);
+  EXPECT_EQ(mad_status(0x01, 0x02, 0x16), 0x0c);
   EXPECT_EQ(mad_status(0x04, 0x01, 0x36), 0x0c);
   EXPECT_EQ(mad_status(0x04, 0x01, 0x12, 3), 0);
   EXPECT_EQ(mad_status(0x04, 0x01, 0x12, 9999), -1);

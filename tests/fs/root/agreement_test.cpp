@@ -37,7 +37,7 @@ class AgreementTest : public TreeTest {
   void check_other_surfaces(const std::string& name) const {
     const hw::DevicePort port{simulation_->host().inventory().device(name), 1};
     const bool is_infiniband = read(name + "/ports/1/link_layer") == "InfiniBand\n";
-    const PortFacts by_mad = is_infiniband ? ask_by_mad(simulation_->host(), port) : PortFacts();
+    const PortFacts by_mad = is_infiniband ? ask_by_mad(simulation_->fabric(), port) : PortFacts();
     for (const PortFacts& facts :
          {by_mad, ask_by_verbs(port), ask_by_netlink(simulation_->host(), port)}) {
       for (const auto& [file, value] : facts) {

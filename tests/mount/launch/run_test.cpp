@@ -32,7 +32,7 @@ TEST_F(RunTest, PassesOnSignalsAndTheTerminal) {
   for (const int number : {SIGTERM, SIGINT, SIGHUP}) {
     Child run(
         "exec hcafs run -- bash -c 'trap \"cat /sys/class/infiniband/mlx5_0/hca_type; exit 9\" "
-        "TERM INT HUP; echo up; while :; do read -t 0.05 <> <(:); done'");
+        "TERM INT HUP; echo up; while :; do sleep 0.05; done'");
     ASSERT_TRUE(eventually([&] { return run.out() == "up\n"; }));
     run.signal(number);
     EXPECT_EQ(run.wait().status, 9);

@@ -1,0 +1,92 @@
+#include "fs/control/select_far.h"
+
+namespace hcafs::fs {
+namespace {
+
+bool names_lid(std::string_view pattern) { return same_word(pattern.substr(0, 4), "lid:"); }
+
+bool is_own_name(Context& context, const std::string& name) {
+  return context.host.inventory().device(name) || context.host.inventory().netdev(name);
+}
+
+Result<hw::Place> place_named(Context& context, std::string_view name) {
+  const auto lid =
+      static_cast<hw::Lid>(TRY(parse_number(name.substr(4), 1, hw::kLastUnicastLid).at("the LID")));
+  const auto place = context.fabric.find(lid);
+  if (!place) return failure(ENOENT, "no port has LID {}", lid);
+  return *place;
+}
+
+}  // namespace
+
+TextResult with_own_name(Context& context, const std::string& pattern) {
+  const std::string first = pattern.substr(0, pattern.find('/'));
+  if (!names_lid(first) || is_own_name(context, first)) return pattern;
+  const hw::Place place = TRY(place_named(context, first));
+  if (!place.own.device)
+    return invalid(
+        "{} is not of this host: it takes link, rate, traffic, counter, and fault with on=mad",
+        first);
+  return place.own.device->name() + pattern.substr(first.size());
+}
+
+Result<std::optional<FarName>> select_far_node(Context& context, const std::string& pattern) {
+  const auto after = [&](std::size_t size) {
+    return pattern.substr(std::min(size + 1, pattern.size()));
+  };
+  const std::string first = pattern.substr(0, pattern.find('/'));
+  if (first.empty() || is_own_name(context, first)) return std::nullopt;
+  if (names_lid(first)) {
+    const hw::Place place = TRY(place_named(context, first));
+    if (place.own.device) return std::nullopt;
+    return FarName{place.end.node, after(first.size())};
+  }
+  // A description may hold slashes itself.
+  std::vector<std::uint32_t> found;
+  std::size_t longest = 1;
+  const std::vector<hw::FabricNode>& nodes = context.fabric.wiring().nodes;
+  for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+    const std::string_view name = trimmed(nodes[node].description);
+    if (nodes[node].is_seat || name.size() < longest ||
+        !same_word(name, std::string_view(pattern).substr(0, name.size())) ||
+        (pattern.size() > name.size() && pattern[name.size()] != '/'))
+      continue;
+    if (std::exchange(longest, name.size()) < name.size()) found.clear();
+    found.push_back(node);
+  }
+  if (found.empty()) return std::nullopt;
+  if (found.size() > 1)
+    return invalid("{} nodes are described as {}: name one as lid:N", found.size(),
+                   quoted_excerpt(pattern.substr(0, longest)));
+  return FarName{found.front(), after(longest)};
+}
+
+Result<std::vector<hw::End>> ports_of(Context& context, const FarName& name, bool needs_cable) {
+  const hw::Wiring& wiring = context.fabric.wiring();
+  const hw::FabricNode& node = wiring.nodes[name.node];
+  std::vector<std::string> numbers;
+  for (hw::PortNumber port = node.is_switch() && !needs_cable && name.rest == "0" ? 0 : 1;
+       port <= node.last_port(); ++port)
+    numbers.push_back(std::to_string(port));
+  std::vector<hw::End> ends;
+  for (const std::string& number : matching(name.rest.empty() ? "*" : name.rest, numbers)) {
+    const hw::End end{name.node, parse_index(number).value_or(0)};
+    if (wiring.port(end).peer || (!needs_cable && !name.rest.empty())) {
+      ends.push_back(end);
+    } else if (number == name.rest) {
+      return failure(ENOTCONN, "port {} of {} has no cable", number, in_quotes(node.description));
+    }
+  }
+  if (ends.empty())
+    return failure(ENOENT, "no port matches {}: {} has 1 to {}", quoted_excerpt(name.rest),
+                   in_quotes(node.description), node.last_port());
+  return ends;
+}
+
+Result<std::vector<hw::End>> select_far_ports(Context& context, const std::string& pattern,
+                                              bool needs_cable) {
+  const auto name = TRY(select_far_node(context, pattern));
+  return name ? ports_of(context, *name, needs_cable) : std::vector<hw::End>();
+}
+
+}  // namespace hcafs::fs

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+
+#include "hw/base/call.h"
+
+namespace hcafs::fs {
+
+// Reads a datagram that is longer than a FUSE request asks for: a table of the subnet
+// administrator.
+//
+// To a reader with too little room, Linux gives the first segment, whose header has the whole
+// length, and also fails with ENOSPC. A FUSE reply is one or the other, so the segment goes
+// straight into the reader's memory. And where the reader has room, FUSE may still split its call
+// into several requests.
+class LongRead {
+ public:
+  // Gives what to reply with, and has then taken `packet`. On an error that stays to be read.
+  TextResult begin(Call& call, std::string& packet, std::size_t first_segment, std::size_t size);
+  [[nodiscard]] bool is_under_way() const { return taken_ < packet_.size(); }
+  std::string next_piece(std::size_t size);
+
+ private:
+  std::string packet_;
+  std::size_t taken_ = 0;
+  bool has_warned_ = false;
+};
+
+}  // namespace hcafs::fs

@@ -1,0 +1,71 @@
+#include "hw/fabric/facts.h"
+
+#include "hw/host/codes.h"
+
+namespace hcafs::hw {
+
+bool is_switch(const Fabric& fabric, const Place& place) {
+  return place.own.device ? place.own.device->spec().node_type == NodeType::kSwitch
+                          : fabric.node(place.end).is_switch();
+}
+
+NodeFacts node_facts(const Fabric& fabric, const Place& place) {
+  if (const DevicePtr& device = place.own.device) {
+    const DeviceSpec& spec = device->spec();
+    return {spec.node_type,
+            device->phys_port_cnt(),
+            device->function()->node_guid(),
+            device->function()->identity().sys_image_guid,
+            vendor_oui(spec),
+            spec.pci ? spec.pci->device : std::uint16_t{0},
+            spec.pci ? spec.pci->revision : std::uint8_t{0},
+            place.own.spec().pkey_table,
+            device->node_desc()};
+  }
+  const FabricNode& node = fabric.node(place.end);
+  return {node.type,       node.last_port(), node.guid, node.sys_image_guid,
+          node.vendor,     node.device,      0,         node.is_switch() ? 8U : 128U,
+          node.description};
+}
+
+PortFacts port_facts(Fabric& fabric, const Place& place) {
+  if (const DevicePort& own = place.own; own.device) {
+    const PortSpec& spec = own.spec();
+    return {own.status(),
+            spec.rate,
+            own.device->function()->port_identity(own.number).guid,
+            spec.subnet_prefix,
+            spec.lid_mask_count,
+            spec.sm_sl,
+            spec.gid_table};
+  }
+  constexpr std::uint32_t kSwitchCapabilities = 0xe450c848;
+  constexpr std::uint32_t kAdapterCapabilities = 0xa651e848;
+  constexpr PortState kStates[] = {PortState::kDown, PortState::kDown, PortState::kInit,
+                                   PortState::kArmed, PortState::kActive};
+  const FabricPort& port = fabric.wiring().port(place.end);
+  const LinkState link = fabric.link(place.end);
+  PortFacts facts{
+      .status = {.link = link,
+                 .state = kStates[static_cast<std::size_t>(link)],
+                 .phys_state = link == LinkState::kDisabled ? PhysState::kDisabled
+                               : link == LinkState::kDown   ? PhysState::kPolling
+                                                            : PhysState::kLinkUp,
+                 .rate = link > LinkState::kDown ? fabric.rate(place.end) : Rate()},
+      // No port is built with one lane.
+      .best = {port.best.lanes == 1 ? std::uint8_t{4} : port.best.lanes, port.best.speed},
+      .subnet_prefix = 0};
+  if (fabric.wiring().addressed(place.end) != place.end) return facts;
+  const bool of_switch = is_switch(fabric, place);
+  facts.status.lid = port.lid;
+  facts.status.sm_lid = is_unicast(port.lid) ? fabric.manager_lid() : Lid{0};
+  facts.status.cap_mask = (of_switch ? kSwitchCapabilities : kAdapterCapabilities) |
+                          (fabric.runs_manager(place) ? kRunsSubnetManager : 0);
+  facts.guid = port.guid;
+  facts.subnet_prefix = kLinkLocalPrefix;
+  facts.lmc = port.lmc;
+  facts.gid_table = of_switch ? 1 : 8;
+  return facts;
+}
+
+}  // namespace hcafs::hw

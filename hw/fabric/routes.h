@@ -1,0 +1,44 @@
+#pragma once
+
+#include <bitset>
+#include <list>
+#include <map>
+
+#include "hw/fabric/wiring.h"
+
+namespace hcafs::hw {
+
+// The ways between switches, computed when asked for. They are the shortest over live cables.
+class Routes {
+ public:
+  explicit Routes(const Wiring& wiring) : wiring_(wiring) {}
+
+  // Call it when a switch, or a link between two, has changed.
+  void forget();
+
+  // The switch that `end` is a port of, or is cabled to; else kNoNode.
+  [[nodiscard]] std::uint32_t switch_of(End end) const;
+  // Whether links that are at least in that state lead from the one's switch to the other's.
+  bool joins(End one, End other, LinkState least);
+  // What the forwarding table of the switch `at` has for `lid`, which `to` answers to.
+  std::optional<PortNumber> exit_port(std::uint32_t at, End to, Lid lid);
+  // The ports that such a packet arrives at, one for each switch after the first.
+  std::vector<End> path(End from, End to, Lid lid);
+
+ private:
+  // For each other switch, the ports that begin a shortest way to it.
+  using FirstHops = std::vector<std::bitset<256>>;
+
+  // Calls `use(port, next switch)` for each of those links.
+  template <typename Use>
+  void each_trunk(std::uint32_t node, LinkState least, Use use) const;
+  const FirstHops& first_hops(std::uint32_t from);
+
+  const Wiring& wiring_;
+  // For each node, the first switch that it is joined to.
+  std::map<LinkState, std::vector<std::uint32_t>> islands_;
+  // Of the few switches that were asked last.
+  std::list<std::pair<std::uint32_t, FirstHops>> recent_;
+};
+
+}  // namespace hcafs::hw

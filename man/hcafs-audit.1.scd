@@ -18,7 +18,7 @@ minute passes before the first look, and ten seconds after the strike and after 
 An incident that suits no device, or that lies where the program never looked, is not
 applicable. It does not count as passed.
 
-_HOST_ is *--topology*, *--preset*, *--scenario*, *-e* and *--seed*, as in *hcafs*(1).
+_HOST_ is *--topology*, *--preset*, *--fabric*, *--node*, *--scenario*, *-e* and *--seed*, as in *hcafs*(1).
 
 # OPTIONS
 
@@ -95,7 +95,7 @@ broken: true
 *strike*, *end*, *repeat*
 	A line of *hcafs-control*(5), or a list of them; and how often *strike* runs. They may hold
 	$DEVICE, $PORT (mlx5_0/1), $NUMBER (the port's), $PCI, $NETDEV, $LEG (of a bond),
-	$UVERBS, $RATE and $LID. A device suits if its link is up and the lines work on it.
+	$UVERBS, $RATE, $LID, $SWITCH (lid:1), $SOCKET (the port there) and $TRUNK (one of that switch's ports to another). A device suits if its link is up and the lines work on it.
 
 *victim*, *link_layer*, *driver*
 	each, the default; none, as when a device joins; or all. The other two narrow the choice.

@@ -34,7 +34,8 @@ write, or the close.
 _DEVICE_ is a name, or a PCI address, which works while the RDMA device is gone.
 _PORT_ is like mlx5_0/1; a device alone means all its ports, and a netdev's exact name
 its port. On a bond, what happens to a cable happens to every leg. _PATH_ starts in
-sys/class/infiniband, or at the mount if it starts with /. All three take globs.
+sys/class/infiniband, or at the mount if it starts with /. All three take globs. *hcafs-fabric*(7) says how
+to name the other nodes of the fabric.
 
 _TIME_ is like 500ms, 10s or 1h30m. _SHARE_ is like 0.1 or 10%. _RATE_ is like 100Gb/s
 or 100Gbps in bits, 12.5GB/s in bytes, or 25% of the link. A rate that could be
@@ -45,7 +46,7 @@ either, such as 100G, is refused.
 
 # PORTS
 
-A port's state follows from separate causes: its cable, its module, whether it is
+A port's state follows from separate causes: its cable, the port at the other end, its module, whether it is
 disabled, its Ethernet netdev being down, a global reset, the subnet manager, and for a
 virtual function the link of its parent. Lifting one does not mend another.
 

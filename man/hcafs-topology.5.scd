@@ -50,6 +50,9 @@ UTF-8 or UTF-16, with any line ends. null or false removes what a model defines.
 *setup*
 	Lines of *hcafs-control*(5), applied before the first read.
 
+*fabric*
+	The switches and nodes behind the InfiniBand ports; see *hcafs-fabric*(7).
+
 *kernel_hz*
 	The kernel's CONFIG_HZ, by default 1000. At 250, as on Debian,
 	hw_counters/lifespan reads 12.

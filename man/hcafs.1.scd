@@ -127,6 +127,16 @@ controls as escapes, as does all text written to a terminal.
 	The hardware; see *hcafs-topology*(5). With neither it is the preset default:
 	mlx5_0 on InfiniBand and mlx5_1 on RoCE, each at a quarter of line rate.
 
+*--fabric* _FILE_
+	The InfiniBand fabric, as ibnetdiscover printed it; see *hcafs-fabric*(7).
+
+*--node* _NAME_
+	Which host of that fabric, or of a cluster, this is. Its GUIDs, MACs, LIDs and IP addresses
+	then follow from the name, even those that the topology states; an address stays in its subnet.
+	Names that differ only in a final number get different ones, for 767 such nodes with 64
+	LIDs each, and as many as a subnet holds. Two other names share them by a chance of 1 in 767,
+	and an address in a /24 by 1 in 254. A fabric file's GUIDs and LIDs come first.
+
 *--scenario* _FILE_|_NAME_
 	Control commands to run after the topology's own. It may be repeated. On a host
 	with no mlx5_0, a built-in scenario takes the first device that it suits.
@@ -150,7 +160,7 @@ controls as escapes, as does all text written to a terminal.
 	control. The last six, and an ioctl on an interface, also have text: the name
 	of the request, or the command. A
 	scheduled command has pid 0. A stat or a readlink that succeeds leaves no
-	line, since the kernel answers it from its cache.
+	line, since the kernel answers it from its cache. A MAD for another device or node has a second line, whose path is like lid:17.
 	If the disk fills, the file ends with a whole line, and hcafs fails
 	when it ends.
 
@@ -220,5 +230,5 @@ $ hcafs run --scenario no-subnet-manager -- cat /sys/class/infiniband/mlx5_0/por
 
 # SEE ALSO
 
-*hcafs-host*(7), *hcafs-runtime*(1), *hcafs-topology*(5), *hcafs-control*(5), *hcafs-rsc_dump*(4),
+*hcafs-host*(7), *hcafs-fabric*(7), *hcafs-runtime*(1), *hcafs-topology*(5), *hcafs-control*(5), *hcafs-rsc_dump*(4),
 and the pages in /usr/share/doc/hcafs/docs.

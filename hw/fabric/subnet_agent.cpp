@@ -136,6 +136,8 @@ MadStatus set_port_info(const MadExchange& mad, const Place& place) {
   for (const PortField field : {PortField("lid"), PortField("sm_lid"), PortField("widths_enabled"),
                                 PortField("speeds_enabled"), PortField("speeds_ext_enabled")}) {
     const std::uint64_t asked = field->read(mad.asked);
+    // ibportstate makes up LIDs for a port that has none.
+    if (field->width == 16 && !is_unicast(static_cast<Lid>(field->read(now)))) continue;
     if (asked != 0 && asked != field->read(now) && asked != (1U << field->width) - 1)
       return MadStatus::kBadField;
   }

@@ -10,6 +10,7 @@
 #include <deque>
 
 #include "tests/bench/contest.h"
+#include "tests/bench/fabrics.h"
 #include "tests/support/clients.h"
 #include "tests/support/files.h"
 
@@ -168,6 +169,8 @@ class Bench {
             {{"plain", calls("")}, {"hcafs run", calls("hcafs run -- ")}}, 21);
   }
 
+  void fabric() { bench_fabrics(); }  // NOLINT(*-member-functions-to-static)
+
   // NOLINTNEXTLINE(*-member-functions-to-static)
   void audit() {
     const std::string command = fmt::format(
@@ -280,7 +283,8 @@ void run_bench(const std::vector<std::string>& words) {
   }
   static constexpr Word<void (Bench::*)()> kParts[] = {
       {"reads", &Bench::reads},     {"sizes", &Bench::sizes},           {"starts", &Bench::starts},
-      {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor}, {"audit", &Bench::audit}};
+      {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor}, {"audit", &Bench::audit},
+      {"fabric", &Bench::fabric}};
   for (const auto& [name, part] : kParts) {
     if (words.empty() || std::find(words.begin(), words.end(), name) != words.end())
       (Bench().*part)();

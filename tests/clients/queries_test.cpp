@@ -69,10 +69,11 @@ TEST_F(QueryTest, ManagementToolsQueryAndResetLocalPorts) {
                         "nodedesc 2; smpquery -D nodeinfo 0; smpquery portinfo 2 1; ibaddr"),
               AllOf(HasSubstr("Node Description: node7 HCA-1"), HasSubstr("DevId: 0x1021"),
                     HasSubstr("SMLid: 1\n"), HasSubstr("LID start 0x2 end 0x2")));
-  EXPECT_THAT(under_run("perfquery -t 20 99 1; smpquery -t 20 -D nodeinfo 0,1; ibportstate -D 0 1 "
-                        "disable; echo done"),
-              AllOf(HasSubstr("_do_madrpc failed; dport (Lid 99)"), HasSubstr("smpquery: iberror"),
-                    HasSubstr("smp set portinfo failed"), EndsWith("done\n")));
+  EXPECT_THAT(
+      under_run("perfquery -t 20 99 1; smpquery -t 20 -D nodeinfo 0,1,9; ibportstate -D 0 1 "
+                "lid 9; echo done"),
+      AllOf(HasSubstr("_do_madrpc failed; dport (Lid 99)"), HasSubstr("smpquery: iberror"),
+            HasSubstr("smp set portinfo failed"), EndsWith("done\n")));
 }
 
 TEST_F(QueryTest, VerbsOpenEveryModelAndRefuseTheDataPath) {

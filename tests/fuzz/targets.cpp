@@ -15,6 +15,9 @@
 #include "hw/base/bytes.h"
 #include "hw/dump/cursor.h"
 #include "hw/dump/dump_text.h"
+#include "hw/fabric/mad.h"
+#include "hw/topology/fabric_host.h"
+#include "hw/topology/node_identity.h"
 #include "tests/support/netlink.h"
 #include "tests/support/verbs_memory.h"
 #include "tools/capture/anonymize.h"
@@ -83,8 +86,8 @@ void fuzz_scenario(std::string_view bytes) {
 
 void fuzz_topology(std::string_view bytes) {
   const auto source = make_source("topology", bytes);
-  const auto topology =
-      source && !asks_for_much(source->text) ? hw::parse_topology(*source) : Error();
+  auto topology = source && !asks_for_much(source->text) ? hw::parse_topology(*source) : Error();
+  if (topology && bytes.size() % 2 == 0) identify_as(*topology, "node7");
   if (const auto simulation = topology ? fs::Simulation::create(*topology) : Error())
     look_at(**simulation);
 }
@@ -147,6 +150,30 @@ void fuzz_paste(std::string_view bytes) {
   const auto source = make_source("paste", bytes);
   auto host = source ? capture::survey_paste(*source) : Error();
   if (host) check_capture(*host, bytes);
+}
+
+// Then asks each LID for its routes and for the tables, with the file's own bytes in the request.
+void fuzz_fabric(std::string_view bytes) {
+  const auto source = make_source("fabric", bytes);
+  const auto file = source ? hw::parse_fabric(*source) : Error();
+  if (!file) return;
+  hw::Topology topology = hw::parse_topology({"host", "devices: []"}).take();
+  const auto simulation =
+      join_fabric(topology, *file, std::nullopt, true) ? fs::Simulation::create(topology) : Error();
+  if (!simulation) return;
+  hw::Fabric& fabric = (*simulation)->fabric();
+  const hw::DevicePort from{fabric.host().inventory().devices().front(), 1};
+  for (hw::Lid lid = 1; lid < 8; ++lid) {
+    for (const std::string_view kind :
+         {"\x01\x01\x19", "\x01\x02\x15", "\x03\x12\x35", "\x03\x12\x20", "\x04\x01\x12"}) {
+      std::string request = {1, kind[0], 1, kind[1]};
+      request.resize(24);
+      request[17] = kind[2];
+      request += bytes.substr(std::min<std::size_t>(lid, bytes.size()));
+      if (const auto arrival = route_mad(fabric, from, lid, request))
+        answer_mad(fabric, *arrival, request);
+    }
+  }
 }
 
 void fuzz_mad(std::string_view bytes) {
@@ -219,6 +246,7 @@ constexpr FuzzTarget kFuzzTargets[] = {{"control", fuzz_control},
                                        {"dump", fuzz_dump},
                                        {"ttar", fuzz_ttar},
                                        {"paste", fuzz_paste},
+                                       {"fabric", fuzz_fabric},
                                        {"mad", fuzz_mad},
                                        {"verbs", fuzz_verbs},
                                        {"netlink", fuzz_netlink},

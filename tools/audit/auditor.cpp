@@ -64,6 +64,7 @@ class Auditor {
       TRY(learn_accesses());
     }
     if (plan_.reading == Reading::kUnknown) plan_.reading = Reading::kOnDemand;
+    if (plan_.reading != Reading::kPeriodically) plan_.trace.clear();
     return {};
   }
 

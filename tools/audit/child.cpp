@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -87,7 +88,10 @@ Status Child::start(std::vector<std::string> command, bool keeps_output) {
                                 argv_of(command).data(), environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
-  if (code == 0) return {};
+  if (code == 0) {
+    process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    return {};
+  }
   pid_ = 0;
   return system_failure(as_word(command.front()), code);
 }
@@ -113,8 +117,12 @@ void Child::wait(Duration longest, Child* other) {
     if (other != nullptr) other->take_output();
     if (take_output()) continue;
     if (status) return;
-    std::array<pollfd, 2> waits = {{{out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}}};
-    poll(waits.data(), waits.size(), out_ || err_ ? 10 : 1);
+    std::array<pollfd, 3> waits = {
+        {{out_.get(), POLLIN, 0}, {err_.get(), POLLIN, 0}, {process_.get(), POLLIN, 0}}};
+    const auto left =
+        std::chrono::ceil<std::chrono::milliseconds>(deadline - RealTime::clock::now());
+    poll(waits.data(), waits.size(),
+         static_cast<int>(std::clamp<std::int64_t>(left.count(), 0, 10)));
   } while (RealTime::clock::now() < deadline && !has_flooded() && interruption() == 0);
 }
 

@@ -47,6 +47,7 @@ class Child {
   bool take_output();
 
   pid_t pid_ = 0;
+  Descriptor process_;
   Descriptor out_;
   Descriptor err_;
 };

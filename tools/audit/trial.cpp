@@ -44,7 +44,7 @@ class Conductor {
   }
 
   Result<TrialResult> conduct() {
-    trace_ = TRY(Descriptor::open(plan_.trace, O_RDONLY));
+    if (!plan_.trace.empty()) trace_ = TRY(Descriptor::open(plan_.trace, O_RDONLY));
     TRY(control({kWarmUp}));
     if (is_daemon()) TRY(daemon_.start(plan_.program, false));
     for (const std::vector<std::string>& lines :
@@ -82,7 +82,7 @@ class Conductor {
 
   // Whether anyone has asked about a device since the last call.
   bool has_read() const {
-    const TextResult news = trace_.read_all();
+    const TextResult news = trace_ ? trace_.read_all() : "";
     return news && news->find(R"("device":")") != std::string::npos;
   }
 
@@ -127,7 +127,7 @@ class Conductor {
   Result<Look> first_answer() {
     const RealTime deadline = RealTime::clock::now() + timeout_ + kStartTime;
     while (true) {
-      daemon_.wait(milliseconds(15));
+      daemon_.wait(milliseconds(5));
       Look look = TRY(glance());
       if (look.has_daemon_ended || look.has_flooded) return look;
       if (look.status == 0 && !look.has_hung && !look.output.empty()) {
@@ -170,8 +170,8 @@ Result<TrialResult> run_trial(const std::vector<std::string>& host, const TrialP
   const std::string self = boost::filesystem::read_symlink("/proc/self/exe").string();
   std::vector<std::string> command = {self, "run"};
   command.insert(command.end(), host.begin(), host.end());
-  command.insert(command.end(), {"--trace", plan.trace, "--log-level", "error", "--", self,
-                                 "audit-trial", folder});
+  if (!plan.trace.empty()) command.insert(command.end(), {"--trace", plan.trace});
+  command.insert(command.end(), {"--log-level", "error", "--", self, "audit-trial", folder});
   Child run;
   TRY(run.start(command, false));
   run.wait(20 * milliseconds(plan.timeout_ms) + 6 * kStartTime);

@@ -28,6 +28,7 @@ struct TrialPlan {
   Reading reading = Reading::kUnknown;
   // Gives a daemon some seconds before the last look, as for a retry.
   bool is_patient = false;
+  // Empty for none, where nothing has to be learnt from it.
   std::string trace;
 };
 

@@ -5,4 +5,5 @@ install(FILES ${packaging}/hcafs.bash
   DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions RENAME hcafs)
 install(FILES ${packaging}/hcafs@.service DESTINATION lib/systemd/system)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY ${packaging}/kubernetes DESTINATION ${CMAKE_INSTALL_DATADIR}/hcafs)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})

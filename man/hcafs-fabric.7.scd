@@ -59,8 +59,8 @@ The default is the host that ran the tool, or if that was a switch the first ada
 A host's adapters are those described like "node17 mlx5_0" or "node17 HCA-1". Where that tells
 nothing, they are those of one card. They become our devices, with the model that has their device id,
 or else as a ConnectX-7. With a topology or a preset too, its InfiniBand ports take their cables in
-order, with the file's GUIDs, LIDs, rates and descriptions. Further ports start down. So every
-instance with the same file shows the same fabric; but a change in one does not reach the others.
+order, with the file's GUIDs, LIDs, rates and descriptions. Further ports start down, and hcafs warns if
+that or a card with several ports changes the fabric. Otherwise every instance with the same file shows the same one; but a change in one does not reach the others.
 
 The file does not say where the subnet manager is. It runs at LID 1, or else on the switch with the lowest
 LID; *sm lid* moves it. A link to a port with LID 0 or 65535 is in INIT. Where a cable's two lines
@@ -78,7 +78,7 @@ those, and port numbers.
 
 *link*, *rate* and *traffic* _NODE_[/_PORT_]
 	Act on the cable, as for our own ports. disabled turns off that one port, as *ibportstate* does.
-	A node alone means all its ports that have a cable.
+	Another node keeps its LID in init. A node alone means all its ports that have a cable.
 
 *counter* _NODE_/ports/_PORT_/counters/_NAME_
 	The names are those in sysfs. Each has 64 bits, which *perfquery -x* shows; without *-x* it stops at its usual top.
@@ -109,6 +109,9 @@ The subnet administrator
 
 *ibping*
 	Each node answers, as if *ibping -S* ran there.
+
+A virtual function answers at its LID, but the walk does not show it, and *ibtracert* to it fails. Nor does the walk show ports
+past 254. Debian 12's *ibqueryerrors* crashes on a port with LID 65535, as ours has in INIT.
 
 A table of more than one datagram needs hcafs to write into its reader's memory, so the daemon must be allowed to
 trace the reader. That holds under *run*, and for root in the reader's PID namespace or one above. Otherwise the table is cut

@@ -33,7 +33,8 @@ endfunction()
 
 file(GLOB benchmark CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(bench ${benchmark})
-target_link_libraries(bench PRIVATE test_support)
+target_link_libraries(bench PRIVATE test_support PkgConfig::FUSE3)
+target_compile_definitions(bench PRIVATE FUSE_USE_VERSION=312)
 add_dependencies(bench hcafs)
 
 # A folder that needs more than the support library has a CMakeLists.txt, which is included here.

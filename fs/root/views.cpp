@@ -24,19 +24,24 @@ constexpr std::size_t kOptionBytes = 2;
 struct ForeignTree {
   Kind kind = Kind::kDirectory;
   std::string link_target;
+  bool is_filter = false;
   std::map<std::string, std::shared_ptr<ForeignTree>, std::less<>> children;
 };
 
 using ForeignTreePtr = std::shared_ptr<const ForeignTree>;
 
-// Each entry is a digit for its kind, the path, a NUL, the link's target, and another NUL.
+constexpr char kFilterMark = 'f';
+
+// Each entry is a digit for its kind or that mark, the path, a NUL, the link's target, and another
+// NUL.
 Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
   constexpr std::size_t kDeepest = 16;
   const auto root = std::make_shared<ForeignTree>();
   while (!bytes.empty()) {
     const std::size_t middle = bytes.find('\0');
     const std::size_t end = bytes.find('\0', middle + 1);
-    const int kind = bytes.front() - '0';
+    const bool is_filter = bytes.front() == kFilterMark;
+    const int kind = is_filter ? static_cast<int>(Kind::kDirectory) : bytes.front() - '0';
     if (middle == std::string_view::npos || end == std::string_view::npos || kind < 0 ||
         kind > static_cast<int>(Kind::kLink))
       return invalid("not a list of entries");
@@ -49,6 +54,7 @@ Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
       tree = child.get();
     }
     tree->kind = static_cast<Kind>(kind);
+    tree->is_filter = is_filter;
     tree->link_target = bytes.substr(middle + 1, end - middle - 1);
     bytes.remove_prefix(end + 1);
   }
@@ -86,7 +92,8 @@ DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign,
   const auto find = [find_own, foreign, network](std::string_view name) -> NodePtr {
     NodePtr own = find_own(name);
     const auto other = foreign->children.find(name);
-    if (other == foreign->children.end()) return own;
+    if (other == foreign->children.end()) return foreign->is_filter ? nullptr : own;
+    if (foreign->is_filter) return own;
     const ForeignTreePtr tree = other->second;
     if (own && (own->owner || own->kind != Kind::kDirectory || tree->kind != Kind::kDirectory))
       return own;
@@ -100,9 +107,12 @@ DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign,
   };
   const auto list = [ours, find_own, foreign, network] {
     std::vector<Entry> entries = ours ? ours->list() : std::vector<Entry>();
-    std::erase_if(entries, [&](const Entry& entry) { return !ours->shows(entry, network); });
+    std::erase_if(entries, [&](const Entry& entry) {
+      return !ours->shows(entry, network) ||
+             (foreign->is_filter && !foreign->children.contains(entry.name));
+    });
     for (const auto& [name, tree] : foreign->children) {
-      if (!find_own(name)) entries.push_back({name, tree->kind});
+      if (!foreign->is_filter && !find_own(name)) entries.push_back({name, tree->kind});
     }
     return entries;
   };
@@ -183,8 +193,10 @@ std::string encode_view(const ViewOptions& options, const std::vector<ForeignEnt
   std::string bytes = {options.network == NetworkView::kContainer ? 'c' : 'h',
                        options.linked_stand_ins ? 'l' : 'n'};
   for (const ForeignEntry& entry : entries)
-    bytes += fmt::format("{}{}{}{}{}", static_cast<int>(entry.kind), entry.path, '\0',
-                         entry.link_target, '\0');
+    bytes += fmt::format(
+        "{}{}{}{}{}",
+        entry.is_filter ? kFilterMark : static_cast<char>('0' + static_cast<int>(entry.kind)),
+        entry.path, '\0', entry.link_target, '\0');
   return bytes;
 }
 

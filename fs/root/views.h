@@ -22,6 +22,8 @@ struct ForeignEntry {
   std::string path;
   Kind kind = Kind::kAttribute;
   std::string link_target;
+  // Of a directory: it shows only those of our entries that are named below it.
+  bool is_filter = false;
 };
 
 struct ViewOptions {

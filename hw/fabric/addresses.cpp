@@ -12,7 +12,7 @@ Place Fabric::place_of(const DevicePort& port) const {
   std::pair root(port.device->function(), port.number);
   while (root.first->followed(root.second).first) root = root.first->followed(root.second);
   const auto found = state_.node_of.find(root.first.get());
-  if (found == state_.node_of.end()) return {{}, port};
+  if (found == state_.node_of.end() || root.second > kMaxNodePorts) return {{}, port};
   return {{found->second, root.second}, port};
 }
 

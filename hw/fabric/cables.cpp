@@ -7,8 +7,7 @@ namespace {
 constexpr std::pair<Meter, Meter> kMirroredMeters[] = {{meter("tx_bytes"), meter("rx_bytes")},
                                                        {meter("rx_bytes"), meter("tx_bytes")},
                                                        {meter("tx_packets"), meter("rx_packets")},
-                                                       {meter("rx_packets"), meter("tx_packets")},
-                                                       {meter("link_downs"), meter("link_downs")}};
+                                                       {meter("rx_packets"), meter("tx_packets")}};
 
 LinkCauses causes_of(const PortControl& port) {
   return port.function()->with_port(port.number(),
@@ -73,10 +72,19 @@ void Fabric::follow_far_end(End own) {
   });
 }
 
+// The far end counts for itself, since it also sees our card reset or go.
+void Fabric::show_far_end(End own, LinkState now) {
+  const End peer = wiring_.port(own).peer;
+  if (!peer || !own_port(own) || own_port(peer)) return;
+  if (std::exchange(wiring_.port(peer).link, now) > LinkState::kDown && now <= LinkState::kDown)
+    ++state_.histories[peer].totals[meter("link_downs")];
+}
+
 void Fabric::mirror(End own, const Event& event) {
   const auto port = own_port(own);
   const auto other = own_peer(own);
-  if (!port || !other) return;
+if (port && event.is<event::LinkChanged>()) show_far_end(own, link(own));
+if (!port || !other) return;
   if (event.is<event::LinkChanged, event::ModuleChanged>()) follow_far_end(wiring_.port(own).peer);
   if (event.is<event::RateSet>() && other->rate() != port->rate()) other->set_rate(port->rate());
   if (!event.is<event::TrafficSet>()) return;
@@ -132,7 +140,9 @@ void Fabric::settle(End end) {
 void Fabric::set_link(End end, LinkState link, Duration takes) {
   FabricPort& port = wiring_.port(end);
   const bool disables = link == LinkState::kDisabled;
-  const bool changes = std::exchange(port.is_disabled, disables) != disables;
+  // It trains from the start.
+if (port.is_disabled && link > LinkState::kDown && takes != Duration::zero()) set_link(end, LinkState::kDown);
+const bool changes = std::exchange(port.is_disabled, disables) != disables;
   if (changes) host_.world().emit({event::FarPortEnabled{label(end), !disables}});
   if (disables || !port.peer) return settle(end);
   if (const auto own = own_peer(end)) {
@@ -219,7 +229,7 @@ void Fabric::keep_totals(End end) {
   const Meters now = meters(end);
   std::map<Meter, UInt128>& totals = state_.histories[end].totals;
   for (const auto& [there, here] : kMirroredMeters) totals[here] = now.values[here];
-  ++totals[meter("link_downs")];
+  
 }
 
 CounterGroupPtr Fabric::counters(const Place& place, bool to_change) {

@@ -3,12 +3,12 @@
 namespace hcafs::hw {
 namespace {
 
-// What has no cable of its own follows a port that has.
+// What has no cable of its own follows a port that has. A port past 254 cannot be named in a route.
 std::vector<PortNumber> cabled_ports(const PciFunction& function) {
   std::vector<PortNumber> ports;
   if (function.role() != Role::kOwn || function.physical()) return ports;
   const DeviceSpec& spec = function.spec();
-  for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
+  for (PortNumber port = spec.first_port(); port < std::min(spec.end_port(), kMaxNodePorts + 1); ++port) {
     if (spec.port(port).link_layer == LinkLayer::kInfiniBand) ports.push_back(port);
   }
   return ports;
@@ -133,6 +133,7 @@ void Fabric::attach(const PciFunctionPtr& function) {
       wiring_.port(seat->second).peer = {};
     }
     wiring_.connect(own, held ? held : take_free_port(rate.speed), rate);
+if (number != 0) wiring_.port(wiring_.port(own).peer).link = link(own);
   }
   routes_.forget();
 }
@@ -146,7 +147,8 @@ void Fabric::detach(const PciFunction& function) {
     state_.waiting.erase(own);
     const FabricPort port = wiring_.port(own);
     if (!port.peer) continue;
-    if (own_port(own) && !own_port(port.peer)) keep_totals(port.peer);
+    show_far_end(own, LinkState::kDown);
+if (own_port(own) && !own_port(port.peer)) keep_totals(port.peer);
     if (const auto seat = state_.taken_seats.extract(own)) {
       wiring_.connect(seat.mapped(), port.peer, port.best);
       peers.push_back(port.peer);
@@ -160,6 +162,13 @@ void Fabric::detach(const PciFunction& function) {
   state_.spare_nodes.push_back(entry.mapped());
   routes_.forget();
   for (const End peer : peers) follow_far_end(peer);
+}
+
+void Fabric::follow_driver(const PciFunction& function, bool has_device) {
+  const auto found = state_.node_of.find(&function);
+  if (found == state_.node_of.end()) return;
+  for (End own{found->second, 1}; own.port <= node(own).last_port(); ++own.port)
+    show_far_end(own, has_device ? link(own) : LinkState::kDown);
 }
 
 void Fabric::react(const Event& event) {
@@ -176,7 +185,11 @@ void Fabric::react(const Event& event) {
       follow_far_end(own);
       if (const End peer = wiring_.port(own).peer) follow_far_end(peer);
     }
-  } else if (const auto* port = event.as<event::PortChanged>()) {
+  } else if (const auto* added = event.as<event::DeviceAdded>()) {
+follow_driver(*added->device->function(), true);
+} else if (const auto* removed = event.as<event::DeviceRemoved>()) {
+follow_driver(*removed->device->function(), false);
+} else if (const auto* port = event.as<event::PortChanged>()) {
     if (const auto found = state_.node_of.find(&port->function); found != state_.node_of.end())
       mirror({found->second, port->port}, event);
   }

@@ -40,7 +40,7 @@ PortStatus Port::status(Time now) const {
       .rate = rate_,
       .lid = has_lid_ && (is_infiniband() || spec_->lid) ? lid_ : spec_->unassigned_lid,
       .sm_lid = has_lid_ && is_infiniband() ? sm_lid_ : Lid{0},
-      .cap_mask = spec_->cap_mask | (subnet_managers > 0 ? kRunsSubnetManager : 0),
+      .cap_mask = spec_->cap_mask | (subnet_managers > 0 || runs_manager_ ? kRunsSubnetManager : 0),
       .mtu = mtu,
       .tx_bits_per_second = tx.bits_per_second(now),
       .rx_bits_per_second = rx.bits_per_second(now)};
@@ -104,7 +104,8 @@ PortEvent Port::step_link(const SubnetManager& manager, Time now) {
 }
 
 PortEvent Port::learn_sm_lid(const SubnetManager& manager) {
-  const Lid lid = manager.lid.value_or(sm_lid_);
+  runs_manager_ = is_infiniband() && manager.running && manager.lid == lid_;
+const Lid lid = manager.lid.value_or(sm_lid_);
   if (!is_infiniband() || !manager.running || link_ < LinkState::kArmed || lid == sm_lid_)
     return event::Unchanged();
   sm_lid_ = lid;

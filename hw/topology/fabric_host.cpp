@@ -198,7 +198,8 @@ class Seating {
       take_port(*port, wiring_.port(seat));
       FabricNode& node = wiring_.nodes[seat.node];
       const bool is_shared = std::exchange(node.is_seat, true);
-      if (!std::exchange(is_first, false)) continue;
+      if (!is_first && !is_shared) ++merged;
+if (!std::exchange(is_first, false)) continue;
       spec->node_guid = is_shared ? port->guid : node.guid;
       spec->sys_image_guid = node.sys_image_guid;
       spec->node_desc = node.description;
@@ -208,6 +209,9 @@ class Seating {
   }
 
   std::size_t unseated = 0;
+// Adapters that have become a further port of another.
+std::size_t merged = 0;
+[[nodiscard]] bool is_unused() const { return next_ == 0; }
 
  private:
   [[nodiscard]] DeviceSpecPtr managed(DeviceSpec spec) const {
@@ -269,7 +273,10 @@ Result<std::vector<std::string>> join_fabric(Topology& topology, FabricFile file
     file.notes.push_back(fmt::format(
         "{} has no cable for the last {} of the topology's InfiniBand ports, which stay down",
         file.name, seating.unseated));
-  topology.fabric.is_present = true;
+  if (seating.merged > 0)
+  file.notes.push_back(fmt::format("{} adapters of {} show as further ports of the topology's devices, and not as nodes", seating.merged, file.name));
+if (seating.is_unused()) file.notes.push_back(fmt::format("the topology has no InfiniBand port to cable to {}", file.name));
+topology.fabric.is_present = true;
   topology.fabric.tree.reset();
   topology.fabric.wiring = std::make_shared<Wiring>(std::move(wiring));
   return std::move(file.notes);

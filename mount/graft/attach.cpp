@@ -68,7 +68,7 @@ struct Container {
 }  // namespace
 
 Status attach(const std::string& directory, pid_t process, const std::optional<std::string>& root,
-              fs::NetworkView view) {
+              fs::NetworkView view, const std::vector<std::string>& only_nodes) {
   const Container container = TRY(Container::of(process));
   TRY(container.gain_privilege());
   const auto tree = clone_mount(directory);
@@ -76,14 +76,21 @@ Status attach(const std::string& directory, pid_t process, const std::optional<s
   struct stat ours {};
   struct stat there {};
   if (fstat(tree->get(), &ours) != 0) return system_failure(directory);
+  // The container's /proc does not know us, and this one shows paths from the root that we have at
+  // each open.
+  const Descriptor self = TRY(Descriptor::open("/proc/self", O_PATH));
   TRY(container.enter(root));
+  const std::string mountinfo =
+      TRY(Descriptor(openat(self.get(), "mountinfo", O_RDONLY | O_CLOEXEC)).read_all());
   const std::string where = fmt::format("process {}", process);
   if (stat(kGraftedMount, &there) != 0 || there.st_dev != ours.st_dev) {
-    if (const Status undone = ungraft(container.mountinfo); undone.code() != ENOENT)
-      TRY(undone.at(where));
+    if (const Status undone = ungraft(mountinfo); undone.code() != ENOENT) TRY(undone.at(where));
   }
-  Status grafted = graft(*tree, {.view = {view, true}, .is_container = true});
-  if (!grafted && grafted.code() != EEXIST) static_cast<void>(ungraft(container.mountinfo));
+  Status grafted = graft(*tree, {.view = {view, true},
+                                 .is_container = true,
+                                 .other_sysfs = other_sysfs_mounts(mountinfo),
+                                 .only_nodes = only_nodes});
+  if (!grafted && grafted.code() != EEXIST) static_cast<void>(ungraft(mountinfo));
   return grafted.at(where);
 }
 

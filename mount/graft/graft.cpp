@@ -19,6 +19,7 @@
 #include "fs/root/views.h"
 #include "hw/base/ids.h"
 #include "hw/base/kernel_abi.h"
+#include "mount/graft/mount_table.h"
 #include "mount/graft/mounts.h"
 #include "mount/graft/other_paths.h"
 
@@ -38,6 +39,11 @@ constexpr const char* kGraftRecord = "/dev/.hcafs-graft";
 constexpr std::string_view kSupervised = "supervised";
 
 bool is_rdma_class(std::string_view name) { return name.starts_with("infiniband"); }
+
+// Where "sys/class" is in the sysfs that is mounted at `sysfs`.
+std::string in_sysfs(const std::string& sysfs, std::string_view path) {
+  return sysfs + std::string(path.substr(std::string_view("sys").size()));
+}
 
 // Gives the view's path.
 Result<std::string> make_view(const fs::ViewOptions& options,
@@ -107,7 +113,11 @@ Status rebuild_dev(const Descriptor& tree, const GraftOptions& options,
   if (options.supervised) record += fmt::format("{}\n", kSupervised);
   for (const std::string& directory : hidden) record += directory + '\n';
   TRY(TRY(Descriptor::open(kGraftRecord, O_CREAT | O_WRONLY, 0644)).write_all(record));
-  const std::string ours = TRY(make_view(options.view, {}));
+  std::vector<fs::ForeignEntry> given;
+  if (!options.only_nodes.empty())
+    given.push_back({.path = "dev/infiniband", .kind = fs::Kind::kDirectory, .is_filter = true});
+  for (const std::string& name : options.only_nodes) given.push_back({"dev/infiniband/" + name});
+  const std::string ours = TRY(make_view(options.view, given));
   for (const std::string_view name : kOurDeviceDirectories) {
     files::create_directory(fmt::format("/dev/{}", name));
     TRY(bind_if_there(AT_FDCWD, fmt::format("{}/dev/{}", ours, name),
@@ -142,9 +152,19 @@ Status rebuild_dev(const Descriptor& tree, const GraftOptions& options,
 struct SysfsPlan {
   // Our tree as this graft shows it.
   std::string ours;
+  std::string sysfs;
   std::vector<fs::ForeignEntry> entries;
   // The entries that are bind-mounted back.
   std::vector<std::string> bound;
+
+  // By their paths in our tree.
+  [[nodiscard]] std::optional<std::vector<fs::ForeignEntry>> listing(
+      const std::string& directory) const {
+    auto found = entries_of(in_sysfs(sysfs, directory).substr(1));
+    if (!found) return std::nullopt;
+    for (fs::ForeignEntry& entry : *found) entry.path = directory + '/' + name_in(entry);
+    return found;
+  }
 
   void add_entries_of(const std::string& directory, const std::vector<fs::ForeignEntry>& found) {
     // These hold devices or modules, which shadow one another; others hold only directories and
@@ -164,7 +184,7 @@ struct SysfsPlan {
                              ((is_ours && !is_device) || entry.path == "sys/devices/virtual/net");
       if (is_ours && !is_shared) continue;
       entries.push_back(entry);
-      if (const auto inner = is_shared ? entries_of(entry.path) : std::nullopt) {
+      if (const auto inner = is_shared ? listing(entry.path) : std::nullopt) {
         add_entries_of(entry.path, *inner);
       } else if (entry.kind != fs::Kind::kLink) {
         bound.push_back(entry.path);
@@ -173,17 +193,20 @@ struct SysfsPlan {
   }
 };
 
-Status cover_sysfs_directory(const std::string& directory, const fs::ViewOptions& options,
-                             const std::string& ours) {
-  const auto found = entries_of(directory);
-  if (!found) return {};
-  SysfsPlan plan{ours, {{directory, fs::Kind::kDirectory}}};
-  plan.add_entries_of(directory, *found);
-  const std::string view = TRY(make_view(options, plan.entries));
-  const Descriptor covered = TRY(Descriptor::open('/' + directory, O_PATH));
-  TRY(bind(AT_FDCWD, view + '/' + directory, '/' + directory));
-  for (const std::string& path : plan.bound)
-    TRY(bind_if_there(covered.get(), path.substr(directory.size() + 1), '/' + path));
+Status cover_sysfs(const std::string& sysfs, const fs::ViewOptions& options) {
+  const std::string ours = TRY(make_view(options, {}));
+  for (const std::string_view each : kCoveredDirectories) {
+    const std::string directory(each);
+    SysfsPlan plan{ours, sysfs, {{directory, fs::Kind::kDirectory}}};
+    const auto found = plan.listing(directory);
+    if (!found) continue;
+    plan.add_entries_of(directory, *found);
+    const std::string view = TRY(make_view(options, plan.entries));
+    const Descriptor covered = TRY(Descriptor::open(in_sysfs(sysfs, directory), O_PATH));
+    TRY(bind(AT_FDCWD, view + '/' + directory, in_sysfs(sysfs, directory)));
+    for (const std::string& path : plan.bound)
+      TRY(bind_if_there(covered.get(), path.substr(directory.size() + 1), in_sysfs(sysfs, path)));
+  }
   return {};
 }
 
@@ -227,9 +250,12 @@ Status graft_or_throw(const Descriptor& tree, const GraftOptions& options) {
   }
   if (options.view.network == fs::NetworkView::kHost) warn_of_name_clashes(tree, options);
   TRY(rebuild_dev(tree, options, TRY(hide_real_devices())));
-  const std::string view = TRY(make_view(options.view, {}));
-  for (const std::string_view directory : kCoveredDirectories)
-    TRY(cover_sysfs_directory(std::string(directory), options.view, view));
+  TRY(cover_sysfs("/sys", options.view));
+  // A bind of the machine's sysfs shows the machine's network namespace, whatever the container's.
+  for (const std::string& sysfs : options.other_sysfs) {
+    if (::mount(nullptr, sysfs.c_str(), nullptr, MS_REC | MS_SLAVE, nullptr) == 0)
+      TRY(cover_sysfs(sysfs, {fs::NetworkView::kHost, options.view.linked_stand_ins}));
+  }
   return cover_proc(options);
 }
 
@@ -253,6 +279,15 @@ Status graft(const Descriptor& tree, const GraftOptions& options) {
       options.surfaces.syslog)
     files::current_path(directory, lost);
   return {};
+}
+
+std::set<std::string> other_sysfs_mounts(std::string_view mountinfo) {
+  std::set<std::string> paths;
+  for (const MountRow& row : parse_mountinfo(mountinfo)) {
+    if (row.type == "sysfs" && row.root == "/" && row.path != "/sys" && row.path != "/")
+      paths.insert(row.path);
+  }
+  return paths;
 }
 
 Result<Descriptor> clone_mount(const std::string& directory) {
@@ -283,12 +318,16 @@ Status ungraft(std::string_view mountinfo) {
                    "it is under hcafs run or exec, whose mount answers its verbs and netlink");
   // A runtime masks its paths after its hooks have run, so those masks lie on our mounts.
   std::set<std::string> masks;
-  for (const std::string& row : split(mountinfo, '\n')) {
-    const std::vector<std::string> fields = split(row, ' ');
-    if (fields.size() > 4 && fields[4].starts_with("/sys/devices/") &&
-        row.find(" - tmpfs ") != std::string::npos &&
-        std::find(record.begin(), record.end(), fields[4]) == record.end())
-      masks.insert(fields[4]);
+  for (const MountRow& row : parse_mountinfo(mountinfo)) {
+    if (row.path.starts_with("/sys/devices/") && row.type == "tmpfs" &&
+        std::find(record.begin(), record.end(), row.path) == record.end())
+      masks.insert(row.path);
+  }
+  for (const std::string& sysfs : other_sysfs_mounts(mountinfo)) {
+    for (const std::string_view directory : kCoveredDirectories) {
+      if (const std::string path = in_sysfs(sysfs, directory); device_of(path) == ours)
+        TRY(uncover(path));
+    }
   }
   for (const std::string_view directory : kCoveredDirectories) {
     const std::string path = fmt::format("/{}", directory);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "fs/root/views.h"
 #include "hw/base/descriptor.h"
 
@@ -25,6 +27,10 @@ struct GraftOptions {
   bool supervised = false;
   // It is a container's, whose runtime may yet mask parts of /proc.
   bool is_container = false;
+  // Further mounts of sysfs to add to, such as a pod's hostPath.
+  std::set<std::string> other_sysfs;
+  // If any are named, /dev/infiniband has no others.
+  std::vector<std::string> only_nodes;
 
   [[nodiscard]] bool shows_interfaces() const {
     return surfaces.interfaces && view.network == fs::NetworkView::kHost;
@@ -35,6 +41,9 @@ struct GraftOptions {
 // devices. `tree` is a detached hcafs mount. The caller must be in a mount namespace other than the
 // host's, and must not be the process that serves the tree.
 Status graft(const Descriptor& tree, const GraftOptions& options);
+
+// Where all of a sysfs is mounted, but for /sys.
+std::set<std::string> other_sysfs_mounts(std::string_view mountinfo);
 
 // A detached, private copy of the mount at `directory`, for graft().
 Result<Descriptor> clone_mount(const std::string& directory);

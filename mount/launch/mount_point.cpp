@@ -11,20 +11,10 @@
 #include "hw/base/descriptor.h"
 #include "hw/base/text.h"
 #include "mount/fuse/session.h"
+#include "mount/graft/mount_table.h"
 
 namespace hcafs::mount {
 namespace {
-
-// mountinfo writes a space as \040.
-std::string unescape_octal(std::string_view field) {
-  std::string text;
-  for (std::size_t at = 0; at < field.size(); ++at) {
-    const auto code = field[at] == '\\' ? parse_digits(field.substr(at + 1, 3), 8) : std::nullopt;
-    text += code ? static_cast<char>(*code) : field[at];
-    at += code ? 3U : 0U;
-  }
-  return text;
-}
 
 // After the daemon dies, stat(2) may still succeed from the attribute cache, but statfs(2) fails.
 bool is_dead(const std::string& directory) {
@@ -67,14 +57,10 @@ Result<std::string> absolute_directory(const std::string& directory) {
 }
 
 std::optional<std::string> mount_type_at(const std::string& directory) {
-  constexpr std::size_t kMountPoint = 4;
   std::optional<std::string> type;
   const auto table = read_file("/proc/self/mountinfo");
-  for (const std::string& row : split(table ? *table : "", '\n')) {
-    const auto fields = split(row, ' ');
-    if (fields.size() > kMountPoint && unescape_octal(fields[kMountPoint]) == directory) {
-      type = split(row.substr(row.find(" - ") + 3), ' ').front();
-    }
+  for (const MountRow& row : parse_mountinfo(table ? *table : "")) {
+    if (row.path == directory) type = row.type;
   }
   return type;
 }

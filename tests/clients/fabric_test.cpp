@@ -246,6 +246,33 @@ PortXmitData: 10 PortRcvData: 50
 )");
 }
 
+TEST_F(FabricTest, TheSwitchCountsEachTimeThatItsLinkDrops) {
+EXPECT_EQ(on_host(R"sh(drops() { for line; do ctl "$line" > /dev/null; done; perfquery -C mlx5_1 1 1 | grep Downed; }
+drops 'reset mlx5_0'; drops 'link lid:1/1 disabled'; drops 'unplug mlx5_0' 'plug connectx-7'
+drops 'link lid:1/1 up takes=3s' 'clock advance 1s'; cat mlx5_0/ports/1/state; drops 'clock advance 2s' 'unbind mlx5_0' )sh", host("devices: [connectx-7, connectx-7]")),
+R"(LinkDownedCounter: 1
+LinkDownedCounter: 2
+LinkDownedCounter: 2
+LinkDownedCounter: 2
+2: INIT
+LinkDownedCounter: 3
+)");
+}
+
+TEST_F(FabricTest, OddHardwareIsInTheFabricToo) {
+EXPECT_EQ(on_host(R"sh(ibnetdiscover -C mlx5_0 -P 1 | grep -c '^Ca'; perfquery -C mlx5_0 -P 1 301 2>&1 | grep -c '^# Port'
+ctl counter lid:302/ports/1/counters/symbol_error add 3; perfquery -C mlx5_0 -P 1 302 1 | grep Symbol
+ctl sm lid 2; cat mlx5_0/ports/1/cap_mask; ctl pkey 'mlx5_0/[12]' add 0x8012
+for lid in 3 4; do saquery -C mlx5_0 -P 1 PR --slid 2 --dlid $lid --pkey 0x8012 | grep -c 0x8012; done)sh", host("devices: [{model: connectx-7, ports: 300}, switch]")),
+R"(1
+1
+SymbolErrorCounter: 3
+0xa751e84a
+1
+0
+)");
+}
+
 TEST_F(FabricTest, ErrorsOfOtherNodesAreFoundAndCleared) {
   EXPECT_EQ(
       on_host(

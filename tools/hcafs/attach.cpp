@@ -10,6 +10,7 @@
 
 #include "hw/base/descriptor.h"
 #include "hw/topology/quantities.h"
+#include "tools/hcafs/bundle.h"
 #include "tools/hcafs/kernel_netlink.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/subcommand.h"
@@ -55,9 +56,10 @@ class AttachCommand : public Subcommand {
       const std::string bundle = state.at("bundle");
       const auto config =
           nlohmann::json::parse(TRY(read_file(bundle + "/config.json", kMostBytes)));
+      const auto nodes = TRY(nodes_in_bundle(bundle + "/config.json"));
       const std::string root = config.at("root").at("path");
       return mount::attach(directory, state.at("pid"),
-                           boost::filesystem::absolute(root, bundle).string(), view);
+                           boost::filesystem::absolute(root, bundle).string(), view, nodes);
     } catch (const nlohmann::json::exception& error) {
       return invalid("standard input is not the state of an OCI container: {}", error.what());
     }

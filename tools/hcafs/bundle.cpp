@@ -18,7 +18,9 @@
 #include "fs/vfs/network_view.h"
 #include "hw/base/descriptor.h"
 #include "hw/base/text.h"
+#include "hw/host/world.h"
 #include "mount/graft/graft.h"
+#include "mount/launch/device_nodes.h"
 #include "tools/hcafs/mount_option.h"
 
 namespace hcafs::tools {
@@ -216,6 +218,12 @@ Status replace_config(const std::string& path, const std::string& text) {
 Status edit_bundle(const std::string& config, const Strings& log_options) {
   const std::string program = boost::filesystem::read_symlink("/proc/self/exe").string();
   return with_document(config, [&](OciJson& document) -> Status {
+    // A pod's sandbox only holds its namespaces. Refusing it makes the kubelet wait, and say why.
+    if (string_in(object_in(document, "annotations"), "io.kubernetes.cri.container-type") ==
+        "sandbox") {
+      TRY(live_host_of(document).at("the hcafs pod of this node is not ready"));
+      return {};
+    }
     OciJson process = object_in(document, "process");
     wrap_process(process, wrapper_with(bind_program(document, program)));
     document["process"] = std::move(process);
@@ -256,6 +264,30 @@ Result<ContainerCommand> command_in_bundle(const std::string& config) {
     return ContainerCommand{root.string(), string_in(process, "cwd"),
                             variable_of(process, "PATH").value_or("/bin:/usr/bin"),
                             own_command_of(process).front()};
+  });
+}
+
+Result<Strings> nodes_in_bundle(const std::string& config) {
+  return with_document(config, [](OciJson& document) -> Result<Strings> {
+    const OciJson platform = object_in(document, "linux");
+    for (const OciJson& rule : array_in(object_in(platform, "resources"), "devices")) {
+      if (rule.value("allow", false) && rule.value("type", "a") == "a") return Strings();
+    }
+    Strings names;
+    const auto add = [&](const std::string& path) {
+      if (const Strings parts = split(path, '/');
+          parts.size() == 3 && parts[0] == "dev" && parts[1] == "infiniband")
+        names.push_back(parts[2]);
+    };
+    for (const OciJson& device : array_in(platform, "devices")) {
+      if (device.value("major", 0U) == hw::kStandInMajor &&
+          device.value("minor", 0U) == hw::kStandInMinor)
+        add(string_in(device, "path"));
+    }
+    for (const OciJson& entry : array_in(document, "mounts")) {
+      if (mount::is_stand_in(string_in(entry, "source"))) add(string_in(entry, "destination"));
+    }
+    return names;
   });
 }
 

@@ -34,4 +34,8 @@ struct ContainerCommand {
 
 Result<ContainerCommand> command_in_bundle(const std::string& config);
 
+// The nodes of /dev/infiniband that a device plugin has given the container, from those that
+// `hcafs node --device-nodes` made. None for a privileged container, which may use all.
+Result<std::vector<std::string>> nodes_in_bundle(const std::string& config);
+
 }  // namespace hcafs::tools

@@ -189,6 +189,16 @@ struct LogWriter {
     if (const auto* module = std::get_if<hw::event::ModuleChanged>(&change.what))
       say(kModuleCauses[static_cast<std::size_t>(module->state)], topic);
     const auto* link = std::get_if<hw::event::LinkChanged>(&change.what);
+    // As ib_cache_update, on the two events that a driver sends.
+    if (link != nullptr && change.function.device() &&
+        change.function.spec().transport(change.port) == hw::Transport::kInfiniBand &&
+        (link->from == hw::LinkState::kUp) != (link->to == hw::LinkState::kUp))
+      print(change.function, LOG_INFO,
+            fmt::format(
+                "{} {}: Port: {} Link {}",
+                change.function.carrier().pci() ? device_prefix(change.function) : "infiniband",
+                topic.device(), change.port,
+                word_for(hw::kPortStates, change.function.status(change.port).state)));
     if (link != nullptr && change.function.device() &&
         (link->from == hw::LinkState::kUp) != (link->to == hw::LinkState::kUp))
       say(link->to == hw::LinkState::kUp ? LogCause::kPortUp : LogCause::kPortDown, topic);

@@ -95,10 +95,12 @@ struct stat Vfs::stat(const Dentry& dentry) const {
           return entry.kind == Kind::kDirectory && dentry.directory()->shows(entry, dentry.view);
         }));
   }
+  static const uid_t owner = geteuid();
+  static const gid_t group = getegid();
   // Ours and not root's: a user namespace refuses writes to what belongs to a user it does not
   // know.
-  status.st_uid = metadata.uid.value_or(geteuid());
-  status.st_gid = metadata.gid.value_or(getegid());
+  status.st_uid = metadata.uid.value_or(owner);
+  status.st_gid = metadata.gid.value_or(group);
   status.st_size = static_cast<off_t>(dentry.node->size());
   status.st_blksize = kPageSize;
   status.st_atim = metadata.accessed.value_or(created);

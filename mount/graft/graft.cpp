@@ -130,10 +130,13 @@ Status rebuild_dev(const Descriptor& tree, const GraftOptions& options,
     if (node.kind != fs::Kind::kDirectory && (options.surfaces.log || name_in(node) != "kmsg"))
       files::create_symlink(node.path, "/dev/" + name_in(node));
   }
+  std::set<std::string> made = {std::string(kHostDevices)};
+  for (const fs::ForeignEntry& entry : entries_of("dev").value_or(std::vector<fs::ForeignEntry>()))
+    made.insert(name_in(entry));
   for (const fs::ForeignEntry& entry : *entries) {
     const std::string name = name_in(entry);
     const std::string path = '/' + entry.path;
-    if (files::exists(files::symlink_status(path))) continue;
+    if (!made.insert(name).second) continue;
     if (name == "ptmx" && entry.kind != fs::Kind::kLink) {
       // The kernel's devpts_acquire() looks for pts beside ptmx in the same mount, so a bind mount
       // of ptmx would not work.
@@ -171,13 +174,17 @@ struct SysfsPlan {
     // links.
     const bool holds_devices = directory == "sys/devices/virtual/net" ||
                                directory == "sys/devices/virtual/misc" || directory == "sys/module";
+    // One listing, since each lookup would be a request to the daemon.
+    std::set<std::string> own_names;
+    boost::system::error_code absent;
+    for (files::directory_iterator own(ours + '/' + directory, absent), end; !absent && own != end;
+         own.increment(absent))
+      own_names.insert(own->path().filename().string());
     for (const fs::ForeignEntry& entry : found) {
       const std::string name = name_in(entry);
       if (is_rdma_class(name) || entry.link_target.find("/infiniband") != std::string::npos)
         continue;
-      boost::system::error_code absent;
-      const bool is_ours =
-          files::exists(files::symlink_status(fmt::format("{}/{}", ours, entry.path), absent));
+      const bool is_ours = own_names.contains(name);
       const bool is_device = holds_devices || hw::parse_pci_address(name);
       // A software device that is plugged later brings a netdev.
       const bool is_shared = entry.kind == fs::Kind::kDirectory &&

@@ -1,5 +1,6 @@
 #include "mount/graft/mounts.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -7,6 +8,7 @@
 
 #include <algorithm>
 #include <boost/filesystem.hpp>
+#include <memory>
 
 #include "hw/base/descriptor.h"
 #include "hw/base/kernel_abi.h"
@@ -17,23 +19,26 @@ namespace files = boost::filesystem;
 
 std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
   std::vector<fs::ForeignEntry> entries;
-  boost::system::error_code error;
-  for (files::directory_iterator entry('/' + directory, error), end; !error && entry != end;
-       entry.increment(error)) {
-    boost::system::error_code vanished;
-    const files::file_status status = entry->symlink_status(vanished);
-    const fs::Kind kind = files::is_symlink(status)     ? fs::Kind::kLink
-                          : files::is_directory(status) ? fs::Kind::kDirectory
-                                                        : fs::Kind::kAttribute;
-    const std::string target =
-        kind == fs::Kind::kLink ? files::read_symlink(entry->path(), vanished).string() : "";
-    if (!vanished)
-      entries.push_back({directory + '/' + entry->path().filename().string(), kind, target});
-  }
+  // The listing has each entry's kind, which Boost would ask for again with a stat.
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(('/' + directory).c_str()), closedir);
   // To take a directory for unreadable for want of a descriptor would leave real devices in sight.
-  if (error.value() == EMFILE || error.value() == ENFILE || error.value() == ENOMEM)
-    throw files::filesystem_error("list", '/' + directory, error);
-  if (error) return std::nullopt;
+  if (!listing && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+    throw files::filesystem_error("list", '/' + directory,
+                                  {errno, boost::system::system_category()});
+  if (!listing) return std::nullopt;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): the stream is this call's own.
+  while (const dirent* entry = readdir(listing.get())) {
+    const std::string name = entry->d_name;
+    if (name == "." || name == "..") continue;
+    const std::string path = fmt::format("{}/{}", directory, name);
+    boost::system::error_code vanished;
+    const std::string target =
+        entry->d_type == DT_LNK ? files::read_symlink('/' + path, vanished).string() : "";
+    const fs::Kind kind = entry->d_type == DT_LNK   ? fs::Kind::kLink
+                          : entry->d_type == DT_DIR ? fs::Kind::kDirectory
+                                                    : fs::Kind::kAttribute;
+    if (!vanished) entries.push_back({path, kind, target});
+  }
   std::sort(entries.begin(), entries.end(),
             [](const auto& a, const auto& b) { return a.path < b.path; });
   return entries;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "hw/base/process.h"
+#include "hw/base/standard_error.h"
 #include "mount/graft/graft.h"
 #include "mount/supervisor/filter.h"
 
@@ -14,7 +15,7 @@ void exec_command(std::vector<std::string> words) {
   setenv("HCAFS_MOUNT", kGraftedMount, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
   execvp(arguments.front(), arguments.data());
   const Error error = system_failure(as_word(words.front()));
-  fmt::print(stderr, "hcafs: {}\n", error.reason);
+  print_to_standard_error(fmt::format("hcafs: {}\n", error.reason));
   _exit(error.code == ENOENT ? kNotFound : kCannotExecute);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include <array>
@@ -16,10 +17,12 @@
 #include <utility>
 
 #include "hw/base/process.h"
+#include "hw/base/standard_error.h"
 #include "hw/base/text.h"
 #include "mount/fuse/session.h"
 #include "mount/graft/graft.h"
 #include "mount/launch/command.h"
+#include "mount/launch/one_core.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/launch/signal_relay.h"
 #include "mount/supervisor/filter.h"
@@ -73,7 +76,13 @@ Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options) {
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
                        const Descriptor& launcher) {
   const GraftOptions options{{request.view}, request.surfaces, request.supervised};
-  TRY(graft(tree, options));
+  {
+    // Once the launcher answers, its other threads have started, and so keep every core.
+    struct statfs served {};
+    fstatfs(tree.get(), &served);
+    const OneCore together(getppid());
+    TRY(graft(tree, options));
+  }
   Result<Descriptor> listener = request.supervised ? trap_calls_for(host, options) : Descriptor();
   if (!listener) {
     go_unsupervised(listener.error());
@@ -138,7 +147,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != launcher) _exit(kLaunchFailed);
     if (const Status prepared = prepare_command(simulation.host(), request, tree, to_launcher);
         !prepared) {
-      fmt::print(stderr, "hcafs: {}\n", printable(prepared.error().reason));
+      print_to_standard_error(fmt::format("hcafs: {}\n", printable(prepared.error().reason)));
       _exit(kLaunchFailed);
     }
     setrlimit(RLIMIT_NOFILE, &open_files);

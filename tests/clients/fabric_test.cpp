@@ -205,7 +205,7 @@ sminfo: iberror: failed: query
 TEST_F(FabricTest, DisablingOurSwitchPortShowsEverywhere) {
   EXPECT_EQ(on_host(R"sh(exec 3< <(timeout 20 stdbuf -oL ibv_asyncwatch -d mlx5_1); read -u 3
 ibportstate 6 1 disable > /dev/null; read -u 3; echo $REPLY; kill $!
-cat mlx5_1/ports/1/{state,phys_state} ../net/ib1/carrier; tail -2 $HCAFS_MOUNT/events; smpquery pi 6 1 | grep ^Phys
+cat mlx5_1/ports/1/{state,phys_state} ../net/ib1/carrier; dmesg -t | tail -1; tail -2 $HCAFS_MOUNT/events; smpquery pi 6 1 | grep ^Phys
 ctl link mlx5_1 up; ibportstate 6 1 enable > /dev/null; cat mlx5_1/ports/1/state
 ibportstate 6 1 reset > /dev/null; cat mlx5_1/ports/1/counters/link_downed; perfquery 6 1 | grep Downed
 ibportstate 6 1 width 1 2>&1 | tail -1; ibportstate 5 63 query | grep -c 'Peer PortInfo' )sh",
@@ -214,6 +214,7 @@ ibportstate 6 1 width 1 2>&1 | tail -1; ibportstate 5 63 query | grep -c 'Peer P
 1: DOWN
 2: Polling
 0
+mlx5_core ca00:02:00.0 mlx5_1: Port: 1 Link DOWN
 0.000000 lid:6/1 port disabled
 0.000000 mlx5_1/1 link down
 PhysLinkState: Disabled
@@ -247,10 +248,13 @@ PortXmitData: 10 PortRcvData: 50
 }
 
 TEST_F(FabricTest, TheSwitchCountsEachTimeThatItsLinkDrops) {
-EXPECT_EQ(on_host(R"sh(drops() { for line; do ctl "$line" > /dev/null; done; perfquery -C mlx5_1 1 1 | grep Downed; }
+  EXPECT_EQ(
+      on_host(
+          R"sh(drops() { for line; do ctl "$line" > /dev/null; done; perfquery -C mlx5_1 1 1 | grep Downed; }
 drops 'reset mlx5_0'; drops 'link lid:1/1 disabled'; drops 'unplug mlx5_0' 'plug connectx-7'
-drops 'link lid:1/1 up takes=3s' 'clock advance 1s'; cat mlx5_0/ports/1/state; drops 'clock advance 2s' 'unbind mlx5_0' )sh", host("devices: [connectx-7, connectx-7]")),
-R"(LinkDownedCounter: 1
+drops 'link lid:1/1 up takes=3s' 'clock advance 1s'; cat mlx5_0/ports/1/state; drops 'clock advance 2s' 'unbind mlx5_0' )sh",
+          host("devices: [connectx-7, connectx-7]")),
+      R"(LinkDownedCounter: 1
 LinkDownedCounter: 2
 LinkDownedCounter: 2
 LinkDownedCounter: 2
@@ -260,11 +264,14 @@ LinkDownedCounter: 3
 }
 
 TEST_F(FabricTest, OddHardwareIsInTheFabricToo) {
-EXPECT_EQ(on_host(R"sh(ibnetdiscover -C mlx5_0 -P 1 | grep -c '^Ca'; perfquery -C mlx5_0 -P 1 301 2>&1 | grep -c '^# Port'
+  EXPECT_EQ(
+      on_host(
+          R"sh(ibnetdiscover -C mlx5_0 -P 1 | grep -c '^Ca'; perfquery -C mlx5_0 -P 1 301 2>&1 | grep -c '^# Port'
 ctl counter lid:302/ports/1/counters/symbol_error add 3; perfquery -C mlx5_0 -P 1 302 1 | grep Symbol
 ctl sm lid 2; cat mlx5_0/ports/1/cap_mask; ctl pkey 'mlx5_0/[12]' add 0x8012
-for lid in 3 4; do saquery -C mlx5_0 -P 1 PR --slid 2 --dlid $lid --pkey 0x8012 | grep -c 0x8012; done)sh", host("devices: [{model: connectx-7, ports: 300}, switch]")),
-R"(1
+for lid in 3 4; do saquery -C mlx5_0 -P 1 PR --slid 2 --dlid $lid --pkey 0x8012 | grep -c 0x8012; done)sh",
+          host("devices: [{model: connectx-7, ports: 300}, switch]")),
+      R"(1
 1
 SymbolErrorCounter: 3
 0xa751e84a

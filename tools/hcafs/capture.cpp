@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/standard_error.h"
 #include "hw/topology/quantities.h"
 #include "tools/capture/anonymize.h"
 #include "tools/capture/paste.h"
@@ -53,7 +54,8 @@ class CaptureCommand : public Subcommand {
     const std::string topology = TRY(capture::topology_of(host, earlier, watcher_));
     progress_.clear();
     if (warnings_.size() > kMostWarnings)
-      fmt::print(stderr, "hcafs: warning: and {} more\n", warnings_.size() - kMostWarnings);
+      print_to_standard_error(
+          fmt::format("hcafs: warning: and {} more\n", warnings_.size() - kMostWarnings));
     TRY(print(topology));
     return 0;
   }

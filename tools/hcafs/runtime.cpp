@@ -15,6 +15,7 @@
 
 #include "hw/base/descriptor.h"
 #include "hw/base/process.h"
+#include "hw/base/standard_error.h"
 #include "hw/base/text.h"
 #include "tools/hcafs/bundle.h"
 #include "tools/hcafs/runtime_arguments.h"
@@ -138,7 +139,7 @@ Status serve_as_runtime(RuntimeArguments& arguments) {
 // containerd and conmon show the user the last error in the --log file, which has logrus's format.
 void report_to_engine(const RuntimeArguments& arguments, std::string_view reason) {
   const std::string message = printable(fmt::format("{}: {}", kRuntimeName, reason));
-  fmt::print(stderr, "{}\n", message);
+  print_to_standard_error(fmt::format("{}\n", message));
   const std::optional<std::string> path = arguments.value({"log"});
   if (!path) return;
   const auto log = Descriptor::open(*path, O_WRONLY | O_CREAT | O_APPEND, 0644);

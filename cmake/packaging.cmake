@@ -6,4 +6,4 @@ install(FILES ${packaging}/hcafs.bash
 install(FILES ${packaging}/hcafs@.service DESTINATION lib/systemd/system)
 install(FILES README.md LICENSE DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY ${packaging}/kubernetes DESTINATION ${CMAKE_INSTALL_DATADIR}/hcafs)
-install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(DIRECTORY docs man DESTINATION ${CMAKE_INSTALL_DOCDIR} PATTERN CMakeLists.txt EXCLUDE)

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "fs/control/words.h"
 #include "fs/vfs/vfs.h"
+#include "hw/base/words.h"
 #include "hw/fabric/fabric.h"
 #include "hw/host/host.h"
 #include "hw/topology/catalogue.h"
@@ -90,18 +90,6 @@ struct ParsedCommand {
 };
 
 Result<ParsedCommand> parse_command(std::span<const std::string> words);
-
-// For Arguments::option.
-inline auto number_in(std::uint64_t least, std::uint64_t most) {
-  return [least, most](std::string_view text) { return parse_number(text, least, most); };
-}
-
-template <typename T, std::size_t kCount>
-auto one_of(const Word<T> (&words)[kCount]) {
-  return [&words](std::string_view text) { return parse_word(words, "value", text); };
-}
-
-inline TextResult any_text(std::string_view text) { return std::string(text); }
 
 inline TextResult no_output(const Status& status) {
   return status ? TextResult("") : status.error();

@@ -1,7 +1,7 @@
 #include "fs/control/control_file.h"
 
-#include "fs/control/words.h"
 #include "hw/base/guarded.h"
+#include "hw/base/words.h"
 
 namespace hcafs::fs {
 namespace {

@@ -39,10 +39,11 @@ Result<std::optional<FarName>> select_far_node(Context& context, const std::stri
   if (names_lid(first)) {
     const hw::Place place = TRY(place_named(context, first));
     const std::string rest = after(first.size());
-// The outer ports of a switch of ours are the fabric's alone.
-const bool is_outer = place.end && context.fabric.node(place.end).is_switch() && !rest.empty() && rest != "0" && !rest.starts_with("ports/0/");
-if (place.own.device && !is_outer) return std::nullopt;
-return FarName{place.end.node, rest};
+    // The outer ports of a switch of ours are the fabric's alone.
+    const bool is_outer = place.end && context.fabric.node(place.end).is_switch() &&
+                          !rest.empty() && rest != "0" && !rest.starts_with("ports/0/");
+    if (place.own.device && !is_outer) return std::nullopt;
+    return FarName{place.end.node, rest};
   }
   // A description may hold slashes itself.
   std::vector<std::uint32_t> found;

@@ -78,7 +78,7 @@ constexpr Word<std::string (*)(const Topic&)> kPlaceholders[] = {
     // Each function of a card has a cage of its own.
     {"index",
      [](const Topic& topic) {
-       return std::to_string((topic.function.carrier().pci().value().address.devfn & 7U) +
+       return std::to_string(topic.function.carrier().pci().value().address.function() +
                              topic.port - topic.function.spec().first_port());
      }},
     {"gbps",

@@ -56,7 +56,7 @@ std::string to_string(Mac mac) {
 
 std::string to_string(PciAddress address) {
   return fmt::format("{:04x}:{:02x}:{:02x}.{}", address.domain, address.bus, address.devfn >> 3,
-                     address.devfn & 7);
+                     address.function());
 }
 
 std::string to_ip_string(const Gid& gid) {

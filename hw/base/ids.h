@@ -34,6 +34,12 @@ struct PciAddress {
   // Five bits of slot, three of function.
   std::uint8_t devfn = 0;
   auto operator<=>(const PciAddress&) const = default;
+
+  [[nodiscard]] unsigned function() const { return devfn & 7U; }
+  // That of another function of the same card.
+  [[nodiscard]] PciAddress with_function(unsigned number) const {
+    return {domain, bus, static_cast<std::uint8_t>((devfn & 0xf8U) | number)};
+  }
 };
 
 constexpr std::uint64_t kLinkLocalPrefix = 0xfe80ULL << 48;

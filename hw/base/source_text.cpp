@@ -1,43 +1,31 @@
 #include "hw/base/source_text.h"
 
 #include <algorithm>
+#include <bit>
+#include <boost/locale/encoding_utf.hpp>
+#include <cstring>
 
 #include "hw/base/descriptor.h"
 
 namespace hcafs {
 namespace {
 
-void append_utf8(std::string& text, std::uint32_t point) {
-  const unsigned trailing = point < 0x80 ? 0 : point < 0x800 ? 1 : point < 0x10000 ? 2 : 3;
-  text += static_cast<char>(trailing == 0 ? point : 0xff80U >> trailing | point >> (6 * trailing));
-  for (unsigned left = trailing; left-- > 0;)
-    text += static_cast<char>(0x80 | (point >> (6 * left) & 0x3f));
-}
-
-std::string from_utf16(std::string_view bytes, bool big_endian) {
-  const auto unit = [&](std::size_t at) {
-    const auto byte = [&](std::size_t index) -> std::uint32_t {
-      return static_cast<unsigned char>(bytes[index]);
-    };
-    return big_endian ? byte(at) << 8 | byte(at + 1) : byte(at + 1) << 8 | byte(at);
-  };
-  std::string text;
-  for (std::size_t at = 0; at + 1 < bytes.size(); at += 2) {
-    std::uint32_t point = unit(at);
-    if ((point & 0xfc00) == 0xd800 && at + 3 < bytes.size()) {
-      at += 2;
-      point = 0x10000 + ((point & 0x3ff) << 10 | (unit(at) & 0x3ff));
-    }
-    append_utf8(text, point);
+std::string from_utf16(std::string_view bytes, std::endian order) {
+  std::u16string units(bytes.size() / 2, 0);
+  std::memcpy(units.data(), bytes.data(), 2 * units.size());
+  if (order != std::endian::native) {
+    for (char16_t& unit : units) unit = static_cast<char16_t>(unit << 8 | unit >> 8);
   }
-  return text;
+  return boost::locale::conv::utf_to_utf<char>(units);
 }
 
 }  // namespace
 
 Result<Source> make_source(std::string name, std::string_view bytes) {
   const bool is_utf16 = bytes.starts_with("\xff\xfe") || bytes.starts_with("\xfe\xff");
-  const std::string converted = is_utf16 ? from_utf16(bytes, bytes.front() == '\xfe') : "";
+  const std::string converted =
+      is_utf16 ? from_utf16(bytes, bytes.front() == '\xfe' ? std::endian::big : std::endian::little)
+               : "";
   if (is_utf16) bytes = converted;
   if (bytes.starts_with("\xef\xbb\xbf")) bytes.remove_prefix(3);
 

@@ -1,11 +1,11 @@
 #include "hw/dump/dump_text.h"
 
 #include <algorithm>
-#include <set>
 #include <span>
 #include <vector>
 
 #include "hw/base/source_text.h"
+#include "hw/base/words.h"
 
 namespace hcafs::hw {
 namespace {
@@ -22,40 +22,11 @@ Result<Code> parse_dump_kind(const std::string& word) {
   return (*kind)->code;
 }
 
-template <auto kMember>
-Status read_index(DumpKey& key, std::string_view text) {
-  key.*kMember = static_cast<std::uint32_t>(TRY(parse_number(text, 0, ~0U)));
-  return {};
+Result<std::uint64_t> parse_object_count(std::string_view text) {
+  if (same_word(text, "all")) return kAllObjects;
+  if (same_word(text, "active")) return kActiveObjects;
+  return parse_number(text, 0, kAllObjects);
 }
-
-template <auto kMember>
-Status read_object_count(DumpKey& key, std::string_view text) {
-  key.*kMember = same_word(text, "all") ? kAllObjects
-                 : same_word(text, "active")
-                     ? kActiveObjects
-                     : static_cast<std::uint16_t>(TRY(parse_number(text, 0, kAllObjects)));
-  return {};
-}
-
-Status read_page_size(DumpKey& key, std::string_view text) {
-  key.size = static_cast<std::uint32_t>(TRY(parse_number(text, 1, kMaxDumpPage)));
-  return {};
-}
-
-Status read_dump_format(DumpKey& key, std::string_view text) {
-  static constexpr Word<bool> kFormats[] = {{"binary", false}, {"text", true}};
-  key.as_text = TRY(parse_word(kFormats, "format", text));
-  return {};
-}
-
-constexpr Word<Status (*)(DumpKey&, std::string_view)> kKeyOptions[] = {
-    {"index1", read_index<&DumpKey::index1>},
-    {"index2", read_index<&DumpKey::index2>},
-    {"num_of_obj1", read_object_count<&DumpKey::num_of_obj1>},
-    {"num_of_obj2", read_object_count<&DumpKey::num_of_obj2>},
-    {"size", read_page_size},
-    {"format", read_dump_format},
-};
 
 Result<std::vector<std::string>> words_of_key(std::string_view line) {
   constexpr std::size_t kMaxKeyBytes = 4096;
@@ -82,22 +53,23 @@ Result<DumpKey> parse_dump_key(std::string_view line) {
   const std::vector<std::string> words = TRY(words_of_key(line));
   DumpKey key;
   key.kind = TRY(parse_dump_kind(words.front()));
-  std::set<std::string> given;
-  for (const std::string& word : std::span(words).subspan(1)) {
-    const std::size_t equals = word.find('=');
-    const std::string name = lower_case(word.substr(0, equals));
-    const auto read = TRY(parse_word(kKeyOptions, "option", name));
-    if (equals == std::string::npos) return invalid("{} needs = and a value", name);
-    if (!given.insert(name).second) return invalid("{}= is given twice", name);
-    TRY(read(key, std::string_view(word).substr(equals + 1)).at(name));
-  }
+  static constexpr Word<bool> kFormats[] = {{"binary", false}, {"text", true}};
+  const Arguments given = TRY(Arguments::sort(
+      std::span(words).subspan(1), "index1= index2= num_of_obj1= num_of_obj2= size= format="));
+  TRY(given.finish());
+  TRY(given.option("index1", key.index1, number_in(0, ~0U)));
+  TRY(given.option("index2", key.index2, number_in(0, ~0U)));
+  TRY(given.option("num_of_obj1", key.num_of_obj1, parse_object_count));
+  TRY(given.option("num_of_obj2", key.num_of_obj2, parse_object_count));
+  TRY(given.option("size", key.size, number_in(1, kMaxDumpPage)));
+  TRY(given.option("format", key.as_text, one_of(kFormats)));
   TRY(check_key(key));
   const SegmentKind& kind = *find_segment_kind(key.kind);
-  if ((kind.flags & kNeedsIndex1) != 0 && !given.contains("index1") &&
+  if ((kind.flags & kNeedsIndex1) != 0 && !given.has("index1") &&
       key.num_of_obj1 < kActiveObjects) {
     return invalid("{} needs index1=, its {}", kind.name, kind.index1_name());
   }
-  if ((kind.flags & kNeedsIndex2) != 0 && !given.contains("index2"))
+  if ((kind.flags & kNeedsIndex2) != 0 && !given.has("index2"))
     return invalid("{} needs index2=, its {}", kind.name, kind.index2_name);
   return key;
 }

@@ -37,10 +37,10 @@ constexpr Field kLinkRecord[] = {
     {"lid", 0, 16}, {"port", 16, 8}, {"to_port", 24, 8}, {"to_lid", 32, 16}};
 constexpr Field kLidRecord[] = {{"lid", 0, 16}};
 
-constexpr Field kPathFields[] = {{"to_prefix", 64, 64},  {"to_guid", 128, 64}, {"prefix", 192, 64},
-                                 {"guid", 256, 64},      {"to_lid", 320, 16},  {"lid", 336, 16},
-                                 {"reversible", 392, 1}, {"pkey", 400, 16}, {"sl", 428, 4}, {"mtu", 432, 8},
-                                 {"rate", 440, 8},       {"life_time", 448, 8}};
+constexpr Field kPathFields[] = {
+    {"to_prefix", 64, 64}, {"to_guid", 128, 64}, {"prefix", 192, 64},    {"guid", 256, 64},
+    {"to_lid", 320, 16},   {"lid", 336, 16},     {"reversible", 392, 1}, {"pkey", 400, 16},
+    {"sl", 428, 4},        {"mtu", 432, 8},      {"rate", 440, 8},       {"life_time", 448, 8}};
 constexpr Field kGroupFields[] = {{"prefix", 0, 64}, {"group", 64, 64}, {"q_key", 256, 32},
                                   {"lid", 288, 16},  {"mtu", 304, 8},   {"pkey", 320, 16},
                                   {"rate", 336, 8},  {"scope", 384, 4}};
@@ -79,7 +79,8 @@ class Table {
       const FabricNode& node = fabric.node(end);
       for (end.port = node.is_switch() ? 0 : 1;
            !node.is_seat && end.port <= (node.is_switch() ? 0 : node.last_port()); ++end.port) {
-        if (Place place = fabric.place_of(end); end.port <= kMaxNodePorts && knows(place) && is_unicast(fabric.lid(end)))
+        if (Place place = fabric.place_of(end);
+            end.port <= kMaxNodePorts && knows(place) && is_unicast(fabric.lid(end)))
           all.push_back(std::move(place));
       }
     }
@@ -230,8 +231,8 @@ std::vector<std::pair<Place, PortFacts>> path_ends(const Table& table, bool by_g
     }
   }
   std::vector<std::pair<Place, PortFacts>> ends;
-for (const Place& place : places) {
-if (!place.end) continue;
+  for (const Place& place : places) {
+    if (!place.end) continue;
     if (by_gid && !place.own.device && table.fabric.wiring().port(place.end).guid != guid) continue;
     PortFacts facts = port_facts(table.fabric, place);
     if (by_lid) facts.status.lid = lid;
@@ -245,7 +246,9 @@ bool is_member(const Place& place, std::uint64_t pkey) {
   const DevicePort& own = place.own;
   if (!own.device) return (pkey | kFullMember) == 0xffff;
   for (std::uint32_t slot = 0; slot < own.spec().pkey_table; ++slot) {
-    if (const std::uint16_t key = own.device->pkey(own.number, slot); key != 0 && (key | kFullMember) == (pkey | kFullMember)) return true;
+    if (const std::uint16_t key = own.device->pkey(own.number, slot);
+        key != 0 && (key | kFullMember) == (pkey | kFullMember))
+      return true;
   }
   return false;
 }
@@ -258,13 +261,13 @@ void path_records(Table& table) {
   const auto targets =
       path_ends(table, has(2), {asked("to_guid")}, has(4), static_cast<Lid>(asked("to_lid")));
   const std::uint64_t pkey = has(13) ? asked("pkey") : 0xffff;
-for (const auto& from : sources) {
+  for (const auto& from : sources) {
     for (const auto& to : targets) {
       if (table.is_full()) return;
       if (from.first != to.first && !table.fabric.reaches(from.first, to.first, LinkState::kUp))
         continue;
       if (has(13) && !(is_member(from.first, pkey) && is_member(to.first, pkey))) continue;
-std::uint64_t rate = std::min(from.second.status.rate.bits_per_second(),
+      std::uint64_t rate = std::min(from.second.status.rate.bits_per_second(),
                                     to.second.status.rate.bits_per_second());
       // Following each route of a whole table would take a search for each.
       if (sources.size() * targets.size() == 1) {
@@ -280,7 +283,9 @@ std::uint64_t rate = std::min(from.second.status.rate.bits_per_second(),
             .set("guid", from.second.guid.value)
             .set("to_lid", to.second.status.lid)
             .set("lid", from.second.status.lid)
-            .set("reversible", 1).set("pkey", pkey).set("sl", has(15) ? asked("sl") : 0)
+            .set("reversible", 1)
+            .set("pkey", pkey)
+            .set("sl", has(15) ? asked("sl") : 0)
             .set("mtu",
                  kExactly | std::min(from.second.status.active_mtu, to.second.status.active_mtu))
             .set("rate", kExactly | rate_code(rate))

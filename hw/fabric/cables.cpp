@@ -83,8 +83,8 @@ void Fabric::show_far_end(End own, LinkState now) {
 void Fabric::mirror(End own, const Event& event) {
   const auto port = own_port(own);
   const auto other = own_peer(own);
-if (port && event.is<event::LinkChanged>()) show_far_end(own, link(own));
-if (!port || !other) return;
+  if (port && event.is<event::LinkChanged>()) show_far_end(own, link(own));
+  if (!port || !other) return;
   if (event.is<event::LinkChanged, event::ModuleChanged>()) follow_far_end(wiring_.port(own).peer);
   if (event.is<event::RateSet>() && other->rate() != port->rate()) other->set_rate(port->rate());
   if (!event.is<event::TrafficSet>()) return;
@@ -141,8 +141,9 @@ void Fabric::set_link(End end, LinkState link, Duration takes) {
   FabricPort& port = wiring_.port(end);
   const bool disables = link == LinkState::kDisabled;
   // It trains from the start.
-if (port.is_disabled && link > LinkState::kDown && takes != Duration::zero()) set_link(end, LinkState::kDown);
-const bool changes = std::exchange(port.is_disabled, disables) != disables;
+  if (port.is_disabled && link > LinkState::kDown && takes != Duration::zero())
+    set_link(end, LinkState::kDown);
+  const bool changes = std::exchange(port.is_disabled, disables) != disables;
   if (changes) host_.world().emit({event::FarPortEnabled{label(end), !disables}});
   if (disables || !port.peer) return settle(end);
   if (const auto own = own_peer(end)) {
@@ -229,7 +230,6 @@ void Fabric::keep_totals(End end) {
   const Meters now = meters(end);
   std::map<Meter, UInt128>& totals = state_.histories[end].totals;
   for (const auto& [there, here] : kMirroredMeters) totals[here] = now.values[here];
-  
 }
 
 CounterGroupPtr Fabric::counters(const Place& place, bool to_change) {

@@ -8,7 +8,8 @@ std::vector<PortNumber> cabled_ports(const PciFunction& function) {
   std::vector<PortNumber> ports;
   if (function.role() != Role::kOwn || function.physical()) return ports;
   const DeviceSpec& spec = function.spec();
-  for (PortNumber port = spec.first_port(); port < std::min(spec.end_port(), kMaxNodePorts + 1); ++port) {
+  for (PortNumber port = spec.first_port(); port < std::min(spec.end_port(), kMaxNodePorts + 1);
+       ++port) {
     if (spec.port(port).link_layer == LinkLayer::kInfiniBand) ports.push_back(port);
   }
   return ports;
@@ -133,7 +134,7 @@ void Fabric::attach(const PciFunctionPtr& function) {
       wiring_.port(seat->second).peer = {};
     }
     wiring_.connect(own, held ? held : take_free_port(rate.speed), rate);
-if (number != 0) wiring_.port(wiring_.port(own).peer).link = link(own);
+    if (number != 0) wiring_.port(wiring_.port(own).peer).link = link(own);
   }
   routes_.forget();
 }
@@ -148,7 +149,7 @@ void Fabric::detach(const PciFunction& function) {
     const FabricPort port = wiring_.port(own);
     if (!port.peer) continue;
     show_far_end(own, LinkState::kDown);
-if (own_port(own) && !own_port(port.peer)) keep_totals(port.peer);
+    if (own_port(own) && !own_port(port.peer)) keep_totals(port.peer);
     if (const auto seat = state_.taken_seats.extract(own)) {
       wiring_.connect(seat.mapped(), port.peer, port.best);
       peers.push_back(port.peer);
@@ -186,10 +187,10 @@ void Fabric::react(const Event& event) {
       if (const End peer = wiring_.port(own).peer) follow_far_end(peer);
     }
   } else if (const auto* added = event.as<event::DeviceAdded>()) {
-follow_driver(*added->device->function(), true);
-} else if (const auto* removed = event.as<event::DeviceRemoved>()) {
-follow_driver(*removed->device->function(), false);
-} else if (const auto* port = event.as<event::PortChanged>()) {
+    follow_driver(*added->device->function(), true);
+  } else if (const auto* removed = event.as<event::DeviceRemoved>()) {
+    follow_driver(*removed->device->function(), false);
+  } else if (const auto* port = event.as<event::PortChanged>()) {
     if (const auto found = state_.node_of.find(&port->function); found != state_.node_of.end())
       mirror({found->second, port->port}, event);
   }

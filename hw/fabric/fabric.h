@@ -113,7 +113,7 @@ class Fabric {
   void react(const Event& event);
   void attach(const PciFunctionPtr& function);
   void detach(const PciFunction& function);
-void follow_driver(const PciFunction& function, bool has_device);
+  void follow_driver(const PciFunction& function, bool has_device);
   // Notes the seats, the LIDs and the free ports of a wiring that was given or made.
   void survey();
   End take_free_port(Speed speed);
@@ -131,7 +131,7 @@ void follow_driver(const PciFunction& function, bool has_device);
   void enter(End end, LinkState link);
   void follow_far_end(End own);
   void show_far_end(End own, LinkState now);
-// Has the other end follow a change of our port.
+  // Has the other end follow a change of our port.
   void mirror(End own, const Event& event);
   void keep_totals(End end);
   [[nodiscard]] Meters meters(End end) const;

@@ -108,7 +108,8 @@ MadStatus serve_mad(Fabric& fabric, const MadArrival& arrival, const MadHeader& 
     reply = field.bytes;
     return administer(fabric, place, field["attribute"], method == kGetTable, reply);
   }
-  if (field["class"] == kPingClass && method == kGet && (!place.own.device || place.own.transport() == Transport::kInfiniBand))
+  if (field["class"] == kPingClass && method == kGet &&
+      (!place.own.device || place.own.transport() == Transport::kInfiniBand))
     return answer_ping(fabric, place, reply);
   const MadAttribute* row = field.attribute();
   if (row == nullptr || (method != kGet && (method != kSet || !row->can_be_set)) ||

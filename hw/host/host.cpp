@@ -47,9 +47,7 @@ Result<PciFunctionPtr> Host::plug(const DeviceSpecPtr& spec, const PciFunction* 
     return plug_onto(there, *spec);
   if (spec->sfnum) return invalid("a subfunction needs the PCI address of an earlier device");
   PciLocation location = TRY(slots_.take(*spec, sibling));
-  PciAddress first = location.address;
-  first.devfn &= 0xf8;
-  const PciFunctionPtr card = inventory_.function(first);
+  const PciFunctionPtr card = inventory_.function(location.address.with_function(0));
   return install(spec, std::move(location),
                  card ? std::optional(card->identity().sys_image_guid) : std::nullopt);
 }

@@ -92,7 +92,7 @@ Result<PciFunctionPtr> Host::add_subfunction(const PciFunctionPtr& parent, std::
     // As udev names it.
     if (port.link_layer == LinkLayer::kEthernet)
       port.netdev =
-          fmt::format("enp{}s{}f{}s{}", address.bus, address.devfn >> 3, address.devfn & 7, sfnum);
+          fmt::format("enp{}s{}f{}s{}", address.bus, address.devfn >> 3, address.function(), sfnum);
     if (!check_netdev_name(port.netdev, true) || inventory_.netdev(port.netdev))
       port.netdev = "eth%d";
     port.netdev_up = true;

@@ -83,7 +83,7 @@ std::string Netdev::broadcast() const {
 std::optional<std::string> Netdev::phys_port_name() const {
   const auto& location = function_->pci();
   if (is_ipoib() || !location || location->physical) return std::nullopt;
-  return fmt::format("p{}", (location->address.devfn & 7U) + dev_port());
+  return fmt::format("p{}", location->address.function() + dev_port());
 }
 
 std::uint16_t Netdev::pkey() const {

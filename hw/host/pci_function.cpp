@@ -135,7 +135,7 @@ std::string PciFunction::label(PortNumber port) const {
 std::uint32_t PciFunction::vf_offset() const {
   if (!location_ || !spec_->pci) return 0;
   // The physical functions come first, then the virtual ones of each in turn.
-  const std::uint32_t index = location_->address.devfn & 7U;
+  const std::uint32_t index = location_->address.function();
   return std::max(spec_->functions, index + 1) + index * spec_->pci->total_vfs - index;
 }
 

@@ -46,7 +46,7 @@ void PciSlots::note_bridges(const PciSpec& pci) {
 }
 
 CardPtr PciSlots::card_at(PciAddress address, const PciSpec& pci, std::optional<int> temperature) {
-  address.devfn &= 0xf8;
+  address = address.with_function(0);
   CardPtr card = cards_[address].lock();
   if (!card) cards_[address] = card = std::make_shared<Guarded<Card>>();
   card->with([&](Card& shared) {

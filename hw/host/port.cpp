@@ -105,7 +105,7 @@ PortEvent Port::step_link(const SubnetManager& manager, Time now) {
 
 PortEvent Port::learn_sm_lid(const SubnetManager& manager) {
   runs_manager_ = is_infiniband() && manager.running && manager.lid == lid_;
-const Lid lid = manager.lid.value_or(sm_lid_);
+  const Lid lid = manager.lid.value_or(sm_lid_);
   if (!is_infiniband() || !manager.running || link_ < LinkState::kArmed || lid == sm_lid_)
     return event::Unchanged();
   sm_lid_ = lid;

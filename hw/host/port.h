@@ -126,8 +126,8 @@ class Port {
   LinkState link_ = LinkState::kDown;
   Rate rate_;
   bool has_lid_ = false;
-// The subnet manager has been moved here.
-bool runs_manager_ = false;
+  // The subnet manager has been moved here.
+  bool runs_manager_ = false;
   std::optional<std::uint64_t> bus_limit_;
   std::optional<Capacity> leg_capacity_;
   std::uint64_t tx_limit_ = 0;

@@ -18,7 +18,7 @@ std::vector<PciFunctionPtr> reset_scope(const Inventory& inventory, const PciFun
         location->physical ? location->physical->pci().value().address : location->address;
     physical.clear();
     for (unsigned index = 0; index < 8; ++index) {
-      address.devfn = static_cast<std::uint8_t>((address.devfn & 0xf8U) | index);
+      address = address.with_function(index);
       const PciFunctionPtr sibling = inventory.function(address);
       if (sibling && sibling->driver && !sibling->pci().value().physical)
         physical.push_back(sibling);

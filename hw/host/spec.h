@@ -28,6 +28,14 @@ constexpr std::size_t kMaxDeviceName = 63;
 constexpr std::size_t kMaxNetdevName = 15;
 constexpr int kMaxNumaNodes = 64;
 
+constexpr std::size_t kMaxBridges = 16;
+constexpr std::size_t kMaxPathBytes = 1024;
+constexpr std::uint8_t kMaxPcieWidth = 32;
+constexpr std::uint16_t kMaxVfs = 255;
+constexpr std::uint8_t kMaxSmSl = 31;
+constexpr std::uint32_t kLeastMtu = 68;
+constexpr std::uint32_t kMaxMtu = 65535;
+
 constexpr Lid kLastUnicastLid = 0xbfff;
 constexpr std::uint8_t kMaxLidMaskCount = 7;
 // The bit of a P_Key that tells a full member of the partition from a limited one.

@@ -25,7 +25,7 @@ Ice::Ice(AuxiliaryBus& bus, const Config& config, IceHost host)
 Ice::~Ice() = default;
 
 std::uint16_t Ice::vsi() const {
-  return static_cast<std::uint16_t>(6 + 2 * (config_.address.devfn & 7));
+  return static_cast<std::uint16_t>(6 + 2 * config_.address.function());
 }
 
 std::uint32_t Ice::rdma_vectors() const {

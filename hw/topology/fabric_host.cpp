@@ -199,7 +199,7 @@ class Seating {
       FabricNode& node = wiring_.nodes[seat.node];
       const bool is_shared = std::exchange(node.is_seat, true);
       if (!is_first && !is_shared) ++merged;
-if (!std::exchange(is_first, false)) continue;
+      if (!std::exchange(is_first, false)) continue;
       spec->node_guid = is_shared ? port->guid : node.guid;
       spec->sys_image_guid = node.sys_image_guid;
       spec->node_desc = node.description;
@@ -209,9 +209,9 @@ if (!std::exchange(is_first, false)) continue;
   }
 
   std::size_t unseated = 0;
-// Adapters that have become a further port of another.
-std::size_t merged = 0;
-[[nodiscard]] bool is_unused() const { return next_ == 0; }
+  // Adapters that have become a further port of another.
+  std::size_t merged = 0;
+  [[nodiscard]] bool is_unused() const { return next_ == 0; }
 
  private:
   [[nodiscard]] DeviceSpecPtr managed(DeviceSpec spec) const {
@@ -274,9 +274,13 @@ Result<std::vector<std::string>> join_fabric(Topology& topology, FabricFile file
         "{} has no cable for the last {} of the topology's InfiniBand ports, which stay down",
         file.name, seating.unseated));
   if (seating.merged > 0)
-  file.notes.push_back(fmt::format("{} adapters of {} show as further ports of the topology's devices, and not as nodes", seating.merged, file.name));
-if (seating.is_unused()) file.notes.push_back(fmt::format("the topology has no InfiniBand port to cable to {}", file.name));
-topology.fabric.is_present = true;
+    file.notes.push_back(fmt::format(
+        "{} adapters of {} show as further ports of the topology's devices, and not as nodes",
+        seating.merged, file.name));
+  if (seating.is_unused())
+    file.notes.push_back(
+        fmt::format("the topology has no InfiniBand port to cable to {}", file.name));
+  topology.fabric.is_present = true;
   topology.fabric.tree.reset();
   topology.fabric.wiring = std::make_shared<Wiring>(std::move(wiring));
   return std::move(file.notes);

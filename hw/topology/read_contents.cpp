@@ -10,7 +10,6 @@ namespace {
 using Strings = std::vector<std::string>;
 
 constexpr std::size_t kMaxNames = 16384;
-constexpr std::size_t kMaxPathBytes = 1024;
 
 Error too_many_names() { return invalid("more than the limit of {} names", kMaxNames); }
 

@@ -15,7 +15,6 @@ Result<PciAddress> read_pci_address(const Yaml& value) {
 }
 
 Status read_bridges(PciSpec& pci, const Yaml& list) {
-  constexpr std::size_t kMaxBridges = 16;
   pci.bridges.clear();
   for (const YamlPtr& item : list.one_or_many()) {
     if (pci.bridges.size() == kMaxBridges)
@@ -101,13 +100,16 @@ constexpr Key<PciSpec> kPciKeys[] = {
      [](PciSpec& pci, const Yaml& value) { return assign(pci.configured_vfs, value.boolean()); }},
     {"generation",
      [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.generation, 0, 6); }},
-    {"width", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.width, 1, 32); }},
+    {"width", [](PciSpec& pci,
+                 const Yaml& value) { return value.read_number(pci.width, 1, kMaxPcieWidth); }},
     {"trained_generation",
      [](PciSpec& pci, const Yaml& value) {
        return value.read_number(pci.trained.generation, 1, 6);
      }},
     {"trained_width",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.trained.width, 1, 32); }},
+     [](PciSpec& pci, const Yaml& value) {
+       return value.read_number(pci.trained.width, 1, kMaxPcieWidth);
+     }},
     {"max_payload",
      [](PciSpec& pci, const Yaml& value) { return read_transfer_size(pci.max_payload, value); }},
     {"max_read_request",
@@ -120,7 +122,7 @@ constexpr Key<PciSpec> kPciKeys[] = {
     {"vectors",
      [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vectors, 1, 2048); }},
     {"total_vfs",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.total_vfs, 0, 255); }},
+     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.total_vfs, 0, kMaxVfs); }},
     {"files", [](PciSpec& pci, const Yaml& value) { return read_files(pci.files, value); }},
 };
 

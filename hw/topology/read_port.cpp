@@ -120,7 +120,7 @@ constexpr Key<PortSpec> kPortKeys[] = {
        return value.read_number(port.lid_mask_count, 0, kMaxLidMaskCount);
      }},
     {"sm_sl",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_sl, 0, 31); }},
+     [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_sl, 0, kMaxSmSl); }},
     {"cap_mask",
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.cap_mask); }},
     {"pma_cap_mask",
@@ -151,10 +151,12 @@ constexpr Key<PortSpec> kPortKeys[] = {
      [](PortSpec& port, const Yaml& value) {
        return assign(port.named_after_pf, value.boolean());
      }},
-    {"mtu",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.mtu, 68, 65535); }},
+    {"mtu", [](PortSpec& port,
+               const Yaml& value) { return value.read_number(port.mtu, kLeastMtu, kMaxMtu); }},
     {"max_mtu",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.max_mtu, 68, 65535); }},
+     [](PortSpec& port, const Yaml& value) {
+       return value.read_number(port.max_mtu, kLeastMtu, kMaxMtu);
+     }},
     {"max_datagram_mtu",
      [](PortSpec& port, const Yaml& value) {
        return value.read_number(port.max_datagram_mtu, 72, 65535);

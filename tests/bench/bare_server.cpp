@@ -1,7 +1,9 @@
 #include "tests/bench/bare_server.h"
+
 #include <fuse_lowlevel.h>
 #include <linux/fuse.h>
 #include <sys/uio.h>
+
 #include <stdexcept>
 #include <vector>
 
@@ -22,9 +24,12 @@ struct stat status_of(fuse_ino_t inode) {
 
 void look_up(fuse_req_t request, fuse_ino_t /*parent*/, const char* given) {
   const std::string_view name = given;
-  modes().push_back(name == "port_xmit_data" ? S_IFREG | 0444 : name == "mlx5_0" ? S_IFLNK | 0777 : S_IFDIR | 0755);
+  modes().push_back(name == "port_xmit_data" ? S_IFREG | 0444
+                    : name == "mlx5_0"       ? S_IFLNK | 0777
+                                             : S_IFDIR | 0755);
   const fuse_ino_t inode = modes().size() - 1;
-  const fuse_entry_param entry{.ino = inode, .attr = status_of(inode), .attr_timeout = kDay, .entry_timeout = kDay};
+  const fuse_entry_param entry{
+      .ino = inode, .attr = status_of(inode), .attr_timeout = kDay, .entry_timeout = kDay};
   fuse_reply_entry(request, &entry);
 }
 
@@ -42,7 +47,8 @@ void serve_bare(const std::string& directory) {
     fuse_reply_attr(request, &status, kDay);
   };
   table.readlink = [](fuse_req_t request, fuse_ino_t) {
-    fuse_reply_readlink(request, "../../devices/pcica00:00/ca00:00:01.0/ca00:01:00.0/infiniband/device");
+    fuse_reply_readlink(request,
+                        "../../devices/pcica00:00/ca00:00:01.0/ca00:01:00.0/infiniband/device");
   };
   table.open = [](fuse_req_t request, fuse_ino_t, fuse_file_info* file) {
     file->direct_io = file->noflush = 1;

@@ -9,12 +9,12 @@
 #include <boost/filesystem.hpp>
 #include <deque>
 
+#include "tests/bench/bare_server.h"
 #include "tests/bench/contest.h"
 #include "tests/bench/fabrics.h"
+#include "tests/bench/network.h"
 #include "tests/support/clients.h"
 #include "tests/support/files.h"
-#include "tests/bench/bare_server.h"
-#include "tests/bench/network.h"
 
 namespace hcafs::test {
 namespace {
@@ -68,7 +68,7 @@ class Bench {
     const std::string uptime =
         start("lxcfs -f -p " + temp_ / "lxcfs.pid", "/proc/uptime") + "/proc/uptime";
     const std::string bare = start(program_ + " --bare", kCounter) + kCounter;
-const std::string copy = exported(1);
+    const std::string copy = exported(1);
     const std::string mocked = "umockdev-run" + umockdev_options(copy) + " -- ";
     const auto contenders = [&](const std::string& pin) -> std::vector<Contender> {
       for (const Child& daemon : daemons_)
@@ -76,7 +76,7 @@ const std::string copy = exported(1);
       const std::string prefix = "taskset -c " + pin + ' ';
       return {{"real sysfs", reader(prefix, "/sys/class/net/lo/statistics/rx_bytes")},
               {"hcafs", reader(prefix, ours)},
-{"bare libfuse", reader(prefix, bare)},
+              {"bare libfuse", reader(prefix, bare)},
               {"hcafs --busy-poll 0", reader(prefix, sleeper)},
               {"lxcfs", reader(prefix, uptime)},
               {"export on tmpfs (static)", reader(prefix, copy + kCounter)},
@@ -111,16 +111,19 @@ const std::string copy = exported(1);
 
   void starts() {
     const auto first_read = [&](const std::string& options, const std::string& hcafs = "hcafs") {
-return [this, options, hcafs] {
+      return [this, options, hcafs] {
         const std::string folder = new_folder();
-        const double time =
-            wall_time(fmt::format("{3} mount {0} {1}; read < {1}{2}", options, folder, kCounter, hcafs));
+        const double time = wall_time(
+            fmt::format("{3} mount {0} {1}; read < {1}{2}", options, folder, kCounter, hcafs));
         output_of("hcafs unmount " + folder);
         return time;
       };
     };
     contest("Start to first read", "ms",
-            {{"default host", first_read("")}, {"4,096 devices", first_read(topology(4096))}, {"4,096 devices, released", first_read(topology(4096), kReleased)}}, 21);
+            {{"default host", first_read("")},
+             {"4,096 devices", first_read(topology(4096))},
+             {"4,096 devices, released", first_read(topology(4096), kReleased)}},
+            21);
     contest("Memory after the first read", "MiB",
             {{"default host", [&] { return memory_after("", "cat $m" + std::string(kCounter)); }},
              {"4,096 devices",
@@ -135,31 +138,44 @@ return [this, options, hcafs] {
   }
 
   void launches() {
-  const std::string host = start(std::string(kStatic) + " mount -f --preset gpu-node", "/control");
-  const auto timed = [](const std::string& script) { return [script] { return wall_time(script); }; };
-  contest("Running `true`", "ms",
-          {{"released hcafs run", timed(fmt::format("{} run -- true", kReleased))},
-           {"static hcafs run", timed(fmt::format("{} run -- true", kStatic))},
-           {"static hcafs exec", timed(fmt::format("{} exec -m {} -- true", kStatic, host))}}, 41);
-  contest("A fresh gpu-node", "ms",
-          {{"restore", timed(fmt::format("echo restore > {}/control", host))},
-           {"static hcafs run", timed(fmt::format("{} run --preset gpu-node -- true", kStatic))}}, 41);
-}
+    const std::string host =
+        start(std::string(kStatic) + " mount -f --preset gpu-node", "/control");
+    const auto timed = [](const std::string& script) {
+      return [script] { return wall_time(script); };
+    };
+    contest("Running `true`", "ms",
+            {{"released hcafs run", timed(fmt::format("{} run -- true", kReleased))},
+             {"static hcafs run", timed(fmt::format("{} run -- true", kStatic))},
+             {"static hcafs exec", timed(fmt::format("{} exec -m {} -- true", kStatic, host))}},
+            41);
+    contest("A fresh gpu-node", "ms",
+            {{"restore", timed(fmt::format("echo restore > {}/control", host))},
+             {"static hcafs run", timed(fmt::format("{} run --preset gpu-node -- true", kStatic))}},
+            41);
+  }
 
-void scaling() {
+  void scaling() {
     const std::string walk = "grep -rs '' $m/sys | wc -l";
     const std::string dump =
         "hcafs ctl -m $m qp create mlx5_0/1 count=$((n * 100)); hcafs dump -m $m --raw mlx5_0 "
         "SND_BUFF num_of_obj1=all num_of_obj2=all | wc -c";
-    for (const auto& [name, work] :
-         std::vector<std::pair<std::string, std::string>>{{"Full walk", walk},
-                                                          {"Scrape", ""},
-                                                          {"Capture", "hcafs capture --from $m"},
-{"Netlink dumps", "hcafs exec -m $m -- sh -c 'for n in 1 2 3 4 5; do rdma statistic; rdma link; ip -s link; done'"},
-{"Paste import", "for i in $(seq $((n * 10))); do echo link mlx5_$i/1 lid $i sm_lid 1 lmc 0 state ACTIVE physical_state LINK_UP; done | hcafs capture --from - 2>&1"},
-{"Fabric walk of 50 hosts a device", "hcafs run --topology <(echo \"{devices: [connectx-7], fabric: {leaves: $n, spines: 4, hosts_per_leaf: 50}}\") -- ibnetdiscover"},
-{"Audit", "hcafs audit --topology <(echo \"devices: [{model: connectx-7, count: $n}]\") --only 'link-*' -- sh -c 'cat /sys/class/infiniband/*/ports/1/state'"},
-                                                          {"Dump of 100 QPs a device", dump}}) {
+    for (const auto& [name, work] : std::vector<std::pair<std::string, std::string>>{
+             {"Full walk", walk},
+             {"Scrape", ""},
+             {"Capture", "hcafs capture --from $m"},
+             {"Netlink dumps",
+              "hcafs exec -m $m -- sh -c 'for n in 1 2 3 4 5; do rdma statistic; rdma link; ip -s "
+              "link; done'"},
+             {"Paste import",
+              "for i in $(seq $((n * 10))); do echo link mlx5_$i/1 lid $i sm_lid 1 lmc 0 state "
+              "ACTIVE physical_state LINK_UP; done | hcafs capture --from - 2>&1"},
+             {"Fabric walk of 50 hosts a device",
+              "hcafs run --topology <(echo \"{devices: [connectx-7], fabric: {leaves: $n, spines: "
+              "4, hosts_per_leaf: 50}}\") -- ibnetdiscover"},
+             {"Audit",
+              "hcafs audit --topology <(echo \"devices: [{model: connectx-7, count: $n}]\") --only "
+              "'link-*' -- sh -c 'cat /sys/class/infiniband/*/ports/1/state'"},
+             {"Dump of 100 QPs a device", dump}}) {
       std::vector<Contender> times;
       std::vector<Contender> memories;
       for (const int count : {10, 100}) {
@@ -190,13 +206,18 @@ void scaling() {
     };
     contest("send, ioctl and recv on a socket", "µs",
             {{"plain", calls("")}, {"hcafs run", calls("hcafs run -- ")}}, 21);
-for (const auto& [title, command] : std::vector<std::pair<std::string, std::string>>{
-  {"ip link", "bash -c 'a=${EPOCHREALTIME/.}; for n in {1..20}; do ip link > /dev/null; done; echo $(((${EPOCHREALTIME/.} - a) / 20))'"},
-  {"getaddrinfo", program_ + " --getaddrinfo"},
-  {"A message to a TCP server with 2,000 connections", program_ + " --echo"}}) {
-  const auto under = [](const std::string& whole) { return [whole] { return std::stod(output_of(whole)); }; };
-  contest(title, "µs", {{"plain", under(command)}, {"hcafs run", under("hcafs run -- " + command)}}, 15);
-}
+    for (const auto& [title, command] : std::vector<std::pair<std::string, std::string>>{
+             {"ip link",
+              "bash -c 'a=${EPOCHREALTIME/.}; for n in {1..20}; do ip link > /dev/null; done; echo "
+              "$(((${EPOCHREALTIME/.} - a) / 20))'"},
+             {"getaddrinfo", program_ + " --getaddrinfo"},
+             {"A message to a TCP server with 2,000 connections", program_ + " --echo"}}) {
+      const auto under = [](const std::string& whole) {
+        return [whole] { return std::stod(output_of(whole)); };
+      };
+      contest(title, "µs",
+              {{"plain", under(command)}, {"hcafs run", under("hcafs run -- " + command)}}, 15);
+    }
   }
 
   void fabric() { bench_fabrics(); }  // NOLINT(*-member-functions-to-static)
@@ -307,17 +328,18 @@ void run_bench(const std::vector<std::string>& words) {
   if (words.size() == 2 && words[0] == "--read")
     return fmt::print("{}\n", time_calls([&] { open_read_close(words[1]); }));
   if (words.size() == 2 && words[0] == "--bare") return serve_bare(words[1]);
-if (words == std::vector<std::string>{"--getaddrinfo"}) return time_getaddrinfo();
-if (words == std::vector<std::string>{"--echo"}) return time_echo_server();
-if (words == std::vector<std::string>{"--calls"}) {
+  if (words == std::vector<std::string>{"--getaddrinfo"}) return time_getaddrinfo();
+  if (words == std::vector<std::string>{"--echo"}) return time_echo_server();
+  if (words == std::vector<std::string>{"--calls"}) {
     std::array<int, 2> sockets{};
     socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets.data());
     return fmt::print("{}\n", time_calls([&] { unrelated_calls(sockets); }));
   }
   static constexpr Word<void (Bench::*)()> kParts[] = {
-      {"reads", &Bench::reads},     {"sizes", &Bench::sizes},           {"starts", &Bench::starts},
-      {"launches", &Bench::launches}, {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor}, {"audit", &Bench::audit},
-      {"fabric", &Bench::fabric}};
+      {"reads", &Bench::reads},     {"sizes", &Bench::sizes},
+      {"starts", &Bench::starts},   {"launches", &Bench::launches},
+      {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor},
+      {"audit", &Bench::audit},     {"fabric", &Bench::fabric}};
   for (const auto& [name, part] : kParts) {
     if (words.empty() || std::find(words.begin(), words.end(), name) != words.end())
       (Bench().*part)();

@@ -1,12 +1,15 @@
 #include "tests/bench/network.h"
+
 #include <fmt/format.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 #include <unistd.h>
+
 #include <array>
 #include <stdexcept>
+
 #include "tests/bench/contest.h"
 
 namespace hcafs::test {
@@ -14,13 +17,15 @@ namespace hcafs::test {
 void time_getaddrinfo() {
   constexpr int kCalls = 300;
   fmt::print("{}\n", 1000.0 / kCalls * milliseconds_for([] {
-    for (int call = 0; call < kCalls; ++call) {
-      // With this flag glibc asks route netlink for the addresses. The name needs no server.
-      const addrinfo hints{.ai_flags = AI_ADDRCONFIG | AI_NUMERICHOST};
-      addrinfo* found = nullptr;
-      if (getaddrinfo("127.0.0.1", nullptr, &hints, &found) == 0) freeaddrinfo(found);
-    }
-  }));
+                       for (int call = 0; call < kCalls; ++call) {
+                         // With this flag glibc asks route netlink for the addresses. The name
+                         // needs no server.
+                         const addrinfo hints{.ai_flags = AI_ADDRCONFIG | AI_NUMERICHOST};
+                         addrinfo* found = nullptr;
+                         if (getaddrinfo("127.0.0.1", nullptr, &hints, &found) == 0)
+                           freeaddrinfo(found);
+                       }
+                     }));
 }
 
 namespace {
@@ -28,12 +33,15 @@ namespace {
 constexpr int kConnections = 2000;
 constexpr int kRounds = 10;
 
-// Its descriptors start past the windows that a limit of 16,384 has below it, so only the server's are trapped.
+// Its descriptors start past the windows that a limit of 16,384 has below it, so only the server's
+// are trapped.
 [[noreturn]] void be_clients(const sockaddr_in& server) {
   constexpr int kFirst = 4200;
   for (int number = kFirst; number < kFirst + kConnections; ++number) {
     const int made = socket(AF_INET, SOCK_STREAM, 0);
-    if (connect(made, reinterpret_cast<const sockaddr*>(&server), sizeof(server)) != 0 || dup2(made, number) < 0) _exit(1);
+    if (connect(made, reinterpret_cast<const sockaddr*>(&server), sizeof(server)) != 0 ||
+        dup2(made, number) < 0)
+      _exit(1);
     close(made);
   }
   char byte = 0;
@@ -62,15 +70,16 @@ void time_echo_server() {
     epoll_ctl(ready, EPOLL_CTL_ADD, wanted.data.fd, &wanted);
   }
   fmt::print("{}\n", 1000.0 / (kConnections * kRounds) * milliseconds_for([&] {
-    std::array<epoll_event, 64> events{};
-    for (int left = kConnections * kRounds; left > 0;) {
-      const int count = epoll_wait(ready, events.data(), events.size(), -1);
-      for (int at = 0; at < count; ++at, --left) {
-        const int connection = events.at(static_cast<std::size_t>(at)).data.fd;
-        if (char byte = 0; recv(connection, &byte, 1, 0) == 1) send(connection, &byte, 1, 0);
-      }
-    }
-  }));
+                       std::array<epoll_event, 64> events{};
+                       for (int left = kConnections * kRounds; left > 0;) {
+                         const int count = epoll_wait(ready, events.data(), events.size(), -1);
+                         for (int at = 0; at < count; ++at, --left) {
+                           const int connection = events.at(static_cast<std::size_t>(at)).data.fd;
+                           if (char byte = 0; recv(connection, &byte, 1, 0) == 1)
+                             send(connection, &byte, 1, 0);
+                         }
+                       }
+                     }));
 }
 
 }  // namespace hcafs::test

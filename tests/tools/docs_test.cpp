@@ -10,17 +10,12 @@ namespace {
 std::vector<std::pair<std::string, std::string>> blocks_of_the_manual() {
   std::vector<std::pair<std::string, std::string>> blocks;
   for (const std::string& page :
-       split(output_of("cd " HCAFS_SOURCE_DIR "; ls *.md docs/*.md man/*.scd"), '\n')) {
+       split(output_of("cd " HCAFS_SOURCE_DIR "; ls *.md docs/*.md man/*.md"), '\n')) {
     std::ifstream text(HCAFS_SOURCE_DIR "/" + page);
     bool is_inside = false;
     int number = 0;
     for (std::string line; std::getline(text, line);) {
       ++number;
-      line.erase(0, line.find_first_not_of('\t'));
-      // scdoc takes a backslash for an escape even there.
-      for (std::size_t at = 0;
-           page.ends_with(".scd") && (at = line.find("\\\\", at)) != std::string::npos;)
-        line.erase(at++, 1);
       if (line.starts_with("```")) {
         is_inside = !is_inside;
         if (is_inside) blocks.emplace_back(fmt::format("{}:{}", page, number), "");
@@ -32,13 +27,30 @@ std::vector<std::pair<std::string, std::string>> blocks_of_the_manual() {
   return blocks;
 }
 
+// The tutorial is one transcript. Its scripts are saved under the name in their second line.
+std::vector<std::pair<std::string, std::string>> transcripts_of_the_manual() {
+  std::vector<std::pair<std::string, std::string>> transcripts = {{"docs/tutorial.md", ""}};
+  for (const auto& [where, block] : blocks_of_the_manual()) {
+    const bool is_tutorial = where.starts_with(transcripts.front().first);
+    if (is_tutorial && block.starts_with("#!")) {
+      const std::vector<std::string> lines = split(block, '\n');
+      transcripts.front().second += fmt::format("$ cat > {} << 'END'\n> {}\n> END\n",
+                                                lines.at(1).substr(2), join(lines, "\n> "));
+    } else if (is_tutorial && block.starts_with("$ ")) {
+      transcripts.front().second += block;
+    } else if (block.starts_with("$ ")) {
+      transcripts.emplace_back(where, block);
+    }
+  }
+  return transcripts;
+}
+
 // A block that opens with a prompt is typed into a shell. Unless it makes its own host, that shell
 // is the one that the cookbook starts with.
 TEST(Manual, EachTranscriptPrintsWhatItShows) {
   REQUIRE_FUSE();
   int transcripts = 0;
-  for (const auto& [where, block] : blocks_of_the_manual()) {
-    if (!block.starts_with("$ ")) continue;
+  for (const auto& [where, block] : transcripts_of_the_manual()) {
     std::string typed = block.find("hcafs run") == std::string::npos
                             ? "hcafs run --clock manual -- bash\ncd /sys/class/infiniband\n"
                             : "";
@@ -71,12 +83,28 @@ TEST(Manual, EachTopologyIsValid) {
   EXPECT_GT(topologies, 1);
 }
 
+TEST(Manual, EachLinkLeadsToAFile) {
+  EXPECT_EQ(
+      output_of("cd " HCAFS_SOURCE_DIR R"sh(; grep -oHE '\]\([^)#:]+[)#]' *.md docs/*.md man/*.md |
+while IFS=: read -r page link; do test -e "$(dirname $page)/${link:2:-1}" || echo "$page $link"; done)sh"),
+      "");
+}
+
+TEST(Manual, NoMarkupIsLeftInTheManPages) {
+  REQUIRE_PROGRAM("man");
+  const std::string text =
+      output_of("for page in " HCAFS_BINARY_DIR "/man/*.[0-9]; do MANWIDTH=200 man -l $page; done");
+  EXPECT_THAT(text, HasSubstr("rq_num_lle"));
+  for (const char* markup : {"**", "](", "\\_", "`"})
+    EXPECT_EQ(text.find(markup), std::string::npos) << markup;
+}
+
 TEST(Manual, NamesEveryCommandAndOption) {
-  const std::string page = *read_file(HCAFS_SOURCE_DIR "/man/hcafs.1.scd");
+  const std::string page = *read_file(HCAFS_SOURCE_DIR "/man/hcafs.1.md");
   for (const std::string& command : split(output_of("hcafs complete"), '\n')) {
-    EXPECT_THAT(page, HasSubstr("\n*" + command + '*'));
+    EXPECT_THAT(page, HasSubstr("\n**" + command + "**"));
     for (const std::string& option : split(output_of("hcafs complete -- " + command + " -"), '\n'))
-      EXPECT_THAT(page, HasSubstr('*' + option + '*'));
+      EXPECT_THAT(page, HasSubstr("**" + option + "**"));
   }
 }
 

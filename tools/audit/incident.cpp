@@ -20,7 +20,7 @@ const Placeholders& sample_values() {
 }
 
 Status check_command(const std::string& line) {
-  const std::vector<std::string> all = TRY(fs::split_words(line));
+  const std::vector<std::string> all = TRY(split_words(line));
   std::span<const std::string> words = all;
   for (const char* timing : {"at", "every", "until"}) {
     if (words.size() > 1 && same_word(words.front(), timing)) words = words.subspan(2);

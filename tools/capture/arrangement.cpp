@@ -14,9 +14,7 @@ namespace {
 using Pointer = Keys::json_pointer;
 
 hw::PciAddress first_of_card(const SurveyedDevice& device) {
-  hw::PciAddress first = device.pci_path.back();
-  first.devfn &= 0xf8;
-  return first;
+  return device.pci_path.back().with_function(0);
 }
 
 // The address and the bridges, in `entry`.

@@ -56,9 +56,7 @@ Keys describe_host(const Survey& host) {
 // The address of function 0 in the device's slot. A virtual function belongs to no card.
 std::optional<hw::PciAddress> card_of(const SurveyedDevice& device) {
   if (device.pci_path.empty() || device.pci.contains("physfn")) return std::nullopt;
-  hw::PciAddress first = device.pci_path.back();
-  first.devfn &= 0xf8;
-  return first;
+  return device.pci_path.back().with_function(0);
 }
 
 // Counts the physical functions of each card.

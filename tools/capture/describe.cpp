@@ -56,8 +56,9 @@ class PortDescriber {
   Keys describe() {
     if (layer_) keys_["link_layer"] = word_for(hw::kLinkLayers, *layer_);
     describe_link();
-    put_number(keys_, "lid_mask_count", number_in(files_, top_ + "lid_mask_count", 7));
-    put_number(keys_, "sm_sl", number_in(files_, top_ + "sm_sl", 31));
+    put_number(keys_, "lid_mask_count",
+               number_in(files_, top_ + "lid_mask_count", hw::kMaxLidMaskCount));
+    put_number(keys_, "sm_sl", number_in(files_, top_ + "sm_sl", hw::kMaxSmSl));
     put_hex(keys_, "cap_mask", number_in(files_, top_ + "cap_mask", ~0U));
     describe_netdev();
     describe_gids();
@@ -137,7 +138,8 @@ class PortDescriber {
     if (const auto downs = number_in(netdev->second, "carrier_down_count", ~0U); downs > 1U)
       keys_["carrier_losses"] = *downs - 1;
     describe_netdev_state(netdev->second);
-    if (const auto mtu = number_in(netdev->second, "mtu", 65535); mtu >= 68U) keys_["mtu"] = *mtu;
+    if (const auto mtu = number_in(netdev->second, "mtu", hw::kMaxMtu); mtu >= hw::kLeastMtu)
+      keys_["mtu"] = *mtu;
     for (const std::string& statistic : names_below(netdev->second, "statistics")) {
       if (const auto start = number_in(netdev->second, "statistics/" + statistic); start > 0U)
         keys_["statistics"][statistic] = *start;

@@ -18,7 +18,7 @@ std::optional<std::uint64_t> generation_in(const hw::Files& files, std::string_v
 }
 
 std::optional<std::uint64_t> width_in(const hw::Files& files, std::string_view which) {
-  const auto width = number_in(files, fmt::format("{}_link_width", which), 32);
+  const auto width = number_in(files, fmt::format("{}_link_width", which), hw::kMaxPcieWidth);
   return width > 0U ? width : std::nullopt;
 }
 
@@ -79,9 +79,8 @@ Keys describe_bridge(const SurveyedDevice& device, std::size_t step) {
 }  // namespace
 
 Keys describe_pci(const SurveyedDevice& device) {
-  constexpr std::size_t kMostSteps = 17;
   Keys keys = Keys::object();
-  if (!device.pci_path.empty() && device.pci_path.size() <= kMostSteps) {
+  if (!device.pci_path.empty() && device.pci_path.size() <= hw::kMaxBridges + 1) {
     keys["address"] = to_string(device.pci_path.back());
     keys["bridges"] = Keys::array();
     for (std::size_t at = 0; at + 1 < device.pci_path.size(); ++at)
@@ -109,8 +108,9 @@ Keys describe_pci(const SurveyedDevice& device) {
     keys["sriov_drivers_autoprobe"] = false;
   describe_link(keys, device.pci, bridge_files(device, device.pci_path.size() - 2));
   describe_aer(keys, device.health);
-  put_number(keys, "total_vfs",
-             device.pci.contains("physfn") ? 0 : number_in(device.pci, "sriov_totalvfs", 255));
+  put_number(
+      keys, "total_vfs",
+      device.pci.contains("physfn") ? 0 : number_in(device.pci, "sriov_totalvfs", hw::kMaxVfs));
   return keys;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 #include "hw/host/netdev.h"
 #include "hw/topology/quantities.h"
@@ -16,31 +17,15 @@ namespace hcafs::capture {
 namespace {
 
 // No other PCI attribute is opened: reading config, vpd or rom wakes or stalls hardware.
-constexpr std::string_view kPciAttributes[] = {"vendor",
-                                               "device",
-                                               "subsystem_vendor",
-                                               "subsystem_device",
-                                               "class",
-                                               "revision",
-                                               "modalias",
-                                               "uevent",
-                                               "numa_node",
-                                               "local_cpulist",
-                                               "local_cpus",
-                                               "current_link_speed",
-                                               "current_link_width",
-                                               "max_link_speed",
-                                               "max_link_width",
-                                               "sriov_totalvfs",
-                                               "sriov_numvfs",
-                                               "driver",
-                                               "physfn",
-                                               "sfnum",
-                                               "sriov_drivers_autoprobe",
-                                               "driver_override"};
-constexpr std::string_view kBridgeAttributes[] = {
-    "vendor",         "device",        "current_link_speed", "current_link_width",
-    "max_link_speed", "max_link_width"};
+// hcafs-collect must run alone, so it has these names too. A test compares the two ways to capture.
+constexpr std::string_view kPciAttributes[] = {
+    "vendor", "device", "current_link_speed", "current_link_width", "max_link_speed",
+    "max_link_width",
+    // A bridge is not asked for the rest.
+    "subsystem_vendor", "subsystem_device", "class", "revision", "modalias", "uevent", "numa_node",
+    "local_cpulist", "local_cpus", "sriov_totalvfs", "sriov_numvfs", "driver", "physfn", "sfnum",
+    "sriov_drivers_autoprobe", "driver_override"};
+constexpr std::span<const std::string_view> kBridgeAttributes(kPciAttributes, 6);
 constexpr std::string_view kNetdevAttributes[] = {
     "address",   "mtu",         "dev_port",           "dev_id",  "type",   "flags",
     "operstate", "speed",       "carrier_down_count", "ifindex", "iflink", "broadcast",
@@ -48,9 +33,9 @@ constexpr std::string_view kNetdevAttributes[] = {
 
 // Whether a topology can express this entry. An archive allows paths that a topology does not.
 bool can_be_stated(const std::string& path, const hw::FileSpec& file) {
-  constexpr std::size_t kLongestPath = 512;
+  // Escaping its braces may double it.
   const auto is_path = [](const std::string& text) {
-    return !text.empty() && text.size() <= kLongestPath && is_utf8(text) &&
+    return !text.empty() && text.size() <= hw::kMaxPathBytes / 2 && is_utf8(text) &&
            text.find('\0') == std::string::npos;
   };
   return file.kind != FileKind::kAbsent && is_path(path) && last_name(path).size() <= NAME_MAX &&

@@ -1,5 +1,5 @@
-#include "fs/control/words.h"
 #include "hw/base/text.h"
+#include "hw/base/words.h"
 #include "tools/hcafs/host_options.h"
 
 namespace hcafs::tools {
@@ -87,7 +87,7 @@ class CheckCommand : public Subcommand {
     const auto lines = lines_of(source);
     const auto simulation = TRY(fs::Simulation::create(TRY(host_.load_topology()), lines));
     const auto commands = std::count_if(lines.begin(), lines.end(), [](const SourceLine& line) {
-      return !fs::split_words(line.text)->empty();
+      return !split_words(line.text)->empty();
     });
     return fmt::format("{}: a valid scenario; commands: {}\n{}", source.name, commands,
                        notes_of(*simulation));

@@ -23,9 +23,9 @@ using Json = nlohmann::ordered_json;
 
 // The facts in the first line of a reply; null if the command has none.
 Json facts_of(const std::string& line, const std::string& output) {
-  const auto words = fs::split_words(trimmed(line));
+  const auto words = split_words(trimmed(line));
   const auto parsed = words && !words->empty() ? fs::parse_command(*words) : Error();
-  const auto values = fs::split_words(output.substr(0, output.find('\n')));
+  const auto values = split_words(output.substr(0, output.find('\n')));
   if (!parsed || !parsed->command->reply || !values) return nullptr;
   const std::vector<std::string> names = split(parsed->command->reply.value_or(""), ' ');
   Json facts;

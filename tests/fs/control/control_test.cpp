@@ -182,14 +182,14 @@ TEST_F(ControlTest, UsersTextIsOneFieldOfAnEvent) {
 
 TEST_F(ControlTest, EachRowFeedsTheHelpTheCompletionAndTheManual) {
   const std::string help = ctl("help");
-  const std::string manual = *read_file(HCAFS_SOURCE_DIR "/man/hcafs-control.5.scd");
+  const std::string manual = *read_file(HCAFS_SOURCE_DIR "/man/hcafs-control.5.md");
   for (const fs::Command& command : fs::all_commands()) {
     std::vector<std::string> words = split(command.name, ' ');
     const std::string last = words.back();
     words.pop_back();
     EXPECT_THAT(help, HasSubstr(command.summary));
     EXPECT_THAT(fs::words_after(words), Contains(last));
-    EXPECT_THAT(manual, HasSubstr(fmt::format("\n*{}*", command.name)));
+    EXPECT_THAT(manual, HasSubstr(fmt::format("\n**{}**", command.name)));
   }
 }
 

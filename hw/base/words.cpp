@@ -1,10 +1,10 @@
-#include "fs/control/words.h"
+#include "hw/base/words.h"
 
 #include <algorithm>
 
 #include "hw/base/text.h"
 
-namespace hcafs::fs {
+namespace hcafs {
 namespace {
 
 // Takes what follows a backslash off `line`.
@@ -112,4 +112,4 @@ Status Arguments::finish() const {
   return invalid("unexpected word {}", quoted_excerpt(word));
 }
 
-}  // namespace hcafs::fs
+}  // namespace hcafs

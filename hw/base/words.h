@@ -7,8 +7,9 @@
 #include <vector>
 
 #include "hw/base/result.h"
+#include "hw/base/text.h"
 
-namespace hcafs::fs {
+namespace hcafs {
 
 constexpr std::size_t kMaxLineBytes = 65536;
 
@@ -16,7 +17,7 @@ constexpr std::size_t kMaxLineBytes = 65536;
 // double quotes take the escapes \n, \t, \r, \0, \\, \" and \xNN.
 Result<std::vector<std::string>> split_words(std::string_view line);
 
-// The words after a command's name.
+// The words after a command's name, or a dump key's kind.
 class Arguments {
  public:
   // `usage` is the command's own: each KEY= in it is an option, which may stand anywhere.
@@ -56,4 +57,16 @@ class Arguments {
 // The words of a usage line, less its brackets and bars.
 std::vector<std::string> usage_words(std::string_view usage);
 
-}  // namespace hcafs::fs
+// For Arguments::option.
+inline auto number_in(std::uint64_t least, std::uint64_t most) {
+  return [least, most](std::string_view text) { return parse_number(text, least, most); };
+}
+
+template <typename T, std::size_t kCount>
+auto one_of(const Word<T> (&words)[kCount]) {
+  return [&words](std::string_view text) { return parse_word(words, "value", text); };
+}
+
+inline TextResult any_text(std::string_view text) { return std::string(text); }
+
+}  // namespace hcafs

@@ -1,0 +1,67 @@
+#include <set>
+
+#include "hw/base/text.h"
+#include "tests/support/clients.h"
+
+namespace hcafs::test {
+namespace {
+
+TEST(ClusterNode, IdentitiesFollowFromTheNameAndDiffer) {
+  REQUIRE_FUSE();
+  const TempDir temp;
+  const std::string host = "--topology " + temp.write("host.yaml", R"(base: default
+devices:
+  - {model: connectx-5, node_guid: 0x11, ports: [{lid: 9}]}
+  - {model: connectx-6dx, ports: [{mac: 02:00:00:00:00:01, addresses: [192.0.2.11]}]}
+setup: [address mlx5_3/1 add 2001:db8::5/64])");
+  const auto identities = [&](const std::string& node) {
+    return split(run_script("cat */node_guid mlx5_[02]/ports/1/lid ../net/ens*/address "
+                            "mlx5_[13]/ports/1/gids/2 mlx5_3/ports/1/gids/4",
+                            host + " --node " + node),
+                 '\n');
+  };
+  std::set<std::string> all;
+  for (const char* node : {"kind-worker", "kind-worker2", "kind-worker3", "kind-control-plane"}) {
+    const std::vector<std::string> own = identities(node);
+    EXPECT_THAT(own.at(8), StartsWith("0000:0000:0000:0000:0000:ffff:c000:02"));
+    EXPECT_THAT(own.at(10), StartsWith("2001:0db8:0000:0000"));
+    all.insert(own.begin(), own.end());
+  }
+  EXPECT_EQ(all.size(), 4U * 11);
+  EXPECT_EQ(identities("kind-worker2"), identities("KIND-WORKER2.example.org"));
+}
+
+TEST(ClusterNode, DeviceNodesComeAndGoAndSpareRealOnes) {
+  REQUIRE_FUSE();
+  REQUIRE_ROOT();
+  const TempDir temp;
+  temp.write("config/topology.yaml", "devices: [connectx-6dx]");
+  temp.write("config/scenario.scn", "rename mlx5_0 roce0");
+  EXPECT_EQ(
+      output_of("cd " + temp.path() + "; unshare -m bash -c " + shell_quoted(R"(exec 2>&1
+mkdir dev; mount -t tmpfs tmpfs dev; mkdir dev/infiniband; mknod dev/infiniband/uverbs0 c 231 192
+hcafs node --device-nodes dev run/host; ls dev/infiniband; rm dev/infiniband/*; mknod dev/infiniband/umad9 c 1 5
+hcafs node --config config --install bin --device-nodes dev run/host &
+until [ -e run/host/control ]; do sleep 0.02; done
+echo dev/infiniband/* bin/* $(ls run/host/sys/class/infiniband)
+hcafs ctl -m run/host unplug roce0; ls dev/infiniband; kill $!; wait; ls dev run/host)")),
+      R"(hcafs: this node has RDMA of its own, as dev/infiniband/uverbs0 shows: leave out --device-nodes
+uverbs0
+dev/infiniband/rdma_cm dev/infiniband/umad0 dev/infiniband/uverbs0 bin/hcafs bin/hcafs-runtime roce0
+rdma_cm
+dev:
+
+run/host:
+)");
+}
+
+TEST(ClusterNode, TheRuntimeLogsItsErrorWhereStandardErrorIsShut) {
+  const TempDir temp;
+  EXPECT_THAT(output_of(fmt::format("cd {}; ln -s {} hcafs-runtime; ./hcafs-runtime --wrap true "
+                                    "--log log create x 2< /dev/null; cat log",
+                                    temp.path(), program())),
+              HasSubstr("config.json: No such file"));
+}
+
+}  // namespace
+}  // namespace hcafs::test

@@ -1,4 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
+# tools/packaging/kubernetes/daemonset.yaml names the image of this version.
 project(hcafs VERSION 0.1.0 DESCRIPTION "Simulated RDMA adapters behind a FUSE sysfs" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)

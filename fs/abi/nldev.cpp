@@ -11,7 +11,7 @@ bool sees_devices(const NetlinkQuery& query) {
 }  // namespace
 
 Result<hw::DevicePtr> device_asked_for(const NetlinkQuery& query) {
-  const hw::DevicePtr device =
+  hw::DevicePtr device =
       query.host.inventory().indexed_device(TRY(query.request.number(RDMA_NLDEV_ATTR_DEV_INDEX)));
   if (!device || !sees_devices(query)) return invalid("no such device");
   return device;

@@ -23,6 +23,7 @@ TextResult LongRead::begin(Call& call, std::string& packet, std::size_t first_se
   if (buffer && buffer->size >= packet.size()) {
     packet_ = std::move(packet);
     taken_ = 0;
+    reader_ = call.pid();
     return next_piece(size);
   }
   const Status shown =
@@ -45,7 +46,7 @@ TextResult LongRead::begin(Call& call, std::string& packet, std::size_t first_se
 std::string LongRead::next_piece(std::size_t size) {
   std::string piece = packet_.substr(taken_, size);
   taken_ += piece.size();
-  if (!is_under_way()) packet_ = std::string();
+  if (taken_ == packet_.size()) packet_ = std::string();
   return piece;
 }
 

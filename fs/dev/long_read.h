@@ -17,10 +17,14 @@ class LongRead {
  public:
   // Gives what to reply with, and has then taken `packet`. On an error that stays to be read.
   TextResult begin(Call& call, std::string& packet, std::size_t first_segment, std::size_t size);
-  [[nodiscard]] bool is_under_way() const { return taken_ < packet_.size(); }
+  // Whether that thread is in the middle of a call. Its rest is no other reader's.
+  [[nodiscard]] bool is_under_way(pid_t reader) const {
+    return reader == reader_ && taken_ < packet_.size();
+  }
   std::string next_piece(std::size_t size);
 
  private:
+  pid_t reader_ = 0;
   std::string packet_;
   std::size_t taken_ = 0;
   bool has_warned_ = false;

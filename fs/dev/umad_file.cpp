@@ -171,7 +171,7 @@ class OpenUmad : public OpenFile {
   }
 
   TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
-    if (long_read_.is_under_way()) return long_read_.next_piece(size);
+    if (long_read_.is_under_way(call.pid())) return long_read_.next_piece(size);
     if (size < header_bytes_) return invalid("no room for the header");
     if (port_.device->is_gone()) return failure(EIO, "the device is gone");
     if (!has_packet())

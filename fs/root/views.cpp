@@ -36,7 +36,7 @@ constexpr char kFilterMark = 'f';
 // NUL.
 Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
   constexpr std::size_t kDeepest = 16;
-  const auto root = std::make_shared<ForeignTree>();
+  auto root = std::make_shared<ForeignTree>();
   while (!bytes.empty()) {
     const std::size_t middle = bytes.find('\0');
     const std::size_t end = bytes.find('\0', middle + 1);

@@ -169,6 +169,7 @@ DirectoryPtr numbered(Kind kind, std::uint32_t first, std::uint32_t count,
                       std::function<NodePtr(std::uint32_t)> make) {
   const auto names = [first, count] {
     std::vector<std::string> all;
+    all.reserve(count);
     for (std::uint32_t at = 0; at < count; ++at) all.push_back(std::to_string(first + at));
     return all;
   };

@@ -190,7 +190,7 @@ TextResult Vfs::read(Call& call, Handle& handle, std::uint64_t offset, std::size
   const Request request{"read", dentry};
   if (size == 0) return "";
   const bool continues = handle.snapshot && offset != 0 && offset == handle.position;
-  if (is_dead(dentry) && !(continues && offset < handle.snapshot->size()))
+  if (is_dead(dentry) && (!continues || offset >= handle.snapshot->size()))
     return gate_.refuse(call, request, gone());
   if (handle.stream) return read_stream(call, handle, offset, size);
   if (!continues) handle.snapshot.reset();

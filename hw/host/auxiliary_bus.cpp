@@ -102,6 +102,7 @@ AuxiliaryDevicePtr AuxiliaryBus::find(std::string_view name) const {
 std::vector<AuxiliaryDevicePtr> AuxiliaryBus::devices() const {
   return state_.with([](const State& state) {
     std::vector<AuxiliaryDevicePtr> all;
+    all.reserve(state.by_name.size());
     for (const auto& [name, device] : state.by_name) all.push_back(device);
     return all;
   });

@@ -225,8 +225,8 @@ Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr 
       if (transport == Transport::kInfiniBand || transport == Transport::kRoce)
         numbers.mad[port] = state.mad_numbers.take();
     }
-    const auto device = std::make_shared<Device>(
-        function, std::move(spec), chosen, std::move(numbers), function->former_name().empty());
+    auto device = std::make_shared<Device>(function, std::move(spec), chosen, std::move(numbers),
+                                           function->former_name().empty());
     if (const auto verbs = device->numbers().verbs) state.by_verbs[*verbs] = device;
     for (const auto& [port, number] : device->numbers().mad) state.by_mad[number] = {device, port};
     state.by_index[device->numbers().index] = device;
@@ -305,7 +305,7 @@ Status Inventory::register_netdev(const PciFunctionPtr& function, PortNumber por
         TRY(state.netdevs.choose(is_free ? preferred : spec.port(port).netdev));
     const bool is_first = function->attached_.with(
         [&](PciFunction::Attached& now) { return now.had_netdev.insert(port).second; });
-    const auto netdev = std::make_shared<Netdev>(
+    auto netdev = std::make_shared<Netdev>(
         function, port, name, world_.spec.machine.first_ifindex + state.netdev_registrations++,
         is_first);
     state.by_ifindex[netdev->ifindex()] = netdev;

@@ -57,4 +57,15 @@ Status check_netdev_name(std::string_view name, bool pattern) {
   return check_name(name, pattern, kMaxNetdevName, "/%: ");
 }
 
+DeviceSpecPtr with_each_port(const DeviceSpec& given, const std::function<void(PortSpec&)>& edit) {
+  auto spec = std::make_shared<DeviceSpec>(given);
+  for (PortSpecPtr& each : spec->ports) {
+    auto port = std::make_shared<PortSpec>(*each);
+    edit(*port);
+    each = port;
+  }
+  for (auto& [role, variant] : spec->variants) variant = with_each_port(*variant, edit);
+  return spec;
+}
+
 }  // namespace hcafs::hw

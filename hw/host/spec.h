@@ -280,6 +280,9 @@ struct DeviceSpec {
   [[nodiscard]] DeviceSpecPtr variant(std::string_view role) const;
 };
 
+// A copy with each port edited, and those of its variants too.
+DeviceSpecPtr with_each_port(const DeviceSpec& given, const std::function<void(PortSpec&)>& edit);
+
 // What the simulation must know of the real machine to stand beside it. The default knows nothing.
 struct Machine {
   std::set<std::string, std::less<>> interfaces;

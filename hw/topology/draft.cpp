@@ -168,7 +168,7 @@ Status split_off_bond(DeviceSpec& leg) {
 }  // namespace
 
 Result<DeviceSpecPtr> Draft::finish(const Yaml& where) const {
-  const auto finished = TRY(make_spec(*this, where));
+  auto finished = TRY(make_spec(*this, where));
   for (const auto& [role, layers] : variants) {
     if (role == "vf" && !spec.pci) continue;
     Draft variant = *this;

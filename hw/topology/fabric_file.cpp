@@ -237,7 +237,8 @@ class FabricParser {
     if (node.guid != Guid() && node.guid != guid)
       return invalid("the lines above it are of node {:#x}: a part is missing", node.guid.value);
     node.guid = guid;
-    if (nodes().size() == kMaxFabricNodes || (ports_ += ports) > kMaxFabricPorts)
+    ports_ += ports;
+    if (nodes().size() == kMaxFabricNodes || ports_ > kMaxFabricPorts)
       return invalid("more than the limit of {} nodes or {} ports in a fabric", kMaxFabricNodes,
                      kMaxFabricPorts);
     const auto index = static_cast<std::uint32_t>(nodes().size());

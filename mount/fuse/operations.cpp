@@ -107,7 +107,7 @@ const fuse_lowlevel_ops& Operations::table() {
 
 template <typename Attempt>
 void Operations::serve(Reply& reply, std::string_view operation, const fs::DentryPtr& dentry,
-                       Attempt attempt) {
+                       const Attempt& attempt) {
   Call call = call_of(reply);
   const int code = attempt(call, reply).code();
   if (code != kParked) return reply.fail(code);

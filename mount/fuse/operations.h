@@ -47,7 +47,7 @@ class Operations {
   static void dispatch(fuse_req_t request, Args... args);
   template <typename Attempt>
   void serve(Reply& reply, std::string_view operation, const fs::DentryPtr& dentry,
-             Attempt attempt);
+             const Attempt& attempt);
 
   void lookup(Reply& reply, fuse_ino_t parent, const char* name);
   void forget(Reply& reply, fuse_ino_t inode, std::uint64_t lookups);

@@ -12,6 +12,7 @@
 
 #include "hw/base/descriptor.h"
 #include "hw/base/kernel_abi.h"
+#include "mount/graft/graft.h"
 
 namespace hcafs::mount {
 
@@ -89,6 +90,14 @@ std::optional<dev_t> device_of(const std::string& path) {
   struct statx status {};
   if (statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, 0, &status) != 0) return std::nullopt;
   return makedev(status.stx_dev_major, status.stx_dev_minor);
+}
+
+Result<std::string> make_view(const fs::ViewOptions& options,
+                              const std::vector<fs::ForeignEntry>& entries) {
+  const std::string views = fmt::format("{}/{}/", kGraftedMount, fs::kViewsName);
+  const Descriptor request = TRY(Descriptor::open(views + std::string(fs::kNewViewName), O_RDWR));
+  TRY(request.write_all(fs::encode_view(options, entries)));
+  return views + TRY(request.read_all().at("the daemon makes no further view"));
 }
 
 }  // namespace hcafs::mount

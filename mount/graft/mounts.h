@@ -31,4 +31,8 @@ Status uncover(const std::string& path);
 // From the kernel's cache, so it works on a dead mount too.
 std::optional<dev_t> device_of(const std::string& path);
 
+// Asks the daemon at kGraftedMount for a view, and gives its path.
+Result<std::string> make_view(const fs::ViewOptions& options,
+                              const std::vector<fs::ForeignEntry>& entries);
+
 }  // namespace hcafs::mount

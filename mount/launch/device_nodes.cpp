@@ -1,6 +1,8 @@
 #include "mount/launch/device_nodes.h"
 
+#include <fcntl.h>
 #include <spdlog/spdlog.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -21,6 +23,11 @@ std::vector<std::string> paths_in(const std::string& directory) {
   return paths;
 }
 
+// A driver that was loaded later may own that name.
+void remove_stand_in(const std::string& path) {
+  if (is_stand_in(path)) unlink(path.c_str());
+}
+
 }  // namespace
 
 bool is_stand_in(const std::string& path) {
@@ -39,7 +46,10 @@ Result<std::unique_ptr<DeviceNodes>> DeviceNodes::make(hw::Host& host, const std
     }
   }
   if (mkdir(directory.c_str(), 0755) != 0 && errno != EEXIST) return system_failure(directory);
-  auto nodes = std::make_unique<DeviceNodes>(directory);
+  Descriptor lock = TRY(Descriptor::open(directory, O_RDONLY));
+  if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
+    return failure(EBUSY, "another hcafs keeps its nodes in {}", directory);
+  auto nodes = std::make_unique<DeviceNodes>(directory, std::move(lock));
   // A daemon that was killed has left its own.
   nodes->remove_all();
   TRY(nodes->add("rdma_cm", 0666));
@@ -50,7 +60,7 @@ Result<std::unique_ptr<DeviceNodes>> DeviceNodes::make(hw::Host& host, const std
         spdlog::error("{}", made.error().reason);
     } else if (const auto* removed = event.as<hw::event::DeviceRemoved>()) {
       for (const hw::CharDevice& node : char_devices_of(removed->device))
-        unlink((self->directory_ + '/' + node.name()).c_str());
+        remove_stand_in(self->directory_ + '/' + node.name());
     }
   });
   return nodes;
@@ -75,9 +85,7 @@ Status DeviceNodes::add(const hw::DevicePtr& device) const {
 }
 
 void DeviceNodes::remove_all() const {
-  for (const std::string& path : paths_in(directory_)) {
-    if (is_stand_in(path)) unlink(path.c_str());
-  }
+  for (const std::string& path : paths_in(directory_)) remove_stand_in(path);
 }
 
 }  // namespace hcafs::mount

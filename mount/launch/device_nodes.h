@@ -3,6 +3,7 @@
 #include <memory>
 #include <string>
 
+#include "hw/base/descriptor.h"
 #include "hw/host/host.h"
 
 namespace hcafs::mount {
@@ -18,7 +19,8 @@ class DeviceNodes {
   // `dev` is the node's /dev. Refuses a node that has real adapters.
   static Result<std::unique_ptr<DeviceNodes>> make(hw::Host& host, const std::string& dev);
 
-  explicit DeviceNodes(std::string directory) : directory_(std::move(directory)) {}
+  DeviceNodes(std::string directory, Descriptor lock)
+      : directory_(std::move(directory)), lock_(std::move(lock)) {}
   ~DeviceNodes();
   DeviceNodes(const DeviceNodes&) = delete;
   DeviceNodes& operator=(const DeviceNodes&) = delete;
@@ -29,6 +31,7 @@ class DeviceNodes {
   void remove_all() const;
 
   std::string directory_;
+  Descriptor lock_;
   hw::World::Subscription follower_;
 };
 

@@ -74,13 +74,13 @@ Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options) {
 
 // In the child, while the launcher serves the mount.
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
-                       const Descriptor& launcher) {
+                       const Descriptor& launcher, pid_t server) {
   const GraftOptions options{{request.view}, request.surfaces, request.supervised};
   {
     // Once the launcher answers, its other threads have started, and so keep every core.
     struct statfs served {};
     fstatfs(tree.get(), &served);
-    const OneCore together(getppid());
+    const OneCore together(server);
     TRY(graft(tree, options));
   }
   Result<Descriptor> listener = request.supervised ? trap_calls_for(host, options) : Descriptor();
@@ -145,7 +145,8 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
     close_fuse_descriptors();
     to_command.close();
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != launcher) _exit(kLaunchFailed);
-    if (const Status prepared = prepare_command(simulation.host(), request, tree, to_launcher);
+    if (const Status prepared =
+            prepare_command(simulation.host(), request, tree, to_launcher, launcher);
         !prepared) {
       print_to_standard_error(fmt::format("hcafs: {}\n", printable(prepared.error().reason)));
       _exit(kLaunchFailed);

@@ -67,7 +67,7 @@ std::optional<std::string> mount_type_at(const std::string& directory) {
 
 Result<std::string> prepare_mount_point(const std::string& directory) {
   namespace host = boost::filesystem;
-  const std::string path = TRY(absolute_directory(directory));
+  std::string path = TRY(absolute_directory(directory));
   while (mount_type_at(path) == kFilesystemType) {
     if (!is_dead(path))
       return failure(EBUSY, "{0} is mounted already: use another folder, or run hcafs unmount {0}",

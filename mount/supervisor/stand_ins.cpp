@@ -67,7 +67,7 @@ Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& li
   if (const auto number = parse_index(name, "uverbs"))
     return host.inventory().verbs_device(*number);
   // A mounted stand-in falls off a node that is removed, and then has no name at all.
-  const hw::DevicePtr device = name == "zero" ? links.last_followed_by(call.thread()) : nullptr;
+  hw::DevicePtr device = name == "zero" ? links.last_followed_by(call.thread()) : nullptr;
   if (device)
     TRY(call.replace_descriptor(
         descriptor, [index = device->numbers().index] { return labelled_stand_in(index); }));

@@ -148,6 +148,10 @@ TEST_F(FabricTest, EachNodeSeesTheSameFabric) {
     EXPECT_EQ(on_host("cat */node_desc */ports/1/{lid,sm_lid}", cluster + " --node " + node),
               "node002 mlx5_0\n0x8\n0x1\n");
   }
+  EXPECT_THAT(output_of("hcafs check " + temp_ / "cluster.topo"),
+              EndsWith("a valid fabric; nodes: 8\n"));
+  EXPECT_THAT(output_of("echo link lid:8 down | hcafs check - " + cluster),
+              HasSubstr("a valid scenario"));
   EXPECT_EQ(walked(cluster + " --node node001"), sorted_records(text));
   EXPECT_THAT(shell("hcafs run --node node02 " + cluster + " -- true").err,
               HasSubstr("unknown node \"node02\""));

@@ -13,7 +13,11 @@ TEST(ClusterNode, IdentitiesFollowFromTheNameAndDiffer) {
 devices:
   - {model: connectx-5, node_guid: 0x11, ports: [{lid: 9}]}
   - {model: connectx-6dx, ports: [{mac: 02:00:00:00:00:01, addresses: [192.0.2.11]}]}
-setup: [address mlx5_3/1 add 2001:db8::5/64])");
+setup:
+  - address mlx5_3/1 add 192.0.2.127
+  - address mlx5_3/1 del 192.0.2.127
+  - address mlx5_3/1 add "2001:db8::5/64"
+)");
   const auto identities = [&](const std::string& node) {
     return split(run_script("cat */node_guid mlx5_[02]/ports/1/lid ../net/ens*/address "
                             "mlx5_[13]/ports/1/gids/2 mlx5_3/ports/1/gids/4",
@@ -21,13 +25,14 @@ setup: [address mlx5_3/1 add 2001:db8::5/64])");
                  '\n');
   };
   std::set<std::string> all;
-  for (const char* node : {"kind-worker", "kind-worker2", "kind-worker3", "kind-control-plane"}) {
+  for (const char* node : {"kind-worker", "kind-worker2", "kind-worker3", "kind-control-plane",
+                           "10.0.0.5", "10.0.0.6"}) {
     const std::vector<std::string> own = identities(node);
     EXPECT_THAT(own.at(8), StartsWith("0000:0000:0000:0000:0000:ffff:c000:02"));
     EXPECT_THAT(own.at(10), StartsWith("2001:0db8:0000:0000"));
     all.insert(own.begin(), own.end());
   }
-  EXPECT_EQ(all.size(), 4U * 11);
+  EXPECT_EQ(all.size(), 6U * 11);
   EXPECT_EQ(identities("kind-worker2"), identities("KIND-WORKER2.example.org"));
 }
 
@@ -44,11 +49,14 @@ hcafs node --device-nodes dev run/host; ls dev/infiniband; rm dev/infiniband/*; 
 hcafs node --config config --install bin --device-nodes dev run/host &
 until [ -e run/host/control ]; do sleep 0.02; done
 echo dev/infiniband/* bin/* $(ls run/host/sys/class/infiniband)
-hcafs ctl -m run/host unplug roce0; ls dev/infiniband; kill $!; wait; ls dev run/host)")),
+hcafs node --device-nodes dev run/other; rm dev/infiniband/umad0; mknod dev/infiniband/umad0 c 231 0
+hcafs ctl -m run/host unplug roce0; ls dev/infiniband; rm dev/infiniband/umad0; kill $!; wait; ls dev run/host)")),
       R"(hcafs: this node has RDMA of its own, as dev/infiniband/uverbs0 shows: leave out --device-nodes
 uverbs0
 dev/infiniband/rdma_cm dev/infiniband/umad0 dev/infiniband/uverbs0 bin/hcafs bin/hcafs-runtime roce0
+hcafs: another hcafs keeps its nodes in dev/infiniband
 rdma_cm
+umad0
 dev:
 
 run/host:

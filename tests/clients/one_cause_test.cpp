@@ -158,7 +158,7 @@ ctl link '*' down > /dev/null; dmesg | grep -ciE 'link (is )?down|set down'
 basename -a $(realpath {mlx5_0,irdma0,hfi1_0}/device/driver/module) | xargs; ls /sys/module/ib_core/holders | grep -cE 'mlx._ib|irdma|hfi1|efa|rxe|bnxt'
 grep '^mlx5_core ' $HCAFS_MOUNT/proc/modules)sh",
           "--preset mixed"),
-      R"(6
+      R"(14
 mlx5_core ice hfi1
 7
 mlx5_core 2457600 1 mlx5_ib, Live 0x0000000000000000

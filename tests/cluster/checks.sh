@@ -27,7 +27,7 @@ is_unmounted() { ! findmnt /run/hcafs/host; }
 kubectl create --dry-run=client -o json -f "$root/tests/cluster/pods.yaml" |
   jq '.metadata.labels.pod = .metadata.name' >pods.json
 cp -r "$root/tools/packaging/kubernetes" manifests
-kubectl apply -k manifests >/dev/null
+kubectl apply --server-side -k manifests >/dev/null
 wait_until is_ready -n hcafs pod -l app=hcafs
 expect 'device nodes are opt-in' '*No such file*' ls /dev/infiniband
 
@@ -43,7 +43,7 @@ expect "identities follow from the node's name" \
 old=$(daemon_pid)
 sed -i 's/^# patches/patches/' manifests/kustomization.yaml
 echo 'vfs mlx5_1 2' >>manifests/scenario.scn
-kubectl apply -k manifests >/dev/null
+kubectl apply --server-side -k manifests >/dev/null
 wait_until has_restarted "$old"
 expect 'a pod that was running loses the host' '*the daemon has died*' in_pod plain 'ls /sys/class/infiniband/'
 kubectl delete pod plain >/dev/null
@@ -87,7 +87,7 @@ echo 'ok deleting the daemon leaves no mount and no device node'
 start_pod plain
 wait_until has_event 'the hcafs pod of this node is not ready'
 echo 'ok a pod that starts too early is told why'
-kubectl apply -k manifests >/dev/null
+kubectl apply --server-side -k manifests >/dev/null
 wait_until is_ready pod/plain
 expect 'and starts once the daemon is there' '*mlx5_0*' in_pod plain 'rdma dev'
 

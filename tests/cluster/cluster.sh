@@ -1,6 +1,11 @@
 # shellcheck shell=bash disable=SC2154
 # Process 1 of the test cluster: makes the namespaces a node, starts Kubernetes, and runs $checks.
 set -euo pipefail
+# The project may lie in one of the folders that the node covers.
+mkdir "$work/project"
+mount --bind -o ro "$root" "$work/project"
+root=$work/project
+cp "$checks" "$work/checks.sh"
 PATH=$root/build/programs/cluster/bin:$root/build/programs/usr/bin:/usr/sbin:/usr/bin:/sbin:/bin
 export PATH HOME=$work KUBECONFIG=$work/kubeconfig
 cd "$work"
@@ -160,4 +165,4 @@ wait_until kubectl get --raw /readyz
 start_kubelet
 wait_until kubectl wait --for condition=Ready --timeout 1s node/node-7
 # shellcheck source=/dev/null
-source "$checks"
+source ./checks.sh

@@ -85,7 +85,7 @@ TEST(Manual, EachTopologyIsValid) {
 
 TEST(Manual, EachLinkLeadsToAFile) {
   EXPECT_EQ(
-      output_of("cd " HCAFS_SOURCE_DIR R"sh(; grep -oHE '\]\([^)#:]+[)#]' *.md docs/*.md man/*.md |
+      output_of("cd " HCAFS_SOURCE_DIR R"sh(; grep -oHE '\]\([^)#: ]+[)#]' *.md docs/*.md man/*.md |
 while IFS=: read -r page link; do test -e "$(dirname $page)/${link:2:-1}" || echo "$page $link"; done)sh"),
       "");
 }

@@ -194,7 +194,7 @@ std::optional<std::string> rate_text(const std::string& gigabits, const std::str
   for (const bool is_strict : {true, false}) {
     for (const std::uint8_t count : hw::kLaneCounts) {
       for (const auto& [name, each] : hw::kSpeeds) {
-        const std::string text = fs::format_rate({count, each});
+        std::string text = fs::format_rate({count, each});
         const bool fits =
             (lanes.empty() || lanes == std::to_string(count)) && (speed.empty() || speed == name);
         if ((gigabits.empty() ? fits : text.substr(0, text.find_first_of(". ")) == gigabits) &&

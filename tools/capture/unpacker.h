@@ -6,7 +6,7 @@
 #include "hw/base/result.h"
 
 struct archive;
-struct gzFile_s;
+struct gzFile_s;  // NOLINT(*-identifier-naming): zlib's.
 
 namespace hcafs::capture {
 

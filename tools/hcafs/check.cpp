@@ -1,5 +1,6 @@
 #include "hw/base/text.h"
 #include "hw/base/words.h"
+#include "hw/topology/fabric_file.h"
 #include "tools/hcafs/host_options.h"
 
 namespace hcafs::tools {
@@ -56,12 +57,15 @@ std::string notes_of(fs::Simulation& simulation) {
 
 class CheckCommand : public Subcommand {
  public:
-  CheckCommand() : Subcommand("check", "Check a topology or a scenario without mounting it") {}
+  CheckCommand()
+      : Subcommand("check", "Check a topology, a fabric or a scenario without mounting it") {}
 
   std::vector<Option> options() override {
     return {{"--topology", "FILE", "The host to check a scenario against", &host_.topology},
             {"--preset", "NAME", "The same, built in; the default is default", &host_.preset},
-            {"FILE", "", "A topology or a scenario", &file_, true}};
+            {"--fabric", "FILE", "That host's fabric", &host_.fabric},
+            {"--node", "NAME", "Which host of it that is", &host_.node},
+            {"FILE", "", "A topology, a fabric or a scenario", &file_, true}};
   }
 
   Result<int> run() override {
@@ -71,16 +75,29 @@ class CheckCommand : public Subcommand {
 
  private:
   [[nodiscard]] Result<std::string> check(const std::string& file) const {
-    const Source source = TRY(load_scenario(file));
+    const Source source = TRY(load_scenario(file, hw::kMaxFabricBytes));
+    if (lower_case(source.text).find("\nvendid=") != std::string::npos) return check_fabric(source);
+    if (source.text.size() > kMaxSourceBytes)
+      return invalid("{}: more than the limit of {} bytes", source.name, kMaxSourceBytes);
     if (!looks_like_topology(source)) return check_scenario(source);
-    if (host_.topology || host_.preset)
-      return invalid("{} is a topology: --topology and --preset go with a scenario", source.name);
+    if (host_.topology || host_.preset || host_.fabric || host_.node)
+      return invalid(
+          "{} is a topology: --topology and --preset go with a scenario, as --fabric and --node do",
+          source.name);
     const auto simulation = TRY(fs::Simulation::create(TRY(hw::parse_topology(source))));
     const auto devices = simulation->host().inventory().devices();
     std::size_t ports = 0;
     for (const hw::DevicePtr& device : devices) ports += device->spec().ports.size();
     return fmt::format("{}: a valid topology; devices: {}, ports: {}\n{}", source.name,
                        devices.size(), ports, client_warnings(devices) + notes_of(*simulation));
+  }
+
+  [[nodiscard]] static Result<std::string> check_fabric(const Source& source) {
+    const hw::FabricFile file = TRY(hw::parse_fabric(source));
+    std::string text =
+        fmt::format("{}: a valid fabric; nodes: {}\n", source.name, file.wiring.nodes.size());
+    for (const std::string& note : file.notes) text += fmt::format("warning: {}\n", note);
+    return text;
   }
 
   [[nodiscard]] Result<std::string> check_scenario(const Source& source) const {

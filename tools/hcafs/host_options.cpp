@@ -127,13 +127,13 @@ void HostOptions::start(fs::Simulation& simulation) const {
   if (!clock || same_word(*clock, "real")) simulation.start_clock();
 }
 
-Result<Source> load_scenario(const std::string& name) {
+Result<Source> load_scenario(const std::string& name, std::size_t most_bytes) {
   boost::system::error_code error;
   const auto status = boost::filesystem::status(name, error);
   const bool is_file =
       boost::filesystem::exists(status) && !boost::filesystem::is_directory(status);
   return is_file || name == "-" || name.find_first_of("/.") != std::string::npos
-             ? read_source(name)
+             ? read_source(name, most_bytes)
              : hw::built_in_source("scenarios", name);
 }
 

@@ -42,6 +42,6 @@ struct HostOptions {
 };
 
 // A file, or else a built-in scenario of that name.
-Result<Source> load_scenario(const std::string& name);
+Result<Source> load_scenario(const std::string& name, std::size_t most_bytes = kMaxSourceBytes);
 
 }  // namespace hcafs::tools

@@ -96,6 +96,7 @@ int run_program(int count, char** words) {
 }  // namespace
 }  // namespace hcafs::tools
 
+// NOLINTNEXTLINE(bugprone-exception-escape): only for want of memory to say what was caught.
 int main(int count, char** words) {
   try {
     return hcafs::tools::run_program(count, words);

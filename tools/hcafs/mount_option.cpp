@@ -12,7 +12,7 @@ namespace hcafs::tools {
 
 Result<std::string> MountOption::directory() const {
   const char* inherited = secure_getenv("HCAFS_MOUNT");
-  const std::string path = given.value_or(inherited != nullptr ? inherited : "");
+  std::string path = given.value_or(inherited != nullptr ? inherited : "");
   if (path.empty()) return bad_input(invalid("which mount? Give -m DIR, or set HCAFS_MOUNT"));
   struct statfs status {};
   const int code = statfs((path + "/control").c_str(), &status) == 0 ? 0 : errno;

@@ -37,6 +37,17 @@ configure '(.mounts[] | select(.destination == "/dev")) =
 expect 'a bound /dev' 0 "$up" runtime run -b bundle bound
 expect 'gains no file of ours' 0 '' find dev -name '*hcafs*'
 
+# As a kubelet passes on what a device plugin has allocated.
+given='.process.args = ["sh", "-c", "ls /dev/infiniband | head -3; ibv_devinfo -l | tail -n +2"]
+  | .linux.devices = [("uverbs1", "rdma_cm") | {path: "/dev/infiniband/\(.)", type: "c", major: 1, minor: 5}]'
+configure "$given"
+expect 'the devices of a plugin' 0 $'rdma_cm\nuverbs1\n\tmlx5_1' runtime run -b bundle given
+configure "$given"' | .linux.resources.devices = [{allow: true, access: "rwm"}]'
+expect 'a privileged container has all' 0 '*mlx5_0*mlx5_1*' runtime run -b bundle all
+configure '.mounts += [{destination: "/dev/host sys", type: "bind", source: "/sys", options: ["rbind", "ro"]}]
+  | .process.args = ["cat", "/dev/host sys/class/infiniband/mlx5_0/ports/1/state"]'
+expect "a bind of the machine's sysfs" 0 '4: ACTIVE' runtime run -b bundle sysfs
+
 configure '.process.args = ["sleep", "200"]'
 runtime create -b bundle live &>create.log
 runtime start live

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "hw/base/text.h"
+#include "hw/topology/fabric_file.h"
+
+namespace hcafs::hw {
+
+// Nodes of a wiring.
+using Adapters = std::vector<std::uint32_t>;
+
+// What rdma-ndd and the vendor's scripts write: "node17 mlx5_3" or "node17 HCA-4".
+struct Described {
+  std::string host;
+  std::string adapter;
+
+  explicit Described(const FabricNode& node) {
+    const std::vector<std::string> words = split(node.description, ' ');
+    if (words.size() != 2 || same_word(words[0], "localhost")) return;
+    host = lower_case(words[0]);
+    adapter = words[1];
+  }
+  // The N of mlx5_N, or of HCA-N less one.
+  [[nodiscard]] std::optional<std::uint64_t> number() const {
+    const auto digits = parse_digits(adapter.substr(adapter.find_last_of("-_") + 1));
+    return digits && counts_from_one() && *digits > 0 ? *digits - 1 : digits;
+  }
+  [[nodiscard]] bool counts_from_one() const { return same_word(adapter.substr(0, 4), "HCA-"); }
+};
+
+// Those of the host that `node` names, or else of the one that ran the tool, in the order of their
+// names.
+Result<Adapters> adapters_of_host(FabricFile& file, const std::optional<std::string>& node);
+
+}  // namespace hcafs::hw

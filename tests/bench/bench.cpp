@@ -225,8 +225,8 @@ class Bench {
   // NOLINTNEXTLINE(*-member-functions-to-static)
   void audit() {
     const std::string command = fmt::format(
-        R"(hcafs audit --preset gpu-node --probe 'curl -s --noproxy \* 127.0.0.1:{0}/metrics' -- prometheus-node-exporter --web.listen-address=127.0.0.1:{0})",
-        free_port());
+        R"({1} audit --preset gpu-node --probe 'curl -s --noproxy \* 127.0.0.1:{0}/metrics' -- prometheus-node-exporter --web.listen-address=127.0.0.1:{0})",
+        free_port(), kStatic);
     contest("Auditing node_exporter on gpu-node", "ms",
             {{"hcafs audit",
               [&] { return milliseconds_for([&] { EXPECT_EQ(shell(command, 300).status, 1); }); }}},

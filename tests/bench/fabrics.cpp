@@ -17,7 +17,8 @@ measure() {
 export -f now measure; export start=$(now)
 )";
 
-constexpr const char* kOurs = "hcafs run --fabric fabric.topo -- bash -c 'measure $PPID'";
+constexpr const char* kOurs =
+    HCAFS_SOURCE_DIR "/dist/hcafs run --fabric fabric.topo -- bash -c 'measure $PPID'";
 
 // Its sockets are abstract, so it gets a network namespace. opensm leaves once the subnet is up.
 constexpr const char* kTheirs =

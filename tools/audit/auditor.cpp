@@ -18,7 +18,14 @@ struct AuditCase {
   std::string victim;
   std::vector<std::string> strike;
   std::vector<std::string> end;
+  bool has_passed = false;
 };
+
+// Waiting for a hang twice would cost more than a first pass saves.
+bool may_hang(const AuditCase& tried) {
+  const auto words = split(lower_case(join(tried.strike, " ")), ' ');
+  return std::find(words.begin(), words.end(), "hang") != words.end();
+}
 
 class Auditor {
  public:
@@ -38,6 +45,7 @@ class Auditor {
       outcomes_.push_back({incident});
       for (AuditCase& each : TRY(cases_of(outcomes_.size() - 1))) cases.push_back(std::move(each));
     }
+    if (!plan_.probe.empty() && plan_.reading == Reading::kOnDemand) TRY(screen(cases));
     for (std::size_t at = 0; at < cases.size(); ++at) {
       request_.progress(at, cases.size(), outcomes_[cases[at].incident].incident.name);
       TRY(try_case(cases[at]));
@@ -173,6 +181,41 @@ class Auditor {
                  request_.is_health_check);
   }
 
+  // Starting a daemon and its first look take half of a case's time, and most cases pass. So one
+  // daemon
+  // meets many, and only those that show anything get a trial of their own, which alone gives
+  // findings.
+  Status screen(std::vector<AuditCase>& cases) const {
+    constexpr std::size_t kMostInATrial = 16;
+    std::vector<AuditCase*> suited;
+    for (AuditCase& each : cases) {
+      const Incident& incident = outcomes_[each.incident].incident;
+      if (!incident.is_in_container && incident.repeat == 1 && !may_hang(each))
+        suited.push_back(&each);
+    }
+    for (std::size_t first = 0; first + 1 < suited.size(); first += kMostInATrial) {
+      const auto batch =
+          std::span(suited).subspan(first, std::min(kMostInATrial, suited.size() - first));
+      request_.progress(first, suited.size(), "a first pass");
+      TrialPlan plan = plan_;
+      plan.strike = batch.front()->strike;
+      plan.end = batch.front()->end;
+      for (const AuditCase* each : batch.subspan(1)) {
+        std::vector<std::string> strike = {"restore", kWarmUp};
+        strike.insert(strike.end(), each->strike.begin(), each->strike.end());
+        plan.further.insert(plan.further.end(), {strike, each->end});
+      }
+      const std::vector<Look> looks = TRY(run_trial(options_, plan, request_.folder)).looks;
+      for (std::size_t at = 0; at < batch.size() && 2 * at + 2 < looks.size(); ++at) {
+        const TrialResult part{{looks[0], looks[2 * at + 1], looks[2 * at + 2]}, plan_.reading};
+        batch[at]->has_passed = judge(healthy_, part, outcomes_[batch[at]->incident].incident,
+                                      batch[at]->victim, request_.is_health_check)
+                                    .empty();
+      }
+    }
+    return {};
+  }
+
   Status try_case(const AuditCase& tried) {
     IncidentOutcome& outcome = outcomes_[tried.incident];
     const auto known = [&](Verdict verdict) {
@@ -182,6 +225,7 @@ class Auditor {
     // A second victim would only cost the same wait again.
     if (known(Verdict::kHang) != outcome.findings.end()) return {};
     ++outcome.cases;
+    if (tried.has_passed) return {};
     TrialPlan plan = plan_;
     plan.strike = tried.strike;
     plan.end = tried.end;

@@ -11,8 +11,8 @@
 
 namespace hcafs::audit {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialPlan, program, probe, strike, end, timeout_ms, reading,
-                                   is_patient, trace)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialPlan, program, probe, strike, end, further, timeout_ms,
+                                   reading, is_patient, trace)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Look, output, errors, status, has_hung, has_flooded,
                                    has_daemon_ended, took_ms, host)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialResult, looks, reading)
@@ -47,8 +47,9 @@ class Conductor {
     if (!plan_.trace.empty()) trace_ = TRY(Descriptor::open(plan_.trace, O_RDONLY));
     TRY(control({kWarmUp}));
     if (is_daemon()) TRY(daemon_.start(plan_.program, false));
-    for (const std::vector<std::string>& lines :
-         {std::vector<std::string>(), plan_.strike, plan_.end}) {
+    std::vector<std::vector<std::string>> steps = {{}, plan_.strike, plan_.end};
+    steps.insert(steps.end(), plan_.further.begin(), plan_.further.end());
+    for (const std::vector<std::string>& lines : steps) {
       const bool is_first = result_.looks.empty();
       TRY(control(lines));
       if (!is_first) TRY(control({kLetTimePass}));
@@ -174,7 +175,7 @@ Result<TrialResult> run_trial(const std::vector<std::string>& host, const TrialP
   command.insert(command.end(), {"--log-level", "error", "--", self, "audit-trial", folder});
   Child run;
   TRY(run.start(command, false));
-  run.wait(20 * milliseconds(plan.timeout_ms) + 6 * kStartTime);
+  run.wait((20 + std::ssize(plan.further)) * milliseconds(plan.timeout_ms) + 6 * kStartTime);
   end_all_descendants();
   if (interruption() != 0) return failure(EINTR, "interrupted");
   if (run.status != 0)

@@ -24,6 +24,8 @@ struct TrialPlan {
   std::string probe;
   std::vector<std::string> strike;
   std::vector<std::string> end;
+  // Further steps, each with a look after it.
+  std::vector<std::vector<std::string>> further;
   std::int64_t timeout_ms = 0;
   Reading reading = Reading::kUnknown;
   // Gives a daemon some seconds before the last look, as for a retry.
@@ -49,7 +51,7 @@ struct Look {
 };
 
 struct TrialResult {
-  // Fewer than three if the program hung or died.
+  // Fewer than planned if the program hung or died.
   std::vector<Look> looks;
   Reading reading = Reading::kUnknown;
 };

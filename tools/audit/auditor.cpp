@@ -62,7 +62,8 @@ class Auditor {
     plan_.timeout_ms =
         std::chrono::ceil<milliseconds>(request_.timeout.value_or(kHealthyTimeout)).count();
     std::int64_t slowest = 0;
-    for (TrialResult& result : healthy_) {
+    Baseline healthy;
+    for (TrialResult& result : healthy) {
       result = TRY(run_trial(options_, plan_, request_.folder));
       if (const std::string complaint = complaint_about(result); !complaint.empty())
         return invalid("the program fails on the healthy host: {}", complaint);
@@ -71,6 +72,7 @@ class Auditor {
       if (!request_.timeout) plan_.timeout_ms = std::max(kLeastTimeout, 10 * slowest);
       TRY(learn_accesses());
     }
+    healthy_ = read_outputs(healthy);
     if (plan_.reading == Reading::kUnknown) plan_.reading = Reading::kOnDemand;
     if (plan_.reading != Reading::kPeriodically) plan_.trace.clear();
     return {};
@@ -177,7 +179,7 @@ class Auditor {
     const Incident& incident = outcomes_[tried.incident].incident;
     std::vector<std::string> options = options_;
     if (incident.is_in_container) options.insert(options.end(), {"--view", "container"});
-    return judge(healthy_, TRY(run_trial(options, plan, request_.folder)), incident, tried.victim,
+    return judge(*healthy_, TRY(run_trial(options, plan, request_.folder)), incident, tried.victim,
                  request_.is_health_check);
   }
 
@@ -208,7 +210,7 @@ class Auditor {
       const std::vector<Look> looks = TRY(run_trial(options_, plan, request_.folder)).looks;
       for (std::size_t at = 0; at < batch.size() && 2 * at + 2 < looks.size(); ++at) {
         const TrialResult part{{looks[0], looks[2 * at + 1], looks[2 * at + 2]}, plan_.reading};
-        batch[at]->has_passed = judge(healthy_, part, outcomes_[batch[at]->incident].incident,
+        batch[at]->has_passed = judge(*healthy_, part, outcomes_[batch[at]->incident].incident,
                                       batch[at]->victim, request_.is_health_check)
                                     .empty();
       }
@@ -266,7 +268,7 @@ class Auditor {
   // Those up to the first look.
   std::vector<SourceLine> warm_lines_;
   std::unique_ptr<fs::Simulation> host_;
-  Baseline healthy_;
+  std::shared_ptr<const HealthyOutputs> healthy_;
   // Each is "OP DEVICE PATH".
   std::set<std::string> accesses_;
   std::vector<IncidentOutcome> outcomes_;

@@ -155,19 +155,37 @@ std::optional<Judgement> judge_life(const Look& look, std::size_t index) {
   return std::nullopt;
 }
 
+}  // namespace
+
+struct HealthyOutputs {
+  Aliases aliases;
+  // As of the second look.
+  std::map<std::string, nlohmann::json> devices;
+  // Of each run, by look.
+  std::vector<Output> first;
+  std::vector<Output> second;
+};
+
+std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy) {
+  HealthyOutputs outputs{aliases_in(healthy[0].looks[0]), devices_in(healthy[0].looks[1])};
+  for (std::size_t at = 0; at < healthy[0].looks.size(); ++at) {
+    outputs.first.emplace_back(healthy[0].looks[at], outputs.aliases);
+    outputs.second.emplace_back(healthy[1].looks[at], outputs.aliases);
+  }
+  return std::make_shared<const HealthyOutputs>(std::move(outputs));
+}
+
+namespace {
+
 class OutputJudge {
  public:
-  OutputJudge(const Baseline& healthy, const TrialResult& trial, const Incident& incident,
+  OutputJudge(const HealthyOutputs& healthy, const TrialResult& trial, const Incident& incident,
               const std::string& victim)
-      : aliases_(aliases_in(healthy[0].looks[0])) {
-    for (std::size_t at = 0; at < trial.looks.size(); ++at) {
-      first_.emplace_back(healthy[0].looks[at], aliases_);
-      second_.emplace_back(healthy[1].looks[at], aliases_);
-      seen_.emplace_back(trial.looks[at], aliases_);
-    }
+      : aliases_(healthy.aliases), first_(healthy.first), second_(healthy.second) {
+    for (const Look& look : trial.looks) seen_.emplace_back(look, aliases_);
     // A strike may reach further than its victim, as to the other functions of a card.
     auto now = devices_in(trial.looks[1]);
-    auto usual = devices_in(healthy[0].looks[1]);
+    auto usual = healthy.devices;
     const Aliases at_the_end = aliases_in(trial.looks[2]);
     for (const auto& [alias, device] : aliases_) {
       if (device == victim || incident.victims == Incident::Victims::kAll ||
@@ -238,8 +256,8 @@ class OutputJudge {
  private:
   Aliases aliases_;
   // By look.
-  std::vector<Output> first_;
-  std::vector<Output> second_;
+  const std::vector<Output>& first_;
+  const std::vector<Output>& second_;
   std::vector<Output> seen_;
   // Aliases.
   std::set<std::string> struck_;
@@ -271,7 +289,7 @@ std::string complaint_about(const TrialResult& healthy) {
   return {};
 }
 
-std::vector<Judgement> judge(const Baseline& healthy, const TrialResult& trial,
+std::vector<Judgement> judge(const HealthyOutputs& healthy, const TrialResult& trial,
                              const Incident& incident, const std::string& victim,
                              bool is_health_check) {
   for (std::size_t at = 0; at < trial.looks.size(); ++at) {

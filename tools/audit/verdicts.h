@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -30,7 +31,11 @@ using Baseline = std::array<TrialResult, 2>;
 
 // Why the program is of no use on the healthy host; empty if it is.
 std::string complaint_about(const TrialResult& healthy);
-std::vector<Judgement> judge(const Baseline& healthy, const TrialResult& trial,
+// What the program printed there, read once for all the cases.
+struct HealthyOutputs;
+std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy);
+
+std::vector<Judgement> judge(const HealthyOutputs& healthy, const TrialResult& trial,
                              const Incident& incident, const std::string& victim,
                              bool is_health_check);
 

@@ -184,9 +184,8 @@ class Auditor {
   }
 
   // Starting a daemon and its first look take half of a case's time, and most cases pass. So one
-  // daemon
-  // meets many, and only those that show anything get a trial of their own, which alone gives
-  // findings.
+  // daemon meets many cases. Those that show anything get a trial of their own, and only that
+  // gives findings.
   Status screen(std::vector<AuditCase>& cases) const {
     constexpr std::size_t kMostInATrial = 16;
     std::vector<AuditCase*> suited;

@@ -15,19 +15,17 @@ function(hcafs_layer folder)
   hcafs_precompile(${target})
 endfunction()
 
-# Without a unity build, most of the time goes on the library headers that hw/base brings into every
-# file. Only those are precompiled, so that any other missing include still fails.
+# The library headers that nearly every file reads. Only those are precompiled, so that any other
+# missing include still fails.
 function(hcafs_precompile target)
-  if(CMAKE_UNITY_BUILD)
-    return()
-  endif()
   # A target of its own, since g++ wants each of its definitions in every user.
   if(NOT TARGET precompiled)
     file(CONFIGURE OUTPUT precompiled.cpp CONTENT "")
     add_library(precompiled OBJECT ${CMAKE_CURRENT_BINARY_DIR}/precompiled.cpp)
-    target_link_libraries(precompiled PRIVATE fmt::fmt Threads::Threads)
-    target_precompile_headers(precompiled PRIVATE <atomic> <chrono> <fmt/format.h> <memory> <mutex>
-      <optional> <span> <string> <variant> <vector>)
+    target_link_libraries(precompiled PRIVATE Boost::headers fmt::fmt Threads::Threads)
+    target_precompile_headers(precompiled PRIVATE <algorithm> <atomic> <boost/range/irange.hpp>
+      <chrono> <fmt/format.h> <functional> <map> <memory> <mutex> <optional> <set> <span> <string>
+      <unordered_map> <variant> <vector>)
   endif()
   target_precompile_headers(${target} REUSE_FROM precompiled)
 endfunction()

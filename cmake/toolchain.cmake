@@ -1,6 +1,7 @@
 find_program(CCACHE_PROGRAM ccache)
 if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
-  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE_PROGRAM})
+  # Without these settings, ccache passes over whatever uses a precompiled header.
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${CCACHE_PROGRAM})
 endif()
 
 include(CheckLinkerFlag)
@@ -21,9 +22,9 @@ add_compile_options(
   # Table rows name only the members that they use.
   -Wno-missing-field-initializers)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-  # g++ 12 reports overlaps inside std::string that do not exist, and, in a unity build, takes
-  # every source for a header.
-  add_compile_options(-Wno-restrict -Wno-subobject-linkage)
+  # g++ 12 reports overlaps and overruns inside std::string that do not exist, and, in a unity
+  # build, takes every source for a header.
+  add_compile_options(-Wno-array-bounds -Wno-restrict -Wno-stringop-overread -Wno-subobject-linkage)
 endif()
 if(HCAFS_WERROR)
   add_compile_options(-Werror)

@@ -1,5 +1,5 @@
-hcafs_layer(base USES fmt::fmt Threads::Threads
-  PRIVATE Boost::headers nlohmann_json::nlohmann_json spdlog::spdlog)
+hcafs_layer(base USES Boost::headers fmt::fmt Threads::Threads
+  PRIVATE Boost::filesystem nlohmann_json::nlohmann_json spdlog::spdlog)
 hcafs_layer(data USES hw_base)
 hcafs_embed(hw_data data built_in.inc)
 hcafs_layer(counters USES hw_base)

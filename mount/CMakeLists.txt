@@ -1,5 +1,5 @@
-hcafs_layer(fuse USES fs_vfs PRIVATE PkgConfig::FUSE3 spdlog::spdlog)
+hcafs_layer(fuse USES fs_vfs PRIVATE PkgConfig::FUSE3)
 hcafs_layer(graft USES fs_root PRIVATE Boost::filesystem)
 hcafs_layer(supervisor USES mount_fuse mount_graft
-  PRIVATE Boost::filesystem PkgConfig::SECCOMP spdlog::spdlog)
-hcafs_layer(launch USES mount_supervisor mount_graft PRIVATE Boost::filesystem spdlog::spdlog)
+  PRIVATE Boost::filesystem PkgConfig::SECCOMP)
+hcafs_layer(launch USES mount_supervisor mount_graft PRIVATE Boost::filesystem)

@@ -1,3 +1,6 @@
+# -O1 shortens the build. The tools are a third of it, and mostly wait for the kernel or a program.
+string(REPLACE "-O2" "-O1" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+
 hcafs_layer(capture USES fs_root
   PRIVATE Boost::filesystem PkgConfig::ARCHIVE ZLIB::ZLIB nlohmann_json::nlohmann_json)
 hcafs_layer(audit USES fs_root PRIVATE Boost::filesystem nlohmann_json::nlohmann_json)

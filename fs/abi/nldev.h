@@ -57,4 +57,7 @@ Result<Messages> get_statistics(const NetlinkQuery& query);
 Result<Messages> get_counter_status(const NetlinkQuery& query);
 Result<Messages> set_statistics(const NetlinkQuery& query);
 
+// mlx5 names a leg of a bond here, and not its master. Null if there is none.
+hw::NetdevPtr associated_netdev(const hw::DevicePort& port);
+
 }  // namespace hcafs::fs::nldev

@@ -8,14 +8,6 @@
 namespace hcafs::fs::nldev {
 namespace {
 
-// mlx5 names a leg of a bond here, and not its master.
-hw::NetdevPtr associated_netdev(const hw::DevicePort& port) {
-  const hw::PciFunction& function = *port.device->function();
-  if (function.role() != hw::Role::kBond) return function.netdev(port.number);
-  const hw::PciFunctionPtr active = function.active_leg();
-  return (active ? *active : function.carrier()).netdev(1);
-}
-
 // RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE and _MONITOR_MODE, which older kernel headers lack.
 constexpr unsigned kPrivilegedQkeyAttribute = RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC + 1;
 constexpr unsigned kMonitorModeAttribute = 103;
@@ -60,14 +52,9 @@ NetlinkAttributes describe_port(const NetlinkQuery& query, const hw::DevicePort&
       .number<U8>(RDMA_NLDEV_ATTR_PORT_PHYS_STATE, static_cast<U8>(status.phys_state));
 }
 
-// `dev` is as sysfs shows it, such as "231:0".
-NetlinkAttributes describe_node(std::string_view name, std::string_view dev, U64 abi) {
-  const std::vector<std::string> parts = split(dev, ':');
-  const auto part = [&](std::size_t at) {
-    return static_cast<U32>(parse_digits(parts.at(at)).value_or(0));
-  };
+NetlinkAttributes describe_node(std::string_view name, hw::DeviceNumber dev, U64 abi) {
   return NetlinkAttributes()
-      .number<U64>(RDMA_NLDEV_ATTR_CHARDEV, makedev(part(0), part(1)))
+      .number<U64>(RDMA_NLDEV_ATTR_CHARDEV, makedev(dev.major, dev.minor))
       .number<U64>(RDMA_NLDEV_ATTR_CHARDEV_ABI, abi)
       .text(RDMA_NLDEV_ATTR_CHARDEV_NAME, name);
 }
@@ -76,8 +63,7 @@ Result<Messages> get_verbs_node(const NetlinkQuery& query, const hw::Device& dev
   const auto number = device.numbers().verbs;
   if (!number) return failure(EOPNOTSUPP, "the device has no verbs node");
   if (query.request.has(RDMA_NLDEV_ATTR_PORT_INDEX)) return invalid("a verbs node has no port");
-  return Messages{describe_node(fmt::format("uverbs{}", *number),
-                                fmt::format("{}:{}", hw::kStandInMajor, hw::kStandInMinor),
+  return Messages{describe_node(fmt::format("uverbs{}", *number), hw::kStandInDev,
                                 device.spec().verbs_abi.value_or(0))
                       .number<U32>(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, driver_abi(device.spec()).id)};
 }
@@ -94,6 +80,13 @@ Result<Messages> get_mad_node(const NetlinkQuery& query, hw::CharDevice::Type ty
 }
 
 }  // namespace
+
+hw::NetdevPtr associated_netdev(const hw::DevicePort& port) {
+  const hw::PciFunction& function = *port.device->function();
+  if (function.role() != hw::Role::kBond) return function.netdev(port.number);
+  const hw::PciFunctionPtr active = function.active_leg();
+  return (active ? *active : function.hosting_function()).netdev(1);
+}
 
 Result<Messages> get_devices(const NetlinkQuery& query) {
   return for_devices(query, describe_device);
@@ -118,7 +111,7 @@ Result<Messages> get_ports(const NetlinkQuery& query) {
   if (!query.request.is_dump()) return Messages{describe_port(query, TRY(port_asked_for(query)))};
   const hw::DevicePtr device = TRY(device_asked_for(query));
   Messages messages;
-  for (hw::PortNumber port = device->spec().first_port(); port < device->spec().end_port(); ++port)
+  for (const hw::PortNumber port : device->spec().port_numbers())
     messages.push_back(describe_port(query, {device, port}));
   return messages;
 }

@@ -29,10 +29,11 @@ std::vector<Notification> rdma_notifications(const hw::Event& event) {
   if (added == nullptr) return {};
   const hw::DevicePtr& device = added->device;
   std::vector messages = {monitor_message(nldev::handle_of(*device), MonitorEvent::kRegister)};
-  for (const hw::NetdevPtr& netdev : device->function()->netdevs()) {
-    if (netdev->is_ipoib()) continue;
+  for (const hw::PortNumber port : device->spec().port_numbers()) {
+    const hw::NetdevPtr netdev = nldev::associated_netdev({device, port});
+    if (!netdev || netdev->is_ipoib()) continue;
     messages.push_back(
-        monitor_message(nldev::handle_of({device, netdev->port()})
+        monitor_message(nldev::handle_of({device, port})
                             .number<std::uint32_t>(RDMA_NLDEV_ATTR_NDEV_INDEX, netdev->ifindex())
                             .text(RDMA_NLDEV_ATTR_NDEV_NAME, netdev->name()),
                         MonitorEvent::kNetdevAttach));

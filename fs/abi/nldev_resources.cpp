@@ -67,13 +67,9 @@ using TrackedList = std::vector<Tracked>;
 // The numbers of the model's objects of one kind: all, or `only` if there is such a one.
 std::vector<U32> numbers_of(const hw::ResourcesPtr& resources, hw::Object object,
                             std::optional<U32> only) {
-  std::vector<U32> numbers;
-  if (!resources) return numbers;
-  if (only) return resources->next(object, *only) == only ? std::vector{*only} : numbers;
-  for (auto number = resources->next(object, 0); number;
-       number = resources->next(object, *number + 1))
-    numbers.push_back(*number);
-  return numbers;
+  if (!resources) return {};
+  if (!only) return resources->numbers(object);
+  return resources->next(object, *only) == only ? std::vector{*only} : std::vector<U32>();
 }
 
 Result<TrackedList> list_qps(hw::Device& device, std::optional<U32> only) {

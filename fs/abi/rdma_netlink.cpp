@@ -57,7 +57,7 @@ Result<Messages> answer_request(const NetlinkQuery& query, const NetlinkSender& 
                        {"netlink", subject, fmt::format("type={:#x}", query.request.type)},
                        {EOPNOTSUPP, "not simulated"});
   const Request request{"netlink", subject, row->name};
-  if (row->is_for_owner && !sender.is_owner)
+  if (row->is_for_owner && !sender.has_net_admin())
     return gate.refuse(query.call, request, {EPERM, "only the owner may"});
   // Listing the devices and their nodes reaches no driver, and every client starts with it.
   const bool reaches_driver = device && row->command != RDMA_NLDEV_CMD_GET_CHARDEV;

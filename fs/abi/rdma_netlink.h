@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,8 +13,9 @@ namespace hcafs::fs {
 
 struct NetlinkSender {
   std::uint32_t port_id = 0;
-  // It may change settings and read raw resources, as CAP_NET_ADMIN may on a real host.
-  bool is_owner = false;
+  // Whether it may change settings and read raw resources. The answer costs a read of /proc, so
+  // only those requests ask.
+  std::function<bool()> has_net_admin = [] { return false; };
   // It is in another network namespace than our netdevs.
   bool in_container = false;
 };

@@ -56,9 +56,8 @@ struct PortEventTypes {
   // A new MAC empties all of them, and fills them again.
   AsyncEvents operator()(const hw::event::MacChanged& /*change*/) const {
     return gid_changes(
-        2 * port.device->function()->with_port(port.number, [](const hw::Port& state, Time) {
-          return state.gids.slots_in_use();
-        }));
+        2 * port.device->function()->with_port(
+                port.number, [](const hw::Port& state) { return state.gids.slots_in_use(); }));
   }
 
   template <typename Silent>

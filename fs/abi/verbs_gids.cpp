@@ -1,7 +1,5 @@
 #include "fs/abi/verbs_gids.h"
 
-#include <arpa/inet.h>
-
 #include <cstring>
 #include <optional>
 #include <string>
@@ -11,11 +9,7 @@
 namespace hcafs::fs {
 namespace {
 
-std::optional<hw::Gid> gid_in_text(std::string_view text) {
-  hw::Gid gid{};
-  if (inet_pton(AF_INET6, std::string(trimmed(text)).c_str(), gid.data()) != 1) return std::nullopt;
-  return gid;
-}
+std::optional<hw::Gid> gid_in_text(std::string_view text) { return hw::parse_ip(trimmed(text)); }
 
 // A capture states as files the GIDs that the model cannot derive. Verbs must show what sysfs does.
 hw::GidEntry shown_entry(const hw::DevicePort& port, std::uint32_t slot) {
@@ -28,8 +22,10 @@ hw::GidEntry shown_entry(const hw::DevicePort& port, std::uint32_t slot) {
       port.device->stated_file(port.number, fmt::format("gid_attrs/types/{}", slot));
   if (type == nullptr || type->read_error != 0) return entry;
   const auto type_in = [](std::string_view text) -> std::optional<hw::GidType> {
-    if (trimmed(text) == "RoCE v2") return hw::GidType::kV2;
-    return trimmed(text) == "IB/RoCE v1" ? std::optional(hw::GidType::kV1) : std::nullopt;
+    for (const auto& [name, known] : hw::kGidTypes) {
+      if (trimmed(text) == name) return known;
+    }
+    return std::nullopt;
   };
   if (!type->in_place_of ||
       type_in(*type->in_place_of) == (live ? std::optional(live->type) : std::nullopt))
@@ -70,8 +66,8 @@ Result<ib_uverbs_gid_entry> query_gid_entry(const hw::DevicePtr& device, std::ui
 Result<std::vector<ib_uverbs_gid_entry>> query_gid_table(const hw::DevicePtr& device,
                                                          std::size_t room) {
   std::vector<ib_uverbs_gid_entry> entries;
-  for (hw::DevicePort port{device, device->spec().first_port()};
-       port.number < device->spec().end_port(); ++port.number) {
+  for (const hw::PortNumber number : device->spec().port_numbers()) {
+    const hw::DevicePort port{device, number};
     for (std::uint32_t slot = 0; slot < port.spec().gid_table; ++slot) {
       if (const auto entry = filled_entry(port, slot)) entries.push_back(*entry);
       if (entries.size() > room) return invalid("no room for all entries");

@@ -91,6 +91,12 @@ struct ParsedCommand {
 
 Result<ParsedCommand> parse_command(std::span<const std::string> words);
 
+// Takes the next word. True for add.
+inline Result<bool> parse_add_or_del(Arguments& arguments) {
+  static constexpr Word<bool> kVerbs[] = {{"add", true}, {"del", false}};
+  return parse_word(kVerbs, "action", TRY(arguments.next("add or del")));
+}
+
 inline TextResult no_output(const Status& status) {
   return status ? TextResult("") : status.error();
 }

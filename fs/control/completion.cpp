@@ -11,8 +11,7 @@ namespace {
 bool is_placeholder(std::string_view word) {
   constexpr std::string_view kPlaceholders[] = {"N",      "N/s",     "IP",  "NAME", "TIME",
                                                 "FACTOR", "COMMAND", "QPN", "KEY",  "TEXT"};
-  return std::find(std::begin(kPlaceholders), std::end(kPlaceholders), word) !=
-         std::end(kPlaceholders);
+  return is_one_of(kPlaceholders, word);
 }
 
 void add_usage_words(std::set<std::string>& offers, std::span<const std::string> usage) {

@@ -1,5 +1,6 @@
 #include "fs/control/control_file.h"
 
+#include "fs/vfs/builders.h"
 #include "hw/base/guarded.h"
 #include "hw/base/words.h"
 
@@ -135,26 +136,14 @@ class OpenControl : public OpenFile {
   bool after_return_ = false;
 };
 
-class ControlFile : public Stream {
- public:
-  ControlFile(Controller& controller, Pacer& pacer)
-      : Stream(0644), channel_(std::make_shared<ControlChannel>(controller, pacer)) {
-    wants_flush = immune = writes_may_wait = true;
-  }
-
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
-                                                       int /*flags*/) const override {
-    return std::make_unique<OpenControl>(channel_);
-  }
-
- private:
-  std::shared_ptr<ControlChannel> channel_;
-};
-
 }  // namespace
 
 NodePtr control_file(Controller& controller, Pacer& pacer) {
-  return std::make_shared<ControlFile>(controller, pacer);
+  const auto channel = std::make_shared<ControlChannel>(controller, pacer);
+  const auto file = stream(
+      0644, [channel](Call&, int) -> Opened { return std::make_unique<OpenControl>(channel); });
+  file->wants_flush = file->immune = file->writes_may_wait = true;
+  return file;
 }
 
 }  // namespace hcafs::fs

@@ -1,8 +1,7 @@
 #include "fs/control/controller.h"
 
-#include <spdlog/spdlog.h>
-
 #include "hw/base/exceptions.h"
+#include "hw/base/log.h"
 
 namespace hcafs::fs {
 namespace {
@@ -77,8 +76,8 @@ void Controller::run_scheduled(ScheduledLine& line) {
   world.emit({hw::event::ScheduledLineFailed{line.text, reply.error().reason}});
   if (std::exchange(line.has_failed, true) || warnings_ == kMostWarnings) return;
   ++warnings_;
-  spdlog::warn("{}: {} (further failures show only in events)",
-               line.origin.empty() ? line.text : line.origin, reply.error().reason);
+  log_warning("{}: {} (further failures show only in events)",
+              line.origin.empty() ? line.text : line.origin, reply.error().reason);
 }
 
 Status Controller::schedule(Agenda::Item item, ParsedCommand command, const std::string& origin) {
@@ -118,7 +117,7 @@ TextResult Controller::reply_to(Call& call, std::string_view line) {
   std::string output =
       TRY(traced(call, line, [&] { return execute_now({.text = std::string(line)}); }));
   for (const std::string& note : context_.notes) output += "note: " + note + '\n';
-  spdlog::debug("control {}: ok", quoted_excerpt(line));
+  log_debug("control {}: ok", quoted_excerpt(line));
   return output;
 }
 
@@ -136,7 +135,7 @@ TextResult Controller::execute(Call& call, std::string_view line, RealTime deadl
     context_.call = nullptr;
     context_.deadline = RealTime::max();
     if (!reply && reply.code() != kParked)
-      spdlog::debug("control {}: {}", quoted_excerpt(line), reply.error().reason);
+      log_debug("control {}: {}", quoted_excerpt(line), reply.error().reason);
     return reply;
   });
 }
@@ -144,13 +143,17 @@ TextResult Controller::execute(Call& call, std::string_view line, RealTime deadl
 Status Controller::execute(const std::vector<SourceLine>& lines) {
   for (const SourceLine& line : lines) {
     Call call;
-    TRY(context_.host
-            .change([&] { return traced(call, line.text, [&] { return execute_now(line); }); })
-            .at(line.origin));
+    const auto run = [&] {
+      TextResult reply = traced(call, line.text, [&] { return execute_now(line); });
+      // Under `restore` this change lies inside another, which would catch up only at its end.
+      context_.host.catch_up();
+      return reply;
+    };
+    TRY(context_.host.change(run).at(line.origin));
     if (context_.notes.empty() || rehearsal_) continue;
     // Not a warning: under `run` that would land among the output of the program under test.
-    spdlog::info("{}", setup_notes_.emplace_back(
-                           fmt::format("{}: {}", line.origin, context_.notes.front())));
+    log_info("{}",
+             setup_notes_.emplace_back(fmt::format("{}: {}", line.origin, context_.notes.front())));
   }
   return {};
 }

@@ -14,7 +14,7 @@ class Controller {
   explicit Controller(Context context) : context_(std::move(context)) {}
 
   // The line applies whole or not at all. Gives the reply.
-  // One that has more to do at `deadline` parks, and is to be given again.
+  // A line that is unfinished at `deadline` returns kParked: call again with the same Call.
   TextResult execute(Call& call, std::string_view line, RealTime deadline);
   // The same to its end, for a caller that is no process.
   TextResult execute(std::string_view line);
@@ -42,7 +42,7 @@ class Controller {
   };
 
   TextResult execute_now(const SourceLine& line);
-  // Runs `work` past the gate, so that the trace has the line.
+  // Runs `work` through Gate::pass, so that the trace records the line.
   TextResult traced(Call& call, std::string_view line,
                     const std::function<TextResult()>& work) const;
   TextResult reply_to(Call& call, std::string_view line);

@@ -1,4 +1,5 @@
 #include "fs/control/select.h"
+#include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
 namespace {
@@ -40,10 +41,7 @@ Result<Action> parse_plug(Arguments& arguments) {
   TRY(arguments.option("name", request.name, any_text));
   if (request.name) TRY(hw::check_device_name(*request.name, true));
   TRY(arguments.option("numa_node", request.numa_node, number_in(0, hw::kMaxNumaNodes - 1)));
-  TRY(arguments.option("pci", request.address, [](std::string_view text) -> Result<hw::PciAddress> {
-    if (const auto address = hw::parse_pci_address(text)) return *address;
-    return invalid("{} is not a PCI address such as 0000:3b:00.0", quoted_excerpt(text));
-  }));
+  TRY(arguments.option("pci", request.address, hw::require_pci_address));
   return [request](Context& context) { return plug(context, request); };
 }
 
@@ -91,9 +89,7 @@ Result<std::vector<hw::PciFunctionPtr>> select_preferring(Context& context,
   return suited.empty() ? matches : suited;
 }
 
-bool has_driver(const hw::PciFunction& function) {
-  return function.is_bound() || !function.bound_driver().empty();
-}
+bool has_driver(const hw::PciFunction& function) { return function.has_driver(); }
 bool lacks_driver(const hw::PciFunction& function) { return !has_driver(function); }
 
 bool is_resettable(const hw::PciFunction& function) {

@@ -13,7 +13,7 @@ struct FaultRequest {
   std::optional<Access> on;
 };
 
-// The fault as it would be on `place`, or why it cannot be there.
+// The fault as it would be on `dentry`, or why it cannot be there.
 Result<Fault> fault_for(const FaultRequest& request, const Dentry& dentry) {
   const Directory* directory = dentry.directory();
   Fault fault = request.fault;
@@ -229,8 +229,7 @@ constexpr Command kFaultCommands[] = {
      "[on=open|read|write|readdir|query|verbs|netlink|mad|ethtool] [times=N] [after=N] "
      "[chance=SHARE]",
      "Makes a path misbehave, or a device's verbs, netlink, MADs or ethtool. clear ends the faults "
-     "on it "
-     "and below it.",
+     "on it and below it.",
      parse_fault, true, true},
 };
 

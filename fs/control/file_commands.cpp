@@ -108,11 +108,9 @@ Result<Action> parse_write(Arguments& arguments) {
   std::string text = TRY(arguments.next("TEXT"));
   if (!arguments.flag("raw")) text += '\n';
   return [pattern, text](Context& context) -> TextResult {
-    const auto matches = TRY(select_dentries(context, pattern));
-    if (matches.size() > 1)
-      return invalid("{} matches {} paths, and a write cannot be undone if the next one fails",
-                     quoted_excerpt(pattern), matches.size());
-    const DentryPtr file = TRY(followed(matches.front()));
+    const DentryPtr match = TRY(only_match(TRY(select_dentries(context, pattern)), pattern, "paths",
+                                           "a write cannot be undone if the next one fails"));
+    const DentryPtr file = TRY(followed(match));
     if ((file->node->mode & 0222) == 0)
       return failure(EACCES, "{} is read-only", quoted_excerpt(pattern));
     return no_output(context.vfs.store(*file, text).at(event_subject(*file)));

@@ -83,7 +83,7 @@ Result<Action> parse_pause_frames(Arguments& arguments) {
 Result<std::uint64_t> parse_link_width(std::string_view text) {
   const auto lanes =
       parse_digits(text.substr(text.starts_with('x') || text.starts_with('X') ? 1 : 0)).value_or(0);
-  if (lanes > 32 || (!std::has_single_bit(lanes) && lanes != 12))
+  if (lanes > hw::kMaxPcieWidth || (!std::has_single_bit(lanes) && lanes != 12))
     return invalid("a link has 1, 2, 4, 8, 12, 16 or 32 lanes");
   return lanes;
 }
@@ -92,7 +92,7 @@ Result<Action> parse_pcie(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   hw::PcieLink asked;
   TRY(arguments.option("width", asked.width, parse_link_width));
-  TRY(arguments.option("generation", asked.generation, number_in(1, 6)));
+  TRY(arguments.option("generation", asked.generation, number_in(1, hw::kMaxPcieGeneration)));
   return [=](Context& context) -> TextResult {
     const hw::Inventory& inventory = context.host.inventory();
     auto functions = TRY(select_pcie(context, pattern));
@@ -109,8 +109,7 @@ Result<Action> parse_pcie(Arguments& arguments) {
                        most.generation, most.width);
     }
     for (const hw::PciFunctionPtr& function : functions) {
-      hw::PcieLink trained =
-          asked == hw::PcieLink() ? asked : function->pci().value().card->get().trained;
+      hw::PcieLink trained = asked == hw::PcieLink() ? asked : function->card().get().trained;
       if (asked.width != 0) trained.width = asked.width;
       if (asked.generation != 0) trained.generation = asked.generation;
       context.host.retrain(*function, trained);
@@ -168,7 +167,7 @@ Result<Action> parse_firmware(Arguments& arguments) {
     return invalid("a version is one line of 1 to 31 bytes");
   return [=](Context& context) -> TextResult {
     const auto is_card = [](const hw::PciFunctionPtr& each) {
-      return each->carrier().pci().has_value();
+      return each->hosting_function().pci().has_value();
     };
     for (const hw::PciFunctionPtr& function :
          TRY(suitable(TRY(select_hardware(context, pattern)), is_card, "firmware")))

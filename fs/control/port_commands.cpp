@@ -64,10 +64,8 @@ hw::PortControl counting_port(const hw::PortControl& port) {
 }
 
 void note_if_capped(Context& context, const hw::PortControl& port) {
-  const std::uint64_t wanted =
-      port.function()->with_port(port.number(), [](const hw::Port& state, Time) {
-        return std::max(state.tx.traffic().bits_per_second, state.rx.traffic().bits_per_second);
-      });
+  const auto [tx, rx] = port.traffic();
+  const std::uint64_t wanted = std::max(tx.bits_per_second, rx.bits_per_second);
   const std::uint64_t most = line_rate(port);
   if (wanted > most)
     context.note("traffic on {} is capped at the link's {}", port.label(),
@@ -193,7 +191,8 @@ constexpr Command kPortCommands[] = {
     {"link", "PORT up|down|disabled|init|armed [takes=TIME]",
      "Changes a link's state, at once or over a training time.", parse_link, true, true},
     {"rate", "PORT [1X|2X|4X|8X|12X] [SDR|DDR|QDR|FDR10|FDR|EDR|HDR|NDR|XDR]",
-     "Changes a link's width, its speed, or both.", parse_rate, true, true},
+     "Changes a link's width, its speed, or both; a rate such as 100Gb/s sets both.", parse_rate,
+     true, true},
     {"traffic",
      "PORT off | [tx=RATE] [rx=RATE] [size=BYTES] [op=write|read|send|atomic] "
      "[shape=steady|bursty|periodic] [period=TIME] [duty=SHARE] [jitter=SHARE]",

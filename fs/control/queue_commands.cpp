@@ -28,11 +28,9 @@ Result<hw::DevicePtr> device_with_queues(const hw::PciFunction& function) {
 }
 
 Result<hw::DevicePort> one_port_with_queues(Context& context, const std::string& pattern) {
-  const auto ports = TRY(select_ports(context, pattern));
-  if (ports.size() > 1)
-    return invalid("{} matches {} ports, and a connection has two ends", quoted_excerpt(pattern),
-                   ports.size());
-  return hw::DevicePort{TRY(device_with_queues(*ports.front().function())), ports.front().number()};
+  const hw::PortControl port = TRY(only_match(TRY(select_ports(context, pattern)), pattern, "ports",
+                                              "a connection has two ends"));
+  return hw::DevicePort{TRY(device_with_queues(*port.function())), port.number()};
 }
 
 // Gives the numbers, and adds a line for them to `reply`.
@@ -122,9 +120,8 @@ Result<Action> parse_qp_list(Arguments& arguments) {
     const hw::ResourcesPtr resources =
         TRY(device_with_queues(*TRY(select_function(context, pattern))))->resources();
     std::string rows = "qpn port type state cqn_snd cqn_rcv remote_qpn\n";
-    for (auto qpn = resources->next(hw::Object::kQp, 0); qpn;
-         qpn = resources->next(hw::Object::kQp, *qpn + 1)) {
-      const hw::QueuePair qp = resources->qp(*qpn).value();
+    for (const std::uint32_t qpn : resources->numbers(hw::Object::kQp)) {
+      const hw::QueuePair qp = resources->qp(qpn).value();
       rows += fmt::format("{:#x} {} {} {} {:#x} {:#x} {}\n", qp.qpn, qp.port,
                           word_for(hw::kQpTypes, qp.type), word_for(hw::kQpStates, qp.state),
                           qp.send_cq, qp.receive_cq(),
@@ -160,7 +157,7 @@ Result<Action> parse_error(Arguments& arguments) {
         if (victim && error->failure)
           reply += fmt::format("{} qp={:#x}\n", as_word(port.label()), *victim);
       } else if (hw::check_error(port, *error, *qpn, count)) {
-        // Or it has just failed as the peer of an earlier one.
+        // Checked again: the queue pair may have just failed as an earlier port's peer.
         hw::raise_error(port, *error, qpn, count);
       }
     }

@@ -17,7 +17,7 @@ Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
     return select_functions(context, own);
   if (const auto address = hw::parse_pci_address(pattern)) {
     const hw::PciFunctionPtr function = inventory.function(*address);
-    if (function && function->driver) return std::vector{function};
+    if (function && !function->is_bridge()) return std::vector{function};
     return failure(ENOENT, "there is no adapter at {}", to_string(*address));
   }
   std::vector<std::string> names;
@@ -27,7 +27,7 @@ Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
     selected.push_back(inventory.device(name)->function());
   if (selected.empty() && pattern.find(':') != std::string::npos) {
     for (const std::string& name : matching(pattern, names_of(inventory.functions()))) {
-      if (hw::PciFunctionPtr function = function_named(context.host, name); function->driver)
+      if (hw::PciFunctionPtr function = function_named(context.host, name); !function->is_bridge())
         selected.push_back(std::move(function));
     }
   }
@@ -63,11 +63,7 @@ Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
 }
 
 Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern) {
-  const auto functions = TRY(select_functions(context, pattern));
-  if (functions.size() > 1)
-    return invalid("{} matches {} devices, and this command takes one", quoted_excerpt(pattern),
-                   functions.size());
-  return functions.front();
+  return only_match(TRY(select_functions(context, pattern)), pattern, "devices");
 }
 
 Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern) {
@@ -84,7 +80,7 @@ Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::s
       if (spec.has_port(*number)) ports.emplace_back(function, *number);
       continue;
     }
-    for (hw::PortNumber number = spec.first_port(); number < spec.end_port(); ++number) {
+    for (const hw::PortNumber number : spec.port_numbers()) {
       if (!matching(port_pattern, std::vector{std::to_string(number)}).empty())
         ports.emplace_back(function, number);
     }

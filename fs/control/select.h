@@ -16,7 +16,7 @@ Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& 
 // The same, but a function that has no RDMA device now also goes by the name that it last had.
 Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
                                                         const std::string& pattern);
-// A bond or a companion stands for the function that hosts it.
+// A bond, a companion or an IPoIB child stands for the function that hosts it.
 std::vector<hw::PciFunctionPtr> with_own_hardware(const std::vector<hw::PciFunctionPtr>& functions);
 // A DEVICE alone stands for all its ports, and a netdev's name for its port.
 Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern);
@@ -25,6 +25,15 @@ Result<std::vector<hw::PortControl>> select_cables(Context& context, const std::
 Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern);
 // A link in the last place is not followed.
 Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern);
+
+// For a command that takes one. The error reads "PATTERN matches 2 THINGS, and REASON".
+template <typename T>
+Result<T> only_match(const std::vector<T>& matches, std::string_view pattern,
+                     std::string_view things, std::string_view reason = "this command takes one") {
+  if (matches.size() == 1) return matches.front();
+  return invalid("{} matches {} {}, and {}", quoted_excerpt(pattern), matches.size(), things,
+                 reason);
+}
 
 // ENODEV while the function has no RDMA device.
 Result<hw::DevicePtr> device_of(const hw::PciFunction& function);

@@ -1,5 +1,7 @@
 #include "fs/control/select_far.h"
 
+#include "hw/topology/quantities.h"
+
 namespace hcafs::fs {
 namespace {
 
@@ -10,8 +12,7 @@ bool is_own_name(Context& context, const std::string& name) {
 }
 
 Result<hw::Place> place_named(Context& context, std::string_view name) {
-  const auto lid =
-      static_cast<hw::Lid>(TRY(parse_number(name.substr(4), 1, hw::kLastUnicastLid).at("the LID")));
+  const hw::Lid lid = TRY(hw::parse_lid(name.substr(4)));
   const auto place = context.fabric.find(lid);
   if (!place) return failure(ENOENT, "no port has LID {}", lid);
   return *place;
@@ -51,7 +52,7 @@ Result<std::optional<FarName>> select_far_node(Context& context, const std::stri
   const std::vector<hw::FabricNode>& nodes = context.fabric.wiring().nodes;
   for (std::uint32_t node = 0; node < nodes.size(); ++node) {
     const std::string_view name = trimmed(nodes[node].description);
-    if (nodes[node].is_seat || name.size() < longest ||
+    if (nodes[node].is_placeholder || name.size() < longest ||
         !same_word(name, std::string_view(pattern).substr(0, name.size())) ||
         (pattern.size() > name.size() && pattern[name.size()] != '/'))
       continue;

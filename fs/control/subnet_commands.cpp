@@ -1,38 +1,27 @@
 #include <algorithm>
 
 #include "fs/control/select.h"
+#include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
 namespace {
 
-Result<hw::Lid> parse_lid(std::string_view text) {
-  return static_cast<hw::Lid>(TRY(parse_number(text, 1, hw::kLastUnicastLid).at("the LID")));
-}
-
 void note_lid_clash(Context& context, const hw::PortControl& port, hw::Lid lid) {
-  for (const hw::DevicePtr& device : context.host.inventory().devices()) {
-    for (const auto& [number, node] : device->numbers().mad) {
-      const hw::DevicePort other{device, number};
-      const bool is_same = device->function() == port.function() && number == port.number();
-      const unsigned lmc = std::max(other.spec().lid_mask_count,
-                                    port.function()->spec().port(port.number()).lid_mask_count);
-      const hw::Lid base = other.status().lid;
-      if (!is_same && other.transport() == hw::Transport::kInfiniBand && hw::is_unicast(base) &&
-          base >> lmc == lid >> lmc)
-        context.note("{} has LID {} too", device->function()->label(number), lid);
-    }
+  std::set<std::string> others;
+  for (const hw::Lid each : hw::lids_of(lid, port.spec().lid_mask_count)) {
+    for (const hw::DevicePort& other : context.fabric.own_ports_at(each))
+      others.insert(other.device->function()->label(other.number));
   }
+  others.erase(port.label());
+  for (const std::string& other : others) context.note("{} has LID {} too", other, lid);
 }
 
 Result<Action> parse_lid_command(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
-  const hw::Lid lid = TRY(parse_lid(TRY(arguments.next("the LID"))));
+  const hw::Lid lid = TRY(hw::parse_lid(TRY(arguments.next("the LID"))));
   return [=](Context& context) -> TextResult {
-    const auto ports = TRY(select_ports(context, pattern));
-    if (ports.size() > 1)
-      return invalid("{} matches {} ports, and a LID belongs to one", quoted_excerpt(pattern),
-                     ports.size());
-    const hw::PortControl& port = ports.front();
+    const hw::PortControl port = TRY(
+        only_match(TRY(select_ports(context, pattern)), pattern, "ports", "a LID belongs to one"));
     TRY(port.check_lid(lid));
     const auto other = context.fabric.find_port(lid);
     port.set_lid(lid);
@@ -47,9 +36,8 @@ Result<Action> parse_lid_command(Arguments& arguments) {
 }
 
 Result<Action> parse_pkey(Arguments& arguments) {
-  static constexpr Word<bool> kVerbs[] = {{"add", true}, {"del", false}};
   const std::string pattern = TRY(arguments.next("PORT"));
-  const bool add = TRY(parse_word(kVerbs, "action", TRY(arguments.next("add or del"))));
+  const bool add = TRY(parse_add_or_del(arguments));
   const auto pkey =
       static_cast<std::uint16_t>(TRY(parse_number(TRY(arguments.next("KEY")), 0, 0xffff)));
   if ((pkey & 0x7fff) == 0)
@@ -71,7 +59,7 @@ Result<Action> parse_sm_state(Arguments& /*arguments*/) {
 }
 
 Result<Action> parse_sm_lid(Arguments& arguments) {
-  const hw::Lid lid = TRY(parse_lid(TRY(arguments.next("the LID"))));
+  const hw::Lid lid = TRY(hw::parse_lid(TRY(arguments.next("the LID"))));
   return [lid](Context& context) -> TextResult {
     context.fabric.move_manager(lid);
     if (!context.host.world().subnet_manager.get().running)

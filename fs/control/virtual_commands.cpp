@@ -1,11 +1,10 @@
 #include "fs/control/command.h"
 #include "fs/control/select.h"
 #include "hw/host/netdev.h"
+#include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
 namespace {
-
-constexpr Word<bool> kAddOrDelete[] = {{"add", true}, {"del", false}};
 
 Result<hw::PciFunctionPtr> select_parent(Context& context, const std::string& pattern) {
   return with_own_hardware({TRY(select_function(context, pattern))}).front();
@@ -13,7 +12,7 @@ Result<hw::PciFunctionPtr> select_parent(Context& context, const std::string& pa
 
 Result<Action> parse_subfunction(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  const bool adds = TRY(parse_word(kAddOrDelete, "action", TRY(arguments.next("add or del"))));
+  const bool adds = TRY(parse_add_or_del(arguments));
   const auto sfnum =
       static_cast<std::uint32_t>(TRY(parse_number(TRY(arguments.next("SFNUM")), 0, ~0U)));
   return [=](Context& context) -> TextResult {
@@ -28,24 +27,14 @@ Result<Action> parse_subfunction(Arguments& arguments) {
   };
 }
 
-Result<hw::Guid> parse_guid_option(std::string_view text) {
-  if (const auto guid = hw::parse_guid(text)) return *guid;
-  return invalid("{} is not a GUID such as b859:9f03:0022:626e", quoted_excerpt(text));
-}
-
-Result<hw::Mac> parse_mac_option(std::string_view text) {
-  if (const auto mac = hw::parse_mac(text)) return *mac;
-  return invalid("{} is not a MAC address such as b8:59:9f:37:82:68", quoted_excerpt(text));
-}
-
 Result<Action> parse_vf(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const std::uint64_t index = TRY(parse_number(TRY(arguments.next("N")), 0, 0xffff));
   hw::VfSettings asked;
   std::optional<hw::VfLinkState> state;
-  TRY(arguments.option("node_guid", asked.node_guid, parse_guid_option));
-  TRY(arguments.option("port_guid", asked.port_guid, parse_guid_option));
-  TRY(arguments.option("mac", asked.mac, parse_mac_option));
+  TRY(arguments.option("node_guid", asked.node_guid, hw::require_guid));
+  TRY(arguments.option("port_guid", asked.port_guid, hw::require_guid));
+  TRY(arguments.option("mac", asked.mac, hw::require_mac));
   TRY(arguments.option("state", state, one_of(hw::kVfLinkStates)));
   if (arguments.option_count() == 0)
     return invalid("node_guid=, port_guid=, mac= or state= is missing");
@@ -69,7 +58,7 @@ Result<Action> parse_vf(Arguments& arguments) {
 
 Result<Action> parse_child(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("NETDEV"));
-  const bool adds = TRY(parse_word(kAddOrDelete, "action", TRY(arguments.next("add or del"))));
+  const bool adds = TRY(parse_add_or_del(arguments));
   const auto pkey =
       static_cast<std::uint16_t>(TRY(parse_number(TRY(arguments.next("KEY")), 1, 0xffff)));
   std::optional<std::string> name;
@@ -77,19 +66,16 @@ Result<Action> parse_child(Arguments& arguments) {
   if (name && !adds) return invalid("name= goes with add");
   if (name) TRY(hw::check_netdev_name(*name));
   return [=](Context& context) -> TextResult {
-    const auto parents = TRY(select_netdevs(context, pattern));
-    if (parents.size() > 1)
-      return invalid("{} matches {} netdevs, and this command takes one", quoted_excerpt(pattern),
-                     parents.size());
-    if (!adds)
-      return no_output(context.host.delete_child(*parents.front(), pkey | hw::kFullMember));
+    const hw::NetdevPtr parent =
+        TRY(only_match(TRY(select_netdevs(context, pattern)), pattern, "netdevs"));
+    if (!adds) return no_output(context.host.delete_child(*parent, pkey | hw::kFullMember));
     if (name && context.host.inventory().netdev(*name))
       return failure(EEXIST, "duplicate netdev name {}", quoted_excerpt(*name));
     const hw::NetdevPtr child =
-        TRY(context.host.add_child(*parents.front(), pkey | hw::kFullMember, std::nullopt));
+        TRY(context.host.add_child(*parent, pkey | hw::kFullMember, std::nullopt));
     if (name) TRY(context.host.inventory().rename(child, *name));
     child->set_up(true);
-    if (!child->has_carrier() && parents.front()->has_carrier())
+    if (!child->has_carrier() && parent->has_carrier())
       context.note("{} has no carrier until its port gets the P_Key, as with pkey", child->name());
     return as_word(child->name()) + '\n';
   };

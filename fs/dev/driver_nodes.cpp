@@ -8,15 +8,7 @@ namespace hcafs::fs {
 namespace {
 
 // It opens, which is all that a check for the hardware asks. Its calls belong to the data path.
-class DriverNode : public Stream {
- public:
-  DriverNode() : Stream(0666) {}
-
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
-                                                       int /*flags*/) const override {
-    return std::make_unique<OpenFile>();
-  }
-};
+Opened open_node(Call& /*call*/, int /*flags*/) { return std::make_unique<OpenFile>(); }
 
 }  // namespace
 
@@ -25,7 +17,7 @@ DirectoryPtr driver_nodes(hw::Host& host) {
       Kind::kStream, [&host] { return host.inventory().driver_nodes(); },
       [&host](std::string_view name) -> NodePtr {
         const hw::DevicePtr device = host.inventory().driver_node(name);
-        return device ? owned_by(device, std::make_shared<DriverNode>()) : nullptr;
+        return device ? owned_by(device, stream(0666, open_node)) : nullptr;
       });
 }
 

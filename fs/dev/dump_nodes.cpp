@@ -107,26 +107,17 @@ class OpenDump : public OpenFile {
   bool is_owners_ = false;
 };
 
-class DumpNode : public Stream {
- public:
-  DumpNode(hw::DevicePtr device, std::shared_ptr<Quota> cursors)
-      : Stream(0644), device_(std::move(device)), cursors_(std::move(cursors)) {
-    owner = device_;
-    queried = renamable = true;
-  }
-
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& call, int flags) const override {
-    if ((flags & O_ACCMODE) == O_WRONLY) return std::make_unique<OpenDefaultKey>(device_);
-    auto dump = std::make_unique<OpenDump>(device_);
-    TRY(dump->take_cursor(call, cursors_));
-    TRY(dump->start(device_->dump_node().default_key.get()));
+NodePtr dump_node(const hw::DevicePtr& device, const std::shared_ptr<Quota>& cursors) {
+  const auto file = stream(0644, [device, cursors](Call& call, int flags) -> Opened {
+    if ((flags & O_ACCMODE) == O_WRONLY) return std::make_unique<OpenDefaultKey>(device);
+    auto dump = std::make_unique<OpenDump>(device);
+    TRY(dump->take_cursor(call, cursors));
+    TRY(dump->start(device->dump_node().default_key.get()));
     return dump;
-  }
-
- private:
-  hw::DevicePtr device_;
-  std::shared_ptr<Quota> cursors_;
-};
+  });
+  file->queried = file->renamable = true;
+  return owned_by(device, file);
+}
 
 }  // namespace
 
@@ -140,10 +131,8 @@ DirectoryPtr dump_nodes(hw::Host& host) {
   };
   const auto cursors = std::make_shared<Quota>(kMaxDumpCursors, 16 * kMaxDumpCursors);
   return directory_of(Kind::kStream, names, [&host, cursors](std::string_view name) -> NodePtr {
-    hw::DevicePtr device = host.inventory().device(name);
-    return device && device->spec().resource_dump
-               ? std::make_shared<DumpNode>(std::move(device), cursors)
-               : nullptr;
+    const hw::DevicePtr device = host.inventory().device(name);
+    return device && device->spec().resource_dump ? dump_node(device, cursors) : nullptr;
   });
 }
 

@@ -13,17 +13,22 @@ namespace {
 // As ib_umad_sm_open: the port has IB_PORT_SM in its cap_mask while its issm node is open.
 class OpenSubnetManager : public OpenFile {
  public:
-  explicit OpenSubnetManager(hw::DevicePort port) : port_(std::move(port)) { count(1); }
+  OpenSubnetManager(hw::Host& host, hw::DevicePort port) : host_(host), port_(std::move(port)) {
+    count(1);
+  }
   ~OpenSubnetManager() override { count(-1); }
 
  private:
   void count(int opens) const {
-    port_.device->function()->change_port(port_.number, [&](hw::Port& port, Time) {
-      port.subnet_managers += static_cast<std::uint32_t>(opens);
-      return hw::event::CapMaskChanged();
+    host_.change([&] {
+      return port_.device->function()->change_port(port_.number, [&](hw::Port& port, Time) {
+        port.subnet_managers += static_cast<std::uint32_t>(opens);
+        return hw::event::CapMaskChanged();
+      });
     });
   }
 
+  hw::Host& host_;
   hw::DevicePort port_;
 };
 
@@ -46,24 +51,11 @@ class OpenCommandNode : public OpenFile {
   unsigned ready_;
 };
 
-using Opened = Result<std::unique_ptr<OpenFile>>;
-
-class DeviceNode : public Stream {
- public:
-  DeviceNode(mode_t file_mode, std::function<Opened(Call&, int)> open)
-      : Stream(file_mode), open_(std::move(open)) {}
-
-  [[nodiscard]] Opened open(Call& call, int flags) const override { return open_(call, flags); }
-
- private:
-  std::function<Opened(Call&, int)> open_;
-};
-
 // One at a time, as ib_umad_port.sm_sem has it.
-Opened open_issm(Call& call, int flags, const hw::DevicePort& port) {
+Opened open_issm(hw::Host& host, Call& call, int flags, const hw::DevicePort& port) {
   if (port.device->function()->with_port(
-          port.number, [](const hw::Port& state, Time) { return state.subnet_managers == 0; }))
-    return std::make_unique<OpenSubnetManager>(port);
+          port.number, [](const hw::Port& state) { return state.subnet_managers == 0; }))
+    return std::make_unique<OpenSubnetManager>(host, port);
   return (flags & O_NONBLOCK) != 0 ? failure(EAGAIN, "a subnet manager has the node open")
                                    : call.park();
 }
@@ -71,16 +63,17 @@ Opened open_issm(Call& call, int flags, const hw::DevicePort& port) {
 NodePtr find_device_node(hw::Fabric& fabric, std::string_view name) {
   using Type = hw::CharDevice::Type;
   if (name == "rdma_cm")
-    return std::make_shared<DeviceNode>(
-        0666, [](Call&, int) -> Opened { return std::make_unique<OpenCommandNode>(0); });
+    return stream(0666, [](Call&, int) -> Opened { return std::make_unique<OpenCommandNode>(0); });
   const auto node = find_char_device(fabric.host(), name);
   if (!node) return nullptr;
   const auto open = [&fabric, found = *node](Call& call, int flags) -> Opened {
     if (found.type == Type::kMad) return open_umad(fabric, found.port);
-    if (found.type == Type::kSubnetManager) return open_issm(call, flags, found.port);
-    return std::make_unique<OpenCommandNode>(POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM);
+    if (found.type == Type::kSubnetManager)
+      return fabric.host().change(
+          [&] { return open_issm(fabric.host(), call, flags, found.port); });
+    return std::make_unique<OpenCommandNode>(kAlwaysReady);
   };
-  const auto file = std::make_shared<DeviceNode>(node->mode(), open);
+  const auto file = stream(node->mode(), open);
   file->owner = node->port.device;
   file->outlives_owner = node->type == Type::kMad;
   // The supervisor meets its faults on open too.

@@ -1,11 +1,11 @@
 #include "fs/dev/long_read.h"
 
 #include <rdma/ib_user_mad.h>
-#include <spdlog/spdlog.h>
 
 #include <utility>
 
 #include "hw/base/bytes.h"
+#include "hw/base/log.h"
 #include "hw/base/process.h"
 
 namespace hcafs::fs {
@@ -32,10 +32,9 @@ TextResult LongRead::begin(Call& call, std::string& packet, std::size_t first_se
   if (shown) return failure(ENOSPC, "no room for the whole table");
   // ENOSPC alone would make ibqueryerrors check nothing, and pass.
   if (!std::exchange(has_warned_, true)) {
-    spdlog::warn(
+    log_warning(
         "a table of {} bytes from the subnet administrator is cut to its first datagram, so "
-        "saquery "
-        "shows only a few records: hcafs may not trace the reader ({})",
+        "saquery shows only a few records: hcafs may not trace the reader ({})",
         packet.size(), shown.error().reason);
   }
   const std::string length = to_bytes(static_cast<std::uint32_t>(first_segment));

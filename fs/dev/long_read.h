@@ -15,9 +15,9 @@ namespace hcafs::fs {
 // into several requests.
 class LongRead {
  public:
-  // Gives what to reply with, and has then taken `packet`. On an error that stays to be read.
+  // Returns the reply, and the caller then drops `packet`. After an error the packet stays queued.
   TextResult begin(Call& call, std::string& packet, std::size_t first_segment, std::size_t size);
-  // Whether that thread is in the middle of a call. Its rest is no other reader's.
+  // Whether that thread's read(2) still has pieces to come.
   [[nodiscard]] bool is_under_way(pid_t reader) const {
     return reader == reader_ && taken_ < packet_.size();
   }

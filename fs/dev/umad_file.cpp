@@ -124,13 +124,12 @@ class OpenUmad : public OpenFile {
   // So that MADs that are still parked are dropped.
   ~OpenUmad() override { fabric_.host().world().gate.parking().request_retry(); }
 
-  Result<IoctlReply> ioctl(unsigned command, std::string_view input,
-                           std::size_t /*output_size*/) override {
+  TextResult ioctl(unsigned command, std::string_view input) override {
     switch (command) {
       case IB_USER_MAD_ENABLE_PKEY:
         if (was_used_) return invalid("an agent has been registered already");
         header_bytes_ = sizeof(ib_user_mad_hdr);
-        return IoctlReply();
+        return "";
       case IB_USER_MAD_REGISTER_AGENT2:
         TRY(check_agent(from_bytes<ib_user_mad_reg_req2>(input).qpn));
         header_bytes_ = sizeof(ib_user_mad_hdr);
@@ -140,7 +139,7 @@ class OpenUmad : public OpenFile {
         return register_agent(input);
       case IB_USER_MAD_UNREGISTER_AGENT:
         agents_.reset(TRY(agent(from_bytes<std::uint32_t>(input))));
-        return IoctlReply();
+        return "";
       default:
         return failure(ENOTTY, "no such ioctl");
     }
@@ -188,7 +187,7 @@ class OpenUmad : public OpenFile {
 
   unsigned poll(Call& call) override {
     if (port_.device->is_gone()) return POLLERR;
-    if (has_packet()) return POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
+    if (has_packet()) return kAlwaysReady;
     call.park(next_arrival());
     return POLLOUT | POLLWRNORM;
   }
@@ -203,13 +202,13 @@ class OpenUmad : public OpenFile {
     return {};
   }
 
-  Result<IoctlReply> register_agent(std::string_view request) {
+  TextResult register_agent(std::string_view request) {
     std::uint32_t id = 0;
     while (id < agents_.size() && agents_[id]) ++id;
     if (id == agents_.size()) return failure(ENOMEM, "too many agents");
     agents_.set(id);
     was_used_ = true;
-    return IoctlReply{0, to_bytes(id) += request.substr(std::min(request.size(), sizeof(id)))};
+    return to_bytes(id) += request.substr(std::min(request.size(), sizeof(id)));
   }
 
   [[nodiscard]] Result<std::uint32_t> agent(std::uint32_t id) const {

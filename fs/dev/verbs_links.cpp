@@ -24,7 +24,8 @@ struct LinkScheme {
 
 std::string pci_address_of(const hw::Device& device) {
   const hw::PciFunction& function = *device.function();
-  const auto& location = (function.role() == hw::Role::kBond ? function.carrier() : function).pci();
+  const auto& location =
+      (function.role() == hw::Role::kBond ? function.hosting_function() : function).pci();
   return location ? to_string(location->address) : "";
 }
 

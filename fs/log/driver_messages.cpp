@@ -86,10 +86,10 @@ constexpr DriverMessage kDriverMessages[] = {
     {"hfi1", LogCause::kResetBegan, LOG_INFO, "{dev}: {device}: Resetting CSRs with FLR"},
     {"efa", LogCause::kDeviceAdded, LOG_INFO, "{dev} {device}: IB device registered"},
     {"efa", LogCause::kDeviceRemoved, LOG_INFO, "{dev} {device}: Unregister ib device"},
-    {"rxe", LogCause::kDeviceAdded, LOG_INFO, "infiniband {device}: set {state}"},
-    {"rxe", LogCause::kDeviceAdded, LOG_INFO, "infiniband {device}: added {netdev}"},
-    {"rxe", LogCause::kPortUp, LOG_INFO, "infiniband {device}: set active"},
-    {"rxe", LogCause::kPortDown, LOG_INFO, "infiniband {device}: set down"},
+    {"rxe", LogCause::kDeviceAdded, LOG_INFO, "infiniband {device}: set {state}", true},
+    {"rxe", LogCause::kDeviceAdded, LOG_INFO, "infiniband {device}: added {netdev}", true},
+    {"rxe", LogCause::kPortUp, LOG_INFO, "infiniband {device}: set active", true},
+    {"rxe", LogCause::kPortDown, LOG_INFO, "infiniband {device}: set down", true},
 };
 
 }  // namespace

@@ -39,6 +39,8 @@ struct DriverMessage {
   // {dev} is the prefix of dev_printk, and {net} that of netdev_printk. The rest are in
   // log_writer.cpp.
   std::string_view text;
+  // The message is for a software device, such as rxe, which has no PCI function.
+  bool is_software = false;
 };
 
 // In the order in which a driver prints them.

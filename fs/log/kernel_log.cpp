@@ -1,12 +1,13 @@
 #include "fs/log/kernel_log.h"
 
 #include <fmt/chrono.h>
-#include <fmt/format.h>
+#include <fmt/compile.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <utility>
 
 #include "hw/base/text.h"
 
@@ -34,33 +35,40 @@ Duration KernelLog::stamp() const {
   return is_booting_ ? std::min(kBootTime, machine_uptime()) : machine_uptime();
 }
 
-void KernelLog::write_to_file(Duration stamp, std::string_view line) {
-  using std::chrono::seconds;
+// As rsyslog's traditional format, which keeps each message to one line.
+void KernelLog::write_to_file(Duration stamp, std::string_view program, std::string_view message) {
   const bool is_real = world_.spec.machine.lends_clock;
   const Duration since_epoch =
       is_real ? std::chrono::system_clock::now().time_since_epoch() - machine_uptime() + stamp
               : stamp;
-  const std::time_t when = std::chrono::duration_cast<seconds>(since_epoch).count();
-  std::tm date{};
-  (is_real ? localtime_r : gmtime_r)(&when, &date);
-  // As rsyslog's traditional format, which keeps each message to one line.
-  std::string text =
-      fmt::format("{:%b %e %H:%M:%S} {} ", date, is_real ? machine_name() : "localhost");
-  for (const char letter : line) {
-    if (static_cast<unsigned char>(letter) >= ' ') {
-      text += letter;
-    } else {
-      text += fmt::format("#{:03o}", static_cast<int>(letter));
+  const std::time_t when = std::chrono::duration_cast<std::chrono::seconds>(since_epoch).count();
+  std::string line = heading_.with([&](Heading& heading) {
+    if (std::exchange(heading.second, when) != when) {
+      std::tm date{};
+      (is_real ? localtime_r : gmtime_r)(&when, &date);
+      heading.text =
+          fmt::format("{:%b %e %H:%M:%S} {} ", date, is_real ? machine_name() : "localhost");
     }
+    return heading.text;
+  });
+  line.reserve(line.size() + program.size() + message.size() + 3);
+  line.append(program).append(": ");
+  while (true) {
+    const auto* control = std::find_if(message.begin(), message.end(),
+                                       [](unsigned char letter) { return letter < ' '; });
+    line.append(message.begin(), control);
+    if (control == message.end()) break;
+    line += fmt::format("#{:03o}", static_cast<int>(*control));
+    message = {control + 1, message.end()};
   }
-  file_.append(text + '\n');
+  file_.append(line += '\n');
 }
 
 void KernelLog::add(Record record) {
   constexpr std::size_t kRecordOverhead = 32;
   record.text.resize(std::min(record.text.size(), kLongestText));
   record.stamp = stamp();
-  write_to_file(record.stamp, "kernel: " + stamped_text(record));
+  write_to_file(record.stamp, "kernel", stamped_text(record));
   ring_.with([&](Ring& ring) {
     record.sequence = ring.positions.end++;
     ring.bytes += kRecordOverhead + record.text.size();
@@ -85,7 +93,7 @@ void KernelLog::begin_boot() {
 }
 
 void KernelLog::add_to_file(std::string_view program, std::string_view text) {
-  write_to_file(stamp(), fmt::format("{}: {}", program, text));
+  write_to_file(stamp(), program, text);
 }
 
 std::optional<KernelLog::Record> KernelLog::find(std::uint64_t sequence) const {
@@ -108,7 +116,7 @@ void KernelLog::mark_read(std::uint64_t sequence) {
 }
 
 std::string stamped_text(const KernelLog::Record& record) {
-  return fmt::format("[{:>12}] {}", format_seconds(record.stamp), record.text);
+  return fmt::format(FMT_COMPILE("[{:>12}] {}"), format_seconds(record.stamp), record.text);
 }
 
 }  // namespace hcafs::fs

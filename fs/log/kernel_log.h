@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <ctime>
 #include <deque>
 #include <optional>
 #include <string>
@@ -67,12 +68,19 @@ class KernelLog {
     Positions positions;
   };
 
+  // The date and host name that the file's lines of one second share.
+  struct Heading {
+    std::optional<std::time_t> second;
+    std::string text;
+  };
+
   [[nodiscard]] Duration stamp() const;
-  void write_to_file(Duration stamp, std::string_view line);
+  void write_to_file(Duration stamp, std::string_view program, std::string_view message);
 
   hw::World& world_;
   bool is_booting_ = true;
   Guarded<Ring> ring_;
+  Guarded<Heading> heading_;
   Journal file_;
 };
 

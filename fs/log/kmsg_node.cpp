@@ -5,6 +5,7 @@
 #include <syslog.h>
 #include <unistd.h>
 
+#include "fs/vfs/builders.h"
 #include "hw/base/text.h"
 
 namespace hcafs::fs {
@@ -28,8 +29,7 @@ class OpenKmsg : public OpenFile {
  public:
   explicit OpenKmsg(KernelLog& log) : log_(log), next_(log.positions().first) {}
 
-  // The kernel keeps a seek to the start to itself. Every other position is past 0, so the next
-  // read shows it.
+  // FUSE does not report lseek(0, SEEK_SET). Our seeks return 1, so offset 0 means a rewind.
   TextResult read(Call& call, std::uint64_t offset, std::size_t size) override {
     const KernelLog::Positions positions = log_.positions();
     if (offset == 0) next_ = positions.first;
@@ -77,24 +77,14 @@ class OpenKmsg : public OpenFile {
   std::uint64_t next_;
 };
 
-class KmsgNode : public Stream {
- public:
-  explicit KmsgNode(KernelLog& log) : Stream(0644), log_(log) {
-    seekable = true;
-    fault_key = KernelLog::kFaultKey;
-  }
-
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
-                                                       int /*flags*/) const override {
-    return std::make_unique<OpenKmsg>(log_);
-  }
-
- private:
-  KernelLog& log_;
-};
-
 }  // namespace
 
-NodePtr kmsg_node(KernelLog& log) { return std::make_shared<KmsgNode>(log); }
+NodePtr kmsg_node(KernelLog& log) {
+  const auto file =
+      stream(0644, [&log](Call&, int) -> Opened { return std::make_unique<OpenKmsg>(log); });
+  file->seekable = true;
+  file->fault_key = KernelLog::kFaultKey;
+  return file;
+}
 
 }  // namespace hcafs::fs

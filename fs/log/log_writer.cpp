@@ -16,9 +16,9 @@ namespace {
 // "mlx5_core 0000:5a:00.0", or with `is_driven` false "pci 0000:5a:00.0".
 std::string device_prefix(const hw::PciFunction& function, bool is_driven = true) {
   if (function.role() == hw::Role::kSubfunction)
-    return fmt::format("{0}.sf {0}.sf.{1}", function.spec().pci.value().driver,
-                       function.hosting().number);
-  if (function.role() != hw::Role::kOwn) return device_prefix(function.carrier(), is_driven);
+    return fmt::format("{}.sf {}", function.spec().pci.value().driver, function.subfunction_name());
+  if (function.role() != hw::Role::kOwn)
+    return device_prefix(function.hosting_function(), is_driven);
   if (!function.pci()) return function.spec().driver;
   return fmt::format("{} {}", is_driven ? function.spec().pci.value().driver : "pci",
                      to_string(function.pci().value().address));
@@ -70,7 +70,9 @@ constexpr Word<std::string (*)(const Topic&)> kPlaceholders[] = {
     {"dev", [](const Topic& topic) { return device_prefix(topic.function); }},
     {"net", [](const Topic& topic) { return netdev_prefix(topic.function, topic.netdev()); }},
     {"address",
-     [](const Topic& topic) { return to_string(topic.function.carrier().pci().value().address); }},
+     [](const Topic& topic) {
+       return to_string(topic.function.hosting_function().pci().value().address);
+     }},
     {"device", [](const Topic& topic) { return topic.device(); }},
     {"netdev", [](const Topic& topic) { return topic.netdev(); }},
     {"fw", [](const Topic& topic) { return topic.function.fw_ver(); }},
@@ -78,7 +80,7 @@ constexpr Word<std::string (*)(const Topic&)> kPlaceholders[] = {
     // Each function of a card has a cage of its own.
     {"index",
      [](const Topic& topic) {
-       return std::to_string(topic.function.carrier().pci().value().address.function() +
+       return std::to_string(topic.function.hosting_function().pci().value().address.function() +
                              topic.port - topic.function.spec().first_port());
      }},
     {"gbps",
@@ -122,17 +124,17 @@ struct LogWriter {
 
   void say(LogCause cause, const Topic& topic) const {
     const hw::DeviceSpec& spec = topic.function.spec();
-    // The function that hosts it has spoken already.
     const bool is_own_cause = cause == LogCause::kDeviceAdded ||
                               cause == LogCause::kDeviceRemoved || cause == LogCause::kPortUp ||
                               cause == LogCause::kPortDown || cause == LogCause::kQueryFailed ||
                               cause == LogCause::kQueryTimedOut;
+    // The parent function logs the other causes itself.
     if (topic.function.hosting().parent && !spec.sfnum && !is_own_cause) return;
     for (const DriverMessage& message : driver_messages()) {
       // A PCI driver's lines name the function, so a software device cannot borrow them.
       if (message.cause == cause &&
           (spec.pci ? message.driver == spec.pci->driver
-                    : message.driver == spec.driver && message.text.starts_with("infiniband ")))
+                    : message.driver == spec.driver && message.is_software))
         print(topic.function, message.level, filled_in(message.text, topic));
     }
   }
@@ -175,7 +177,7 @@ struct LogWriter {
     const hw::PciFunction& function = change.function;
     if (change.action == hw::event::Action::kUnbind && function.is_physical())
       say(LogCause::kUnbind, {function});
-    if (change.action != hw::event::Action::kAdd || !function.pci() || !function.driver) return;
+    if (change.action != hw::event::Action::kAdd || !function.pci() || function.is_bridge()) return;
     const hw::PciSpec& pci = function.spec().pci.value();
     print(function, LOG_INFO,
           fmt::format("{}: [{:04x}:{:04x}] type 00 class 0x{:06x} PCIe Endpoint",
@@ -189,26 +191,25 @@ struct LogWriter {
     if (const auto* module = std::get_if<hw::event::ModuleChanged>(&change.what))
       say(kModuleCauses[static_cast<std::size_t>(module->state)], topic);
     const auto* link = std::get_if<hw::event::LinkChanged>(&change.what);
+    if (link == nullptr || !change.function.device() ||
+        (link->from == hw::LinkState::kUp) == (link->to == hw::LinkState::kUp))
+      return;
     // As ib_cache_update, on the two events that a driver sends.
-    if (link != nullptr && change.function.device() &&
-        change.function.spec().transport(change.port) == hw::Transport::kInfiniBand &&
-        (link->from == hw::LinkState::kUp) != (link->to == hw::LinkState::kUp))
+    if (change.function.spec().transport(change.port) == hw::Transport::kInfiniBand)
       print(change.function, LOG_INFO,
-            fmt::format(
-                "{} {}: Port: {} Link {}",
-                change.function.carrier().pci() ? device_prefix(change.function) : "infiniband",
-                topic.device(), change.port,
-                word_for(hw::kPortStates, change.function.status(change.port).state)));
-    if (link != nullptr && change.function.device() &&
-        (link->from == hw::LinkState::kUp) != (link->to == hw::LinkState::kUp))
-      say(link->to == hw::LinkState::kUp ? LogCause::kPortUp : LogCause::kPortDown, topic);
+            fmt::format("{} {}: Port: {} Link {}",
+                        change.function.hosting_function().pci() ? device_prefix(change.function)
+                                                                 : "infiniband",
+                        topic.device(), change.port,
+                        word_for(hw::kPortStates, change.function.status(change.port).state)));
+    say(link->to == hw::LinkState::kUp ? LogCause::kPortUp : LogCause::kPortDown, topic);
   }
 
   void log_carrier(const hw::Netdev& netdev) const {
     if (!netdev.is_ipoib())
       say(netdev.has_carrier() ? LogCause::kCarrierUp : LogCause::kCarrierDown,
           {*netdev.function(), netdev.port()});
-    if (netdev.function()->role() == hw::Role::kBond)
+    if (netdev.is_bond())
       log.add({LOG_INFO,
                fmt::format("{}: {}", netdev.name(),
                            netdev.has_carrier() ? "active interface up!"

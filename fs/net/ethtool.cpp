@@ -2,11 +2,13 @@
 
 #include <linux/capability.h>
 #include <linux/ethtool.h>
+#include <linux/genetlink.h>
 #include <sys/utsname.h>
 
 #include <array>
 #include <bitset>
 
+#include "fs/abi/netlink_message.h"
 #include "fs/net/interface_facts.h"
 #include "hw/base/bytes.h"
 #include "hw/host/transceiver.h"
@@ -74,7 +76,7 @@ TextResult get_driver_info(const EthtoolCall& call) {
   put(info.version, machine.release);
   put(info.fw_version, fmt::format(fmt::runtime(driver.firmware), function.fw_ver(),
                                    board != spec.files.end() ? trimmed(board->second.text) : ""));
-  if (const auto& location = function.carrier().pci())
+  if (const auto& location = function.hosting_function().pci())
     put(info.bus_info, to_string(location->address));
   if (function.role() == hw::Role::kBond) {
     // The firmware of a bond is the version of its ioctl interface.
@@ -98,7 +100,7 @@ LinkModes supported_modes(const hw::Netdev& netdev) {
       {200, ETHTOOL_LINK_MODE_200000baseSR4_Full_BIT},
       {400, ETHTOOL_LINK_MODE_400000baseSR4_Full_BIT}};
   LinkModes modes;
-  if (netdev.is_ipoib() || netdev.function()->role() == hw::Role::kBond) return modes;
+  if (netdev.is_ipoib() || netdev.is_bond()) return modes;
   for (const auto& [gigabits, bit] : kModes)
     modes[bit] = gigabits * 1'000'000'000 <= netdev.spec().rate.bits_per_second();
   return modes.set(ETHTOOL_LINK_MODE_Autoneg_BIT)
@@ -265,6 +267,17 @@ Status answer_ethtool(hw::Netdev& netdev, Client& client, std::uint64_t address)
   }
   return gate.refuse(client.call, {"ethtool", subject, fmt::format("command={:#x}", command)},
                      {EOPNOTSUPP, "only these queries are simulated"});
+}
+
+std::vector<std::string> refuse_ethtool_family(std::string_view datagram, std::uint32_t port_id) {
+  auto request = NetlinkRequest::take(datagram);
+  if (!request || request->type != GENL_ID_CTRL || request->is_dump() ||
+      request->header<genlmsghdr>().cmd != CTRL_CMD_GETFAMILY)
+    return {};
+  request->header_bytes = sizeof(genlmsghdr);
+  const auto family = request->text(CTRL_ATTR_FAMILY_NAME);
+  if (!family || *family != "ethtool") return {};
+  return request->reply(Error{ENOENT, {}}, port_id);
 }
 
 }  // namespace hcafs::fs

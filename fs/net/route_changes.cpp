@@ -46,8 +46,7 @@ Status read_vf_setting(hw::VfSettings& settings, const NetlinkAttribute& each, b
   const auto [index, first, second] = from_bytes<std::array<std::uint32_t, 3>>(each.value);
   switch (each.type) {
     case IFLA_VF_MAC:
-      settings.mac = hw::Mac{be64toh(from_bytes<std::uint64_t>(
-          std::string(2, '\0').append(each.value.substr(sizeof(index)))))};
+      settings.mac = hw::Mac::from_bytes(each.value.substr(sizeof(index)));
       break;
     case IFLA_VF_VLAN:
       settings.vlan = first;
@@ -156,8 +155,7 @@ Status set_link(const RouteQuery& query) {
   const NetlinkRequest& request = query.request;
   hw::Netdev& netdev = *query.netdev;
   for (const NetlinkAttribute& each : request.attributes()) {
-    if (std::find(std::begin(kKnown), std::end(kKnown), each.type) == std::end(kKnown))
-      return not_simulated();
+    if (!is_one_of(kKnown, each.type)) return not_simulated();
   }
   const auto header = request.header<ifinfomsg>();
   const hw::Netdev::Settings settings = TRY(settings_asked_for(query));

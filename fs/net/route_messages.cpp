@@ -29,8 +29,7 @@ NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::Pci
   const hw::VfSettings set = vf.vf_settings();
   ifla_vf_mac mac{.vf = index};
   ifla_vf_broadcast broadcast{};
-  (parent.is_ipoib() ? parent.address()
-                     : to_bytes(htobe64(set.mac.value_or(identity.mac).value)).substr(2))
+  (parent.is_ipoib() ? parent.address() : set.mac.value_or(identity.mac).bytes())
       .copy(reinterpret_cast<char*>(mac.mac), sizeof(mac.mac));
   parent.broadcast().copy(reinterpret_cast<char*>(broadcast.broadcast),
                           sizeof(broadcast.broadcast));
@@ -102,8 +101,7 @@ NetlinkAttributes bond_info(const hw::Netdev& bond) {
       .number<U32>(IFLA_BOND_UPDELAY, 0)
       .number<U32>(IFLA_BOND_DOWNDELAY, 0)
       .number<U8>(IFLA_BOND_USE_CARRIER, 1);
-  const hw::PciFunctionPtr leg = bond.function()->active_leg();
-  if (const hw::NetdevPtr active = leg ? leg->netdev(1) : nullptr)
+  if (const hw::NetdevPtr active = bond.active_leg())
     data.number<U32>(IFLA_BOND_ACTIVE_SLAVE, active->ifindex());
   return NetlinkAttributes().text(IFLA_INFO_KIND, "bond").nested(IFLA_INFO_DATA, data);
 }
@@ -155,7 +153,7 @@ NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, U32 filter) 
   constexpr U32 kLargestOffload = 65536;
   const hw::Netdev::Settings settings = netdev.settings();
   const hw::Netdev::Carrier carrier = netdev.carrier();
-  const bool is_bond = netdev.function()->role() == hw::Role::kBond;
+  const bool is_bond = netdev.is_bond();
   auto link = NetlinkAttributes::after(ifinfomsg{.ifi_type = netdev.type(),
                                                  .ifi_index = static_cast<int>(netdev.ifindex()),
                                                  .ifi_flags = visible_flags(netdev)});

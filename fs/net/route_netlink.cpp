@@ -1,6 +1,5 @@
 #include "fs/net/route_netlink.h"
 
-#include <linux/genetlink.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
 
@@ -29,9 +28,9 @@ bool passes_link_filters(const RouteQuery& query) {
   const hw::NetdevPtr own = query.netdev->master();
   // All ones asks for those with no master.
   if (master && *master != 0 && *master != (own ? own->ifindex() : ~0U)) return false;
-  const std::string_view kind = query.netdev->is_ipoib()                              ? "ipoib"
-                                : query.netdev->function()->role() == hw::Role::kBond ? "bond"
-                                                                                      : "";
+  const std::string_view kind = query.netdev->is_ipoib()  ? "ipoib"
+                                : query.netdev->is_bond() ? "bond"
+                                                          : "";
   const auto info = query.request.attribute(IFLA_LINKINFO);
   const auto asked = attributes_in(info ? *info : "");
   return std::none_of(asked.begin(), asked.end(), [&](const NetlinkAttribute& each) {
@@ -93,7 +92,7 @@ hw::NetdevPtr index_asked_for(const hw::Inventory& inventory, const NetlinkReque
   return inventory.indexed_netdev(request.header<ifaddrmsg>().ifa_index);
 }
 
-// The kernel would say that there is no such interface.
+// A route dump filtered on our netdev is ours to answer: the kernel does not know that ifindex.
 hw::NetdevPtr output_asked_for(const hw::Inventory& inventory, const NetlinkRequest& request) {
   const auto index = request.number(RTA_OIF);
   return index && request.is_dump() ? inventory.indexed_netdev(*index) : nullptr;
@@ -159,7 +158,7 @@ Result<Bodies> answer_about_ours(Call& call, hw::Host& host, const NetlinkSender
   Gate& gate = host.world().gate;
   const ComponentSubject subject = subject_of(*asked.netdev);
   const Request request{"netlink", subject, asked.row->name};
-  if (asked.row->reply_type == 0 && !sender.is_owner)
+  if (asked.row->reply_type == 0 && !sender.has_net_admin())
     return gate.refuse(call, request, {EPERM, "it takes CAP_NET_ADMIN"});
   return gate.pass(call, request, Access::kNetlink, [&](const Fault*) -> Result<Bodies> {
     if (asked.netdev->is_gone()) return failure(ENODEV, "the netdev is gone");
@@ -187,6 +186,9 @@ RouteAnswer add_to_dump(Call& call, hw::Host& host, const NetlinkSender& sender,
 
 // How far a call has come through the messages of its datagram.
 struct RouteProgress {
+  // The netdev that each message named at the first attempt. A parked call keeps them, since a
+  // second lookup would miss one that has been renamed or removed meanwhile.
+  std::vector<hw::NetdevPtr> netdevs;
   std::size_t answered = 0;
   std::vector<std::string> replies;
 };
@@ -195,9 +197,8 @@ struct RouteProgress {
 
 Result<RouteAnswer> answer_route(Call& call, hw::Host& host, const NetlinkSender& sender,
                                  std::string_view datagram) {
-  const std::vector<RouteRequest> requests = route_requests(host.inventory(), datagram);
+  std::vector<RouteRequest> requests = route_requests(host.inventory(), datagram);
   auto& progress = call.memory<std::optional<RouteProgress>>();
-  // Once we have begun on it, it stays ours even if the netdev goes meanwhile.
   if (!progress && std::none_of(requests.begin(), requests.end(),
                                 [](const RouteRequest& each) { return each.netdev; })) {
     for (const RouteRequest& each : requests) {
@@ -206,9 +207,15 @@ Result<RouteAnswer> answer_route(Call& call, hw::Host& host, const NetlinkSender
     }
     return RouteAnswer{.is_for_kernel = true};
   }
-  if (!progress) progress.emplace();
-  for (; progress->answered < requests.size(); ++progress->answered) {
-    const RouteRequest& each = requests[progress->answered];
+  if (!progress) {
+    progress.emplace();
+    for (const RouteRequest& each : requests) progress->netdevs.push_back(each.netdev);
+  }
+  // Another thread of the client may have rewritten the datagram since.
+  const std::size_t count = std::min(requests.size(), progress->netdevs.size());
+  for (; progress->answered < count; ++progress->answered) {
+    RouteRequest& each = requests[progress->answered];
+    each.netdev = progress->netdevs[progress->answered];
     const Result<Bodies> bodies = answer_about_ours(call, host, sender, each);
     if (bodies.code() == kParked) return bodies.error();
     for (std::string& reply :
@@ -238,17 +245,6 @@ KernelDump split_kernel_dump(hw::Host& host, std::string_view datagram,
     }
   }
   return dump;
-}
-
-std::vector<std::string> refuse_ethtool_family(std::string_view datagram, std::uint32_t port_id) {
-  auto request = NetlinkRequest::take(datagram);
-  if (!request || request->type != GENL_ID_CTRL || request->is_dump() ||
-      request->header<genlmsghdr>().cmd != CTRL_CMD_GETFAMILY)
-    return {};
-  request->header_bytes = sizeof(genlmsghdr);
-  const auto family = request->text(CTRL_ATTR_FAMILY_NAME);
-  if (!family || *family != "ethtool") return {};
-  return request->reply(Error{ENOENT, {}}, port_id);
 }
 
 }  // namespace hcafs::fs

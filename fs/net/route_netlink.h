@@ -26,19 +26,16 @@ struct RouteAnswer {
 Result<RouteAnswer> answer_route(Call& call, hw::Host& host, const NetlinkSender& sender,
                                  std::string_view datagram);
 
-// Takes a datagram of the kernel's dumps apart. A link of the machine's that has the name of one of
-// ours is hidden, as in sysfs, and so are its addresses. `hidden` keeps their indexes from one dump
-// to the next.
 struct KernelDump {
   std::string kept;
   // The NLMSG_DONE, if it was there.
   std::string end;
 };
+
+// Takes a datagram of the kernel's dumps apart. A link of the machine's that has the name of one of
+// ours is hidden, as in sysfs, and so are its addresses. `hidden` keeps their indexes from one dump
+// to the next.
 KernelDump split_kernel_dump(hw::Host& host, std::string_view datagram,
                              std::set<std::uint32_t>& hidden);
-
-// The answer to a datagram of generic netlink that looks up the family "ethtool"; else nothing.
-// Without that family, clients use SIOCETHTOOL, which names its interface.
-std::vector<std::string> refuse_ethtool_family(std::string_view datagram, std::uint32_t port_id);
 
 }  // namespace hcafs::fs

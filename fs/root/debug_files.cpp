@@ -154,12 +154,12 @@ constexpr Row<PciFunctionPtr> kIceRows[] = {
 DirectoryPtr debug_directories(hw::Host& host) {
   const auto names = [&host] {
     auto functions = host.inventory().functions();
-    std::erase_if(functions, [](const PciFunctionPtr& function) { return !function->driver; });
+    std::erase_if(functions, [](const PciFunctionPtr& function) { return function->is_bridge(); });
     return names_of(functions);
   };
   return directory_of(Kind::kDirectory, names, [&host](std::string_view name) -> NodePtr {
     const PciFunctionPtr function = function_named(host, name);
-    if (!function || !function->driver) return nullptr;
+    if (!function || function->is_bridge()) return nullptr;
     std::vector parts = {table(kFunctionRows, function)};
     if (hw::ice_of(*function) != nullptr) parts.push_back(table(kIceRows, function));
     return owned_by(function, fixed(merged(std::move(parts))));

@@ -5,8 +5,8 @@
 
 namespace hcafs::fs {
 
-// The mount's `events` or `syslog`. Its size counts every byte ever recorded, so that `tail -f`
-// sees it grow and never shrink.
+// The mount's `events` or `syslog`. Its size counts every byte recorded since the start or the last
+// restore, so that `tail -f` sees it grow.
 NodePtr events_file(const Journal& journal);
 
 }  // namespace hcafs::fs

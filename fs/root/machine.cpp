@@ -3,24 +3,11 @@
 #include <net/if.h>
 
 #include <algorithm>
-#include <boost/filesystem.hpp>
 
 #include "hw/base/descriptor.h"
 #include "hw/base/text.h"
 
 namespace hcafs::fs {
-namespace {
-
-std::vector<std::string> machine_names(const char* directory) {
-  std::vector<std::string> names;
-  boost::system::error_code error;
-  for (boost::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
-       entry.increment(error))
-    names.push_back(entry->path().filename().string());
-  return names;
-}
-
-}  // namespace
 
 hw::Machine survey_interfaces() {
   // Indexes only grow, and fast where containers come and go. So ours keep far ahead.
@@ -40,11 +27,11 @@ hw::Machine survey_interfaces() {
 
 hw::Machine survey_machine() {
   hw::Machine machine = survey_interfaces();
-  for (const std::string& name : machine_names("/sys/class/hwmon")) {
+  for (const std::string& name : names_in("/sys/class/hwmon")) {
     if (const auto number = parse_index(name, "hwmon"))
       machine.first_hwmon = std::max(machine.first_hwmon, *number + 1);
   }
-  for (const std::string& name : machine_names("/sys/class/pci_bus")) {
+  for (const std::string& name : names_in("/sys/class/pci_bus")) {
     if (const auto bus = hw::parse_pci_address(name + ":00.0"))
       machine.pci_buses.emplace(bus->domain, bus->bus);
   }

@@ -1,7 +1,6 @@
 #include "fs/root/simulation.h"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 
 #include <algorithm>
 
@@ -19,6 +18,7 @@
 #include "fs/sysfs/modules.h"
 #include "fs/sysfs/sysfs.h"
 #include "fs/vfs/builders.h"
+#include "hw/base/log.h"
 #include "hw/ice/ice_driver.h"
 
 namespace hcafs::fs {
@@ -160,7 +160,7 @@ void Simulation::run_due() {
   world.clock.drop_backlog();
   behind_since_ = now;
   if (!std::exchange(has_held_back_, true))
-    spdlog::warn(
+    log_warning(
         "scheduled lines come faster than they can run, so the simulated clock is held back");
 }
 

@@ -17,13 +17,13 @@ namespace hcafs::fs {
 // A host, the whole tree that shows it, and the controller that changes it.
 class Simulation : public FileSystem {
  public:
-  // Checks the setup and the scenario whole, then applies them. The clock stands at rest.
+  // Checks the setup and the scenario whole, then applies them. The clock stays paused.
   static Result<std::unique_ptr<Simulation>> create(const hw::Topology& topology,
                                                     const std::vector<SourceLine>& scenario = {});
 
   explicit Simulation(const hw::Topology& topology);
 
-  // Lets the clock run, unless the setup or the scenario has had its say.
+  // Lets the clock run, unless a line of the setup or the scenario has paused or resumed it.
   void start_clock();
   // Empties the file at once, and writes to it from start_trace on.
   Status open_trace(const std::string& path);

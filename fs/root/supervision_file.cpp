@@ -2,6 +2,8 @@
 
 #include <climits>
 
+#include "fs/vfs/builders.h"
+
 namespace hcafs::fs {
 namespace {
 
@@ -29,28 +31,16 @@ class OpenSupervision : public OpenFile {
   std::string_view unread_;
 };
 
-class SupervisionFile : public Stream {
- public:
-  SupervisionFile(const ListenerTaker& taker, bool netlink)
-      : Stream(0666), taker_(taker), netlink_(netlink) {
-    immune = true;
-  }
-
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& call, int /*flags*/) const override {
-    if (!taker_.check) return failure(EOPNOTSUPP, "this mount takes no listeners");
-    TRY(taker_.check(call));
-    return std::make_unique<OpenSupervision>(taker_, netlink_);
-  }
-
- private:
-  const ListenerTaker& taker_;
-  bool netlink_;
-};
-
 }  // namespace
 
 NodePtr supervision_file(const ListenerTaker& taker, bool netlink) {
-  return std::make_shared<SupervisionFile>(taker, netlink);
+  const auto file = stream(0666, [&taker, netlink](Call& call, int) -> Opened {
+    if (!taker.check) return failure(EOPNOTSUPP, "this mount takes no listeners");
+    TRY(taker.check(call));
+    return std::make_unique<OpenSupervision>(taker, netlink);
+  });
+  file->immune = true;
+  return file;
 }
 
 }  // namespace hcafs::fs

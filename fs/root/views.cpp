@@ -65,15 +65,7 @@ Result<ForeignTreePtr> decode_entries(std::string_view bytes) {
 // below it, the kernel never looks its name up again.
 DirectoryPtr once_there(const std::function<NodePtr()>& look_up, NetworkView network) {
   const auto now = [look_up] { return std::dynamic_pointer_cast<Directory>(look_up()); };
-  DirectoryPtr directory = directory_of(
-      [now] {
-        const DirectoryPtr found = now();
-        return found ? found->list() : std::vector<Entry>();
-      },
-      [now](std::string_view name) {
-        const DirectoryPtr found = now();
-        return found ? found->find(name) : nullptr;
-      });
+  DirectoryPtr directory = recomputed(now);
   directory->in_container = [now, network](const Entry& entry) {
     const DirectoryPtr found = now();
     return found && found->shows(entry, network);
@@ -172,20 +164,12 @@ class OpenNewView : public OpenFile {
   std::string written_;
 };
 
-class NewViewFile : public Stream {
- public:
-  explicit NewViewFile(ViewTablePtr table) : Stream(0666), table_(std::move(table)) {
-    immune = true;
-  }
-
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
-                                                       int /*flags*/) const override {
-    return std::make_unique<OpenNewView>(table_);
-  }
-
- private:
-  ViewTablePtr table_;
-};
+NodePtr new_view_file(const ViewTablePtr& table) {
+  const auto file =
+      stream(0666, [table](Call&, int) -> Opened { return std::make_unique<OpenNewView>(table); });
+  file->immune = true;
+  return file;
+}
 
 }  // namespace
 
@@ -204,7 +188,7 @@ DirectoryPtr with_views(const DirectoryPtr& root, const DirectoryPtr& linked_roo
   const DirectoryPtr views =
       unlisted([root, linked_root, table = std::make_shared<Guarded<ViewTable, Rank::kHost>>()](
                    std::string_view name) -> NodePtr {
-        if (name == kNewViewName) return std::make_shared<NewViewFile>(table);
+        if (name == kNewViewName) return new_view_file(table);
         const auto stored = table->with([&](const ViewTable& all) {
           const auto found = all.by_name.find(name);
           return found == all.by_name.end() ? std::nullopt : std::optional(found->second);

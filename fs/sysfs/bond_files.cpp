@@ -24,9 +24,8 @@ bool is_lacp(const NetdevPtr& netdev) { return mode_of(netdev) == BondMode::kLac
 const char* mii_status(const NetdevPtr& netdev) { return netdev->has_carrier() ? "up" : "down"; }
 
 std::string active_name(const NetdevPtr& bond) {
-  const hw::PciFunctionPtr leg = bond->function()->active_leg();
-  const NetdevPtr netdev = leg ? leg->netdev(1) : nullptr;
-  return netdev ? netdev->name() : "";
+  const NetdevPtr leg = bond->active_leg();
+  return leg ? leg->name() : "";
 }
 
 std::size_t legs_up(const NetdevPtr& bond) {
@@ -148,10 +147,8 @@ DirectoryPtr bonding_files_now(const NetdevPtr& netdev) {
   const auto link = [&](std::string name, const NetdevPtr& to) {
     files.emplace_back(std::move(name),
                        owned_by(to, relative_link(kobject_of(*netdev).path, kobject_of(*to).path)));
-    files.back().second->renamable = true;
   };
-  if (netdev->function()->role() == hw::Role::kBond)
-    files.emplace_back("bonding", table(kMasterRows, netdev));
+  if (netdev->is_bond()) files.emplace_back("bonding", table(kMasterRows, netdev));
   for (const NetdevPtr& leg : netdev->legs()) link("lower_" + leg->name(), leg);
   if (const NetdevPtr master = netdev->master()) {
     link("master", master);
@@ -233,9 +230,7 @@ DirectoryPtr while_bonded(hw::Host& host, const std::string& name, const NodePtr
 }  // namespace
 
 DirectoryPtr bonding_files(const hw::NetdevPtr& netdev) {
-  return directory_of(
-      [netdev] { return bonding_files_now(netdev)->list(); },
-      [netdev](std::string_view name) { return bonding_files_now(netdev)->find(name); });
+  return recomputed([netdev] { return bonding_files_now(netdev); });
 }
 
 DirectoryPtr bonding_masters(hw::Host& host) {
@@ -246,7 +241,7 @@ DirectoryPtr bonding_masters(hw::Host& host) {
 DirectoryPtr proc_bonding(hw::Host& host) {
   const auto find = [&host](std::string_view name) -> NodePtr {
     const NetdevPtr bond = host.inventory().netdev(name);
-    if (!bond || bond->function()->role() != hw::Role::kBond) return nullptr;
+    if (!bond || !bond->is_bond()) return nullptr;
     NodePtr file = report([bond](const Call&) -> TextResult { return bond_report(bond); });
     file->renamable = true;
     return owned_by(bond, file);

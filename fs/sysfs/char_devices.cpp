@@ -8,9 +8,8 @@ namespace {
 
 using Type = hw::CharDevice::Type;
 
-TextResult node_uevent(std::string_view dev, std::string_view name, mode_t mode) {
-  const auto numbers = split(dev, ':');
-  return line("MAJOR={}\nMINOR={}\nDEVNAME=infiniband/{}{}", numbers[0], numbers[1], name,
+TextResult node_uevent(hw::DeviceNumber dev, std::string_view name, mode_t mode) {
+  return line("MAJOR={}\nMINOR={}\nDEVNAME=infiniband/{}{}", dev.major, dev.minor, name,
               mode == 0666 ? "\nDEVMODE=0666" : "");
 }
 
@@ -18,7 +17,7 @@ TextResult node_uevent(std::string_view dev, std::string_view name, mode_t mode)
 TextResult show_device_number(const hw::CharDevice& node) {
   const hw::World& world = node.port.device->function()->world();
   const bool is_stand_in = node.type == Type::kVerbs && world.has_stand_ins && !world.spec.netlink;
-  return is_stand_in ? line("{}:{}", hw::kStandInMajor, hw::kStandInMinor) : line("{}", node.dev());
+  return line("{}", to_string(is_stand_in ? hw::kStandInDev : node.dev()));
 }
 
 constexpr Row<hw::CharDevice> kCharDeviceRows[] = {
@@ -49,10 +48,10 @@ DirectoryPtr char_device_directory(const hw::CharDevice& node) {
 
 DirectoryPtr rdma_cm_directory(hw::World& world) {
   return fixed(merged(
-      {directory_of({{"abi_version", constant("4\n")},
-                     {"dev", constant(std::string(hw::kRdmaCmDev) + '\n')}}),
+      {directory_of(
+           {{"abi_version", constant("4\n")}, {"dev", constant(to_string(hw::kRdmaCmDev) + '\n')}}),
        kobject_files({.world = &world,
-                      .path = "devices/virtual/misc/rdma_cm",
+                      .path = std::string(kRdmaCmPath),
                       .subsystem = "class/misc",
                       .uevent = [] { return node_uevent(hw::kRdmaCmDev, "rdma_cm", 0666); }})}));
 }

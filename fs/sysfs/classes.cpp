@@ -13,8 +13,6 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-constexpr std::string_view kRdmaCmPath = "devices/virtual/misc/rdma_cm";
-
 struct Member {
   hw::PciFunctionPtr function;
   ComponentPtr owner;
@@ -23,14 +21,14 @@ struct Member {
 
 struct DeviceClass {
   std::string_view name;
-  // The contents of the class's abi_version file; empty if it has none.
-  std::string_view abi_version;
   Names (*members_of)(std::string_view class_name, const hw::PciFunction&);
   std::optional<Member> (*find)(std::string_view class_name, hw::Host&, std::string_view name);
   // Its members have their owner's name.
   bool renamable = false;
   // Whether another network namespace sees its members.
   bool (*is_shared)(hw::Host&) = [](hw::Host&) { return true; };
+  // Files beside the members, seen only where they are.
+  DirectoryPtr (*more_files)(hw::Host&) = nullptr;
 };
 
 Names rdma_names(std::string_view /*class_name*/, const hw::PciFunction& function) {
@@ -88,13 +86,24 @@ std::optional<Member> find_sensors(std::string_view /*class_name*/, hw::Host& ho
   return Member{sensors->function, sensors, [sensors] { return sensor_directory(sensors); }};
 }
 
+template <int kVersion>
+DirectoryPtr abi_version(hw::Host& /*host*/) {
+  return directory_of({{"abi_version", constant(fmt::format("{}\n", kVersion))}});
+}
+
 constexpr DeviceClass kClasses[] = {
-    {"hwmon", "", sensor_names, find_sensors},
-    {"infiniband", "", rdma_names, find_rdma, true,
+    {"hwmon", sensor_names, find_sensors},
+    {"infiniband", rdma_names, find_rdma, true,
      [](hw::Host& host) { return host.world().core_settings().shares_devices; }},
-    {"infiniband_verbs", "6\n", node_names, find_node},
-    {"infiniband_mad", "5\n", node_names, find_node},
-    {"net", "", netdev_names, find_netdev, true, [](hw::Host&) { return false; }},
+    {.name = "infiniband_verbs",
+     .members_of = node_names,
+     .find = find_node,
+     .more_files = abi_version<6>},
+    {.name = "infiniband_mad",
+     .members_of = node_names,
+     .find = find_node,
+     .more_files = abi_version<5>},
+    {"net", netdev_names, find_netdev, true, [](hw::Host&) { return false; }, bonding_masters},
 };
 
 Names members_of_all(const DeviceClass& kind, const std::vector<hw::PciFunctionPtr>& functions) {
@@ -128,13 +137,10 @@ DirectoryPtr class_links(hw::Host& host, const DeviceClass& kind) {
         return owned_by(member->owner, link);
       });
   links->in_container = [&host, &kind](const Entry&) { return kind.is_shared(host); };
-  if (kind.name == "net") {
-    DirectoryPtr all = merged({bonding_masters(host), links});
-    all->in_container = links->in_container;
-    return all;
-  }
-  if (kind.abi_version.empty()) return links;
-  return merged({directory_of({{"abi_version", constant(std::string(kind.abi_version))}}), links});
+  if (kind.more_files == nullptr) return links;
+  DirectoryPtr all = merged({kind.more_files(host), links});
+  all->in_container = links->in_container;
+  return all;
 }
 
 Names members_under(hw::Host& host, const DeviceClass& kind, const hw::PciFunctionPtr& function) {
@@ -172,14 +178,15 @@ DirectoryPtr class_directory(hw::Host& host) {
 
 DirectoryPtr device_number_directory(hw::Host& host) {
   const auto names = [&host] {
-    Names all = {std::string(hw::kRdmaCmDev)};
+    Names all = {to_string(hw::kRdmaCmDev)};
     for (const hw::DevicePtr& device : host.inventory().devices()) {
-      for (const hw::CharDevice& node : char_devices_of(device)) all.push_back(node.dev());
+      for (const hw::CharDevice& node : char_devices_of(device))
+        all.push_back(to_string(node.dev()));
     }
     return all;
   };
   const auto find = [&host](std::string_view dev) -> NodePtr {
-    if (dev == hw::kRdmaCmDev) return relative_link("dev/char", kRdmaCmPath);
+    if (dev == to_string(hw::kRdmaCmDev)) return relative_link("dev/char", kRdmaCmPath);
     const auto node = find_char_device_by_dev(host, dev);
     if (!node) return nullptr;
     return owned_by(node->port.device, link_to_member("dev/char", node->class_name(), node->name(),

@@ -11,10 +11,8 @@ class CounterFile : public Attribute {
       : Attribute(0444), group_(std::move(group)), index_(index) {}
 
   [[nodiscard]] TextResult show(const HardwareQuery& query) const override;
-  [[nodiscard]] hw::CounterGroup& group() const { return *group_; }
   [[nodiscard]] const hw::CounterGroupPtr& shared_group() const { return group_; }
   [[nodiscard]] std::size_t index() const { return index_; }
-  [[nodiscard]] const hw::CounterSpec& spec() const { return group_->set().counters()[index_]; }
 
  private:
   hw::CounterGroupPtr group_;

@@ -42,7 +42,7 @@ TextResult show_gid(const DevicePort& port, std::uint32_t slot) {
 TextResult show_gid_type(const DevicePort& port, std::uint32_t slot) {
   const auto entry = port.device->gid(port.number, slot);
   if (!entry) return invalid("the slot is empty");
-  return line("{}", entry->type == hw::GidType::kV2 ? "RoCE v2" : "IB/RoCE v1");
+  return line("{}", word_for(hw::kGidTypes, entry->type));
 }
 
 TextResult show_gid_netdev(const DevicePort& port, std::uint32_t slot) {

@@ -33,7 +33,7 @@ NodePtr auxiliary_directory(hw::Host& host, const hw::PciFunction& parent,
                                      table(kAuxiliaryRows, {device, kobject.path})};
   for (const hw::PciFunctionPtr& each : parent.hosted()) {
     const auto sfnum = each->spec().sfnum;
-    if (!sfnum || subfunction_name(*each) != device->name()) continue;
+    if (!sfnum || each->subfunction_name() != device->name()) continue;
     parts.push_back(directory_of({{"sfnum", constant(fmt::format("{}\n", *sfnum))}}));
     parts.push_back(class_devices_under(host, each));
   }
@@ -82,7 +82,7 @@ NodePtr function_directory(hw::Host& host, const hw::PciFunctionPtr& function) {
   const std::string path = function_path(*function);
   const hw::PciAddress address = function->pci().value().address;
   const DirectoryPtr below =
-      function->driver
+      !function->is_bridge()
           ? merged({class_devices_under(host, function), auxiliary_devices(host, function)})
           : merged({directory_of({{"pci_bus", pci_bus_directory(host, path, bus_behind(*function),
                                                                 function)}}),
@@ -147,7 +147,7 @@ DirectoryPtr pci_bus_links(hw::Host& host) {
     for (const hw::PciAddress root : host.inventory().roots())
       found[bus_name(root)] = "devices/" + root_name(root);
     for (const hw::PciFunctionPtr& function : host.inventory().functions()) {
-      if (!function->driver) found[bus_behind(*function)] = function_path(*function);
+      if (function->is_bridge()) found[bus_behind(*function)] = function_path(*function);
     }
     auto shared = std::make_shared<const Parents>(std::move(found));
     kept->set({generation, shared});

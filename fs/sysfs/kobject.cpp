@@ -26,8 +26,7 @@ TextResult synthetic_variables(const std::vector<std::string>& words) {
   constexpr std::string_view kActions[] = {"add",    "remove",  "change", "move",
                                            "online", "offline", "bind",   "unbind"};
   constexpr std::size_t kUuidBytes = 36;
-  if (words.empty() ||
-      std::find(std::begin(kActions), std::end(kActions), words.front()) == std::end(kActions))
+  if (words.empty() || !is_one_of(kActions, words.front()))
     return invalid("unknown uevent action string");
   const Error malformed = invalid("incorrect uevent action arguments");
   if (words.size() > 1 &&
@@ -92,13 +91,9 @@ const hw::PciFunction* holder_of(const hw::PciFunction& function, std::string_vi
              : nullptr;
 }
 
-std::string subfunction_name(const hw::PciFunction& function) {
-  return fmt::format("{}.sf.{}", function.spec().pci.value().driver, function.hosting().number);
-}
-
 std::string function_path(const hw::PciFunction& function) {
   if (function.role() == hw::Role::kSubfunction)
-    return function_path(function.carrier()) + '/' + subfunction_name(function);
+    return function_path(function.hosting_function()) + '/' + function.subfunction_name();
   const auto& location = function.pci();
   if (!location) return "devices/virtual";
   const std::string above = location->bridge ? function_path(*location->bridge)

@@ -16,8 +16,6 @@ std::string function_path(const hw::PciFunction& function);
 
 // The function in whose directory the devices of that class stand; null for devices/virtual.
 const hw::PciFunction* holder_of(const hw::PciFunction& function, std::string_view class_name);
-// The name of a subfunction's auxiliary device, such as mlx5_core.sf.2.
-std::string subfunction_name(const hw::PciFunction& function);
 
 struct Kobject {
   // Where a write to `uevent` is announced.

@@ -70,6 +70,7 @@ struct LoadedModule {
 using LoadedModules = std::map<std::string, LoadedModule, std::less<>>;
 
 LoadedModule& load_module(LoadedModules& loaded, const std::string& name) {
+  if (const auto found = loaded.find(name); found != loaded.end()) return found->second;
   for (const std::string& needed : split(module_named(name).needs, ' '))
     load_module(loaded, needed).holders.insert(name);
   return loaded[name];
@@ -107,7 +108,7 @@ DirectoryPtr module_links(const std::function<std::set<std::string>()>& names,
       });
 }
 
-DirectoryPtr one_module(hw::Host& host, const std::string& name) {
+DirectoryPtr one_module(hw::Host& host, const std::string& name, bool has_drivers) {
   const KernelModule module = module_named(name);
   const auto holders = [&host, name] { return loaded_modules(host)[name].holders; };
   const auto drivers = [&host, name] { return loaded_modules(host)[name].drivers; };
@@ -123,7 +124,7 @@ DirectoryPtr one_module(hw::Host& host, const std::string& name) {
       {"holders", module_links(holders, [](const std::string& holder) {
          return link_to("../../" + holder);
        })}};
-  if (!drivers().empty()) files.emplace_back("drivers", module_links(drivers, driver_link));
+  if (has_drivers) files.emplace_back("drivers", module_links(drivers, driver_link));
   std::vector<std::pair<std::string, NodePtr>> parameters;
   for (const std::string& parameter : split(module.parameters, ' ')) {
     const std::vector<std::string> parts = split(parameter, '=');
@@ -154,7 +155,10 @@ DirectoryPtr module_directory(hw::Host& host) {
     return all;
   };
   return directory_of(Kind::kDirectory, names, [&host](std::string_view name) -> NodePtr {
-    return loaded_modules(host).contains(name) ? one_module(host, std::string(name)) : nullptr;
+    const LoadedModules loaded = loaded_modules(host);
+    const auto found = loaded.find(name);
+    if (found == loaded.end()) return nullptr;
+    return one_module(host, found->first, !found->second.drivers.empty());
   });
 }
 

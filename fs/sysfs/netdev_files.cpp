@@ -248,9 +248,8 @@ constexpr Row<Interface> kNetdevRows[] = {
 
 Kobject kobject_of(const hw::Netdev& netdev) {
   return class_device(*netdev.function(), "net", netdev.name(), [&netdev] {
-    return line("{}INTERFACE={}\nIFINDEX={}",
-                netdev.function()->role() == hw::Role::kBond ? "DEVTYPE=bond\n" : "", netdev.name(),
-                netdev.ifindex());
+    return line("{}INTERFACE={}\nIFINDEX={}", netdev.is_bond() ? "DEVTYPE=bond\n" : "",
+                netdev.name(), netdev.ifindex());
   });
 }
 

@@ -18,10 +18,10 @@ struct Pci {
 };
 
 bool is_bound(const Pci& pci) { return pci.function->is_bound(); }
-bool is_endpoint(const Pci& pci) { return pci.function->driver != nullptr; }
+bool is_endpoint(const Pci& pci) { return !pci.function->is_bridge(); }
 bool is_virtual(const Pci& pci) { return pci.location().physical != nullptr; }
 bool is_removable(const Pci& pci) { return !is_virtual(pci); }
-bool has_sriov(const Pci& pci) { return pci->total_vfs > 0 && pci.function->spec().variant("vf"); }
+bool has_sriov(const Pci& pci) { return pci.function->spec().has_sriov(); }
 
 std::string modalias(const hw::PciSpec& pci) {
   return fmt::format("pci:v{:08X}d{:08X}sv{:08X}sd{:08X}bc{:02X}sc{:02X}i{:02X}", pci.vendor,
@@ -108,12 +108,10 @@ TextResult show_aer_total(const Pci& pci) {
 }
 
 DirectoryPtr interrupt_directory(const Pci& pci) {
-  const auto now = [pci] {
+  return recomputed([pci] {
     return numbered(Kind::kAttribute, pci.function->first_irq(), pci.function->driver->vectors(),
                     [](std::uint32_t) { return constant("msix\n"); });
-  };
-  return directory_of([now] { return now()->list(); },
-                      [now](std::string_view name) { return now()->find(name); });
+  });
 }
 
 Status store_vf_count(const Pci& pci, std::string_view text) {
@@ -130,8 +128,10 @@ Status store_autoprobe(const Pci& pci, std::string_view text) {
   const bool is_on = word == "1" || word == "y" || word == "t" || word == "on";
   if (!is_on && word != "0" && word != "n" && word != "f" && word != "of")
     return invalid("not a boolean");
-  hw::Host::set_vf_autoprobe(*pci.function, is_on);
-  return {};
+  return pci.host->change([&] {
+    hw::Host::set_vf_autoprobe(*pci.function, is_on);
+    return Status();
+  });
 }
 
 TextResult show_driver_override(const Pci& pci) {

@@ -9,10 +9,6 @@ namespace {
 
 using hw::SensorsPtr;
 
-const hw::CardPtr& card_of(const SensorsPtr& sensors) {
-  return sensors->function->pci().value().card;
-}
-
 // The firmware reads the sensors.
 TextResult millidegrees(const SensorsPtr& sensors, int celsius) {
   if (sensors->function->has_crashed()) return failure(EIO, "the firmware has crashed");
@@ -20,7 +16,7 @@ TextResult millidegrees(const SensorsPtr& sensors, int celsius) {
 }
 
 TextResult show_temperature(const SensorsPtr& sensors) {
-  return millidegrees(sensors, card_of(sensors)->get().temperature);
+  return millidegrees(sensors, sensors->function->card().get().temperature);
 }
 
 template <int kCelsius>
@@ -34,7 +30,8 @@ TextResult show_module_temperature(const SensorsPtr& sensors) {
 }
 
 Status reset_history(const SensorsPtr& sensors, std::string_view /*text*/) {
-  card_of(sensors)->with([](hw::Card& card) { card.highest_temperature = card.temperature; });
+  sensors->function->card().with(
+      [](hw::Card& card) { card.highest_temperature = card.temperature; });
   return {};
 }
 
@@ -50,7 +47,7 @@ constexpr Row<SensorsPtr> kMlx5SensorRows[] = {
     {.name = "temp1_highest",
      .show =
          [](const SensorsPtr& sensors) {
-           return millidegrees(sensors, card_of(sensors)->get().highest_temperature);
+           return millidegrees(sensors, sensors->function->card().get().highest_temperature);
          }},
     {.name = "temp1_reset_history", .mode = 0200, .store = reset_history},
     {.name = "temp2_label", .text = "Module0\n"},

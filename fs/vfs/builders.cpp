@@ -43,17 +43,15 @@ class OpenReport : public OpenFile {
   std::optional<std::string> text_;
 };
 
-class Report : public Stream {
+class FunctionStream : public Stream {
  public:
-  explicit Report(Render render) : Stream(0444), render_(std::move(render)) { seekable = true; }
+  FunctionStream(mode_t file_mode, std::function<Opened(Call&, int)> open)
+      : Stream(file_mode), open_(std::move(open)) {}
 
-  [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,
-                                                       int /*flags*/) const override {
-    return std::make_unique<OpenReport>(render_);
-  }
+  [[nodiscard]] Opened open(Call& call, int flags) const override { return open_(call, flags); }
 
  private:
-  Render render_;
+  std::function<Opened(Call&, int)> open_;
 };
 
 class ComputedDirectory : public Directory {
@@ -121,7 +119,17 @@ NodePtr setting(mode_t mode, Show initial, Accept accept) {
       });
 }
 
-NodePtr report(Render render) { return std::make_shared<Report>(std::move(render)); }
+std::shared_ptr<Stream> stream(mode_t mode, std::function<Opened(Call&, int flags)> open) {
+  return std::make_shared<FunctionStream>(mode, std::move(open));
+}
+
+NodePtr report(Render render) {
+  const auto file = stream(0444, [render = std::move(render)](Call&, int) -> Opened {
+    return std::make_unique<OpenReport>(render);
+  });
+  file->seekable = true;
+  return file;
+}
 
 NodePtr link_to(std::string target) { return std::make_shared<Symlink>(std::move(target)); }
 
@@ -177,6 +185,18 @@ DirectoryPtr numbered(Kind kind, std::uint32_t first, std::uint32_t count,
     const auto number = parse_index(name);
     return number && *number >= first && *number - first < count ? make(*number) : nullptr;
   });
+}
+
+DirectoryPtr recomputed(const std::function<DirectoryPtr()>& make) {
+  return directory_of(
+      [make] {
+        const DirectoryPtr now = make();
+        return now ? now->list() : std::vector<Entry>();
+      },
+      [make](std::string_view name) {
+        const DirectoryPtr now = make();
+        return now ? now->find(name) : nullptr;
+      });
 }
 
 DirectoryPtr merged(std::vector<DirectoryPtr> parts) {

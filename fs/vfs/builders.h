@@ -22,6 +22,8 @@ NodePtr setting(mode_t mode, Show initial, Accept accept);
 // Makes a file of any length, like a seq_file of /proc: each read at offset 0 calls `render`.
 using Render = std::function<TextResult(const Call&)>;
 NodePtr report(Render render);
+using Opened = Result<std::unique_ptr<OpenFile>>;
+std::shared_ptr<Stream> stream(mode_t mode, std::function<Opened(Call&, int flags)> open);
 
 NodePtr link_to(std::string target);
 // Makes a symlink from `directory` to `target`, spelled as kernfs_get_target_path() would. Both
@@ -36,6 +38,8 @@ DirectoryPtr directory_of(std::vector<std::pair<std::string, NodePtr>> children)
 // Makes a directory whose children are numbered from `first`. It keeps no object per child.
 DirectoryPtr numbered(Kind kind, std::uint32_t first, std::uint32_t count,
                       std::function<NodePtr(std::uint32_t)> make);
+// Makes a directory that calls `make` for each listing and lookup. Null counts as empty.
+DirectoryPtr recomputed(const std::function<DirectoryPtr()>& make);
 // Merges directories. If several have the same name, the earliest part wins.
 DirectoryPtr merged(std::vector<DirectoryPtr> parts);
 

@@ -39,7 +39,7 @@ struct Dentry : Subject {
   [[nodiscard]] const Stream* stream() const;
 };
 
-// Whatever faults may hide; null if there is no such name.
+// Ignores faults that hide a name. Null if there is no such name.
 DentryPtr child_of(const DentryPtr& parent, std::string_view name);
 std::uint64_t child_key(const Dentry& parent, std::string_view name, const Node& node);
 
@@ -49,7 +49,7 @@ Result<DentryPtr> resolve(DentryPtr from, std::string_view path);
 // The same for a shell pattern, giving each node once; a link in the last place is kept. ENOENT if
 // nothing matches.
 Result<std::vector<DentryPtr>> expand(const DentryPtr& from, std::string_view pattern);
-// A link's target; any other place as it is.
+// A link's target; any other dentry as it is.
 Result<DentryPtr> followed(const DentryPtr& dentry);
 
 }  // namespace hcafs::fs

@@ -6,7 +6,7 @@
 
 namespace hcafs::fs {
 
-// What a front end needs to serve a tree that lives.
+// What a front end needs to serve a tree whose names change, and that has timers.
 class FileSystem {
  public:
   // Each part goes up when names may have come or gone: the first only outside fixed directories.

@@ -12,10 +12,9 @@ Status OpenFile::write(Call& /*call*/, std::string_view /*bytes*/) {
   return failure(EOPNOTSUPP, "cannot be written");
 }
 
-unsigned OpenFile::poll(Call& /*call*/) { return POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM; }
+unsigned OpenFile::poll(Call& /*call*/) { return kAlwaysReady; }
 
-Result<OpenFile::IoctlReply> OpenFile::ioctl(unsigned /*command*/, std::string_view /*input*/,
-                                             std::size_t /*output_size*/) {
+TextResult OpenFile::ioctl(unsigned /*command*/, std::string_view /*input*/) {
   return failure(ENOTTY, "takes no ioctl");
 }
 

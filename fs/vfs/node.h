@@ -1,5 +1,6 @@
 #pragma once
 
+#include <poll.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -69,9 +70,9 @@ class Directory : public Node {
 
   // No name anywhere below it comes or goes while its owner lasts.
   bool fixed = false;
-  // It is the root over again, seen in another way: what is below it has the same keys and paths.
+  // The root of a view: what is below it has the same keys and paths as below the real root.
   bool is_view = false;
-  // For such a root.
+  // That view's network namespace.
   NetworkView view = NetworkView::kHost;
   // Which of its names show in NetworkView::kContainer. Null for all.
   std::function<bool(const Entry&)> in_container;
@@ -103,14 +104,12 @@ class Attribute : public Node {
   [[nodiscard]] virtual const Attribute& original() const { return *this; }
 };
 
+// What poll says of a file that never makes its user wait.
+constexpr unsigned kAlwaysReady = POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
+
 // One open of a Stream. Calls on it come one at a time. Any that takes a Call may park.
 class OpenFile {
  public:
-  struct IoctlReply {
-    int result = 0;
-    std::string output;
-  };
-
   OpenFile() = default;
   virtual ~OpenFile() = default;
   OpenFile(const OpenFile&) = delete;
@@ -130,8 +129,8 @@ class OpenFile {
   virtual unsigned poll(Call& call);
   // The memory that it keeps for its reader, where that can be much.
   [[nodiscard]] virtual std::size_t held_bytes() const { return 0; }
-  virtual Result<IoctlReply> ioctl(unsigned command, std::string_view input,
-                                   std::size_t output_size);
+  // Gives the bytes to copy back to the caller.
+  virtual TextResult ioctl(unsigned command, std::string_view input);
 };
 
 // A file with manners of its own, such as a device node.

@@ -237,21 +237,19 @@ Status Vfs::store(const Dentry& dentry, std::string_view value) {
   return {};
 }
 
-Result<OpenFile::IoctlReply> Vfs::ioctl(Call& call, Handle& handle, unsigned command,
-                                        std::string_view input, std::size_t output_size) {
+TextResult Vfs::ioctl(Call& call, Handle& handle, unsigned command, std::string_view input) {
   // Programs ask any file whether it is a terminal, which is no access worth a line.
   if (!handle.stream) return failure(ENOTTY, "takes no ioctl");
   const Request request{"ioctl", *handle.dentry};
   if (is_dead(*handle.dentry)) return gate_.refuse(call, request, gone());
-  return gate_.pass(call, request, std::nullopt, [&](const Fault*) {
-    return handle.stream->ioctl(command, input, output_size);
-  });
+  return gate_.pass(call, request, std::nullopt,
+                    [&](const Fault*) { return handle.stream->ioctl(command, input); });
 }
 
 unsigned Vfs::poll(Call& call, Handle& handle) {
-  constexpr unsigned kAlways = POLLIN | POLLRDNORM | POLLOUT | POLLWRNORM;
   if (handle.stream && !is_dead(*handle.dentry)) return handle.stream->poll(call);
-  return handle.was_read && !handle.dentry->is_gone() ? kAlways : kAlways | POLLPRI | POLLERR;
+  return handle.was_read && !handle.dentry->is_gone() ? kAlwaysReady
+                                                      : kAlwaysReady | POLLPRI | POLLERR;
 }
 
 std::vector<Listing::Name> Vfs::visible_names(const DentryPtr& dentry) const {

@@ -77,8 +77,7 @@ class Vfs {
   Result<std::size_t> write(Call& call, Handle& handle, std::string_view bytes);
   // What a write to an attribute does, with no open file, fault or trace.
   Status store(const Dentry& dentry, std::string_view value);
-  Result<OpenFile::IoctlReply> ioctl(Call& call, Handle& handle, unsigned command,
-                                     std::string_view input, std::size_t output_size);
+  TextResult ioctl(Call& call, Handle& handle, unsigned command, std::string_view input);
   static unsigned poll(Call& call, Handle& handle);
 
   Result<std::unique_ptr<Listing>> open_directory(Call& call, const DentryPtr& dentry);

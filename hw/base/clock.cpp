@@ -1,6 +1,6 @@
 #include "hw/base/clock.h"
 
-#include <fmt/format.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 
@@ -16,7 +16,7 @@ Duration scaled(Duration span, std::uint64_t times, std::uint64_t over) {
 
 std::string format_seconds(Time time) {
   const auto micros = std::chrono::duration_cast<std::chrono::microseconds>(time).count();
-  return fmt::format("{}.{:06}", micros / 1'000'000, micros % 1'000'000);
+  return fmt::format(FMT_COMPILE("{}.{:06}"), micros / 1'000'000, micros % 1'000'000);
 }
 
 Time Clock::State::at(RealTime real) const { return std::min(hold, unheld_at(real)); }

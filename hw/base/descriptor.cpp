@@ -2,7 +2,9 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <array>
+#include <boost/filesystem/directory.hpp>
 
 namespace hcafs {
 
@@ -41,6 +43,22 @@ Status Descriptor::write_all(std::string_view bytes) const {
 
 Result<std::string> read_file(const std::string& path, std::size_t limit) {
   return TRY(Descriptor::open(path, O_RDONLY)).read_all(limit).at(path);
+}
+
+Result<std::vector<std::string>> list_directory(const std::string& path) {
+  std::vector<std::string> names;
+  boost::system::error_code error;
+  for (boost::filesystem::directory_iterator entry(path, error), end; !error && entry != end;
+       entry.increment(error))
+    names.push_back(entry->path().filename().string());
+  if (error) return system_failure(path, error.value());
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+std::vector<std::string> names_in(const std::string& directory) {
+  auto names = list_directory(directory);
+  return names ? std::move(names).take() : std::vector<std::string>();
 }
 
 }  // namespace hcafs

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "hw/base/result.h"
 
@@ -43,5 +44,10 @@ class Descriptor {
 };
 
 Result<std::string> read_file(const std::string& path, std::size_t limit = std::string::npos);
+
+// The names in a directory, sorted.
+Result<std::vector<std::string>> list_directory(const std::string& path);
+// The same, and none if it cannot be listed.
+std::vector<std::string> names_in(const std::string& directory);
 
 }  // namespace hcafs

@@ -1,6 +1,6 @@
 #include "hw/base/exceptions.h"
 
-#include <spdlog/spdlog.h>
+#include "hw/base/log.h"
 
 namespace hcafs {
 
@@ -9,7 +9,7 @@ Status contain_exceptions(std::string_view what, const std::function<void()>& wo
     work();
     return {};
   } catch (const std::exception& error) {
-    spdlog::error("{} failed: {}", what, error.what());
+    log_error("{} failed: {}", what, error.what());
     return failure(EIO, "an internal error: {}", error.what());
   }
 }

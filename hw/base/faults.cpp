@@ -68,12 +68,7 @@ std::size_t Faults::remove_if(Predicate matches) {
 }
 
 std::size_t Faults::clear(const std::unordered_set<std::uint64_t>& keys) {
-  return remove_if([&](const Subject& subject) {
-    for (const Subject* above = &subject; above != nullptr; above = above->container()) {
-      if (keys.contains(above->key)) return true;
-    }
-    return false;
-  });
+  return remove_if([&](const Subject& subject) { return subject.is_within(keys); });
 }
 
 void Faults::clear_all() {

@@ -47,11 +47,7 @@ void Gate::count_read(const Subject& subject) {
     std::erase_if(all, [](const auto& each) { return each.expired(); });
     is_watched_ = !all.empty();
     for (const auto& each : all) {
-      const std::shared_ptr<ReadWatch> watch = each.lock();
-      const Subject* above = &subject;
-      while (watch && above != nullptr && !watch->keys.contains(above->key))
-        above = above->container();
-      if (watch && above != nullptr) ++watch->reads;
+      if (const auto watch = each.lock(); watch && subject.is_within(watch->keys)) ++watch->reads;
     }
   });
   parking_.request_retry();

@@ -29,6 +29,8 @@ class Gate {
   // Before any other thread passes.
   void set_trace(std::unique_ptr<Trace> trace) { trace_ = std::move(trace); }
   [[nodiscard]] const Trace* trace() const { return trace_.get(); }
+  // Fails if a trace has lost lines.
+  Status trace_status() const { return trace_ ? trace_->status() : Status(); }
 
   // Applies the subject's fault on `access`, if one is given. Unless that fails or parks the call,
   // runs `work`, which gets the fault that hit, or null. The outcome is traced once it is final.

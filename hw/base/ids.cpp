@@ -1,10 +1,12 @@
 #include "hw/base/ids.h"
 
 #include <arpa/inet.h>
-#include <fmt/format.h>
+#include <endian.h>
+#include <fmt/compile.h>
 
 #include <algorithm>
 
+#include "hw/base/bytes.h"
 #include "hw/base/text.h"
 
 namespace hcafs::hw {
@@ -23,6 +25,12 @@ std::optional<std::uint64_t> parse_groups(std::string_view text, std::size_t cou
 }
 
 }  // namespace
+
+Mac Mac::from_bytes(std::string_view bytes) {
+  return {be64toh(hcafs::from_bytes<std::uint64_t>(std::string(2, '\0').append(bytes)))};
+}
+
+std::string Mac::bytes() const { return to_bytes(htobe64(value)).substr(2); }
 
 Gid make_gid(std::uint64_t prefix, Guid interface) {
   Gid gid{};
@@ -55,15 +63,18 @@ std::string to_string(Mac mac) {
 }
 
 std::string to_string(PciAddress address) {
-  return fmt::format("{:04x}:{:02x}:{:02x}.{}", address.domain, address.bus, address.devfn >> 3,
-                     address.function());
+  return fmt::format(FMT_COMPILE("{:04x}:{:02x}:{:02x}.{}"), address.domain, address.bus,
+                     address.devfn >> 3, address.function());
+}
+
+std::string to_string(DeviceNumber number) {
+  return fmt::format("{}:{}", number.major, number.minor);
 }
 
 std::string to_ip_string(const Gid& gid) {
   std::array<char, INET6_ADDRSTRLEN> buffer{};
   const std::string text = inet_ntop(AF_INET6, gid.data(), buffer.data(), buffer.size());
-  const bool is_ipv4 = text.starts_with("::ffff:") && text.find('.') != std::string::npos;
-  return is_ipv4 ? text.substr(text.rfind(':') + 1) : text;
+  return is_ipv4(gid) ? text.substr(text.rfind(':') + 1) : text;
 }
 
 std::optional<Guid> parse_guid(std::string_view text) {

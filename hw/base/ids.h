@@ -23,6 +23,9 @@ struct Mac {
   std::uint64_t value = 0;
   auto operator<=>(const Mac&) const = default;
 
+  // As on the wire.
+  static Mac from_bytes(std::string_view bytes);
+  [[nodiscard]] std::string bytes() const;
   [[nodiscard]] Guid eui64() const {
     return {((value >> 24) ^ 0x020000) << 40 | 0xfffeULL << 24 | (value & 0xffffff)};
   }
@@ -42,6 +45,12 @@ struct PciAddress {
   }
 };
 
+// Of a character device.
+struct DeviceNumber {
+  std::uint32_t major = 0;
+  std::uint32_t minor = 0;
+};
+
 constexpr std::uint64_t kLinkLocalPrefix = 0xfe80ULL << 48;
 
 Gid make_gid(std::uint64_t prefix, Guid interface);
@@ -53,6 +62,7 @@ std::string to_string(Guid guid);
 std::string to_string(const Gid& gid);
 std::string to_string(Mac mac);
 std::string to_string(PciAddress address);
+std::string to_string(DeviceNumber number);
 // Formats a GID as an IP address: 192.0.2.1 or fe80::1.
 std::string to_ip_string(const Gid& gid);
 

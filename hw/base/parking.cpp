@@ -19,6 +19,7 @@ void Parking::retry() {
   next_retry_.reset();
   for (auto parked = parked_.begin(); parked != parked_.end();) {
     bool done = true;
+    // Clears the retry time that the last attempt asked for.
     parked->call.park();
     static_cast<void>(
         contain_exceptions("a parked call", [&] { done = parked->attempt(parked->call); }));

@@ -2,9 +2,13 @@
 
 #include <dirent.h>
 #include <linux/capability.h>
+#include <spawn.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 
+#include <csignal>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -30,6 +34,23 @@ std::optional<std::uint64_t> status_number(const std::string& status, std::strin
   return column < columns.size() ? parse_digits(columns[column], base) : std::nullopt;
 }
 
+std::uint64_t signal_set(const std::string& status, std::string_view label) {
+  return status_number(status, label, 1, 16).value_or(0);
+}
+
+std::uint64_t pending_signals(const std::string& status) {
+  return signal_set(status, "SigPnd") | signal_set(status, "ShdPnd");
+}
+
+Status move_memory(decltype(process_vm_readv)* move, pid_t thread, std::uint64_t address,
+                   std::string& bytes) {
+  const iovec here{bytes.data(), bytes.size()};
+  const iovec there{reinterpret_cast<void*>(address), bytes.size()};  // NOLINT(*-no-int-to-ptr)
+  const ssize_t moved = move(thread, &here, 1, &there, 1, 0);
+  if (moved == static_cast<ssize_t>(bytes.size())) return {};
+  return system_failure("the client's memory", moved < 0 ? errno : EFAULT);
+}
+
 }  // namespace
 
 std::vector<int> open_descriptors() {
@@ -47,6 +68,8 @@ std::vector<int> open_descriptors() {
 }
 
 pid_t process_of(pid_t thread) {
+  // Signal 0 sends nothing. This finds a main thread far sooner than /proc does.
+  if (tgkill(thread, thread, 0) == 0) return thread;
   return static_cast<pid_t>(status_number(status_of(thread), "Tgid", 1).value_or(thread));
 }
 
@@ -57,10 +80,40 @@ std::optional<uid_t> user_of(pid_t thread) {
 
 bool has_pending_signal(pid_t thread) {
   const std::string status = status_of(thread);
-  const auto set = [&](std::string_view label) {
-    return status_number(status, label, 1, 16).value_or(0);
-  };
-  return ((set("SigPnd") | set("ShdPnd")) & ~set("SigBlk")) != 0;
+  return (pending_signals(status) & ~signal_set(status, "SigBlk")) != 0;
+}
+
+bool is_asked_to_end(pid_t thread) {
+  const std::string status = status_of(thread);
+  // The kernel turns any fatal signal into SIGKILL.
+  const auto bit = [](int number) { return 1ULL << (number - 1); };
+  return status.empty() || (pending_signals(status) & (bit(SIGKILL) | bit(SIGINT) | bit(SIGTERM) |
+                                                       bit(SIGHUP) | bit(SIGQUIT))) != 0;
+}
+
+Result<Finished> run_to_end(const std::string& program, std::vector<std::string> words,
+                            std::optional<int> captured) {
+  Finished finished{.output = Descriptor(memfd_create("output", MFD_CLOEXEC))};
+  if (!finished.output) return system_failure("memfd_create");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  if (captured) posix_spawn_file_actions_adddup2(&actions, finished.output.get(), *captured);
+  pid_t child = 0;
+  const int code =
+      posix_spawnp(&child, program.c_str(), &actions, nullptr, argv_of(words).data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (code != 0) return system_failure(program, code);
+  if (waitpid(child, &finished.status, 0) != child) return system_failure("waitpid");
+  lseek(finished.output.get(), 0, SEEK_SET);
+  return finished;
+}
+
+Descriptor open_process(pid_t process) {
+  return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
+}
+
+Descriptor copy_descriptor(const Descriptor& process, int number) {
+  return Descriptor(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), number, 0)));
 }
 
 bool has_capability(pid_t thread, int capability) {
@@ -104,12 +157,14 @@ Result<ReadBuffer> buffer_being_read(pid_t thread) {
   return ReadBuffer{address, size};
 }
 
+Result<std::string> read_from_process(pid_t thread, std::uint64_t address, std::size_t size) {
+  std::string bytes(size, '\0');
+  TRY(move_memory(process_vm_readv, thread, address, bytes));
+  return bytes;
+}
+
 Status write_to_process(pid_t thread, std::uint64_t address, std::string bytes) {
-  const iovec here{bytes.data(), bytes.size()};
-  const iovec there{reinterpret_cast<void*>(address), bytes.size()};  // NOLINT(*-no-int-to-ptr)
-  if (process_vm_writev(thread, &here, 1, &there, 1, 0) != static_cast<ssize_t>(bytes.size()))
-    return system_failure("process_vm_writev");
-  return {};
+  return move_memory(process_vm_writev, thread, address, bytes);
 }
 
 }  // namespace hcafs

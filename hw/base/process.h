@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "hw/base/descriptor.h"
 #include "hw/base/result.h"
 
 namespace hcafs {
@@ -16,6 +17,20 @@ namespace hcafs {
 // The pointers that exec and posix_spawn take, into `words`.
 std::vector<char*> argv_of(std::vector<std::string>& words);
 
+struct Finished {
+  // As waitpid gives it.
+  int status = 0;
+  // What the program wrote to the captured descriptor, rewound to offset 0.
+  Descriptor output;
+};
+// Runs a program, which is looked for in PATH, and waits for it. `words` begin with its name.
+Result<Finished> run_to_end(const std::string& program, std::vector<std::string> words,
+                            std::optional<int> captured = std::nullopt);
+
+// A pidfd, and a copy of one of that process's descriptors. Each sets errno if it fails.
+Descriptor open_process(pid_t process);
+Descriptor copy_descriptor(const Descriptor& process, int number);
+
 // Lists the file descriptors that this process has open.
 std::vector<int> open_descriptors();
 // Maps a thread id to its process id (Tgid). The kernel reports threads, but users know processes.
@@ -24,6 +39,9 @@ pid_t process_of(pid_t thread);
 std::optional<uid_t> user_of(pid_t thread);
 // Whether a signal that the thread does not block is pending, for it or for its process.
 bool has_pending_signal(pid_t thread);
+// Whether SIGKILL, SIGINT, SIGTERM, SIGHUP or SIGQUIT is pending; true if /proc cannot tell.
+// FUSE_INTERRUPT also comes for SIGCHLD, timers and Go's preemption, and does not name the signal.
+bool is_asked_to_end(pid_t thread);
 
 // Whether it is among the thread's effective ones, in whatever user namespace that is.
 bool has_capability(pid_t thread, int capability);
@@ -36,9 +54,11 @@ struct ReadBuffer {
   std::uint64_t size = 0;
 };
 
-// These two need the right to trace the thread, which must be held in a call that we have yet to
-// answer. The arguments of its read(2). EAGAIN while it runs.
+// These need ptrace rights over the thread, which must be blocked in a request to us.
+// The buffer of the thread's read(2); EAGAIN while it still runs.
 Result<ReadBuffer> buffer_being_read(pid_t thread);
+// EFAULT if only a part of the range is mapped.
+Result<std::string> read_from_process(pid_t thread, std::uint64_t address, std::size_t size);
 Status write_to_process(pid_t thread, std::uint64_t address, std::string bytes);
 
 }  // namespace hcafs

@@ -2,13 +2,14 @@
 
 #include <fmt/format.h>
 
+#include <boost/preprocessor/cat.hpp>
 #include <cerrno>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <type_traits>
 #include <utility>
-#include <variant>
 
 namespace hcafs {
 
@@ -37,45 +38,90 @@ Error system_failure(std::string_view what, int code = errno);
 // These convert between an errno and its name, such as "EINVAL".
 std::string errno_name(int code);
 std::optional<int> errno_named(std::string_view name);
+// The errno whose description ends a line such as "cat: rate: Invalid argument".
+std::optional<int> errno_ending(std::string_view line);
 
+template <typename T>
+class Result;
+
+// The error is held by pointer, and copied and freed out of line. Otherwise every TRY would inline
+// the code to copy and free a string.
+template <>
+class [[nodiscard]] Result<void> {
+ public:
+  Result() = default;
+  Result(const Error& error);
+  Result(const Result& other);
+  Result& operator=(const Result& other) { return *this = Result(other); }
+  Result(Result&&) noexcept = default;
+  Result& operator=(Result&&) noexcept = default;
+  ~Result() = default;
+
+  explicit operator bool() const { return !error_; }
+  void take() && {}
+  [[nodiscard]] const Error& error() const;
+  // The errno, or 0 on success.
+  [[nodiscard]] int code() const { return error_ ? error_->code : 0; }
+  Result at(std::string_view context) const;
+
+  // Throws std::logic_error. Called when code takes the value of a failed Result, which is a bug.
+  [[noreturn]] void raise() const;
+
+ private:
+  struct Free {
+    void operator()(const Error* error) const;
+  };
+  std::unique_ptr<const Error, Free> error_;
+};
+
+// A bare union holds the value. A std::variant for each T is a third more for the compiler to
+// instantiate.
 template <typename T>
 class [[nodiscard]] Result {
  public:
   template <typename U = T>
   requires(std::is_convertible_v<U, T> && !std::is_same_v<std::remove_cvref_t<U>, Result>)
       Result(U&& value)
-      : outcome_(std::in_place_index<0>, std::forward<U>(value)) {}
-  Result(Error error) : outcome_(std::in_place_index<1>, std::move(error)) {}
+      : value_(std::forward<U>(value)) {}
+  Result(const Error& error) : status_(error) {}
+  Result(const Result& other) requires std::is_copy_constructible_v<T> : status_(other.status_) {
+    if (status_) std::construct_at(&value_, other.value_);
+  }
+  // The error is copied, since it also says that `other` has no value to destroy.
+  // NOLINTNEXTLINE(performance-move-constructor-init)
+  Result(Result&& other) noexcept : status_(other.status_) {
+    if (status_) std::construct_at(&value_, std::move(other.value_));
+  }
+  Result& operator=(Result other) noexcept {
+    this->~Result();
+    new (this) Result(std::move(other));
+    return *this;
+  }
+  ~Result() {
+    if (status_) value_.~T();
+  }
 
-  explicit operator bool() const { return outcome_.index() == 0; }
-  const T& operator*() const& { return std::get<0>(outcome_); }
-  T& operator*() & { return std::get<0>(outcome_); }
+  explicit operator bool() const { return static_cast<bool>(status_); }
+  const T& operator*() const& {
+    if (!status_) status_.raise();
+    return value_;
+  }
+  T& operator*() & {
+    if (!status_) status_.raise();
+    return value_;
+  }
   const T* operator->() const { return &**this; }
   T* operator->() { return &**this; }
-  T take() && { return std::get<0>(std::move(outcome_)); }
-  [[nodiscard]] const Error& error() const { return std::get<1>(outcome_); }
-  // The errno, or 0 on success.
-  [[nodiscard]] int code() const { return *this ? 0 : error().code; }
+  T take() && { return std::move(**this); }
+  [[nodiscard]] const Error& error() const { return status_.error(); }
+  [[nodiscard]] int code() const { return status_.code(); }
   Result at(std::string_view context) && { return *this ? std::move(*this) : error().at(context); }
 
  private:
-  std::variant<T, Error> outcome_;
-};
-
-template <>
-class [[nodiscard]] Result<void> {
- public:
-  Result() = default;
-  Result(Error error) : error_(std::move(error)) {}
-
-  explicit operator bool() const { return !error_; }
-  void take() && {}
-  [[nodiscard]] const Error& error() const { return *error_; }
-  [[nodiscard]] int code() const { return error_ ? error_->code : 0; }
-  Result at(std::string_view context) const { return *this ? Result() : error().at(context); }
-
- private:
-  std::optional<Error> error_;
+  Result<void> status_;
+  union {
+    T value_;  // NOLINT(readability-identifier-naming): private, as the union is.
+  };
 };
 
 using Status = Result<void>;
@@ -93,12 +139,10 @@ Status assign(T& into, Result<U> value) {
 
 // Gives the value of a Result, or returns its error from the enclosing function. In a braced list,
 // use it for the first member only: compilers do not destroy the members that came before.
-#define TRY(...) HCAFS_TRY_AS(HCAFS_JOIN(tried_, __COUNTER__), __VA_ARGS__)
+#define TRY(...) HCAFS_TRY_AS(BOOST_PP_CAT(tried_, __COUNTER__), __VA_ARGS__)
 #define HCAFS_TRY_AS(name, ...)     \
   __extension__({                   \
     auto name = (__VA_ARGS__);      \
     if (!name) return name.error(); \
     std::move(name).take();         \
   })
-#define HCAFS_JOIN(a, b) HCAFS_JOIN_EXPANDED(a, b)
-#define HCAFS_JOIN_EXPANDED(a, b) a##b

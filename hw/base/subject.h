@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <unordered_set>
 #include <utility>
 
 #include "hw/base/component.h"
@@ -24,6 +25,13 @@ class Subject {
   // What its faults are filed under. Subjects that are one thing in the model share it.
   [[nodiscard]] virtual std::uint64_t fault_key() const { return key; }
   [[nodiscard]] bool is_gone() const { return owner && owner->is_gone(); }
+  // Whether it, or a directory above it, has one of these keys.
+  [[nodiscard]] bool is_within(const std::unordered_set<std::uint64_t>& keys) const {
+    for (const Subject* above = this; above != nullptr; above = above->container()) {
+      if (keys.contains(above->key)) return true;
+    }
+    return false;
+  }
 
   // It goes when this does. Null for what lasts as long as the host.
   const ComponentPtr owner;

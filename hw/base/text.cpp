@@ -3,6 +3,8 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <boost/algorithm/hex.hpp>
+#include <boost/locale/utf.hpp>
 #include <charconv>
 #include <limits>
 #include <numeric>
@@ -36,21 +38,11 @@ struct Character {
 };
 
 Character first_character(std::string_view text) {
-  const auto byte = [&](std::size_t at) -> unsigned {
-    return at < text.size() ? static_cast<unsigned char>(text[at]) : 0xffU;
-  };
-  const unsigned lead = byte(0);
-  if (lead < 0x80) return {1, lead};
-  if (lead < 0xc2 || lead > 0xf4) return {};
-  const std::size_t length = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
-  unsigned point = lead & (0x7fU >> length);
-  for (std::size_t at = 1; at < length; ++at) {
-    if ((byte(at) & 0xc0) != 0x80) return {};
-    point = point << 6 | (byte(at) & 0x3f);
-  }
-  const unsigned least = length == 2 ? 0x80 : length == 3 ? 0x800 : 0x10000;
-  const bool surrogate = point >= 0xd800 && point < 0xe000;
-  return point >= least && point <= 0x10ffff && !surrogate ? Character{length, point} : Character();
+  namespace utf = boost::locale::utf;
+  const char* at = text.data();
+  const utf::code_point point = utf::utf_traits<char>::decode(at, at + text.size());
+  if (point == utf::illegal || point == utf::incomplete) return {};
+  return {static_cast<std::size_t>(at - text.data()), point};
 }
 
 // C0, DEL, C1, the line and paragraph separators, and Unicode's Bidi_Control.
@@ -115,12 +107,7 @@ std::vector<std::string> split(std::string_view text, char separator) {
 }
 
 std::string join(std::span<const std::string> pieces, std::string_view separator) {
-  std::string joined;
-  for (const std::string& piece : pieces) {
-    if (&piece != pieces.data()) joined += separator;
-    joined += piece;
-  }
-  return joined;
+  return fmt::to_string(fmt::join(pieces, separator));
 }
 
 std::string in_quotes(std::string_view text) { return with_escapes(text, Escapes::kBytes, true); }
@@ -141,12 +128,15 @@ bool is_utf8(std::string_view text) {
 }
 
 std::string in_hex(std::string_view bytes) {
-  std::string digits;
-  for (const char byte : bytes) digits += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  return digits;
+  return boost::algorithm::hex_lower(std::string(bytes));
 }
 
 std::string as_word(std::string_view text) {
+  const auto is_plain_ascii = [](char letter) {
+    return letter > '\'' && letter < 0x7f && letter != '\\';
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_plain_ascii))
+    return std::string(text);
   std::string escaped = in_quotes(text);
   const bool plain = !text.empty() && escaped.size() == text.size() + 2 &&
                      text.find_first_of(" '#") == std::string_view::npos;
@@ -202,10 +192,6 @@ Error unknown(std::string_view what, std::string_view given, std::span<const std
     error.reason += fmt::format("; choose from {}", join(choices, ", "));
   }
   return error;
-}
-
-bool is_glob(std::string_view pattern) {
-  return pattern.find_first_of("*?[") != std::string_view::npos;
 }
 
 std::vector<std::string> matching(const std::string& pattern, std::span<const std::string> names) {

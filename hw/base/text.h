@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -51,9 +52,13 @@ std::optional<std::uint32_t> parse_index(std::string_view name, std::string_view
 Error unknown(std::string_view what, std::string_view given, std::span<const std::string> choices,
               int code = EINVAL);
 
-bool is_glob(std::string_view pattern);
 // Returns the names that a glob matches. If there are none, it tries again case-insensitively.
 std::vector<std::string> matching(const std::string& pattern, std::span<const std::string> names);
+
+template <typename Choices, typename Value>
+bool is_one_of(const Choices& choices, const Value& value) {
+  return std::find(std::begin(choices), std::end(choices), value) != std::end(choices);
+}
 
 // One word of a fixed vocabulary and what it stands for.
 template <typename T>

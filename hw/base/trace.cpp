@@ -1,9 +1,8 @@
 #include "hw/base/trace.h"
 
-#include <spdlog/spdlog.h>
-
 #include <nlohmann/json.hpp>
 
+#include "hw/base/log.h"
 #include "hw/base/process.h"
 
 namespace hcafs {
@@ -22,7 +21,7 @@ void Trace::record(const Call& call, const Request& request, int code, std::size
   const std::string line = entry.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
   file_.with([&](LineFile& file) {
     if (file.status() && !file.append(line))
-      spdlog::error("the trace ends here: {}", file.status().error().reason);
+      log_error("the trace ends here: {}", file.status().error().reason);
   });
 }
 

@@ -54,7 +54,7 @@ class Arguments {
   std::map<std::string, std::string, std::less<>> options_;
 };
 
-// The words of a usage line, less its brackets and bars.
+// The words of a usage line, without its brackets.
 std::vector<std::string> usage_words(std::string_view usage);
 
 // For Arguments::option.

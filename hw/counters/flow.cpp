@@ -89,4 +89,10 @@ void Flow::read(Time now, std::span<UInt128, kMeters> meters) const {
   for (std::size_t at = 2; at < kMeters; ++at) meters[at % 2] += meters[at];
 }
 
+void Flow::add_to(Time now, std::span<UInt128> meters) const {
+  std::array<UInt128, kMeters> totals{};
+  read(now, totals);
+  for (std::size_t at = 0; at < kMeters; ++at) meters[at] += totals[at];
+}
+
 }  // namespace hcafs::hw

@@ -52,6 +52,8 @@ class Flow {
   [[nodiscard]] const Traffic& traffic() const { return traffic_; }
   [[nodiscard]] std::uint64_t bits_per_second(Time now) const;
   void read(Time now, std::span<UInt128, kMeters> meters) const;
+  // Adds what `read` gives to the first kMeters of these.
+  void add_to(Time now, std::span<UInt128> meters) const;
 
  private:
   [[nodiscard]] std::uint64_t peak() const;

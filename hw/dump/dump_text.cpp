@@ -40,9 +40,7 @@ Result<std::vector<std::string>> words_of_key(std::string_view line) {
 }
 
 std::string format_value(const DecodedField& field) {
-  if (!field.number)
-    return field.text.empty() || as_word(field.text) != field.text ? in_quotes(field.text)
-                                                                   : field.text;
+  if (!field.number) return as_word(field.text);
   return field.text.empty() ? fmt::format("{:#x}", *field.number)
                             : fmt::format("{} ({:#x})", field.text, *field.number);
 }

@@ -32,11 +32,10 @@ std::optional<Place> Fabric::sibling(const Place& place, PortNumber port) const 
 
 void Fabric::index_lid(End end) {
   const FabricPort& port = wiring_.port(end);
-  if (!is_unicast(port.lid)) return;
-  const std::size_t base = std::size_t{port.lid} >> port.lmc << port.lmc;
-  const std::size_t count = std::size_t{1} << port.lmc;
-  state_.by_lid.resize(std::max(state_.by_lid.size(), base + count));
-  std::fill_n(state_.by_lid.begin() + static_cast<std::ptrdiff_t>(base), count, end);
+  for (const Lid lid : lids_of(port.lid, port.lmc)) {
+    if (lid >= state_.by_lid.size()) state_.by_lid.resize(lid + 1U);
+    state_.by_lid[lid] = end;
+  }
 }
 
 // From the top, so that our ports get the LIDs that they would have with no fabric.
@@ -54,10 +53,7 @@ const Fabric::OwnLids& Fabric::own_lids() {
       const DevicePort port{device, number};
       if (port.transport() != Transport::kInfiniBand) continue;
       lids.managers.insert(port.spec().sm_lid);
-      const unsigned lmc = port.spec().lid_mask_count;
-      const Lid lid = port.status().lid;
-      for (unsigned at = 0; is_unicast(lid) && at < 1U << lmc; ++at) {
-        const auto each = static_cast<Lid>((unsigned{lid} >> lmc << lmc) + at);
+      for (const Lid each : lids_of(port.status().lid, port.spec().lid_mask_count)) {
         lids.ports[each].push_back(port);
         lids.highest = std::max(lids.highest, each);
       }
@@ -66,13 +62,17 @@ const Fabric::OwnLids& Fabric::own_lids() {
   return lids;
 }
 
+std::span<const DevicePort> Fabric::own_ports_at(Lid lid) {
+  const auto found = own_lids().ports.find(lid);
+  return found != own_lids().ports.end() ? found->second : std::span<const DevicePort>();
+}
+
 std::optional<Place> Fabric::find_port(Lid lid) {
-  if (const auto own = own_lids().ports.find(lid); own != own_lids().ports.end()) {
-    for (const DevicePort& port : own->second) {
-      if (port.status().link == LinkState::kUp) return place_of(port);
-    }
-    return place_of(own->second.front());
+  const auto own = own_ports_at(lid);
+  for (const DevicePort& port : own) {
+    if (port.status().link == LinkState::kUp) return place_of(port);
   }
+  if (!own.empty()) return place_of(own.front());
   if (lid < state_.by_lid.size() && state_.by_lid[lid]) return Place{state_.by_lid[lid], {}};
   return std::nullopt;
 }

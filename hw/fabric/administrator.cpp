@@ -9,7 +9,7 @@ constexpr std::size_t kRecordsByte = 56;
 // A table of all paths grows with the square of the fabric.
 constexpr std::size_t kMostTableBytes = 32 << 20;
 
-// Those of RMPP, and of the class.
+// The RMPP header and the SA header.
 constexpr Field kTableFields[] = {
     {"version", 192, 8}, {"type", 200, 8},          {"flags", 213, 3}, {"segment", 224, 32},
     {"length", 256, 32}, {"record_words", 352, 16}, {"mask", 384, 64}};
@@ -73,26 +73,23 @@ class Table {
   [[nodiscard]] bool is_full() const { return records.size() > kMostTableBytes; }
 
   // The ports with a LID that the subnet manager reaches, virtual functions aside.
-  [[nodiscard]] std::vector<Place> end_ports() const {
+  [[nodiscard]] std::vector<Place> end_ports(std::optional<Lid> only = std::nullopt) const {
     std::vector<Place> all;
     for (End end{0}; end.node < fabric.wiring().nodes.size(); ++end.node) {
       const FabricNode& node = fabric.node(end);
       for (end.port = node.is_switch() ? 0 : 1;
-           !node.is_seat && end.port <= (node.is_switch() ? 0 : node.last_port()); ++end.port) {
-        if (Place place = fabric.place_of(end);
-            end.port <= kMaxNodePorts && knows(place) && is_unicast(fabric.lid(end)))
-          all.push_back(std::move(place));
+           !node.is_placeholder && end.port <= (node.is_switch() ? 0 : node.last_port());
+           ++end.port) {
+        const Lid lid = fabric.lid(end);
+        if (end.port > kMaxNodePorts || !is_unicast(lid) || (only && lid != *only)) continue;
+        if (Place place = fabric.place_of(end); knows(place)) all.push_back(std::move(place));
       }
     }
     return all;
   }
   // Less those that the query's first field, a LID, rules out.
   [[nodiscard]] std::vector<Place> asked_ports() const {
-    std::vector<Place> all = end_ports();
-    std::erase_if(all, [&](const Place& each) {
-      return (mask & 1) != 0 && fabric.lid(each.end) != kLidRecord[0].read(wanted);
-    });
-    return all;
+    return (mask & 1) != 0 ? end_ports(static_cast<Lid>(kLidRecord[0].read(wanted))) : end_ports();
   }
   [[nodiscard]] bool knows(const Place& place) const {
     return place == manager || fabric.reaches(manager, place, LinkState::kInit);

@@ -17,7 +17,6 @@ enum class MadStatus : std::uint16_t {
   kBadField = 0x1c,
   // Of subnet administration.
   kNoResources = 0x0100,
-  kBadRequest = 0x0200,
   kNoRecords = 0x0300,
   kTooManyRecords = 0x0400
 };

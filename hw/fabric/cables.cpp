@@ -9,11 +9,6 @@ constexpr std::pair<Meter, Meter> kMirroredMeters[] = {{meter("tx_bytes"), meter
                                                        {meter("tx_packets"), meter("rx_packets")},
                                                        {meter("rx_packets"), meter("tx_packets")}};
 
-LinkCauses causes_of(const PortControl& port) {
-  return port.function()->with_port(port.number(),
-                                    [](const Port& state, Time) { return state.causes; });
-}
-
 }  // namespace
 
 std::optional<PortControl> Fabric::own_peer(End end) const {
@@ -25,7 +20,7 @@ LinkState Fabric::link(End end) const {
   if (port.is_disabled) return LinkState::kDisabled;
   std::optional<PortControl> own = own_port(end);
   if (!own && end.port == 0) return node(end).is_switch() ? LinkState::kUp : LinkState::kDown;
-  if (end.port != 0 && (!port.peer || node(port.peer).is_seat || node(end).is_seat))
+  if (end.port != 0 && (!port.peer || node(port.peer).is_placeholder || node(end).is_placeholder))
     return LinkState::kDown;
   if (!own) own = own_peer(end);
   if (!own) return port.link;
@@ -41,7 +36,7 @@ Rate Fabric::rate(End end) const {
 
 std::string_view Fabric::obstacle(End end) const {
   const End peer = wiring_.port(end).peer;
-  if (!peer || node(peer).is_seat) return "it has no cable";
+  if (!peer || node(peer).is_placeholder) return "it has no cable";
   if (link(end) <= LinkState::kDown) return "the port at the other end is down";
   return host_.world().subnet_manager.get().running ? "no link leads to the subnet manager"
                                                     : "the subnet manager is down";
@@ -56,15 +51,16 @@ void Fabric::follow_far_end(End own) {
   const End peer = wiring_.port(own).peer;
   if (!port || (!peer && own.port != 0)) return;
   LinkState far_end = LinkState::kUp;
-  if (peer && (wiring_.port(peer).is_disabled || node(peer).is_seat)) far_end = LinkState::kDown;
+  if (peer && (wiring_.port(peer).is_disabled || node(peer).is_placeholder))
+    far_end = LinkState::kDown;
   if (const auto other = own_port(peer)) {
     // Its causes and not its state, or each end would hold the other down for good.
-    const LinkCauses causes = causes_of(*other);
+    const LinkCauses causes = other->causes();
     const bool is_dark = causes.disabled || causes.in_reset || causes.module != ModuleState::kIn;
     far_end = is_dark ? LinkState::kDown : causes.cable;
   }
   const bool is_cut_off = !is_managed(own);
-  if (const LinkCauses now = causes_of(*port); now.far_end == far_end && now.cut_off == is_cut_off)
+  if (const LinkCauses now = port->causes(); now.far_end == far_end && now.cut_off == is_cut_off)
     return;
   port->set_causes([&](LinkCauses& causes) {
     causes.far_end = far_end;
@@ -88,12 +84,7 @@ void Fabric::mirror(End own, const Event& event) {
   if (event.is<event::LinkChanged, event::ModuleChanged>()) follow_far_end(wiring_.port(own).peer);
   if (event.is<event::RateSet>() && other->rate() != port->rate()) other->set_rate(port->rate());
   if (!event.is<event::TrafficSet>()) return;
-  const auto traffic_of = [](const PortControl& end) {
-    return end.function()->with_port(end.number(), [](const Port& state, Time) {
-      return std::pair(state.tx.traffic(), state.rx.traffic());
-    });
-  };
-  if (const auto [tx, rx] = traffic_of(*port); traffic_of(*other) != std::pair(rx, tx))
+  if (const auto [tx, rx] = port->traffic(); other->traffic() != std::pair(rx, tx))
     other->set_traffic(rx, tx);
 }
 
@@ -167,7 +158,7 @@ void Fabric::retrain(const Place& place) {
   std::optional<PortControl> own;
   if (place.own.device) {
     own.emplace(place.own.device->function(), place.own.number);
-    if (causes_of(*own).disabled) return own->set_link(own->cable());
+    if (own->causes().disabled) return own->set_link(own->cable());
   } else if (std::exchange(wiring_.port(place.end).is_disabled, false)) {
     host_.world().emit({event::FarPortEnabled{label(place.end), true}});
     return settle(place.end);
@@ -175,7 +166,7 @@ void Fabric::retrain(const Place& place) {
     own = own_peer(place.end);
   }
   if (own) {
-    for (const LinkState far_end : {LinkState::kDown, causes_of(*own).far_end})
+    for (const LinkState far_end : {LinkState::kDown, own->causes().far_end})
       own->set_causes([&](LinkCauses& causes) { causes.far_end = far_end; });
   } else if (wiring_.port(place.end).peer) {
     enter(place.end, LinkState::kDown);
@@ -216,9 +207,7 @@ Meters Fabric::meters(End end) const {
        {std::pair(end, meter("tx_bytes")), std::pair(wiring_.port(end).peer, meter("rx_bytes"))}) {
     const auto history = state_.histories.find(sender);
     if (history == state_.histories.end()) continue;
-    std::array<UInt128, Flow::kMeters> totals{};
-    history->second.tx.read(meters.time, totals);
-    for (std::size_t at = 0; at < totals.size(); ++at) meters.values[first + at] += totals[at];
+    history->second.tx.add_to(meters.time, std::span(meters.values).subspan(first));
     if (sender != end) continue;
     for (const auto& [counted, total] : history->second.totals) meters.values[counted] += total;
   }

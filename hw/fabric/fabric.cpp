@@ -57,7 +57,7 @@ void Fabric::start() {
   }
   survey();
   for (const PciFunctionPtr& function : functions) attach(function);
-  for (const auto& [own, seat] : state_.taken_seats) follow_far_end(own);
+  for (const auto& [own, placeholder] : state_.taken_placeholders) follow_far_end(own);
 }
 
 void Fabric::survey() {
@@ -68,11 +68,11 @@ void Fabric::survey() {
     if (each.is_switch() && state_.first_switch == kNoNode) state_.first_switch = end.node;
     for (end.port = 0; end.port <= each.last_port(); ++end.port) {
       const FabricPort& port = wiring_.port(end);
-      if (each.is_seat && port.peer) {
-        state_.seats[port.guid] = end;
+      if (each.is_placeholder && port.peer) {
+        state_.placeholders[port.guid] = end;
         near.insert(routes_.switch_of(end));
       }
-      if (!each.is_seat) index_lid(end);
+      if (!each.is_placeholder) index_lid(end);
       if (each.is_switch() && end.port != 0 && !port.peer && !spare) spare = end;
     }
   }
@@ -127,11 +127,12 @@ void Fabric::attach(const PciFunctionPtr& function) {
     // A switch of ours is joined by its first outer port.
     const End own{index, std::max(number, 1U)};
     const Rate rate = spec.port(number).rate;
-    const auto seat = state_.seats.find(function->port_identity(number).guid);
-    const End held = seat != state_.seats.end() ? wiring_.port(seat->second).peer : End();
+    const auto placeholder = state_.placeholders.find(function->port_identity(number).guid);
+    const End held =
+        placeholder != state_.placeholders.end() ? wiring_.port(placeholder->second).peer : End();
     if (held) {
-      state_.taken_seats[own] = seat->second;
-      wiring_.port(seat->second).peer = {};
+      state_.taken_placeholders[own] = placeholder->second;
+      wiring_.port(placeholder->second).peer = {};
     }
     wiring_.connect(own, held ? held : take_free_port(rate.speed), rate);
     if (number != 0) wiring_.port(wiring_.port(own).peer).link = link(own);
@@ -150,8 +151,8 @@ void Fabric::detach(const PciFunction& function) {
     if (!port.peer) continue;
     show_far_end(own, LinkState::kDown);
     if (own_port(own) && !own_port(port.peer)) keep_totals(port.peer);
-    if (const auto seat = state_.taken_seats.extract(own)) {
-      wiring_.connect(seat.mapped(), port.peer, port.best);
+    if (const auto placeholder = state_.taken_placeholders.extract(own)) {
+      wiring_.connect(placeholder.mapped(), port.peer, port.best);
       peers.push_back(port.peer);
     } else {
       wiring_.port(port.peer).peer = {};
@@ -159,7 +160,7 @@ void Fabric::detach(const PciFunction& function) {
       state_.free_ports.insert(port.peer);
     }
   }
-  wiring_.nodes[entry.mapped()] = {.ports = {{}}, .is_seat = true};
+  wiring_.nodes[entry.mapped()] = {.ports = {{}}, .is_placeholder = true};
   state_.spare_nodes.push_back(entry.mapped());
   routes_.forget();
   for (const End peer : peers) follow_far_end(peer);

@@ -11,9 +11,9 @@
 
 namespace hcafs::hw {
 
-// A port that can be asked something.
+// A port that a MAD can be addressed to: a port of the wiring, one of the host's own, or both.
 struct Place {
-  // Nothing off the fabric. A virtual function has that of its physical one.
+  // Empty for a port with no cable to the fabric. A virtual function has its physical function's.
   End end;
   // Has no device unless the port is one of the host's own.
   DevicePort own;
@@ -37,7 +37,6 @@ class Fabric {
   void start();
 
   [[nodiscard]] Host& host() const { return host_; }
-  [[nodiscard]] bool is_present() const { return spec_.is_present; }
   [[nodiscard]] const Wiring& wiring() const { return wiring_; }
   [[nodiscard]] const FabricNode& node(End end) const { return wiring_.nodes[end.node]; }
   [[nodiscard]] Routes& routes() { return routes_; }
@@ -48,6 +47,8 @@ class Fabric {
   [[nodiscard]] Place place_of(End end) const;
   // Another port of the same node, if it has that.
   [[nodiscard]] std::optional<Place> sibling(const Place& place, PortNumber port) const;
+  // The host's own ports that answer to a LID.
+  std::span<const DevicePort> own_ports_at(Lid lid);
   // The port that answers to a LID. Of several, the first that is ACTIVE.
   std::optional<Place> find_port(Lid lid);
   // The same, but the first switch also answers where ports expect a subnet manager and no port is.
@@ -77,7 +78,7 @@ class Fabric {
   // SMInfo's activity count, which time and each question move.
   std::uint32_t count_activity();
 
-  // What happens to cables: cables.cpp. Each takes an end that is not ours.
+  // What happens to cables: cables.cpp. Each `end` is one that is not ours, but `link` takes any.
 
   [[nodiscard]] LinkState link(End end) const;
   [[nodiscard]] Rate rate(End end) const;
@@ -98,7 +99,7 @@ class Fabric {
   // What has happened to a port that is not ours. Most have nothing.
   struct History {
     Flow tx;
-    // The meters that neither that nor our present port at the other end holds.
+    // Link downs, and the traffic of our earlier ports at the other end.
     std::map<Meter, UInt128> totals;
     CounterGroupPtr counters;
     Agenda::Ticket training;
@@ -114,7 +115,7 @@ class Fabric {
   void attach(const PciFunctionPtr& function);
   void detach(const PciFunction& function);
   void follow_driver(const PciFunction& function, bool has_device);
-  // Notes the seats, the LIDs and the free ports of a wiring that was given or made.
+  // Notes the placeholders, the LIDs and the free ports of a wiring that was given or made.
   void survey();
   End take_free_port(Speed speed);
   Lid take_spare_lid();
@@ -145,8 +146,8 @@ class Fabric {
     std::unordered_map<const PciFunction*, std::uint32_t> node_of;
     std::vector<std::uint32_t> spare_nodes;
     // By port GUID; and, while one of our ports has it, by that port.
-    std::map<Guid, End> seats;
-    std::map<End, End> taken_seats;
+    std::map<Guid, End> placeholders;
+    std::map<End, End> taken_placeholders;
     // Switch ports for further adapters, and for further switches.
     std::set<End> free_ports;
     std::deque<End> uplinks;

@@ -45,8 +45,7 @@ void Fabric::sweep() {
 void Fabric::sweep_host() {
   sweep();
   for (const PciFunctionPtr& function : host_.inventory().adapters()) {
-    for (PortNumber port = function->spec().first_port(); port < function->spec().end_port();
-         ++port)
+    for (const PortNumber port : function->spec().port_numbers())
       PortControl(function, port).settle();
   }
 }

@@ -74,15 +74,16 @@ Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& ours, Rate ra
   }
   for (std::uint32_t place = 0; place < tree.leaves * tree.hosts_per_leaf; ++place) {
     const auto node = static_cast<std::uint32_t>(wiring.nodes.size());
-    const bool is_seat = place < ours.size();
-    const Guid guid = is_seat ? ours[place] : made_guid(0x946dae, seed, node);
+    const bool is_placeholder = place < ours.size();
+    const Guid guid = is_placeholder ? ours[place] : made_guid(0x946dae, seed, node);
     wiring.nodes.push_back(
         {.guid = guid,
          .sys_image_guid = guid,
          .device = generation_for(rate.speed).adapter_device,
-         .description = is_seat ? "" : fmt::format("node{:03} mlx5_0", place - ours.size() + 1),
-         .ports = {{}, {.guid = guid, .lid = is_seat ? Lid{0} : next_lid()}},
-         .is_seat = is_seat});
+         .description =
+             is_placeholder ? "" : fmt::format("node{:03} mlx5_0", place - ours.size() + 1),
+         .ports = {{}, {.guid = guid, .lid = is_placeholder ? Lid{0} : next_lid()}},
+         .is_placeholder = is_placeholder});
     wiring.connect({node, 1}, {tree.spines + place % tree.leaves, 1 + place / tree.leaves}, rate);
   }
   return wiring;

@@ -28,7 +28,7 @@ struct End {
 };
 
 struct FabricPort {
-  // These three are not of a switch's outer ports.
+  // A switch has the GUID, LID and LMC on port 0 only.
   Guid guid;
   Lid lid = 0;
   std::uint8_t lmc = 0;
@@ -53,7 +53,7 @@ struct FabricNode {
   // By number.
   std::vector<FabricPort> ports;
   // It only holds its cables for those of our ports that have its port GUIDs.
-  bool is_seat = false;
+  bool is_placeholder = false;
   // Null unless it is one of the host's own.
   std::shared_ptr<PciFunction> function;
 
@@ -82,8 +82,8 @@ struct FatTree {
   std::uint32_t hosts_per_leaf = 16;
 };
 
-// One cable joins each leaf to each spine. The ports in `ours` get seats, a leaf each in turn, as
-// the rails of a GPU server do. The first switch has the first LID.
+// One cable joins each leaf to each spine. The ports in `ours` get placeholders, a leaf each in
+// turn, as the rails of a GPU server do. The first switch has the first LID.
 Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& ours, Rate rate,
                      std::uint64_t seed, const std::function<Lid()>& next_lid);
 

@@ -1,12 +1,6 @@
 #include "hw/host/host.h"
 
 namespace hcafs::hw {
-namespace {
-
-// They hold any function that names them in driver_override, and register nothing of ours.
-bool is_stub_driver(std::string_view name) { return name == "vfio-pci" || name == "pci-stub"; }
-
-}  // namespace
 
 // As pci_match_device and pci_device_can_probe.
 std::string Host::matching_driver(const PciFunction& function) {
@@ -25,8 +19,7 @@ void Host::set_driver_override(PciFunction& function, const std::string& driver)
 
 Status Host::check_bind(const PciFunction& function) {
   if (function.is_gone()) return failure(ENODEV, "{} is gone", function.label());
-  if (function.is_bound() || !function.bound_driver().empty())
-    return failure(EBUSY, "{} has a driver already", function.label());
+  if (function.has_driver()) return failure(EBUSY, "{} has a driver already", function.label());
   if (function.pci() && matching_driver(function).empty())
     return failure(ENODEV,
                    "no driver matches {}: see its driver_override, and sriov_drivers_autoprobe",
@@ -56,9 +49,8 @@ Status Host::bind(const PciFunctionPtr& function) {
 }
 
 Status Host::check_unbind(const PciFunction& function) {
-  if (!function.is_bound() && function.bound_driver().empty())
-    return failure(ENODEV, "{} has no driver", function.label());
-  if (!function.driver) return failure(EBUSY, "a bridge keeps its driver");
+  if (!function.has_driver()) return failure(ENODEV, "{} has no driver", function.label());
+  if (function.is_bridge()) return failure(EBUSY, "a bridge keeps its driver");
   return {};
 }
 

@@ -12,16 +12,13 @@ namespace {
 bool is_leg_up(const PciFunctionPtr& leg) { return leg->status(1).link == LinkState::kUp; }
 
 Port::Capacity capacity_of(const PciFunction& function) {
-  return function.with_port(1, [](const Port& port, Time) { return port.capacity(); });
+  return function.with_port(1, [](const Port& port) { return port.capacity(); });
 }
 
 // Each leg carries the part of the bond's traffic that its capacity is of the whole.
-void share_traffic(const PciFunction& bond, const PciFunctionPtr& leg, Port::Capacity part) {
-  const Port::Capacity whole = capacity_of(bond);
-  const auto flows = [](const Port& port, Time) {
-    return std::pair(port.tx.traffic(), port.rx.traffic());
-  };
-  auto [tx, rx] = bond.with_port(1, flows);
+void share_traffic(const PciFunctionPtr& bond, const PciFunctionPtr& leg, Port::Capacity part) {
+  const Port::Capacity whole = capacity_of(*bond);
+  auto [tx, rx] = PortControl(bond, 1).traffic();
   const auto scale = [](Traffic& traffic, std::uint64_t own, std::uint64_t all) {
     traffic.bits_per_second =
         all == 0 ? 0 : static_cast<std::uint64_t>(UInt128{traffic.bits_per_second} * own / all);
@@ -55,7 +52,6 @@ Status Host::enslave(const PciFunctionPtr& leg) {
 void Host::settle_bond(const PciFunctionPtr& bond) {
   // What this changes on the legs would call it again.
   if (std::exchange(is_settling_bond_, true)) return;
-  const CardPtr& card = bond->carrier().pci().value().card;
   const std::vector<PciFunctionPtr> legs = bond->legs();
   std::vector<PciFunctionPtr> working;
   std::copy_if(legs.begin(), legs.end(), std::back_inserter(working), is_leg_up);
@@ -66,7 +62,7 @@ void Host::settle_bond(const PciFunctionPtr& bond) {
     const PciFunctionPtr before = bond->active_leg();
     const bool stays = std::find(working.begin(), working.end(), before) != working.end();
     if (!working.empty()) working = {stays ? before : working.front()};
-    card->with(
+    bond->card().with(
         [&](Card& shared) { shared.active_leg = working.empty() ? nullptr : working.front(); });
     if (master && !stays && !working.empty())
       world_.emit({event::KernelMessage{
@@ -81,7 +77,8 @@ void Host::settle_bond(const PciFunctionPtr& bond) {
   }
   const PortControl port(bond, 1);
   // mlx5 asks the first function alone for the rate, even while that has no link.
-  if (const Rate rate = bond->carrier().status(1).rate; rate != port.rate() && !working.empty())
+  if (const Rate rate = bond->hosting_function().status(1).rate;
+      rate != port.rate() && !working.empty())
     port.set_rate(rate);
   bond->change_port(1, [&](Port& state, Time now) {
     state.set_leg_capacity(sum, now);
@@ -93,14 +90,14 @@ void Host::settle_bond(const PciFunctionPtr& bond) {
 
   for (const PciFunctionPtr& leg : legs) {
     const bool works = std::find(working.begin(), working.end(), leg) != working.end();
-    share_traffic(*bond, leg, works ? capacity_of(*leg) : Port::Capacity());
+    share_traffic(bond, leg, works ? capacity_of(*leg) : Port::Capacity());
   }
   is_settling_bond_ = false;
 }
 
 void Host::pass_on_settings(const PciFunction& bond, const PciFunctionPtr& leg) {
   const auto [mac, mtu] =
-      bond.with_port(1, [](const Port& state, Time) { return std::pair(state.mac, state.mtu); });
+      bond.with_port(1, [](const Port& state) { return std::pair(state.mac, state.mtu); });
   PortControl(leg, 1).set_mac(mac);
   PortControl(leg, 1).set_mtu(mtu);
 }

@@ -6,13 +6,12 @@
 namespace hcafs::hw {
 
 void Host::retrain(const PciFunction& function, PcieLink trained) {
-  function.pci().value().card->with([&](Card& card) { card.trained = trained; });
+  function.card().with([&](Card& card) { card.trained = trained; });
   world_.emit({event::PcieRetrained{function, current_link(inventory_, function)}});
   // The link above a switch holds back every card behind it.
   for (const PciFunctionPtr& adapter : inventory_.adapters()) {
     const auto limit = bus_limit(*adapter);
-    for (PortNumber number = adapter->spec().first_port(); number < adapter->spec().end_port();
-         ++number) {
+    for (const PortNumber number : adapter->spec().port_numbers()) {
       adapter->change_port(number, [&](Port& port, Time now) -> PortEvent {
         if (port.bus_limit() == limit) return event::Unchanged();
         port.set_bus_limit(limit, now);
@@ -35,12 +34,12 @@ void Host::report_aer(const PciFunctionPtr& function, const AerKind& kind, AerSe
 }
 
 void Host::set_firmware(const PciFunction& function, const std::string& version) {
-  function.carrier().pci().value().card->with([&](Card& card) { card.firmware = version; });
+  function.card().with([&](Card& card) { card.firmware = version; });
   world_.emit({event::FirmwareChanged{function}});
 }
 
 void Host::set_temperature(const PciFunction& function, int celsius) {
-  function.pci().value().card->with([&](Card& card) {
+  function.card().with([&](Card& card) {
     card.temperature = celsius;
     card.highest_temperature = std::max(card.highest_temperature, celsius);
   });

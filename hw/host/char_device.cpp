@@ -43,11 +43,11 @@ std::string_view CharDevice::class_name() const {
   return type == Type::kVerbs ? "infiniband_verbs" : "infiniband_mad";
 }
 
-std::string CharDevice::dev() const {
+DeviceNumber CharDevice::dev() const {
   const Family& family = family_of(type);
   return number < family.fixed_count
-             ? fmt::format("{}:{}", kInfinibandMajor, family.first_minor + number)
-             : fmt::format("{}:{}", family.later_major, number - family.fixed_count);
+             ? DeviceNumber{kInfinibandMajor, family.first_minor + number}
+             : DeviceNumber{family.later_major, number - family.fixed_count};
 }
 
 std::vector<CharDevice> char_devices_of(const DevicePtr& device) {
@@ -79,7 +79,7 @@ std::optional<CharDevice> find_char_device_by_dev(Host& host, std::string_view d
     auto node =
         char_device(host, family.type,
                     early ? *early - family.first_minor : late.value_or(0) + family.fixed_count);
-    if (node && node->dev() == dev) return node;
+    if (node && to_string(node->dev()) == dev) return node;
   }
   return std::nullopt;
 }

@@ -17,13 +17,12 @@ struct CharDevice {
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string_view class_name() const;
-  // The major and minor number, such as "231:192".
-  [[nodiscard]] std::string dev() const;
+  [[nodiscard]] DeviceNumber dev() const;
   [[nodiscard]] mode_t mode() const { return type == Type::kVerbs ? 0666 : 0600; }
 };
 
 // The number that the misc device rdma_cm has here.
-constexpr std::string_view kRdmaCmDev = "10:121";
+constexpr DeviceNumber kRdmaCmDev = {10, 121};
 
 // None for a null device.
 std::vector<CharDevice> char_devices_of(const DevicePtr& device);

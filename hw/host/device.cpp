@@ -23,7 +23,8 @@ PortActivity activity_of(const PciFunction& function, PortNumber number, const M
   const auto total = [&](Meter counted) {
     return static_cast<std::uint64_t>(meters.values[counted]);
   };
-  return function.with_port(number, [&](const Port& port, Time now) {
+  const auto active_mtu = function.status(number).active_mtu;
+  return function.with_port(number, [&](const Port& port) {
     return PortActivity{
         {total(meter("tx_packets")), total(meter("rx_packets")), total(meter("rx_sends")),
          total(meter("rx_reads")) + total(meter("rx_atomics"))},
@@ -31,7 +32,7 @@ PortActivity activity_of(const PciFunction& function, PortNumber number, const M
         total(meter("rx_bytes")),
         message_of(port.tx.traffic()),
         message_of(port.rx.traffic()),
-        port.status(now).active_mtu};
+        active_mtu};
   });
 }
 
@@ -66,9 +67,8 @@ Device::Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Nu
       node_desc_(spec_->node_desc) {}
 
 Status Device::set_node_desc(std::string_view text) {
-  constexpr std::size_t kLongest = 64;
   if (!spec_->node_desc_writable) return failure(EOPNOTSUPP, "the driver cannot set node_desc");
-  const std::string kept(text.substr(0, std::min(kLongest, text.find('\0'))));
+  const std::string kept(text.substr(0, std::min(kMaxNodeDesc, text.find('\0'))));
   node_desc_.set(kept);
   function_->world().emit({event::NodeDescChanged{*this}});
   return {};
@@ -122,7 +122,7 @@ std::uint32_t Device::phys_port_cnt_ex() const {
 
 std::optional<GidEntry> Device::gid(PortNumber port, std::uint32_t slot) const {
   auto entry =
-      function_->with_port(port, [&](const Port& state, Time) { return state.gids.entry(slot); });
+      function_->with_port(port, [&](const Port& state) { return state.gids.entry(slot); });
   if (!entry || entry->netdev != "") return entry;
   const NetdevPtr netdev = function_->netdev(port);
   entry->netdev = netdev ? std::optional(netdev->name()) : std::nullopt;
@@ -130,7 +130,7 @@ std::optional<GidEntry> Device::gid(PortNumber port, std::uint32_t slot) const {
 }
 
 std::uint16_t Device::pkey(PortNumber port, std::uint32_t slot) const {
-  return function_->with_port(port, [&](const Port& state, Time) {
+  return function_->with_port(port, [&](const Port& state) {
     return slot < state.pkeys.size() ? state.pkeys[slot] : std::uint16_t{0};
   });
 }

@@ -7,6 +7,7 @@
 
 #include "hw/counters/counter_group.h"
 #include "hw/dump/key.h"
+#include "hw/host/meter_baseline.h"
 #include "hw/host/pci_function.h"
 #include "hw/queues/resources.h"
 

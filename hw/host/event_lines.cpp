@@ -84,7 +84,7 @@ struct LineWriter {
 
   void operator()(const event::FunctionChanged& change) const {
     const PciFunction& function = change.function;
-    if (change.action == event::Action::kRemove && function.pci() && function.driver)
+    if (change.action == event::Action::kRemove && function.pci() && !function.is_bridge())
       journal.record(function.label(), "removed");
   }
   void operator()(const event::VfCountChanged& change) const {

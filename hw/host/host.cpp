@@ -43,7 +43,7 @@ Result<PciFunctionPtr> Host::plug(const DeviceSpecPtr& spec, const PciFunction* 
   if (!spec->pci) return install(spec, std::nullopt, std::nullopt);
   const PciFunctionPtr there =
       spec->pci->address && sibling == nullptr ? inventory_.function(*spec->pci->address) : nullptr;
-  if (there && there->driver && (spec->sfnum || spec->shares_function || !spec->verbs_abi))
+  if (there && !there->is_bridge() && (spec->sfnum || spec->shares_function || !spec->verbs_abi))
     return plug_onto(there, *spec);
   if (spec->sfnum) return invalid("a subfunction needs the PCI address of an earlier device");
   PciLocation location = TRY(slots_.take(*spec, sibling));
@@ -81,7 +81,7 @@ Status Host::discover(std::uint64_t serial, bool is_first) {
   installed.function = std::make_shared<PciFunction>(world_, installed.spec, installed.identity,
                                                      installed.location, installed.hosting);
   if (installed.hosting.role == Role::kBond)
-    parent->pci().value().card->with([&](Card& card) { card.bond = installed.function; });
+    parent->card().with([&](Card& card) { card.bond = installed.function; });
   if (parent)
     parent->attached_.with(
         [&](PciFunction::Attached& now) { now.hosted.push_back(installed.function); });
@@ -120,7 +120,7 @@ Status Host::discover(std::uint64_t serial, bool is_first) {
 
 void Host::remove(const PciFunctionPtr& function) {
   if (function->is_gone()) return;
-  if (function->pci() && !function->driver) {
+  if (function->pci() && function->is_bridge()) {
     for (const PciFunctionPtr& child : inventory_.behind(function->pci().value().address)) {
       if (!child->pci().value().physical) remove(child);
     }
@@ -140,8 +140,7 @@ void Host::remove(const PciFunctionPtr& function) {
   InstalledFunction& installed = installed_.at(entry.mapped());
   installed.function = installed.hosting.parent = nullptr;
   installed.links.clear();
-  for (PortNumber number = function->spec().first_port(); number < function->spec().end_port();
-       ++number) {
+  for (const PortNumber number : function->spec().port_numbers()) {
     const PortControl port(function, number);
     installed.links.emplace_back(port.cable(), port.rate(), port.module());
   }
@@ -163,7 +162,7 @@ void Host::uninstall(std::uint64_t serial) {
   if (role == Role::kSubfunction)
     auxiliary_bus_.give_back(installed.spec->pci.value().driver, installed.hosting.number);
   ports_ -= installed.spec->ports.size();
-  // These two go by their parent's.
+  // A bond and an IPoIB child use their parent's identity, so they release none.
   if (role != Role::kBond && role != Role::kChild)
     identities_.release(*installed.spec, installed.identity);
   if (installed.location) slots_.give_back(*installed.location);

@@ -50,7 +50,7 @@ class Host {
 
   // Keeps what `spec` states (names, addresses, GUIDs) from devices plugged before it.
   void reserve(const DeviceSpec& spec);
-  // For other nodes of the subnet. The second gives the lowest that is free, or 0.
+  // For other nodes of the subnet. take_lid returns the lowest free LID, or 0.
   void reserve_lid(Lid lid, std::uint8_t lmc) { identities_.reserve_lid(lid, lmc); }
   Lid take_lid() { return identities_.take_lid(); }
   // A new card, or the next function of `sibling`'s.
@@ -71,7 +71,7 @@ class Host {
   Status bind(const PciFunctionPtr& function);
   Status unbind(const PciFunctionPtr& function);
   Status set_vf_count(const PciFunctionPtr& function, std::uint32_t count);
-  // The name of that driver; empty if none does.
+  // The driver that would bind to the function; empty if none matches.
   [[nodiscard]] static std::string matching_driver(const PciFunction& function);
   void set_driver_override(PciFunction& function, const std::string& driver);
   static void set_vf_autoprobe(PciFunction& function, bool is_on);

@@ -6,14 +6,6 @@
 namespace hcafs::hw {
 namespace {
 
-void edit_ports(DeviceSpec& spec, const std::function<void(PortSpec&)>& edit) {
-  for (PortSpecPtr& port : spec.ports) {
-    auto changed = std::make_shared<PortSpec>(*port);
-    edit(*changed);
-    port = std::move(changed);
-  }
-}
-
 std::vector<PciFunctionPtr> children_of(const Netdev& parent) {
   std::vector<PciFunctionPtr> children = parent.function()->hosted();
   std::erase_if(children, [&](const PciFunctionPtr& each) {
@@ -61,13 +53,14 @@ Result<PciFunctionPtr> Host::plug_onto(const PciFunctionPtr& parent, const Devic
   // The planes of an SMI device are one port to the subnet manager.
   const PortNumber first = parent->spec().first_port();
   if (const Lid lid = parent->port_identity(first).lid; lid != 0)
-    edit_ports(*own, [&](PortSpec& port) { port.lid = port.lid.value_or(lid); });
+    *own = *with_each_port(*own, [&](PortSpec& port) { port.lid = port.lid.value_or(lid); });
   return install_hosted(own, {Role::kCompanion, parent, first});
 }
 
 Status Host::check_subfunction(const PciFunction& parent, std::uint32_t sfnum) {
-  if (!parent.is_physical() || parent.spec().driver != "mlx5" || !parent.spec().variant("vf"))
-    return failure(EOPNOTSUPP, "{} has no subfunctions: only a physical function of mlx5 does",
+  if (!parent.is_physical() || !parent.spec().subfunctions || !parent.spec().variant("vf"))
+    return failure(EOPNOTSUPP,
+                   "{} has no subfunctions: only a physical function can, of a driver such as mlx5",
                    parent.label());
   if (!parent.is_bound() || parent.has_crashed() ||
       parent.reset_state() != PciFunction::ResetState::kIdle)
@@ -88,7 +81,7 @@ Result<PciFunctionPtr> Host::add_subfunction(const PciFunctionPtr& parent, std::
   if (const auto type = parent->spec().files.find("hca_type"); type != parent->spec().files.end())
     spec.files["hca_type"] = type->second;
   const PciAddress address = parent->pci().value().address;
-  edit_ports(spec, [&](PortSpec& port) {
+  const DeviceSpecPtr named = with_each_port(spec, [&](PortSpec& port) {
     // As udev names it.
     if (port.link_layer == LinkLayer::kEthernet)
       port.netdev =
@@ -97,7 +90,7 @@ Result<PciFunctionPtr> Host::add_subfunction(const PciFunctionPtr& parent, std::
       port.netdev = "eth%d";
     port.netdev_up = true;
   });
-  return plug_onto(parent, spec);
+  return plug_onto(parent, *named);
 }
 
 Result<NetdevPtr> Host::add_child(const Netdev& parent, std::uint16_t pkey,
@@ -124,7 +117,7 @@ Result<NetdevPtr> Host::add_child(const Netdev& parent, std::uint16_t pkey,
       PortSpec{.rate = port.rate,
                .subnet_prefix = port.subnet_prefix,
                .pkeys = {static_cast<std::uint16_t>(pkey | kFullMember)},
-               .netdev = name.value_or(fmt::format("{:.10}.{:04x}", parent.name(), pkey)),
+               .netdev = name.value_or(ipoib_child_name(parent.name(), pkey)),
                .mtu = std::min(port.mtu, port.max_datagram_mtu),
                .max_mtu = port.max_mtu,
                .max_datagram_mtu = port.max_datagram_mtu,

@@ -38,7 +38,7 @@ Identity IdentitySource::make(const DeviceSpec& spec, std::optional<Guid> card) 
   // The only port of a device shares its GUID.
   const bool shares = spec.ports.size() == 1;
   const Guid own = shares ? Guid() : next(spec).guid;
-  for (PortNumber number = spec.first_port(); number < spec.end_port(); ++number) {
+  for (const PortNumber number : spec.port_numbers()) {
     const PortSpec& stated = spec.port(number);
     PortIdentity port = next(spec);
     port.mac = stated.mac.value_or(port.mac);

@@ -103,7 +103,7 @@ std::vector<PciFunctionPtr> Inventory::software_functions() const {
 
 std::vector<PciFunctionPtr> Inventory::adapters() const {
   std::vector<PciFunctionPtr> all = functions();
-  std::erase_if(all, [](const PciFunctionPtr& function) { return !function->driver; });
+  std::erase_if(all, [](const PciFunctionPtr& function) { return function->is_bridge(); });
   for (PciFunctionPtr& function : software_functions()) all.push_back(std::move(function));
   return all;
 }
@@ -181,7 +181,7 @@ void Inventory::add_pci_driver(const std::string& name) {
 void Inventory::add_function(const PciFunctionPtr& function) {
   const auto& location = function->pci();
   state_.with([&](State& state) {
-    if (function->driver) state.rdma_drivers.insert(function->spec().driver);
+    if (!function->is_bridge()) state.rdma_drivers.insert(function->spec().driver);
     if (!location) return state.software_functions.push_back(function);
     state.functions.emplace(location->address, function);
     state.children[parent_of(*location)].insert(location->address);
@@ -220,7 +220,7 @@ Status Inventory::register_device(const PciFunctionPtr& function, DeviceSpecPtr 
     const std::string chosen = TRY(state.devices.choose(spec->name));
     Device::Numbers numbers{.index = state.registrations++};
     if (spec->verbs_abi) numbers.verbs = state.verbs_numbers.take();
-    for (PortNumber port = spec->first_port(); port < spec->end_port(); ++port) {
+    for (const PortNumber port : spec->port_numbers()) {
       const Transport transport = spec->transport(port);
       if (transport == Transport::kInfiniBand || transport == Transport::kRoce)
         numbers.mad[port] = state.mad_numbers.take();
@@ -324,7 +324,7 @@ Status Inventory::register_netdev(const PciFunctionPtr& function, PortNumber por
 
 Status Inventory::register_netdevs(const PciFunctionPtr& function, LinkLayer layer) {
   const DeviceSpec& spec = function->spec();
-  for (PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
+  for (const PortNumber port : spec.port_numbers()) {
     if (spec.port(port).link_layer != layer || spec.port(port).netdev.empty()) continue;
     if (Status outcome = register_netdev(function, port); !outcome) {
       unregister_netdevs(*function, layer);

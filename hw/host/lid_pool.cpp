@@ -3,8 +3,7 @@
 namespace hcafs::hw {
 
 void LidPool::reserve(Lid lid, std::uint8_t lmc) {
-  const std::uint32_t base = std::uint32_t{lid} >> lmc << lmc;
-  for (std::uint32_t at = 0; at < 1U << lmc; ++at) reserved_.set(base + at);
+  for (const Lid each : lids_of(lid, lmc)) reserved_.set(each);
 }
 
 bool LidPool::is_free(std::uint32_t base, std::uint32_t count) const {
@@ -22,14 +21,14 @@ Lid LidPool::take(std::uint8_t lmc) {
     const std::uint32_t base =
         ((first_ + count - 1) / count * count + step) % (kLastUnicastLid + 1U);
     if (!is_free(base, count)) continue;
-    for (std::uint32_t at = 0; at < count; ++at) taken_.set(base + at);
+    for (const Lid each : lids_of(static_cast<Lid>(base), lmc)) taken_.set(each);
     return static_cast<Lid>(base);
   }
   return 0;
 }
 
 void LidPool::give_back(Lid base, std::uint8_t lmc) {
-  for (std::uint32_t at = 0; at < 1U << lmc; ++at) taken_.reset(base + at);
+  for (const Lid each : lids_of(base, lmc)) taken_.reset(each);
   lowest_free_ = {};
 }
 

@@ -16,8 +16,6 @@ class Names {
  public:
   using Map = std::map<std::string, std::shared_ptr<T>, std::less<>>;
 
-  [[nodiscard]] const Map& all() const { return named_; }
-
   [[nodiscard]] std::shared_ptr<T> find(std::string_view name) const {
     const auto found = named_.find(name);
     return found == named_.end() ? nullptr : found->second;

@@ -13,8 +13,6 @@
 namespace hcafs::hw {
 namespace {
 
-std::string bytes_of(Mac mac) { return to_bytes(htobe64(mac.value)).substr(2); }
-
 CounterSetPtr make_statistics() {
   auto set = std::make_shared<CounterSet>();
   for (const char* name : {"rx_bytes", "rx_packets", "tx_bytes", "tx_packets"}) {
@@ -60,12 +58,12 @@ std::uint16_t Netdev::type() const { return is_ipoib() ? ARPHRD_INFINIBAND : ARP
 
 std::string Netdev::address() const {
   if (is_ipoib()) return permanent_address();
-  return bytes_of(function_->with_port(port_, [](const Port& port, Time) { return port.mac; }));
+  return function_->with_port(port_, [](const Port& port) { return port.mac; }).bytes();
 }
 
 std::string Netdev::permanent_address() const {
   const PortIdentity identity = function_->port_identity(port_);
-  if (!is_ipoib()) return bytes_of(identity.mac);
+  if (!is_ipoib()) return identity.mac.bytes();
   // A flag byte and a queue pair number come before the GID.
   const std::uint32_t qpn = function_->role() == Role::kChild
                                 ? 0x2000 + ifindex_ % 0x10000
@@ -87,7 +85,7 @@ std::optional<std::string> Netdev::phys_port_name() const {
 }
 
 std::uint16_t Netdev::pkey() const {
-  return function_->with_port(port_, [](const Port& port, Time) {
+  return function_->with_port(port_, [](const Port& port) {
     return static_cast<std::uint16_t>(kFullMember |
                                       (port.pkeys.empty() ? 0xffff : port.pkeys.front()));
   });
@@ -95,19 +93,18 @@ std::uint16_t Netdev::pkey() const {
 
 bool Netdev::is_up() const {
   if (is_ipoib()) return !state_.get().ipoib_down;
-  return function_->with_port(
-      port_, [](const Port& port, Time) { return port.link() != LinkState::kDisabled; });
+  return function_->with_port(port_,
+                              [](const Port& port) { return port.link() != LinkState::kDisabled; });
 }
 
 std::uint32_t Netdev::flags() const {
-  return IFF_BROADCAST | settings().flags | (is_up() ? IFF_UP : 0) |
-         (function_->role() == Role::kBond ? IFF_MASTER : 0) |
+  return IFF_BROADCAST | settings().flags | (is_up() ? IFF_UP : 0) | (is_bond() ? IFF_MASTER : 0) |
          (function_->master() ? IFF_SLAVE : 0);
 }
 
 std::optional<std::uint32_t> Netdev::speed() const {
   if (!has_carrier()) return std::nullopt;
-  if (function_->role() != Role::kBond)
+  if (!is_bond())
     return static_cast<std::uint32_t>(function_->status(port_).rate.bits_per_second() / 1'000'000);
   const PciFunctionPtr active = function_->active_leg();
   std::uint32_t sum = 0;
@@ -135,19 +132,24 @@ std::vector<NetdevPtr> Netdev::legs() const {
   return all;
 }
 
+NetdevPtr Netdev::active_leg() const {
+  const PciFunctionPtr leg = function_->active_leg();
+  return leg ? leg->netdev(1) : nullptr;
+}
+
 // As ib_find_pkey, to which a limited member is a member too.
 bool Netdev::is_in_partition() const {
   const Hosting& hosting = function_->hosting();
   if (hosting.role != Role::kChild) return true;
   const std::uint16_t own = spec().pkeys.front();
-  return hosting.parent->with_port(hosting.port, [&](const Port& port, Time) {
+  return hosting.parent->with_port(hosting.port, [&](const Port& port) {
     return std::any_of(port.pkeys.begin(), port.pkeys.end(),
                        [&](std::uint16_t key) { return (key | kFullMember) == own; });
   });
 }
 
 bool Netdev::should_have_carrier() const {
-  return is_up() && is_in_partition() && function_->with_port(port_, [&](const Port& port, Time) {
+  return is_up() && is_in_partition() && function_->with_port(port_, [&](const Port& port) {
     // As ipoib_pkey_dev_check_presence finds once the subnet manager has emptied the first slot.
     const bool lost_pkey =
         is_ipoib() && !spec().pkeys.empty() && spec().pkeys.front() != 0 && port.pkeys.front() == 0;
@@ -205,7 +207,7 @@ Status Netdev::set_address(std::string_view bytes) {
   if (bytes.size() < address().size()) return invalid("the address is too short");
   if (is_ipoib())
     return failure(is_up() ? EBUSY : EOPNOTSUPP, "an IPoIB address follows from the port's GUID");
-  const Mac mac{be64toh(from_bytes<std::uint64_t>(std::string(2, '\0').append(bytes)))};
+  const Mac mac = Mac::from_bytes(bytes);
   if (mac == Mac() || (bytes.front() & 1) != 0)
     return failure(EADDRNOTAVAIL, "not a unicast address");
   PortControl(function_, port_).set_mac(mac);
@@ -216,14 +218,12 @@ Gid Netdev::link_local() const {
   // Each flips the universal/local bit.
   if (is_ipoib())
     return make_gid(kLinkLocalPrefix, {function_->port_identity(port_).guid.value | 2ULL << 56});
-  return make_gid(kLinkLocalPrefix, function_->with_port(port_, [](const Port& port, Time) {
-    return port.mac.eui64();
-  }));
+  return make_gid(kLinkLocalPrefix,
+                  function_->with_port(port_, [](const Port& port) { return port.mac.eui64(); }));
 }
 
 std::vector<Address> Netdev::ip_addresses() const {
-  auto own =
-      function_->with_port(port_, [](const Port& port, Time) { return port.gids.addresses(); });
+  auto own = function_->with_port(port_, [](const Port& port) { return port.gids.addresses(); });
   const Gid local = link_local();
   std::erase_if(
       own, [&](const Address& address) { return !address.netdev.empty() || address.ip == local; });
@@ -292,8 +292,9 @@ CounterGroupPtr Netdev::statistics() {
   });
 }
 
-// ETH_MIN_MTU, to which ipoib_change_mtu adds IPOIB_ENCAP_LEN.
-std::uint32_t Netdev::min_mtu() const { return is_ipoib() && !is_connected_mode() ? 72 : 68; }
+std::uint32_t Netdev::min_mtu() const {
+  return is_ipoib() && !is_connected_mode() ? kLeastDatagramMtu : kLeastMtu;
+}
 
 std::uint32_t Netdev::max_mtu() const {
   if (!is_ipoib() || is_connected_mode()) return spec().max_mtu;

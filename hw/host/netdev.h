@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hw/counters/counter_group.h"
+#include "hw/host/meter_baseline.h"
 #include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
@@ -42,6 +43,7 @@ class Netdev : public Component {
   [[nodiscard]] std::string name() const override { return state_.get().name; }
   [[nodiscard]] std::uint32_t ifindex() const { return ifindex_; }
   [[nodiscard]] bool is_ipoib() const { return spec().link_layer == LinkLayer::kInfiniBand; }
+  [[nodiscard]] bool is_bond() const { return function_->role() == Role::kBond; }
 
   // ARPHRD_INFINIBAND or ARPHRD_ETHER.
   [[nodiscard]] std::uint16_t type() const;
@@ -65,6 +67,8 @@ class Netdev : public Component {
   [[nodiscard]] NetdevPtr parent() const;
   [[nodiscard]] NetdevPtr master() const;
   [[nodiscard]] std::vector<NetdevPtr> legs() const;
+  // Of an active-backup bond that has a leg in use. Else null.
+  [[nodiscard]] NetdevPtr active_leg() const;
   // IFF_UP.
   [[nodiscard]] bool is_up() const;
   // The IFF_ bits of net_device.flags, which lacks IFF_RUNNING and IFF_LOWER_UP.

@@ -34,7 +34,7 @@ struct Ranges {
   void add_all_behind(const Inventory& inventory, const PciFunction& bridge) {
     for (const PciFunctionPtr& child : inventory.behind(bridge.pci().value().address)) {
       last_bus = std::max(last_bus, child->pci().value().address.bus);
-      if (!child->driver) {
+      if (child->is_bridge()) {
         add_all_behind(inventory, *child);
         continue;
       }
@@ -66,7 +66,7 @@ class ConfigSpace {
     }
     if (role_ == PciRole::kEndpoint)
       add_extended(function_.is_physical() ? 0x150 : 0x100, PCI_EXT_CAP_ID_ARI);
-    if (pci_.total_vfs > 0 && function_.spec().variant("vf")) put_sriov();
+    if (function_.spec().has_sriov()) put_sriov();
     if (faces_down()) put_acs();
     return std::move(space_);
   }
@@ -243,13 +243,13 @@ std::string vital_product_data(const PciFunction& function) {
 std::vector<PciResource> pci_resources(const Inventory& inventory, const PciFunction& function) {
   // IORESOURCE_MEM, _PREFETCH, _MEM_64 and _SIZEALIGN.
   constexpr std::uint64_t kResourceFlags = 0x142200 | kBarFlags;
-  std::vector<PciResource> resources(function.driver ? 13 : 17);
-  if (function.driver)
+  std::vector<PciResource> resources(function.is_bridge() ? 17 : 13);
+  if (!function.is_bridge())
     resources.front() = {bar_of(function), bar_of(function) + kBarSize - 1, kResourceFlags};
   // PCI_BRIDGE_PREF_MEM_WINDOW.
   constexpr std::size_t kPrefetchableWindow = 15;
   Ranges behind;
-  if (!function.driver) behind.add_all_behind(inventory, function);
+  if (function.is_bridge()) behind.add_all_behind(inventory, function);
   if (behind.last_byte != 0)
     resources[kPrefetchableWindow] = {behind.first_byte, behind.last_byte,
                                       0x102200 | PCI_PREF_RANGE_TYPE_64};

@@ -13,7 +13,7 @@ std::vector<Port> PciFunction::make_ports() const {
   const SubnetManager manager = world_.subnet_manager.get();
   std::vector<Port> ports;
   ports.reserve(spec_->ports.size());
-  for (PortNumber port = spec_->first_port(); port < spec_->end_port(); ++port) {
+  for (const PortNumber port : spec_->port_numbers()) {
     const auto add = [&](const Port* ahead) {
       ports.emplace_back(*spec_, port, port_identity(port), manager, ahead)
           .set_bus_limit(bus_limit(*this), {});
@@ -22,7 +22,10 @@ std::vector<Port> PciFunction::make_ports() const {
     if (const auto [parent, number] =
             role() == Role::kBond ? std::pair(hosting_.parent, port) : followed(port);
         parent) {
-      const Port ahead = parent->with_port(number, [](const Port& state, Time) { return state; });
+      Port ahead = parent->with_port(number, [](const Port& state) { return state; });
+      if (const PciFunctionPtr leg = parent_port(port).first; leg && leg != parent)
+        ahead.set_rate(leg->with_port(number, [](const Port& state) { return state.rate(); }),
+                       world_.clock.now());
       add(&ahead);
     } else {
       add(nullptr);
@@ -52,9 +55,13 @@ PciFunction::PciFunction(World& world, DeviceSpecPtr spec, Identity identity,
 
 PciFunction::~PciFunction() = default;
 
+VfSettings PciFunction::vf_settings_at_bind() const {
+  return attached_.with([](const Attached& now) { return now.vf_settings_at_bind; });
+}
+
 Guid PciFunction::node_guid() const {
   if (!physical()) return identity_.node_guid;
-  const VfSettings given = attached_.get().vf_settings_at_bind;
+  const VfSettings given = vf_settings_at_bind();
   if (given.node_guid || !given.mac) return given.node_guid.value_or(identity_.node_guid);
   return *given.mac == Mac() ? Guid() : given.mac->eui64();
 }
@@ -62,7 +69,7 @@ Guid PciFunction::node_guid() const {
 PortIdentity PciFunction::port_identity(PortNumber port) const {
   PortIdentity identity = identity_.ports.at(port - spec_->first_port());
   if (!physical()) return identity;
-  const VfSettings given = attached_.get().vf_settings_at_bind;
+  const VfSettings given = vf_settings_at_bind();
   identity.guid = given.port_guid.value_or(identity.guid);
   // With no MAC the driver makes up a locally administered one.
   if (given.mac)
@@ -71,20 +78,26 @@ PortIdentity PciFunction::port_identity(PortNumber port) const {
 }
 
 std::string PciFunction::fw_ver() const {
-  const auto& location = carrier().pci();
+  const auto& location = hosting_function().pci();
   if (!location || !location->card) return spec_->fw_ver;
   return location->card->with(
       [&](const Card& card) { return card.firmware.value_or(spec_->fw_ver); });
 }
 
-std::pair<PciFunctionPtr, PortNumber> PciFunction::followed(PortNumber port) const {
+std::pair<PciFunctionPtr, PortNumber> PciFunction::parent_port(PortNumber port) const {
   if (role() == Role::kBond) return {};
   if (role() == Role::kChild || role() == Role::kCompanion) return {hosting_.parent, hosting_.port};
   PciFunctionPtr parent = hosting_.parent ? hosting_.parent : physical();
   if (!parent || !parent->spec().has_port(port)) return {};
-  // As in mlx5's VF LAG, where a virtual function sends through whichever leg is up.
-  if (PciFunctionPtr bond = parent->master()) parent = std::move(bond);
   return {parent, port};
+}
+
+std::pair<PciFunctionPtr, PortNumber> PciFunction::followed(PortNumber port) const {
+  auto [parent, number] = parent_port(port);
+  // As in mlx5's VF LAG, where a virtual function sends through whichever leg is up.
+  if (parent && parent->master() && role() != Role::kChild && role() != Role::kCompanion)
+    return {parent->master(), number};
+  return {parent, number};
 }
 
 std::vector<PciFunctionPtr> PciFunction::hosted() const {
@@ -104,15 +117,15 @@ PciFunctionPtr PciFunction::master() const {
 std::vector<PciFunctionPtr> PciFunction::legs() const {
   std::vector<PciFunctionPtr> present;
   if (role() != Role::kBond) return present;
-  const Card card = carrier().pci().value().card->get();
-  for (const auto& [devfn, weak] : card.legs) {
+  const Card shared = card().get();
+  for (const auto& [devfn, weak] : shared.legs) {
     if (PciFunctionPtr leg = weak.lock(); leg && leg->netdev(1)) present.push_back(std::move(leg));
   }
   return present;
 }
 
 PciFunctionPtr PciFunction::active_leg() const {
-  return role() == Role::kBond ? carrier().pci().value().card->get().active_leg.lock() : nullptr;
+  return role() == Role::kBond ? card().get().active_leg.lock() : nullptr;
 }
 
 std::string PciFunction::bound_driver() const {
@@ -124,12 +137,16 @@ std::string PciFunction::bound_driver() const {
 std::string PciFunction::label() const {
   if (const DevicePtr registered = device()) return registered->name();
   if (const NetdevPtr child = role() == Role::kChild ? netdev(1) : nullptr) return child->name();
-  const auto& location = carrier().pci();
+  const auto& location = hosting_function().pci();
   return location ? to_string(location->address) : spec_->model;
 }
 
 std::string PciFunction::label(PortNumber port) const {
   return fmt::format("{}/{}", label(), port);
+}
+
+std::string PciFunction::subfunction_name() const {
+  return fmt::format("{}.sf.{}", spec_->pci.value().driver, hosting_.number);
 }
 
 std::uint32_t PciFunction::vf_offset() const {
@@ -209,9 +226,7 @@ bool PciFunction::change_port(PortNumber port, const std::function<PortEvent(Por
 }
 
 PortStatus PciFunction::status(PortNumber port) const {
-  return ports_.with([&](const std::vector<Port>& ports) {
-    return ports.at(port - spec_->first_port()).status(world_.clock.now());
-  });
+  return with_port(port, [](const Port& state) { return state.status(); });
 }
 
 Meters PciFunction::meters(std::optional<PortNumber> port) const {
@@ -226,30 +241,6 @@ Meters PciFunction::meters(std::optional<PortNumber> port) const {
     }
     return meters;
   });
-}
-
-MeterBaseline::MeterBaseline(PciFunctionPtr function, std::optional<PortNumber> only)
-    : function_(std::move(function)) {
-  const auto is_zero = [](const Meters& meters) { return meters.values == Meters().values; };
-  if (is_zero(function_->meters(only))) return;
-  const DeviceSpec& spec = function_->spec();
-  Meters all;
-  for (PortNumber port = only.value_or(spec.first_port());
-       port < (only ? *only + 1 : spec.end_port()); ++port) {
-    const Meters& start = starts_[port] = function_->meters(port);
-    for (std::size_t at = 0; at < all.values.size(); ++at) all.values[at] += start.values[at];
-    all.values[meter("seconds")] = start.values[meter("seconds")];
-  }
-  starts_[std::nullopt] = all;
-}
-
-Meters MeterBaseline::read(std::optional<PortNumber> port) const {
-  Meters meters = function_->meters(port);
-  if (const auto start = starts_.find(port); start != starts_.end()) {
-    for (std::size_t at = 0; at < meters.values.size(); ++at)
-      meters.values[at] -= start->second.values[at];
-  }
-  return meters;
 }
 
 }  // namespace hcafs::hw

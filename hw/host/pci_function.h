@@ -101,17 +101,22 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   [[nodiscard]] std::string fw_ver() const;
   [[nodiscard]] const Hosting& hosting() const { return hosting_; }
   [[nodiscard]] Role role() const { return hosting_.role; }
+  [[nodiscard]] bool is_bridge() const { return driver == nullptr; }
   // Itself, or the function that hosts it.
-  [[nodiscard]] const PciFunction& carrier() const {
-    return hosting_.parent ? hosting_.parent->carrier() : *this;
+  [[nodiscard]] const PciFunction& hosting_function() const {
+    return hosting_.parent ? hosting_.parent->hosting_function() : *this;
   }
   // Nothing for what is hosted, and under a software device.
   [[nodiscard]] const std::optional<PciLocation>& pci() const { return location_; }
+  // What it shares with the other functions of its card. Not for a software device.
+  [[nodiscard]] Guarded<Card>& card() const { return *hosting_function().pci().value().card; }
   // Null unless this is a virtual function.
   [[nodiscard]] PciFunctionPtr physical() const {
     return location_ ? location_->physical : nullptr;
   }
-  // The port whose link and rate this one's follow. Null if there is none.
+  // The port that this one stands on, and whose rate it follows. Null if there is none.
+  [[nodiscard]] std::pair<PciFunctionPtr, PortNumber> parent_port(PortNumber port) const;
+  // The port whose link state this one follows: the parent port, or the bond if that is a leg.
   [[nodiscard]] std::pair<PciFunctionPtr, PortNumber> followed(PortNumber port) const;
   [[nodiscard]] std::vector<PciFunctionPtr> hosted() const;
   // Of a leg that is enslaved: its bond. Else null.
@@ -126,6 +131,8 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   // The RDMA device's name while there is one, else the PCI address.
   [[nodiscard]] std::string label() const;
   [[nodiscard]] std::string label(PortNumber port) const;
+  // "mlx5_core.sf.2"
+  [[nodiscard]] std::string subfunction_name() const;
   // From this function's routing id to that of its first virtual function.
   [[nodiscard]] std::uint32_t vf_offset() const;
 
@@ -136,6 +143,7 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   [[nodiscard]] bool is_bound() const;
   // That driver, or one such as vfio-pci that only holds it; empty for none.
   [[nodiscard]] std::string bound_driver() const;
+  [[nodiscard]] bool has_driver() const { return is_bound() || !bound_driver().empty(); }
   [[nodiscard]] std::string driver_override() const {
     return attached_.with([](const Attached& now) { return now.driver_override; });
   }
@@ -160,11 +168,11 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   // The interrupt number of its first MSI-X vector.
   [[nodiscard]] std::uint32_t first_irq() const;
 
-  // Calls `use(port, now)` under the lock, where no change can come between the two.
+  // Calls `use(port)` under the lock.
   template <typename Use>
   auto with_port(PortNumber port, Use&& use) const {
     return ports_.with([&](const std::vector<Port>& ports) {
-      return std::forward<Use>(use)(ports.at(port - spec_->first_port()), world_.clock.now());
+      return std::forward<Use>(use)(ports.at(port - spec_->first_port()));
     });
   }
   // The only way to change a port. `edit(port, now)` must return the PortEvent that says what it
@@ -213,6 +221,7 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   };
 
   [[nodiscard]] std::vector<Port> make_ports() const;
+  [[nodiscard]] VfSettings vf_settings_at_bind() const;
 
   Guarded<Attached> attached_;
   World& world_;
@@ -233,18 +242,6 @@ class Sensors : public Component {
 
   const PciFunctionPtr function;
   const std::uint32_t number;
-};
-
-// A function's meters, counted from the moment that this was made.
-class MeterBaseline {
- public:
-  explicit MeterBaseline(PciFunctionPtr function, std::optional<PortNumber> only = std::nullopt);
-  [[nodiscard]] Meters read(std::optional<PortNumber> port) const;
-
- private:
-  PciFunctionPtr function_;
-  // Those that were not all zero.
-  std::map<std::optional<PortNumber>, Meters> starts_;
 };
 
 }  // namespace hcafs::hw

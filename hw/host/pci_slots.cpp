@@ -16,7 +16,7 @@ DeviceSpecPtr bridge_spec(PciSpec pci, bool is_root, int numa_node) {
     pci.vendor = pci.subsystem_vendor = is_root ? 0x8086 : 0x1000;
     pci.revision = is_root ? 4 : 0xb0;
   }
-  if (pci.device == 0) pci.device = is_root ? 0x352a : 0xc030;
+  if (pci.device == 0) pci.device = is_root ? kRootPortId : kSwitchPortId;
   auto spec = std::make_shared<DeviceSpec>();
   spec->model = "bridge";
   spec->numa_node = numa_node;

@@ -94,8 +94,8 @@ std::optional<Bottleneck> bottleneck(const PciFunction& function) {
 std::optional<std::uint64_t> bus_limit(const PciFunction& function) {
   // Each leg of a bond has its limit already.
   if (function.role() == Role::kBond) return std::nullopt;
-  const PciFunction& carrier = function.carrier();
-  const auto slowest = bottleneck(carrier.physical() ? *carrier.physical() : carrier);
+  const PciFunction& hosting = function.hosting_function();
+  const auto slowest = bottleneck(hosting.physical() ? *hosting.physical() : hosting);
   if (!slowest) return std::nullopt;
   return megabits_per_second(slowest->link) * 1'000'000;
 }

@@ -100,7 +100,8 @@ class PlainDriver : public Driver {
     if (!through || !spec_.pci) return half.probe();
     half.name = through->driver;
     auto device = std::make_shared<AuxiliaryDevice>(
-        through->name, number_, function_.lock()->carrier().pci().value().address, std::move(half));
+        through->name, number_, function_.lock()->hosting_function().pci().value().address,
+        std::move(half));
     TRY(host_.auxiliary_bus().add(device));
     published = std::move(device);
     return {};

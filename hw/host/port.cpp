@@ -34,16 +34,14 @@ void Port::respecify(const DeviceSpec& device, PortNumber number, const PortIden
   gids = GidTable(spec_, device.transport(number), {identity.guid, mac}, gids.addresses());
 }
 
-PortStatus Port::status(Time now) const {
+PortStatus Port::status() const {
   PortStatus status{
       .link = link_,
       .rate = rate_,
       .lid = has_lid_ && (is_infiniband() || spec_->lid) ? lid_ : spec_->unassigned_lid,
       .sm_lid = has_lid_ && is_infiniband() ? sm_lid_ : Lid{0},
       .cap_mask = spec_->cap_mask | (subnet_managers > 0 || runs_manager_ ? kRunsSubnetManager : 0),
-      .mtu = mtu,
-      .tx_bits_per_second = tx.bits_per_second(now),
-      .rx_bits_per_second = rx.bits_per_second(now)};
+      .mtu = mtu};
   status.active_mtu = spec_->link_layer == LinkLayer::kEthernet ? mtu_code(mtu, kRoceHeaderBytes)
                                                                 : spec_->active_mtu;
   if (link_ == LinkState::kInit) status.state = PortState::kInit;
@@ -57,12 +55,8 @@ PortStatus Port::status(Time now) const {
 }
 
 void Port::add_to(Meters& meters) const {
-  std::array<UInt128, Flow::kMeters> totals{};
-  for (const auto& [flow, first] :
-       {std::pair(&tx, meter("tx_bytes")), std::pair(&rx, meter("rx_bytes"))}) {
-    flow->read(meters.time, totals);
-    for (std::size_t at = 0; at < totals.size(); ++at) meters.values[first + at] += totals[at];
-  }
+  tx.add_to(meters.time, std::span(meters.values).subspan(meter("tx_bytes")));
+  rx.add_to(meters.time, std::span(meters.values).subspan(meter("rx_bytes")));
   for (const auto& [counted, count] : events) meters.values[counted] += count;
   for (const auto& [frames, pauses] : pauses_)
     meters.values[frames] += pauses.second.at(meters.time);

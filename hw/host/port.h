@@ -23,10 +23,8 @@ struct PortStatus {
   std::uint32_t cap_mask = 0;
   // The netdev's.
   std::uint32_t mtu = 0;
-  std::uint64_t tx_bits_per_second = 0;
-  std::uint64_t rx_bits_per_second = 0;
-  // What RDMA uses, as verbs number it: 1 to 5 for 256 to 4096 bytes.
-  // With the usual headers. Verbs take off those of the port's own driver.
+  // An enum ib_mtu. On Ethernet it assumes kRoceHeaderBytes; verbs use the driver's own header
+  // size.
   std::uint8_t active_mtu = 5;
 };
 
@@ -60,7 +58,7 @@ class Port {
   Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity,
        const SubnetManager& manager, const Port* physical);
 
-  [[nodiscard]] PortStatus status(Time now) const;
+  [[nodiscard]] PortStatus status() const;
   // Adds this port's totals to `meters`, as of `meters.time`.
   void add_to(Meters& meters) const;
   [[nodiscard]] LinkState link() const { return link_; }

@@ -46,11 +46,20 @@ void schedule_training(World& world, const std::vector<LinkState>& states, Durat
 }
 
 Rate PortControl::rate() const {
-  return function_->with_port(number_, [](const Port& port, Time) { return port.rate(); });
+  return function_->with_port(number_, [](const Port& port) { return port.rate(); });
 }
 
 LinkState PortControl::cable() const {
-  return function_->with_port(number_, [](const Port& port, Time) { return port.cable_goal; });
+  return function_->with_port(number_, [](const Port& port) { return port.cable_goal; });
+}
+
+LinkCauses PortControl::causes() const {
+  return function_->with_port(number_, [](const Port& port) { return port.causes; });
+}
+
+std::pair<Traffic, Traffic> PortControl::traffic() const {
+  return function_->with_port(
+      number_, [](const Port& port) { return std::pair(port.tx.traffic(), port.rx.traffic()); });
 }
 
 Status PortControl::check_link(LinkState link) const {
@@ -78,7 +87,7 @@ void PortControl::set_causes(const std::function<void(LinkCauses&)>& edit) const
 }
 
 std::string_view PortControl::obstacle() const {
-  return function_->with_port(number_, [](const Port& port, Time) {
+  return function_->with_port(number_, [](const Port& port) {
     const LinkCauses& causes = port.causes;
     if (causes.disabled || port.link() >= causes.cable) return "";
     if (causes.netdev_down) return "its netdev is down";
@@ -134,8 +143,7 @@ void PortControl::set_link(LinkState link, Duration takes) const {
 }
 
 void PortControl::set_cable(LinkState link, Duration takes) const {
-  if (!function_->with_port(number_, [](const Port& port, Time) { return port.causes.disabled; }))
-    return set_link(link, takes);
+  if (!causes().disabled) return set_link(link, takes);
   function_->change_port(number_, [&](Port& port, Time) {
     port.causes.cable = port.cable_goal = link;
     return event::LinkChanged{port.link(), port.link()};
@@ -143,7 +151,7 @@ void PortControl::set_cable(LinkState link, Duration takes) const {
 }
 
 Rate PortControl::set_rate(Rate rate) const {
-  if (const auto [physical, number] = function_->followed(number_); physical) {
+  if (const auto [physical, number] = function_->parent_port(number_); physical) {
     const Rate most = PortControl(physical, number).rate();
     if (rate.bits_per_second() > most.bits_per_second()) rate = most;
   }
@@ -173,9 +181,7 @@ bool PortControl::has_cage() const {
   return function_->is_physical() && spec().link_layer != LinkLayer::kUnknown;
 }
 
-ModuleState PortControl::module() const {
-  return function_->with_port(number_, [](const Port& port, Time) { return port.causes.module; });
-}
+ModuleState PortControl::module() const { return causes().module; }
 
 void PortControl::set_module(ModuleState state) const {
   function_->change_port(number_, [&](Port& port, Time) -> PortEvent {
@@ -218,13 +224,13 @@ void PortControl::set_lid(Lid lid) const {
     port.set_lid(lid);
     return event::LidChanged{lid};
   });
+  settle();
 }
 
 Result<std::size_t> PortControl::pkey_slot(std::uint16_t pkey, bool add) const {
   if (spec().link_layer != LinkLayer::kInfiniBand)
     return failure(EOPNOTSUPP, "{} is not InfiniBand, so it has no partitions", label());
-  const auto pkeys =
-      function_->with_port(number_, [](const Port& port, Time) { return port.pkeys; });
+  const auto pkeys = function_->with_port(number_, [](const Port& port) { return port.pkeys; });
   const auto slot_of = [&](std::uint16_t wanted) {
     return static_cast<std::size_t>(std::find(pkeys.begin(), pkeys.end(), wanted) - pkeys.begin());
   };
@@ -252,7 +258,7 @@ void PortControl::change_pkey(std::uint16_t pkey, bool add) const {
 }
 
 Status PortControl::check_addresses(const AddressChange& change) const {
-  GidTable trial = function_->with_port(number_, [](const Port& port, Time) { return port.gids; });
+  GidTable trial = function_->with_port(number_, [](const Port& port) { return port.gids; });
   TRY(edit_addresses(trial, change).at(label()));
   return {};
 }

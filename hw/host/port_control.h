@@ -35,6 +35,9 @@ class PortControl {
   [[nodiscard]] Rate rate() const;
   // Where the latest link command takes the cable.
   [[nodiscard]] LinkState cable() const;
+  [[nodiscard]] LinkCauses causes() const;
+  // What it is told to send, and to receive.
+  [[nodiscard]] std::pair<Traffic, Traffic> traffic() const;
 
   [[nodiscard]] Status check_link(LinkState link) const;
   // Sets the cable, or disables the port, and leaves the other causes alone.

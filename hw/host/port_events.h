@@ -17,7 +17,7 @@ namespace hcafs::hw {
 // What can happen to one port. Each reaches the subscribers inside an event::PortChanged.
 namespace event {
 
-// An edit that found nothing to do. It is not published.
+// Is not published: the edit changed nothing, or its caller emits the event that covers it.
 struct Unchanged {};
 // The two are equal if a cause changed and the state did not follow.
 struct LinkChanged {

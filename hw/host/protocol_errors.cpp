@@ -133,8 +133,8 @@ QpPeer as_peer(const DevicePtr& device, std::uint32_t qpn) {
   const DevicePort port{device, device->resources()->qp(qpn).value().port};
   QpPeer peer{device, qpn, port.status().lid, device->gid(port.number, 0).value_or(GidEntry()).gid};
   if (port.transport() == Transport::kRoce)
-    peer.mac = device->function()->with_port(port.number,
-                                             [](const Port& state, Time) { return state.mac; });
+    peer.mac =
+        device->function()->with_port(port.number, [](const Port& state) { return state.mac; });
   return peer;
 }
 

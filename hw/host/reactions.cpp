@@ -47,7 +47,7 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
 
   const bool is_bond = function.role() == Role::kBond;
   const PciFunctionPtr bond =
-      is_bond && !function.is_gone() ? function.carrier().master() : function.master();
+      is_bond && !function.is_gone() ? function.hosting_function().master() : function.master();
   if (bond) settle_bond(bond);
   if (event.is<event::MtuChanged, event::MacChanged>()) {
     for (const PciFunctionPtr& leg : function.legs()) pass_on_settings(function, leg);
@@ -63,9 +63,9 @@ void Host::follow_port(const event::PortChanged& change, const Event& event) {
     for (PciFunctionPtr& each : dependants(*leg)) followers.push_back(std::move(each));
   }
   for (const PciFunctionPtr& each : followers) {
-    for (PortNumber number = each->spec().first_port(); number < each->spec().end_port();
-         ++number) {
-      const auto [ahead, ahead_port] = each->followed(number);
+    for (const PortNumber number : each->spec().port_numbers()) {
+      const auto [ahead, ahead_port] =
+          rate != nullptr ? each->parent_port(number) : each->followed(number);
       if (ahead.get() != &function || ahead_port != change.port) continue;
       const PortControl follower(each, number);
       if (rate != nullptr) follower.set_rate(rate->rate);

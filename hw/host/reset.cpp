@@ -12,15 +12,15 @@ std::vector<PciFunctionPtr> reset_scope(const Inventory& inventory, const PciFun
                                         ResetKind kind) {
   std::vector<PciFunctionPtr> physical = {function};
   // A card has one firmware, so after a crash any reset revives all of it.
-  if (const auto& location = function->carrier().pci();
+  if (const auto& location = function->hosting_function().pci();
       location && (kind != ResetKind::kPfr || function->has_crashed())) {
     PciAddress address =
         location->physical ? location->physical->pci().value().address : location->address;
     physical.clear();
-    for (unsigned index = 0; index < 8; ++index) {
+    for (unsigned index = 0; index < kMaxFunctions; ++index) {
       address = address.with_function(index);
       const PciFunctionPtr sibling = inventory.function(address);
-      if (sibling && sibling->driver && !sibling->pci().value().physical)
+      if (sibling && !sibling->is_bridge() && !sibling->pci().value().physical)
         physical.push_back(sibling);
     }
   }
@@ -42,11 +42,10 @@ std::vector<PciFunctionPtr> reset_scope(const Inventory& inventory, const PciFun
 }  // namespace
 
 void Host::hold_links_down(const PciFunctionPtr& function, bool hold) {
-  for (PortNumber port = function->spec().first_port(); port < function->spec().end_port();
-       ++port) {
-    if (function->with_port(port, [](const Port& state, Time) { return state.causes.in_reset; }) !=
-        hold)
-      PortControl(function, port).set_causes([&](LinkCauses& causes) { causes.in_reset = hold; });
+  for (const PortNumber number : function->spec().port_numbers()) {
+    const PortControl port(function, number);
+    if (port.causes().in_reset != hold)
+      port.set_causes([&](LinkCauses& causes) { causes.in_reset = hold; });
   }
 }
 
@@ -61,8 +60,7 @@ void Host::begin_reset(const PciFunctionPtr& function, ResetKind kind) {
 void Host::end_reset(const PciFunctionPtr& function, bool fails) {
   if (!fails) {
     hold_links_down(function, false);
-    for (PortNumber number = function->spec().first_port(); number < function->spec().end_port();
-         ++number) {
+    for (const PortNumber number : function->spec().port_numbers()) {
       function->change_port(number, [](Port& port, Time now) {
         for (auto& [name, error] : port.recurring) error.first.set_rate({}, now);
         return event::ErrorRatesEnded();
@@ -85,7 +83,7 @@ void Host::end_reset(const PciFunctionPtr& function, bool fails) {
 }
 
 Status Host::check_reset(const PciFunctionPtr& function, ResetKind kind) const {
-  if (!function->is_bound() || !function->driver)
+  if (!function->is_bound() || function->is_bridge())
     return failure(ENODEV, "{} has no driver", function->label());
   if (function->reset_state() == ResetState::kFailed) {
     return failure(EIO, "an earlier reset of {} failed: bind its driver anew", function->label());
@@ -128,7 +126,7 @@ Status Host::request_reset(const PciFunctionPtr& function, const Reset& reset) {
 }
 
 Status Host::check_crash(const PciFunction& function) {
-  if (!function.carrier().pci())
+  if (!function.hosting_function().pci())
     return failure(EOPNOTSUPP, "{} is software, and has no firmware", function.label());
   if (!function.is_bound()) return failure(ENODEV, "{} has no driver", function.label());
   return {};

@@ -68,4 +68,8 @@ DeviceSpecPtr with_each_port(const DeviceSpec& given, const std::function<void(P
   return spec;
 }
 
+std::string ipoib_child_name(std::string_view parent, std::uint16_t pkey) {
+  return fmt::format("{:.10}.{:04x}", parent, pkey);
+}
+
 }  // namespace hcafs::hw

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/range/irange.hpp>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -27,20 +28,38 @@ constexpr std::size_t kMaxPorts = 32768;
 constexpr std::size_t kMaxDeviceName = 63;
 constexpr std::size_t kMaxNetdevName = 15;
 constexpr int kMaxNumaNodes = 64;
+constexpr std::uint32_t kMaxCpus = 8192;
+constexpr std::size_t kMaxNodeDesc = 64;
+// Slots in a port's GID table or P_Key table.
+constexpr std::uint32_t kMaxTable = 8192;
 
 constexpr std::size_t kMaxBridges = 16;
 constexpr std::size_t kMaxPathBytes = 1024;
 constexpr std::uint8_t kMaxPcieWidth = 32;
+constexpr std::uint8_t kMaxPcieGeneration = 6;
+constexpr std::uint32_t kMaxFunctions = 8;
 constexpr std::uint16_t kMaxVfs = 255;
 constexpr std::uint8_t kMaxSmSl = 31;
+// ETH_MIN_MTU; and the same with IPOIB_ENCAP_LEN, which ipoib_change_mtu adds in datagram mode.
 constexpr std::uint32_t kLeastMtu = 68;
+constexpr std::uint32_t kLeastDatagramMtu = 72;
 constexpr std::uint32_t kMaxMtu = 65535;
+
+// The PCI device ids of bridges that state none.
+constexpr std::uint16_t kRootPortId = 0x352a;
+constexpr std::uint16_t kSwitchPortId = 0xc030;
 
 constexpr Lid kLastUnicastLid = 0xbfff;
 constexpr std::uint8_t kMaxLidMaskCount = 7;
 // The bit of a P_Key that tells a full member of the partition from a limited one.
 constexpr std::uint16_t kFullMember = 0x8000;
 constexpr bool is_unicast(Lid lid) { return lid != 0 && lid <= kLastUnicastLid; }
+
+// The LIDs that a port answers to; none unless it has a unicast one.
+inline boost::integer_range<Lid> lids_of(Lid lid, std::uint8_t lmc) {
+  const auto base = static_cast<Lid>(lid >> lmc << lmc);
+  return {base, is_unicast(lid) ? static_cast<Lid>(base + (1U << lmc)) : base};
+}
 
 // A file that the simulation knows only by its content.
 struct FileSpec {
@@ -66,6 +85,8 @@ using Files = std::map<std::string, FileSpec, std::less<>>;
 using CounterDirectories = std::map<std::string, CounterSetPtr, std::less<>>;
 
 enum class GidType : std::uint8_t { kV1, kV2 };
+inline constexpr Word<GidType> kGidTypes[] = {{"IB/RoCE v1", GidType::kV1},
+                                              {"RoCE v2", GidType::kV2}};
 
 struct Address {
   // IPv4 is mapped, as in a GID.
@@ -183,6 +204,11 @@ struct PciSpec {
   Files files;
 };
 
+// These hold any function that names them in driver_override, and register nothing of ours.
+constexpr bool is_stub_driver(std::string_view name) {
+  return name == "vfio-pci" || name == "pci-stub";
+}
+
 inline PciSpec plain_bridge() {
   return {.class_code = 0x060400, .driver = "pcieport", .generation = 0, .width = 0};
 }
@@ -230,6 +256,10 @@ struct DeviceSpec {
   bool resource_dump = false;
   // The driver has a node of its own for each device, such as /dev/hfi1_0.
   bool driver_node = false;
+  // The driver can make subfunctions.
+  bool subfunctions = false;
+  // Link aggregation: the driver can make one RDMA device over the legs of a bond.
+  bool lag = false;
   // mlx5's partial refresh of hw_counters.
   bool first_counter_renews = false;
 
@@ -270,6 +300,9 @@ struct DeviceSpec {
   [[nodiscard]] PortNumber end_port() const {
     return first_port() + static_cast<PortNumber>(ports.size());
   }
+  [[nodiscard]] boost::integer_range<PortNumber> port_numbers() const {
+    return {first_port(), end_port()};
+  }
   [[nodiscard]] bool has_port(PortNumber port) const {
     return port >= first_port() && port < end_port();
   }
@@ -278,6 +311,7 @@ struct DeviceSpec {
   }
   [[nodiscard]] Transport transport(PortNumber number) const;
   [[nodiscard]] DeviceSpecPtr variant(std::string_view role) const;
+  [[nodiscard]] bool has_sriov() const { return pci && pci->total_vfs > 0 && variant("vf"); }
 };
 
 // A copy with each port edited, and those of its variants too.
@@ -320,5 +354,8 @@ struct HostSpec {
 // stand for a number.
 Status check_device_name(std::string_view name, bool pattern = false);
 Status check_netdev_name(std::string_view name, bool pattern = false);
+
+// As ipoib_vlan_add names it.
+std::string ipoib_child_name(std::string_view parent, std::uint16_t pkey);
 
 }  // namespace hcafs::hw

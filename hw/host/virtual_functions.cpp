@@ -62,7 +62,7 @@ Status Host::configure_vf(const PciFunctionPtr& vf, const VfSettings& settings) 
     return invalid("the least rate is above the most");
   if ((settings.mac.value_or(Mac()).value >> 40 & 1) != 0) return invalid("not a unicast address");
   vf->attached_.with([&](PciFunction::Attached& now) { now.vf_settings = settings; });
-  for (PortNumber number = vf->spec().first_port(); number < vf->spec().end_port(); ++number) {
+  for (const PortNumber number : vf->spec().port_numbers()) {
     vf->change_port(number, [&](Port& port, Time now) {
       port.set_tx_limit(settings.max_tx_rate * 1'000'000ULL, now);
       return event::CapacitySet();
@@ -79,7 +79,7 @@ void Host::apply_vf_identity(const PciFunctionPtr& vf) {
   const VfSettings given = vf->attached_.with(
       [](PciFunction::Attached& now) { return now.vf_settings_at_bind = now.vf_settings; });
   if (!given.mac && !given.port_guid) return;
-  for (PortNumber number = vf->spec().first_port(); number < vf->spec().end_port(); ++number) {
+  for (const PortNumber number : vf->spec().port_numbers()) {
     const PortIdentity identity = vf->port_identity(number);
     vf->change_port(number, [&](Port& port, Time) {
       port.mac = identity.mac;

@@ -15,8 +15,7 @@
 namespace hcafs::hw {
 
 // /dev/zero, which stands in for each uverbs node where a supervisor answers verbs.
-constexpr std::uint32_t kStandInMajor = 1;
-constexpr std::uint32_t kStandInMinor = 5;
+constexpr DeviceNumber kStandInDev = {1, 5};
 
 // The subnet manager that all InfiniBand ports of the host share.
 struct SubnetManager {
@@ -46,7 +45,7 @@ class World {
   // Call it after the change, with no lock of Rank::kHost or later held.
   void emit(const Event& event);
 
-  // Only events move these two.
+  // Only `emit` and `start_over` change the journal and the generation.
   [[nodiscard]] const Journal& journal() const { return journal_; }
   // Goes up whenever something that has a name comes, goes or is renamed.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
@@ -62,7 +61,7 @@ class World {
   Agenda agenda{&clock};
   Gate gate{spec.seed};
   Guarded<SubnetManager> subnet_manager;
-  // Set before anything reads the tree.
+  // True while a supervisor exists.
   bool has_stand_ins = false;
   // Whether programs can reach verbs and netlink, or will be able to.
   bool supervised = spec.supervised;

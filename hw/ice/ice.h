@@ -17,7 +17,7 @@ enum class Protocol : std::uint8_t { kRoce, kIwarp };
 inline constexpr Word<Protocol> kProtocols[] = {{"roce", Protocol::kRoce},
                                                 {"iwarp", Protocol::kIwarp}};
 
-// Where bringing RDMA up can be made to fail: four steps of ice, then four of irdma's probe.
+// The steps that can be made to fail: four of ice's init, four of irdma's probe, and adding a qset.
 enum class IceStep : std::uint8_t {
   kId,
   kVectors,

@@ -74,7 +74,7 @@ class IceDriver : public Driver {
     if (!spec || spec->ports.size() != function->spec().ports.size()) {
       return failure(EOPNOTSUPP, "the model has no {} variant", word_for(kProtocols, protocol));
     }
-    for (PortNumber number = spec->first_port(); number < spec->end_port(); ++number) {
+    for (const PortNumber number : spec->port_numbers()) {
       function->change_port(number, [&](Port& port, Time) {
         port.respecify(*spec, number, function->port_identity(number));
         return event::TransportChanged();

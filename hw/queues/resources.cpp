@@ -255,4 +255,11 @@ std::optional<std::uint32_t> Resources::next(Object object, std::uint32_t from) 
   return std::nullopt;
 }
 
+std::vector<std::uint32_t> Resources::numbers(Object object) const {
+  std::vector<std::uint32_t> all;
+  for (auto number = next(object, 0); number; number = next(object, *number + 1))
+    all.push_back(*number);
+  return all;
+}
+
 }  // namespace hcafs::hw

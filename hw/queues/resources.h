@@ -54,6 +54,7 @@ class Resources {
   [[nodiscard]] std::optional<Slice> slice(std::uint32_t index) const;
   // The lowest number in use that is `from` or more.
   [[nodiscard]] std::optional<std::uint32_t> next(Object object, std::uint32_t from) const;
+  [[nodiscard]] std::vector<std::uint32_t> numbers(Object object) const;
 
  private:
   // The work distributed to each working queue pair of a port since the device appeared.

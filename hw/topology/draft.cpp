@@ -54,8 +54,8 @@ Status make_ports(const Draft& draft, DeviceSpec& spec, const Yaml& where) {
   return {};
 }
 
-// A link that has trained low could once be stated only as a narrow or slow card, with the true
-// maximum as the text of a file.
+// Where `files` state a max_link_width or max_link_speed above the card's link, that becomes the
+// card's, and its link the trained one. Format version 1 has no other way to say so.
 void adopt_stated_maximum(PciSpec& pci) {
   const auto stated = [&](const char* name) {
     const auto file = pci.files.find(name);
@@ -63,12 +63,12 @@ void adopt_stated_maximum(PciSpec& pci) {
   };
   if (pci.generation == 0) return;
   if (const auto width = parse_digits(stated("max_link_width"));
-      width && *width > pci.width && *width <= 32) {
+      width && *width > pci.width && *width <= kMaxPcieWidth) {
     pci.trained.width = std::exchange(pci.width, static_cast<std::uint8_t>(*width));
     pci.files.erase("max_link_width");
   }
-  for (auto generation = static_cast<std::uint8_t>(pci.generation + 1); generation <= 6;
-       ++generation) {
+  for (auto generation = static_cast<std::uint8_t>(pci.generation + 1);
+       generation <= kMaxPcieGeneration; ++generation) {
     if (stated("max_link_speed") != speed_name(PcieLink{generation, 1})) continue;
     pci.trained.generation = std::exchange(pci.generation, generation);
     pci.files.erase("max_link_speed");
@@ -138,11 +138,12 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
 
 // The RDMA device, the addresses and the counters go to the bond. The leg keeps the link.
 Status split_off_bond(DeviceSpec& leg) {
-  if (leg.driver != "mlx5" || !leg.pci || leg.ports.size() != 1 ||
+  if (!leg.lag || !leg.pci || leg.ports.size() != 1 ||
       leg.ports.front()->link_layer != LinkLayer::kEthernet || leg.ports.front()->netdev.empty())
-    return invalid("a bond is made of mlx5 functions that have one Ethernet port with a netdev");
+    return invalid(
+        "a bond is made of functions with lag, as mlx5's are, and one Ethernet port with a netdev");
   auto bond = std::make_shared<DeviceSpec>(leg);
-  if (bond->name == "mlx5_%d") bond->name = "mlx5_bond_%d";
+  if (bond->name == leg.driver + "_%d") bond->name = leg.driver + "_bond_%d";
   bond->ethernet_auxiliary.reset();
   bond->variants.clear();
   PortSpec master = *leg.ports.front();

@@ -48,7 +48,7 @@ class LineReader {
     TRY(expect("\""));
     const std::size_t end = rest_.rfind('"');
     if (end == std::string_view::npos) return invalid("the description has no closing quote");
-    std::string text(rest_.substr(0, std::min<std::size_t>(end, 64)));
+    std::string text(rest_.substr(0, std::min(end, kMaxNodeDesc)));
     rest_.remove_prefix(end + 1);
     return text;
   }
@@ -144,7 +144,7 @@ Status read_cable_rate(LineReader& reader, CableEnd& cable) {
     cable.lanes = static_cast<std::uint8_t>(*lanes);
   }
   if (reader.take("???")) return {};
-  // FDR10 stands before FDR there.
+  // kSpeeds lists FDR10 before FDR, so the longer name matches first.
   for (const auto& [name, speed] : kSpeeds) {
     if (!reader.take(name)) continue;
     cable.speed = speed;
@@ -185,7 +185,7 @@ class FabricParser {
     return error.at(fmt::format("{}:{}", source_.name, line));
   }
 
-  // What is none of these is a prompt, a banner, a warning or a heading of -g.
+  // Ignores what it does not know: prompts, banners, warnings and the headings of -g.
   Status read_line(std::string_view line) {
     LineReader reader(line);
     if (reader.take("#")) {
@@ -290,8 +290,7 @@ class FabricParser {
     if (const auto [first, is_new] = guid_lines_.emplace(port.guid.value, line_); !is_new)
       return invalid("the port on line {} has the GUID {:#018x} too", first->second,
                      port.guid.value);
-    for (unsigned at = 0; is_unicast(port.lid) && at < 1U << port.lmc; ++at) {
-      const unsigned lid = (unsigned{port.lid} >> port.lmc << port.lmc) + at;
+    for (const Lid lid : lids_of(port.lid, port.lmc)) {
       if (const auto [first, is_new] = lid_lines_.emplace(lid, line_); !is_new)
         return invalid("the port on line {} has LID {} too", first->second, lid);
     }

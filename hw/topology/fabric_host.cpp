@@ -9,7 +9,7 @@
 namespace hcafs::hw {
 namespace {
 
-// The file does not say. A subnet manager mostly gives its own port the first LID.
+// ibnetdiscover does not name the subnet manager. Assume LID 1, or else the lowest switch LID.
 Lid manager_lid_in(const Wiring& wiring) {
   std::pair<bool, Lid> best{true, 0xffff};
   for (const FabricNode& node : wiring.nodes) {
@@ -56,18 +56,18 @@ Result<DeviceSpecPtr> device_for(Catalogue& catalogue, const FabricNode& node) {
 }
 
 // Hands out the ports of a host's adapters.
-class Seating {
+class CableAssigner {
  public:
-  Seating(Wiring& wiring, const Adapters& adapters, bool with_empty_ports)
+  CableAssigner(Wiring& wiring, const Adapters& adapters, bool with_empty_ports)
       : wiring_(wiring), manager_lid_(manager_lid_in(wiring)) {
     for (const std::uint32_t node : adapters) {
       for (End end{node, 1}; end.port <= wiring.nodes[node].last_port(); ++end.port) {
-        if (with_empty_ports || wiring.port(end).peer) seats_.push_back(end);
+        if (with_empty_ports || wiring.port(end).peer) placeholders_.push_back(end);
       }
     }
   }
 
-  DeviceSpecPtr seated(const DeviceSpec& given) {
+  DeviceSpecPtr cabled(const DeviceSpec& given) {
     auto spec = std::make_shared<DeviceSpec>(given);
     bool is_first = true;
     for (PortSpecPtr& each : spec->ports) {
@@ -79,15 +79,15 @@ class Seating {
       const bool has_cable_of_its_own =
           !spec->sfnum && !spec->shares_function && spec->node_type != NodeType::kSwitch;
       if (!has_cable_of_its_own) continue;
-      if (next_ == seats_.size()) {
+      if (next_ == placeholders_.size()) {
         port->link = LinkState::kDown;
-        ++unseated;
+        ++uncabled;
         continue;
       }
-      const End seat = seats_[next_++];
-      take_port(*port, wiring_.port(seat));
-      FabricNode& node = wiring_.nodes[seat.node];
-      const bool is_shared = std::exchange(node.is_seat, true);
+      const End placeholder = placeholders_[next_++];
+      take_port(*port, wiring_.port(placeholder));
+      FabricNode& node = wiring_.nodes[placeholder.node];
+      const bool is_shared = std::exchange(node.is_placeholder, true);
       if (!is_first && !is_shared) ++merged;
       if (!std::exchange(is_first, false)) continue;
       spec->node_guid = is_shared ? port->guid : node.guid;
@@ -100,29 +100,29 @@ class Seating {
     return spec;
   }
 
-  std::size_t unseated = 0;
+  std::size_t uncabled = 0;
   // Adapters that have become a further port of another.
   std::size_t merged = 0;
   [[nodiscard]] bool is_unused() const { return next_ == 0; }
 
  private:
-  void take_port(PortSpec& port, const FabricPort& seat) const {
-    port.link = std::min(port.link, seat.link);
-    if (!seat.peer) return;
-    port.guid = seat.guid;
-    port.rate = seat.rate;
-    port.lid_mask_count = seat.lmc;
-    if (is_unicast(seat.lid)) {
-      port.lid = seat.lid;
+  void take_port(PortSpec& port, const FabricPort& placeholder) const {
+    port.link = std::min(port.link, placeholder.link);
+    if (!placeholder.peer) return;
+    port.guid = placeholder.guid;
+    port.rate = placeholder.rate;
+    port.lid_mask_count = placeholder.lmc;
+    if (is_unicast(placeholder.lid)) {
+      port.lid = placeholder.lid;
     } else {
-      port.unassigned_lid = seat.lid;
+      port.unassigned_lid = placeholder.lid;
     }
-    if (seat.lid == manager_lid_) port.cap_mask |= kRunsSubnetManager;
+    if (placeholder.lid == manager_lid_) port.cap_mask |= kRunsSubnetManager;
   }
 
   Wiring& wiring_;
   Lid manager_lid_;
-  std::vector<End> seats_;
+  std::vector<End> placeholders_;
   std::size_t next_ = 0;
 };
 
@@ -148,17 +148,17 @@ Result<std::vector<std::string>> join_fabric(Topology& topology, FabricFile file
       group.spec = spec;
     }
   }
-  Seating seating(wiring, adapters, takes_adapters);
-  topology.edit_devices([&](const DeviceSpec& spec) { return seating.seated(spec); });
-  if (seating.unseated > 0)
+  CableAssigner assigner(wiring, adapters, takes_adapters);
+  topology.edit_devices([&](const DeviceSpec& spec) { return assigner.cabled(spec); });
+  if (assigner.uncabled > 0)
     file.notes.push_back(fmt::format(
         "{} has no cable for the last {} of the topology's InfiniBand ports, which stay down",
-        file.name, seating.unseated));
-  if (seating.merged > 0)
+        file.name, assigner.uncabled));
+  if (assigner.merged > 0)
     file.notes.push_back(fmt::format(
         "{} adapters of {} show as further ports of the topology's devices, and not as nodes",
-        seating.merged, file.name));
-  if (seating.is_unused())
+        assigner.merged, file.name));
+  if (assigner.is_unused())
     file.notes.push_back(
         fmt::format("the topology has no InfiniBand port to cable to {}", file.name));
   topology.fabric.is_present = true;

@@ -205,6 +205,10 @@ Result<Address> parse_address(std::string_view text) {
   return address;
 }
 
+Result<Lid> parse_lid(std::string_view text) {
+  return static_cast<Lid>(TRY(parse_number(text, 1, kLastUnicastLid).at("the LID")));
+}
+
 Result<int> parse_celsius(std::string_view text) {
   const bool is_negative = text.starts_with('-');
   const auto degrees = parse_number(text.substr(is_negative ? 1 : 0), 0, is_negative ? 128 : 255);
@@ -227,6 +231,21 @@ std::string format_bit_rate(std::uint64_t bits_per_second) {
     prefix = larger;
   }
   return fmt::format("{:.{}g} {}b/s", value, value < 1000 ? 4 : 7, prefix);
+}
+
+Result<Guid> require_guid(std::string_view text) {
+  if (const auto guid = parse_guid(text)) return *guid;
+  return invalid("{} is not a GUID such as b859:9f03:0022:626e", quoted_excerpt(text));
+}
+
+Result<Mac> require_mac(std::string_view text) {
+  if (const auto mac = parse_mac(text)) return *mac;
+  return invalid("{} is not a MAC address such as b8:59:9f:37:82:68", quoted_excerpt(text));
+}
+
+Result<PciAddress> require_pci_address(std::string_view text) {
+  if (const auto address = parse_pci_address(text)) return *address;
+  return invalid("{} is not a PCI address such as 0000:3b:00.0", quoted_excerpt(text));
 }
 
 }  // namespace hcafs::hw

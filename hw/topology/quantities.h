@@ -26,6 +26,8 @@ Result<int> parse_errno(std::string_view text);
 // Parses an IP address, with or without a prefix length.
 Result<Address> parse_address(std::string_view text);
 
+// A unicast LID.
+Result<Lid> parse_lid(std::string_view text);
 // Whole degrees Celsius, as a sensor can report them.
 Result<int> parse_celsius(std::string_view text);
 
@@ -44,5 +46,10 @@ Result<RateChange> parse_link_rate(std::string_view text);
 
 // "12.5 Gb/s"
 std::string format_bit_rate(std::uint64_t bits_per_second);
+
+// The parsers of ids.h, with an error that gives an example.
+Result<Guid> require_guid(std::string_view text);
+Result<Mac> require_mac(std::string_view text);
+Result<PciAddress> require_pci_address(std::string_view text);
 
 }  // namespace hcafs::hw

@@ -132,8 +132,9 @@ constexpr Key<Draft> kDeviceKeys[] = {
      [](Draft& draft, const Yaml& value) { return assign(draft.spec.fw_ver, value.string()); }},
     {"node_desc",
      [](Draft& draft, const Yaml& value) {
-       return value.text.size() > 64 ? value.located(invalid("node_desc holds 64 bytes at most"))
-                                     : assign(draft.spec.node_desc, value.string());
+       return value.text.size() > kMaxNodeDesc
+                  ? value.located(invalid("node_desc holds {} bytes at most", kMaxNodeDesc))
+                  : assign(draft.spec.node_desc, value.string());
      }},
     {"node_desc_writable",
      [](Draft& draft, const Yaml& value) {
@@ -164,6 +165,12 @@ constexpr Key<Draft> kDeviceKeys[] = {
      [](Draft& draft, const Yaml& value) {
        return assign(draft.spec.driver_node, value.boolean());
      }},
+    {"subfunctions",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.subfunctions, value.boolean());
+     }},
+    {"lag",
+     [](Draft& draft, const Yaml& value) { return assign(draft.spec.lag, value.boolean()); }},
     {"refresh",
      [](Draft& draft, const Yaml& value) {
        return assign(draft.spec.first_counter_renews, value.word(kRefreshes, "kind of refresh"));
@@ -174,11 +181,13 @@ constexpr Key<Draft> kDeviceKeys[] = {
      [](Draft& draft, const Yaml& value) {
        return assign(draft.spec.guid_style, value.word(kGuidStyles, "GUID style"));
      }},
-    {"node_guid", [](Draft& draft,
-                     const Yaml& value) { return assign(draft.spec.node_guid, read_guid(value)); }},
+    {"node_guid",
+     [](Draft& draft, const Yaml& value) {
+       return assign(draft.spec.node_guid, value.parsed(require_guid));
+     }},
     {"sys_image_guid",
      [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.sys_image_guid, read_guid(value));
+       return assign(draft.spec.sys_image_guid, value.parsed(require_guid));
      }},
     {"pci", read_pci},
     {"numa_node", read_numa_node},
@@ -192,7 +201,9 @@ constexpr Key<Draft> kDeviceKeys[] = {
        return assign(draft.spec.temperature, value.parsed(parse_celsius));
      }},
     {"functions",
-     [](Draft& draft, const Yaml& value) { return value.read_number(draft.spec.functions, 1, 8); }},
+     [](Draft& draft, const Yaml& value) {
+       return value.read_number(draft.spec.functions, 1, kMaxFunctions);
+     }},
     {"auxiliary",
      [](Draft& draft, const Yaml& value) { return read_keys(draft.spec, value, kAuxiliaryKeys); }},
     {"bond", read_bond},

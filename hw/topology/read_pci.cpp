@@ -3,16 +3,11 @@
 #include <bit>
 #include <cctype>
 
+#include "hw/topology/quantities.h"
 #include "hw/topology/read_contents.h"
 
 namespace hcafs::hw {
 namespace {
-
-Result<PciAddress> read_pci_address(const Yaml& value) {
-  if (const auto address = parse_pci_address(TRY(value.string()))) return *address;
-  return value.located(
-      invalid("{} is not a PCI address such as 0000:3b:00.0", quoted_excerpt(value.text)));
-}
 
 Status read_bridges(PciSpec& pci, const Yaml& list) {
   pci.bridges.clear();
@@ -77,7 +72,9 @@ Status read_vpd(PciSpec& pci, const Yaml& map) {
 
 constexpr Key<PciSpec> kPciKeys[] = {
     {"address",
-     [](PciSpec& pci, const Yaml& value) { return assign(pci.address, read_pci_address(value)); }},
+     [](PciSpec& pci, const Yaml& value) {
+       return assign(pci.address, value.parsed(require_pci_address));
+     }},
     {"bridges", read_bridges},
     {"vendor", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vendor); }},
     {"device", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.device); }},
@@ -99,12 +96,14 @@ constexpr Key<PciSpec> kPciKeys[] = {
     {"configured_vfs",
      [](PciSpec& pci, const Yaml& value) { return assign(pci.configured_vfs, value.boolean()); }},
     {"generation",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.generation, 0, 6); }},
+     [](PciSpec& pci, const Yaml& value) {
+       return value.read_number(pci.generation, 0, kMaxPcieGeneration);
+     }},
     {"width", [](PciSpec& pci,
                  const Yaml& value) { return value.read_number(pci.width, 1, kMaxPcieWidth); }},
     {"trained_generation",
      [](PciSpec& pci, const Yaml& value) {
-       return value.read_number(pci.trained.generation, 1, 6);
+       return value.read_number(pci.trained.generation, 1, kMaxPcieGeneration);
      }},
     {"trained_width",
      [](PciSpec& pci, const Yaml& value) {
@@ -129,7 +128,7 @@ constexpr Key<PciSpec> kPciKeys[] = {
 }  // namespace
 
 Status read_pci_keys(PciSpec& pci, const Yaml& value) {
-  return value.kind == Yaml::Kind::kScalar ? assign(pci.address, read_pci_address(value))
+  return value.kind == Yaml::Kind::kScalar ? assign(pci.address, value.parsed(require_pci_address))
                                            : read_keys(pci, value, kPciKeys);
 }
 

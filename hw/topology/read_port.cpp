@@ -8,8 +8,6 @@
 namespace hcafs::hw {
 namespace {
 
-constexpr std::uint32_t kMaxTable = 8192;
-
 Status read_netdev(std::string& name, const Yaml& value, bool pattern) {
   name = value.is_off() ? "" : TRY(value.string());
   return value.is_off() ? Status() : check_netdev_name(name, pattern).at(value.origin());
@@ -66,10 +64,7 @@ Status read_rate(Rate& rate, const Yaml& value) {
 }
 
 Status read_mac(PortSpec& port, const Yaml& value) {
-  port.mac = parse_mac(TRY(value.string()));
-  return port.mac ? Status()
-                  : value.located(invalid("{} is not a MAC address such as b8:59:9f:37:82:68",
-                                          quoted_excerpt(value.text)));
+  return assign(port.mac, value.parsed(require_mac));
 }
 
 Status read_statistics(PortSpec& port, const Yaml& map) {
@@ -125,11 +120,12 @@ constexpr Key<PortSpec> kPortKeys[] = {
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.cap_mask); }},
     {"pma_cap_mask",
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.pma_cap_mask); }},
-    {"guid", [](PortSpec& port, const Yaml& value) { return assign(port.guid, read_guid(value)); }},
+    {"guid", [](PortSpec& port,
+                const Yaml& value) { return assign(port.guid, value.parsed(require_guid)); }},
     {"mac", read_mac},
     {"subnet_prefix",
      [](PortSpec& port, const Yaml& value) -> Status {
-       port.subnet_prefix = TRY(read_guid(value)).value;
+       port.subnet_prefix = TRY(value.parsed(require_guid)).value;
        return {};
      }},
     {"gid_table",
@@ -159,7 +155,7 @@ constexpr Key<PortSpec> kPortKeys[] = {
      }},
     {"max_datagram_mtu",
      [](PortSpec& port, const Yaml& value) {
-       return value.read_number(port.max_datagram_mtu, 72, 65535);
+       return value.read_number(port.max_datagram_mtu, kLeastDatagramMtu, kMaxMtu);
      }},
     {"connected_mode",
      [](PortSpec& port, const Yaml& value) {
@@ -196,12 +192,6 @@ constexpr Key<PortSpec> kPortKeys[] = {
 };
 
 }  // namespace
-
-Result<Guid> read_guid(const Yaml& value) {
-  if (const auto guid = parse_guid(TRY(value.string()))) return *guid;
-  return value.located(
-      invalid("{} is not a GUID such as b859:9f03:0022:626e", quoted_excerpt(value.text)));
-}
 
 Status read_port(PortSpec& port, const Yaml& map) { return read_keys(port, map, kPortKeys); }
 

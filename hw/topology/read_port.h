@@ -11,6 +11,4 @@ Status read_port(PortSpec& port, const Yaml& map);
 // Checks that the keys of a finished port are consistent.
 Status check_port(const PortSpecPtr& port);
 
-Result<Guid> read_guid(const Yaml& value);
-
 }  // namespace hcafs::hw

@@ -105,7 +105,7 @@ constexpr Key<Topology> kTopologyKeys[] = {
     {"netlink", [](Topology& topology,
                    const Yaml& value) { return assign(topology.host.netlink, value.boolean()); }},
     {"cpus", [](Topology& topology,
-                const Yaml& value) { return value.read_number(topology.host.cpus, 1, 8192); }},
+                const Yaml& value) { return value.read_number(topology.host.cpus, 1, kMaxCpus); }},
     {"numa_nodes",
      [](Topology& topology, const Yaml& value) {
        return value.read_number(topology.host.numa_nodes, 1, kMaxNumaNodes);

@@ -24,15 +24,14 @@ Descriptor clone_of(int connection) {
 
 // Gives the calling thread a private descriptor table, and closes all but stdio and `kept`, which
 // must be sorted. Raw system calls keep sanitizers from mistaking that table for the process's.
-bool keep_only(std::initializer_list<int> kept) {
-  if (unshare(CLONE_FILES) != 0) return false;
+void keep_only(std::initializer_list<int> kept) {
+  if (unshare(CLONE_FILES) != 0) return;
   unsigned first = STDERR_FILENO + 1;
   for (const int descriptor : kept) {
     syscall(SYS_close_range, first, descriptor - 1, 0);
     first = static_cast<unsigned>(descriptor) + 1;
   }
   syscall(SYS_close_range, first, ~0U, 0);
-  return true;
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <climits>
 
 #include "hw/base/exceptions.h"
-#include "mount/fuse/pending_signals.h"
+#include "hw/base/process.h"
 #include "mount/fuse/refusals.h"
 
 namespace hcafs::mount {
@@ -341,10 +341,9 @@ void Operations::ioctl(Reply& reply, fuse_ino_t /*inode*/, unsigned command, voi
   if ((flags & FUSE_IOCTL_DIR) != 0) return reply.fail(ENOTTY);
   Call call = call_of(reply);
   const auto answer = vfs_.ioctl(call, *files_.at(file->fh), command,
-                                 {static_cast<const char*>(input), input_size}, output_size);
+                                 {static_cast<const char*>(input), input_size});
   if (!answer) return reply.fail(answer.code());
-  fuse_reply_ioctl(reply.take(), answer->result, answer->output.data(),
-                   std::min(answer->output.size(), output_size));
+  fuse_reply_ioctl(reply.take(), 0, answer->data(), std::min(answer->size(), output_size));
 }
 
 void Operations::opendir(Reply& reply, fuse_ino_t inode, fuse_file_info* /*file*/) {

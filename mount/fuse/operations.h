@@ -31,7 +31,7 @@ class Operations {
   // Fails what waits, and from now on all that would wait or change anything.
   void close_down();
 
-  // See Session::after_layout_change.
+  // See Session::after_generation_change.
   std::function<void()> after_generation_change;
 
  private:

@@ -1,7 +1,6 @@
 #include "mount/fuse/session.h"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 #include <sys/eventfd.h>
 #include <sys/mount.h>
 
@@ -9,6 +8,7 @@
 
 #include "hw/base/exceptions.h"
 #include "hw/base/kernel_abi.h"
+#include "hw/base/log.h"
 #include "mount/fuse/busy_poll.h"
 #include "mount/fuse/operations.h"
 
@@ -28,7 +28,7 @@ std::string& last_library_message() {
   // A line may come in pieces.
   if (last_library_message().ends_with('\n')) last_library_message().clear();
   last_library_message() += text.data();
-  if (last_library_message().ends_with('\n')) spdlog::debug("{}", trimmed(last_library_message()));
+  if (last_library_message().ends_with('\n')) log_debug("{}", trimmed(last_library_message()));
 }
 
 class FuseSession : public Session {

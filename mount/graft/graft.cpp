@@ -87,14 +87,12 @@ Status rebuild_dev(const Descriptor& tree, const GraftOptions& options,
   }
   // A driver's own node is a link, which stops leading anywhere when its device goes. A bind mount
   // would leave its mount point behind.
-  for (const fs::ForeignEntry& node :
-       entries_of(fmt::format("{}/dev", kGraftedMount)).value_or(std::vector<fs::ForeignEntry>())) {
+  for (const fs::ForeignEntry& node : entries_if_any(fmt::format("{}/dev", kGraftedMount))) {
     if (node.kind != fs::Kind::kDirectory && (options.surfaces.log || name_in(node) != "kmsg"))
       files::create_symlink(node.path, "/dev/" + name_in(node));
   }
   std::set<std::string> made = {std::string(kHostDevices)};
-  for (const fs::ForeignEntry& entry : entries_of("dev").value_or(std::vector<fs::ForeignEntry>()))
-    made.insert(name_in(entry));
+  for (const fs::ForeignEntry& entry : entries_if_any("dev")) made.insert(name_in(entry));
   for (const fs::ForeignEntry& entry : *entries) {
     const std::string name = name_in(entry);
     const std::string path = '/' + entry.path;
@@ -118,9 +116,7 @@ void warn_of_name_clashes(const Descriptor& tree, const GraftOptions& options) {
   // Netlink knows this process's network namespace, and a container's sysfs that container's.
   auto names = options.is_container ? decltype(hw::Machine::interfaces)()
                                     : fs::survey_interfaces().interfaces;
-  for (const fs::ForeignEntry& real :
-       entries_of("sys/class/net").value_or(std::vector<fs::ForeignEntry>()))
-    names.insert(name_in(real));
+  for (const fs::ForeignEntry& real : entries_if_any("sys/class/net")) names.insert(name_in(real));
   for (const std::string& name : names) {
     const std::string path = "sys/class/net/" + name;
     struct stat status {};
@@ -143,12 +139,8 @@ Status graft_or_throw(const Descriptor& tree, const GraftOptions& options) {
         "/sys is grafted from a daemon that has died: attach the container anew from outside");
   if (!files::is_directory("/sys/class"))
     return failure(ENOENT, "there is no sysfs at /sys to add to");
-  // MS_SLAVE keeps our mounts from propagating to the parent namespace. If the directory is not a
-  // mount point, the root mount is changed instead.
+  // If the directory is not a mount point, the root mount is changed instead.
   for (const char* top : {"/sys", "/dev", "/proc"}) {
-    const auto make_slave = [](const char* path) {
-      return ::mount(nullptr, path, nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
-    };
     if (!make_slave(top) && !make_slave("/"))
       return system_failure(fmt::format("cannot make {} private", top));
   }
@@ -157,7 +149,7 @@ Status graft_or_throw(const Descriptor& tree, const GraftOptions& options) {
   TRY(cover_sysfs("/sys", options.view));
   // A bind of the machine's sysfs shows the machine's network namespace, whatever the container's.
   for (const std::string& sysfs : options.other_sysfs) {
-    if (::mount(nullptr, sysfs.c_str(), nullptr, MS_REC | MS_SLAVE, nullptr) == 0)
+    if (make_slave(sysfs))
       TRY(cover_sysfs(sysfs, {fs::NetworkView::kHost, options.view.linked_stand_ins}));
   }
   return cover_proc(options);
@@ -194,6 +186,16 @@ std::set<std::string> other_sysfs_mounts(std::string_view mountinfo) {
   return paths;
 }
 
+Result<EarlierGraft> earlier_graft() {
+  const auto ours = device_of(kGraftedMount);
+  if (!ours) return EarlierGraft();
+  EarlierGraft earlier{TRY(read_file("/proc/self/mountinfo"))};
+  for (const std::string& sysfs : other_sysfs_mounts(earlier.mountinfo)) {
+    if (device_of(sysfs + "/class") == ours) earlier.other_sysfs.insert(sysfs);
+  }
+  return earlier;
+}
+
 Result<Descriptor> clone_mount(const std::string& directory) {
   Descriptor tree(open_tree(AT_FDCWD, directory.c_str(), OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC));
   // Without MS_PRIVATE, mounts made on the clone would propagate to the original.
@@ -208,8 +210,10 @@ std::optional<fs::NetworkView> grafted_view_of(const std::string& directory) {
   const auto grafted = device_of(kGraftedMount);
   if (!grafted || grafted != device_of(directory)) return std::nullopt;
   const std::vector<std::string> record = graft_record();
-  return !record.empty() && record.front() == "container" ? fs::NetworkView::kContainer
-                                                          : fs::NetworkView::kHost;
+  return !record.empty() &&
+                 record.front() == word_for(fs::kNetworkViews, fs::NetworkView::kContainer)
+             ? fs::NetworkView::kContainer
+             : fs::NetworkView::kHost;
 }
 
 Status ungraft(std::string_view mountinfo) {

@@ -42,8 +42,17 @@ struct GraftOptions {
 // host's, and must not be the process that serves the tree.
 Status graft(const Descriptor& tree, const GraftOptions& options);
 
-// Where all of a sysfs is mounted, but for /sys.
+// The mount points of whole sysfs mounts, other than /sys.
 std::set<std::string> other_sysfs_mounts(std::string_view mountinfo);
+
+// A graft that this process has already. Empty if it has none.
+struct EarlierGraft {
+  std::string mountinfo;
+  // The mounts of sysfs, other than /sys, that it covers. A new graft must cover them too, or they
+  // would not show the new host.
+  std::set<std::string> other_sysfs;
+};
+Result<EarlierGraft> earlier_graft();
 
 // A detached, private copy of the mount at `directory`, for graft().
 Result<Descriptor> clone_mount(const std::string& directory);

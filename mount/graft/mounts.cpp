@@ -49,6 +49,10 @@ std::string name_in(const fs::ForeignEntry& entry) {
   return entry.path.substr(entry.path.rfind('/') + 1);
 }
 
+bool make_slave(const std::string& path) {
+  return ::mount(nullptr, path.c_str(), nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
+}
+
 Status bind(int directory, const std::string& from, const std::string& to) {
   const Descriptor clone(open_tree(
       directory, from.c_str(),

@@ -15,7 +15,14 @@ namespace hcafs::mount {
 
 // `directory` is relative to the root. Returns the entries sorted, or nullopt if it cannot be read.
 std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory);
+inline std::vector<fs::ForeignEntry> entries_if_any(const std::string& directory) {
+  return entries_of(directory).value_or(std::vector<fs::ForeignEntry>());
+}
 std::string name_in(const fs::ForeignEntry& entry);
+
+// Keeps mounts made at or below `path` from propagating to other namespaces. Sets errno if it
+// fails.
+bool make_slave(const std::string& path);
 
 // Makes a recursive bind mount. `from` is relative to the descriptor `directory`, which still works
 // after something is mounted over it. Neither is followed if it is a link.

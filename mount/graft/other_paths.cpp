@@ -77,8 +77,7 @@ Status show_syslog(const std::string& path) {
   if (boost::filesystem::is_directory(file))
     return failure(EISDIR, "--syslog: {} is a folder", path);
   // Otherwise the machine itself could get our file.
-  if (::mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0)
-    return system_failure("--syslog: cannot make / private");
+  if (!make_slave("/")) return system_failure("--syslog: cannot make / private");
   const auto create = [&]() -> Status {
     if (!boost::filesystem::exists(file))
       TRY(Descriptor::open(file.string(), O_CREAT | O_WRONLY, 0644));

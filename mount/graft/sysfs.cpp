@@ -49,16 +49,12 @@ struct SysfsPlan {
     const bool holds_devices = directory == "sys/devices/virtual/net" ||
                                directory == "sys/devices/virtual/misc" || directory == "sys/module";
     // One listing, since each lookup would be a request to the daemon.
-    std::set<std::string> own_names;
-    boost::system::error_code absent;
-    for (files::directory_iterator own(ours + '/' + directory, absent), end; !absent && own != end;
-         own.increment(absent))
-      own_names.insert(own->path().filename().string());
+    const std::vector<std::string> own_names = names_in(ours + '/' + directory);
     for (const fs::ForeignEntry& entry : found) {
       const std::string name = name_in(entry);
       if (is_rdma_class(name) || entry.link_target.find("/infiniband") != std::string::npos)
         continue;
-      const bool is_ours = own_names.contains(name);
+      const bool is_ours = std::binary_search(own_names.begin(), own_names.end(), name);
       const bool is_device = holds_devices || hw::parse_pci_address(name);
       // A software device that is plugged later brings a netdev.
       const bool is_shared = entry.kind == fs::Kind::kDirectory &&
@@ -104,11 +100,9 @@ Status uncover_sysfs(const std::string& sysfs, dev_t ours) {
 // A real device is also reached through its PCI function.
 Result<std::set<std::string>> hide_real_devices() {
   std::set<std::string> directories;
-  for (const fs::ForeignEntry& kind :
-       entries_of("sys/class").value_or(std::vector<fs::ForeignEntry>())) {
+  for (const fs::ForeignEntry& kind : entries_if_any("sys/class")) {
     if (!is_rdma_class(name_in(kind))) continue;
-    for (const fs::ForeignEntry& member :
-         entries_of(kind.path).value_or(std::vector<fs::ForeignEntry>())) {
+    for (const fs::ForeignEntry& member : entries_if_any(kind.path)) {
       boost::system::error_code error;
       const files::path parent = files::canonical('/' + member.path, error).parent_path();
       if (!error && member.kind == fs::Kind::kLink && is_rdma_class(parent.filename().string()))

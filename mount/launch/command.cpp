@@ -1,8 +1,8 @@
 #include "mount/launch/command.h"
 
-#include <spdlog/spdlog.h>
 #include <unistd.h>
 
+#include "hw/base/log.h"
 #include "hw/base/process.h"
 #include "hw/base/standard_error.h"
 #include "mount/graft/graft.h"
@@ -21,12 +21,12 @@ void exec_command(std::vector<std::string> words) {
 
 void go_unsupervised() {
   if (const Status refused = refuse_rdma_netlink(); !refused)
-    spdlog::warn("this machine's own RDMA devices may show through netlink: {}",
-                 refused.error().reason);
+    log_warning("this machine's own RDMA devices may show through netlink: {}",
+                refused.error().reason);
 }
 
 void go_unsupervised(const Error& cause) {
-  spdlog::warn("verbs, netlink and ethtool will not be answered: {}", cause.reason);
+  log_warning("verbs, netlink and ethtool will not be answered: {}", cause.reason);
   go_unsupervised();
 }
 

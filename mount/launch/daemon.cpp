@@ -1,13 +1,13 @@
 #include "mount/launch/daemon.h"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include <csignal>
 
+#include "hw/base/log.h"
 #include "hw/base/process.h"
 #include "mount/fuse/session.h"
 #include "mount/launch/prerequisites.h"
@@ -50,13 +50,12 @@ Status serve_here(fs::Simulation& simulation, const MountRequest& request,
       session->stop();
     });
     if (request.on_mounted) request.on_mounted();
-    spdlog::info("mounted on {}, process {}", request.directory, getpid());
+    log_info("mounted on {}, process {}", request.directory, getpid());
     announce();
     TRY(session->serve());
   }
-  spdlog::info("unmounted {}", request.directory);
-  return simulation.vfs().gate().trace() != nullptr ? simulation.vfs().gate().trace()->status()
-                                                    : Status();
+  log_info("unmounted {}", request.directory);
+  return simulation.vfs().gate().trace_status();
 }
 
 // Lets go of all that the caller may wait for: its terminal, its pipes and its folder.

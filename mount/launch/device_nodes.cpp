@@ -1,7 +1,6 @@
 #include "mount/launch/device_nodes.h"
 
 #include <fcntl.h>
-#include <spdlog/spdlog.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
@@ -9,6 +8,7 @@
 
 #include <boost/filesystem.hpp>
 
+#include "hw/base/log.h"
 #include "hw/host/char_device.h"
 
 namespace hcafs::mount {
@@ -16,10 +16,8 @@ namespace {
 
 std::vector<std::string> paths_in(const std::string& directory) {
   std::vector<std::string> paths;
-  boost::system::error_code error;
-  for (boost::filesystem::directory_iterator entry(directory, error), end; !error && entry != end;
-       entry.increment(error))
-    paths.push_back(entry->path().string());
+  for (const std::string& name : names_in(directory))
+    paths.push_back(fmt::format("{}/{}", directory, name));
   return paths;
 }
 
@@ -33,7 +31,7 @@ void remove_stand_in(const std::string& path) {
 bool is_stand_in(const std::string& path) {
   struct stat status {};
   return lstat(path.c_str(), &status) == 0 && S_ISCHR(status.st_mode) &&
-         status.st_rdev == makedev(hw::kStandInMajor, hw::kStandInMinor);
+         status.st_rdev == makedev(hw::kStandInDev.major, hw::kStandInDev.minor);
 }
 
 Result<std::unique_ptr<DeviceNodes>> DeviceNodes::make(hw::Host& host, const std::string& dev) {
@@ -56,8 +54,7 @@ Result<std::unique_ptr<DeviceNodes>> DeviceNodes::make(hw::Host& host, const std
   for (const hw::DevicePtr& device : host.inventory().devices()) TRY(nodes->add(device));
   nodes->follower_ = host.world().subscribe([self = nodes.get()](const hw::Event& event) {
     if (const auto* added = event.as<hw::event::DeviceAdded>()) {
-      if (const Status made = self->add(added->device); !made)
-        spdlog::error("{}", made.error().reason);
+      if (const Status made = self->add(added->device); !made) log_error("{}", made.error().reason);
     } else if (const auto* removed = event.as<hw::event::DeviceRemoved>()) {
       for (const hw::CharDevice& node : char_devices_of(removed->device))
         remove_stand_in(self->directory_ + '/' + node.name());
@@ -73,7 +70,7 @@ DeviceNodes::~DeviceNodes() {
 
 Status DeviceNodes::add(const std::string& name, mode_t mode) const {
   const std::string path = directory_ + '/' + name;
-  if (mknod(path.c_str(), S_IFCHR, makedev(hw::kStandInMajor, hw::kStandInMinor)) != 0 ||
+  if (mknod(path.c_str(), S_IFCHR, makedev(hw::kStandInDev.major, hw::kStandInDev.minor)) != 0 ||
       chmod(path.c_str(), mode) != 0)
     return system_failure("cannot make " + path);
   return {};

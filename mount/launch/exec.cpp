@@ -5,6 +5,7 @@
 
 #include "fs/root/supervision_file.h"
 #include "mount/graft/graft.h"
+#include "mount/launch/namespaces.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/supervisor/filter.h"
 
@@ -12,8 +13,9 @@ namespace hcafs::mount {
 namespace {
 
 // Gives the view that the process then has.
-Result<fs::NetworkView> reach_true_paths(const ExecRequest& request) {
-  if (const auto grafted = grafted_view_of(request.directory)) {
+Result<fs::NetworkView> reach_true_paths(const ExecRequest& request,
+                                         std::optional<fs::NetworkView> grafted) {
+  if (grafted) {
     if (!request.surfaces.interfaces || !request.surfaces.log || request.surfaces.syslog)
       return invalid("this process has the mount already, so --without and --syslog come too late");
     if (request.view.value_or(*grafted) == *grafted) return *grafted;
@@ -23,10 +25,14 @@ Result<fs::NetworkView> reach_true_paths(const ExecRequest& request) {
   const fs::NetworkView view = request.view.value_or(fs::NetworkView::kHost);
   TRY(enter_private_namespaces());
   const Descriptor tree = TRY(clone_mount(request.directory));
+  const EarlierGraft earlier = TRY(earlier_graft());
   // Another mount's interfaces and PCI functions would pass for the machine's own.
-  if (const Status undone = ungraft(""); undone.code() != ENOENT)
+  if (const Status undone = ungraft(earlier.mountinfo); undone.code() != ENOENT)
     TRY(undone.at("this process has another mount"));
-  TRY(graft(tree, {{view, true}, request.surfaces, request.supervised}));
+  TRY(graft(tree, {.view = {view, true},
+                   .surfaces = request.surfaces,
+                   .supervised = request.supervised,
+                   .other_sysfs = earlier.other_sysfs}));
   return view;
 }
 
@@ -50,13 +56,13 @@ Status hand_over(const Descriptor& file, const Descriptor& listener, fs::Network
 }  // namespace
 
 Status join_host(const ExecRequest& request) {
-  const bool was_grafted = grafted_view_of(request.directory).has_value();
-  const fs::NetworkView view = TRY(reach_true_paths(request));
+  const auto grafted = grafted_view_of(request.directory);
+  const fs::NetworkView view = TRY(reach_true_paths(request, grafted));
   if (!request.supervised) {
     go_unsupervised();
     return {};
   }
-  if (was_grafted && is_supervised()) return {};
+  if (grafted && is_supervised()) return {};
   const auto file =
       Descriptor::open(fmt::format("{}/{}", kGraftedMount, fs::kSupervisionName), O_RDWR);
   const auto listener = file

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <spdlog/spdlog.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -22,6 +21,7 @@
 #include "mount/fuse/session.h"
 #include "mount/graft/graft.h"
 #include "mount/launch/command.h"
+#include "mount/launch/namespaces.h"
 #include "mount/launch/one_core.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/launch/signal_relay.h"
@@ -75,7 +75,10 @@ Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options) {
 // In the child, while the launcher serves the mount.
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
                        const Descriptor& launcher, pid_t server) {
-  const GraftOptions options{{request.view}, request.surfaces, request.supervised};
+  const GraftOptions options{.view = {request.view},
+                             .surfaces = request.surfaces,
+                             .supervised = request.supervised,
+                             .other_sysfs = TRY(earlier_graft()).other_sysfs};
   {
     // Once the launcher answers, its other threads have started, and so keep every core.
     struct statfs served {};
@@ -113,7 +116,7 @@ void close_fuse_descriptors() {
   }
 }
 
-// The command has its own. With ours open, the other end of a pipe would not see it close them.
+// The command has its own copies. Ours would keep a pipe's other end from seeing it close them.
 void release_inherited_descriptors(const Descriptor& nothing) {
   for (const int descriptor : open_descriptors()) {
     if (descriptor != STDERR_FILENO && fcntl(descriptor, F_GETFD) == 0)
@@ -185,7 +188,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   // The command has aborted the connection, and runs on.
   for (pollfd pending{signals.descriptor(), POLLIN, 0}; !status; status = signals.relay(command))
     poll(&pending, 1, -1);
-  if (simulation.vfs().gate().trace() != nullptr) TRY(simulation.vfs().gate().trace()->status());
+  TRY(simulation.vfs().gate().trace_status());
   return *status;
 }
 

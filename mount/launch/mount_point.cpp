@@ -1,14 +1,13 @@
 #include "mount/launch/mount_point.h"
 
-#include <spawn.h>
 #include <sys/mount.h>
 #include <sys/statfs.h>
-#include <sys/wait.h>
 
 #include <boost/filesystem/directory.hpp>
 #include <boost/filesystem/operations.hpp>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/process.h"
 #include "hw/base/text.h"
 #include "mount/fuse/session.h"
 #include "mount/graft/mount_table.h"
@@ -26,22 +25,14 @@ Status detach(const std::string& directory) {
   if (umount2(directory.c_str(), MNT_FORCE | MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return {};
   if (errno != EPERM) return system_failure("cannot unmount " + directory);
   if (umount2(directory.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return {};
-  std::string program = "fusermount3";
-  std::string flags = "-uz";
-  std::string path = directory;
-  char* const arguments[] = {program.data(), flags.data(), path.data(), nullptr};
-  pid_t child = 0;
-  if (const int code = posix_spawnp(&child, program.c_str(), nullptr, nullptr, arguments, environ);
-      code != 0) {
-    return system_failure("cannot run fusermount3, which the package fuse3 has", code);
-  }
-  int status = 0;
-  if (waitpid(child, &status, 0) == child && status == 0) return {};
+  const auto finished = run_to_end("fusermount3", {"fusermount3", "-uz", directory});
+  if (!finished)
+    return system_failure("cannot run fusermount3, which the package fuse3 has", finished.code());
+  if (finished->status == 0) return {};
   return failure(EPERM, "cannot unmount {}: run this as the user who mounted it", directory);
 }
 
-}  // namespace
-
+// Resolves symlinks, even if a disconnected FUSE mount is on it.
 Result<std::string> absolute_directory(const std::string& directory) {
   namespace host = boost::filesystem;
   if (directory.empty()) return invalid("the folder's name is empty");
@@ -56,6 +47,7 @@ Result<std::string> absolute_directory(const std::string& directory) {
   return (error ? path : parent / path.filename()).string();
 }
 
+// The type of the topmost mount on exactly that absolute path.
 std::optional<std::string> mount_type_at(const std::string& directory) {
   std::optional<std::string> type;
   const auto table = read_file("/proc/self/mountinfo");
@@ -64,6 +56,8 @@ std::optional<std::string> mount_type_at(const std::string& directory) {
   }
   return type;
 }
+
+}  // namespace
 
 Result<std::string> prepare_mount_point(const std::string& directory) {
   namespace host = boost::filesystem;

@@ -2,75 +2,13 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
-#include <sched.h>
-#include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 
 #include "hw/base/descriptor.h"
 #include "hw/base/process.h"
 #include "hw/base/text.h"
 
 namespace hcafs::mount {
-
-namespace {
-
-bool setting_is(const std::string& name, std::string_view value) {
-  const auto text = read_file("/proc/sys/" + name);
-  return text && trimmed(*text) == value;
-}
-
-// With apparmor_restrict_unprivileged_userns, aa_profile_ns_perm() either refuses with EACCES, or
-// allows the namespace and moves the caller to a profile that has no capabilities in it.
-bool apparmor_refused(int unshare_code) {
-  if (!setting_is("kernel/apparmor_restrict_unprivileged_userns", "1")) return false;
-  const auto profile = read_file("/proc/self/attr/current");
-  return unshare_code == EACCES ||
-         (profile && profile->find("unprivileged_userns") != std::string::npos);
-}
-
-// `unshare_code` is 0 if a later step failed.
-Error no_namespaces(const Error& error, int unshare_code) {
-  std::string_view fix =
-      "run as root, or start the container with --cap-add SYS_ADMIN and no AppArmor profile";
-  if (unshare_code == ENOSPC) {
-    fix = setting_is("user/max_mnt_namespaces", "0")
-              ? "run sysctl user.max_mnt_namespaces=10000 as root"
-              : "run sysctl user.max_user_namespaces=10000 as root";
-  } else if (unshare_code == EPERM && setting_is("kernel/unprivileged_userns_clone", "0")) {
-    fix = "run sysctl kernel.unprivileged_userns_clone=1 as root";
-  } else if (apparmor_refused(unshare_code)) {
-    fix = "run sysctl kernel.apparmor_restrict_unprivileged_userns=0 as root";
-  }
-  return failure(error.code, "user namespaces are not available ({}): {}", error.reason, fix);
-}
-
-Status write_own(const std::string& name, const std::string& text) {
-  return TRY(Descriptor::open("/proc/self/" + name, O_WRONLY)).write_all(text);
-}
-
-Status enter_user_namespace() {
-  const std::string users = fmt::format("{0} {0} 1", geteuid());
-  const std::string groups = fmt::format("{0} {0} 1", getegid());
-  if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) {
-    const Error error = system_failure("unshare");
-    return no_namespaces(error, error.code);
-  }
-  Status mapped = write_own("setgroups", "deny");
-  if (mapped) mapped = write_own("uid_map", users).at("uid_map");
-  if (mapped) mapped = write_own("gid_map", groups).at("gid_map");
-  return mapped ? mapped : no_namespaces(mapped.error(), 0);
-}
-
-}  // namespace
-
-Status enter_private_namespaces() {
-  if (unshare(CLONE_NEWNS) != 0) TRY(enter_user_namespace());
-  return ::mount(nullptr, "/sys", nullptr, MS_REC | MS_SLAVE, nullptr) == 0 || errno == EINVAL ||
-                 errno == ENOENT
-             ? Status()
-             : no_namespaces(system_failure("mount"), 0);
-}
 
 Result<rlimit> make_room_for_descriptors() {
   constexpr int kNeeded = 16;

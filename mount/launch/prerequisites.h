@@ -18,8 +18,4 @@ Status check_allow_other();
 // mount. Returns the limits as they were.
 Result<rlimit> make_room_for_descriptors();
 
-// Unshares the mount namespace, inside a new user namespace if the caller lacks the privilege. The
-// caller keeps its UID and GID.
-Status enter_private_namespaces();
-
 }  // namespace hcafs::mount

@@ -2,21 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
-#include <sys/uio.h>
+
+#include "hw/base/process.h"
 
 namespace hcafs::mount {
-namespace {
-
-iovec in_client(std::uint64_t address, std::size_t size) {
-  return {reinterpret_cast<void*>(address), size};  // NOLINT(performance-no-int-to-ptr)
-}
-
-Status check_moved(ssize_t moved, std::size_t size) {
-  if (moved == static_cast<ssize_t>(size)) return {};
-  return system_failure("the client's memory", moved < 0 ? errno : EFAULT);
-}
-
-}  // namespace
 
 Status Caller::check_waiting() const {
   return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &notification.id) == 0
@@ -25,19 +14,14 @@ Status Caller::check_waiting() const {
 }
 
 Result<std::string> Caller::read(std::uint64_t address, std::size_t size) const {
-  std::string bytes(size, '\0');
-  const iovec here{bytes.data(), size};
-  const iovec there = in_client(address, size);
-  TRY(check_moved(process_vm_readv(thread(), &here, 1, &there, 1, 0), size));
+  std::string bytes = TRY(read_from_process(thread(), address, size));
   TRY(check_waiting());
   return bytes;
 }
 
 Status Caller::write(std::uint64_t address, std::string bytes) const {
-  const iovec here{bytes.data(), bytes.size()};
-  const iovec there = in_client(address, bytes.size());
   TRY(check_waiting());
-  return check_moved(process_vm_writev(thread(), &here, 1, &there, 1, 0), bytes.size());
+  return write_to_process(thread(), address, std::move(bytes));
 }
 
 Result<int> Caller::add_descriptor(const Descriptor& file, bool close_on_exec,

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <condition_variable>
-#include <deque>
 #include <functional>
 #include <memory>
-#include <mutex>
 
 #include "fs/vfs/quota.h"
 #include "hw/base/descriptor.h"
+#include "hw/base/worker.h"
 
 namespace hcafs::mount {
 
@@ -19,34 +17,23 @@ class ClientWorker {
   // The thread keeps `share` until it ends, which may be long after this object has gone.
   static Result<std::shared_ptr<ClientWorker>> start(std::unique_ptr<fs::Quota::Share> share);
 
-  ClientWorker() = default;
-  // The jobs that are left still run.
-  ~ClientWorker();
-  ClientWorker(const ClientWorker&) = delete;
-  ClientWorker& operator=(const ClientWorker&) = delete;
-
   // A job must touch nothing of the model.
-  void post(std::function<void()> job);
+  void post(std::function<void()> job) { worker_->post(std::move(job)); }
   // Closes a copy of a client's file, which may wait for whoever serves that file.
   void discard(Descriptor file);
   [[nodiscard]] bool is_swamped() const;
   // Keeps a copy of the listener open for the jobs.
   Status keep_listener(const Descriptor& listener);
-  [[nodiscard]] int listener() const { return queue_->listener.get(); }
+  [[nodiscard]] int listener() const { return kept_->listener.get(); }
 
  private:
-  struct Queue {
+  struct Kept {
     Descriptor listener;
     std::unique_ptr<fs::Quota::Share> share;
-    std::mutex mutex;
-    std::condition_variable changed;
-    std::deque<std::function<void()>> jobs;
-    bool closed = false;
-
-    void work();
   };
 
-  std::shared_ptr<Queue> queue_ = std::make_shared<Queue>();
+  std::shared_ptr<Kept> kept_ = std::make_shared<Kept>();
+  std::unique_ptr<Worker> worker_;
 };
 
 }  // namespace hcafs::mount

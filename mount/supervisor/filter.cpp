@@ -106,8 +106,8 @@ class Filter {
 
 // The supervisor needs Linux 5.9, and a container's seccomp profile may refuse pidfd_getfd(2).
 Status check_supervision() {
-  const Descriptor self(static_cast<int>(syscall(SYS_pidfd_open, getpid(), 0)));
-  if (!Descriptor(static_cast<int>(syscall(SYS_pidfd_getfd, self.get(), self.get(), 0)))) {
+  const Descriptor self = open_process(getpid());
+  if (!copy_descriptor(self, self.get())) {
     return system_failure(
         "pidfd_getfd, which a container may allow only with --cap-add SYS_PTRACE");
   }

@@ -20,13 +20,11 @@ std::optional<NetlinkSocket> GroupMembers::find(std::uint64_t cookie, pid_t proc
 std::optional<NetlinkSocket> GroupMembers::search(std::uint64_t cookie, Member& member) const {
   if (auto socket = find(cookie, member.process, member.number)) return socket;
   const std::string wanted = fmt::format("socket:[{}]", member.inode);
-  boost::system::error_code error;
-  for (boost::filesystem::directory_iterator entry("/proc", error), end; !error && entry != end;
-       entry.increment(error)) {
-    const auto process = parse_index(entry->path().filename().string());
+  for (const std::string& name : names_in("/proc")) {
+    const auto process = parse_index(name);
     boost::system::error_code absent;
     if (!process || boost::filesystem::read_symlink(
-                        entry->path() / "fd" / std::to_string(member.number), absent) != wanted)
+                        fmt::format("/proc/{}/fd/{}", name, member.number), absent) != wanted)
       continue;
     member.process = static_cast<pid_t>(*process);
     if (auto socket = find(cookie, member.process, member.number)) return socket;

@@ -4,7 +4,6 @@
 #include <linux/netlink.h>
 #include <linux/rtnetlink.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/xattr.h>
 #include <unistd.h>
@@ -61,7 +60,7 @@ Result<Descriptor> NetlinkSocket::make(pid_t thread, int type, int protocol) {
   const bool is_real = protocol != NETLINK_RDMA;
   Result<Descriptor> made =
       socket_beside(thread, AF_NETLINK, type, is_real ? protocol : NETLINK_USERSOCK);
-  // Only the interface ioctls could tell where that one is.
+  // Use our own network namespace instead: only an interface ioctl on the socket could tell.
   if (!made && !is_real) made = socket_beside(getpid(), AF_NETLINK, type, NETLINK_USERSOCK);
   const int mark = kSocketMark + protocol;
   if (made && setsockopt(made->get(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark)) != 0)
@@ -73,8 +72,8 @@ std::optional<NetlinkSocket> NetlinkSocket::find(pid_t thread, int number,
                                                  const std::function<void(Descriptor)>& discard) {
   if (!is_netlink(thread, number)) return std::nullopt;
   const pid_t process = process_of(thread);
-  const Descriptor handle(static_cast<int>(syscall(SYS_pidfd_open, process, 0)));
-  Descriptor copy(static_cast<int>(syscall(SYS_pidfd_getfd, handle.get(), number, 0)));
+  const Descriptor handle = open_process(process);
+  Descriptor copy = copy_descriptor(handle, number);
   if (socket_option<int>(copy, SO_RCVLOWAT) / MAX_LINKS != kSocketMark / MAX_LINKS ||
       socket_option<int>(copy, SO_DOMAIN) != AF_NETLINK) {
     discard(std::move(copy));

@@ -14,6 +14,7 @@
 
 #include "hw/base/bytes.h"
 #include "hw/base/process.h"
+#include "hw/base/text.h"
 
 namespace hcafs::mount {
 namespace {
@@ -164,7 +165,7 @@ Error park_until_signal_check(TrappedCall& call, std::optional<RealTime> deadlin
 
 bool is_receive(int call_number) {
   constexpr int kReceives[] = {SYS_read, SYS_readv, SYS_recvfrom, SYS_recvmsg, SYS_recvmmsg};
-  return std::find(std::begin(kReceives), std::end(kReceives), call_number) != std::end(kReceives);
+  return is_one_of(kReceives, call_number);
 }
 
 Result<std::int64_t> receive_datagram(TrappedCall& call, const NetlinkSocket& socket,

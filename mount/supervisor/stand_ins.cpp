@@ -15,11 +15,11 @@ namespace hcafs::mount {
 namespace {
 
 // What the kernel has cached, so that the serving thread may ask about any file.
-bool is_stand_in(const std::string& path) {
+bool leads_to_stand_in(const std::string& path) {
   struct statx status {};
   return statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0 &&
-         S_ISCHR(status.stx_mode) && status.stx_rdev_major == hw::kStandInMajor &&
-         status.stx_rdev_minor == hw::kStandInMinor;
+         S_ISCHR(status.stx_mode) && status.stx_rdev_major == hw::kStandInDev.major &&
+         status.stx_rdev_minor == hw::kStandInDev.minor;
 }
 
 // What takes the place of a /dev/zero that was reached through a link. Its name says which device
@@ -42,7 +42,7 @@ void place_stand_ins(hw::Host& host) {
     const std::string path = fmt::format("/dev/infiniband/uverbs{}", *number);
     const bool must_fail = host.world().gate.faults().will_fail_next_open(device->fault_key());
     // Each step fails for a node that has gone again, and a client then fails to open the device.
-    if (must_fail != is_stand_in(path)) continue;
+    if (must_fail != leads_to_stand_in(path)) continue;
     if (must_fail) {
       // Our own node goes on top. Unmounting the stand-in would cut off those who have it open.
       ::mount((kGraftedMount + path).c_str(), path.c_str(), nullptr, MS_BIND, nullptr);
@@ -63,7 +63,7 @@ Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& li
   if (const auto index =
           parse_index(name.substr(0, name.find(' ')), fmt::format("memfd:{}", kLabel)))
     return host.inventory().indexed_device(*index);
-  if (!is_stand_in(link)) return Error{kContinueInKernel, {}};
+  if (!leads_to_stand_in(link)) return Error{kContinueInKernel, {}};
   if (const auto number = parse_index(name, "uverbs"))
     return host.inventory().verbs_device(*number);
   // A mounted stand-in falls off a node that is removed, and then has no name at all.

@@ -4,7 +4,7 @@
 #include <linux/netlink.h>
 #include <poll.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
-#include <spdlog/spdlog.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -15,9 +15,12 @@
 
 #include "fs/abi/rdma_netlink.h"
 #include "fs/log/syslog_call.h"
+#include "fs/net/ethtool.h"
 #include "fs/net/interface_ioctls.h"
 #include "fs/net/route_netlink.h"
 #include "hw/base/bytes.h"
+#include "hw/base/kernel_abi.h"
+#include "hw/base/log.h"
 #include "hw/base/process.h"
 #include "mount/supervisor/network.h"
 #include "mount/supervisor/socket_calls.h"
@@ -31,18 +34,17 @@ namespace {
 // Each costs us two descriptors. Further receives wait in the kernel, and may get a bare token.
 constexpr std::size_t kMaxWaitingReceives = 256;
 
-// Where that fails, a real family still works without us.
+// If this fails, the kernel opens the socket itself, except for NETLINK_RDMA.
 Result<std::int64_t> open_netlink_socket(const Caller& caller) {
   const auto type = static_cast<int>(caller.notification.data.args[1]);
   const auto protocol = static_cast<int>(caller.notification.data.args[2]);
   const Result<Descriptor> made = NetlinkSocket::make(caller.thread(), type, protocol);
-  const Result<int> added = made ? add_in_window(caller, *made, (type & SOCK_CLOEXEC) != 0,
-                                                 user_of(caller.thread()) == geteuid())
-                                 : made.error();
+  const Result<int> added =
+      made ? add_in_window(caller, *made, (type & SOCK_CLOEXEC) != 0) : made.error();
   if (added) return *added;
   static std::atomic_flag has_warned;
   if (added.code() == EMFILE && !has_warned.test_and_set())
-    spdlog::warn(
+    log_warning(
         "a client's netlink socket is not simulated, for want of a high descriptor: raise its "
         "ulimit -Hn to 4096");
   return protocol == NETLINK_RDMA ? added.error() : Error{kContinueInKernel, {}};
@@ -61,22 +63,24 @@ Supervisor::Supervisor(fs::Simulation& simulation, Session& session, Descriptor 
       }),
       session_(session),
       listener_(std::move(listener)),
-
       waiting_(session.loop(), host_.world().gate.parking()) {
   host_.world().has_stand_ins = true;
+  // The caller sleeps while we answer, so one core serves both, and no other has to be woken.
+  // Kernels before 6.6 refuse this, and are only slower.
+  ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
   session.loop().watch(listener_.get(), [this] { take_call(); });
 }
 
 Supervisor::~Supervisor() {
   session_.loop().unwatch(listener_.get());
   if (const Status left = leave_successor(listener_); !left) {
-    spdlog::warn("processes that remain may get ENOSYS on descriptors from {} up: {}",
-                 kWindows.front().first, left.error().reason);
+    log_warning("processes that remain may get ENOSYS on descriptors from {} up: {}",
+                kWindows.front().first, left.error().reason);
   }
 }
 
 void Supervisor::take_call() {
-  // Receiving would block once the last client has gone, or if this one has changed its mind.
+  // NOTIF_RECV would block once the last client has gone, or if a signal has withdrawn the call.
   pollfd waiting{listener_.get(), POLLIN, 0};
   poll(&waiting, 1, 0);
   if ((waiting.revents & POLLHUP) != 0) {
@@ -145,6 +149,7 @@ void Supervisor::serve_ioctl(const CallPtr& call) {
 
 void Supervisor::serve_syslog(const CallPtr& call) {
   serve(call, [this, call = call.get()] {
+    // Clears retry_at, so that only a deadline from this attempt is read below.
     call->call.park();
     const auto outcome =
         fs::answer_syslog(log_, host_.world().gate, *call, static_cast<int>(call->argument(0)),
@@ -188,7 +193,8 @@ Result<std::vector<std::string>> Supervisor::replies_to(TrappedCall& call,
     if (refusal.empty()) return for_kernel;
     return refusal;
   }
-  const fs::NetlinkSender sender{socket.port_id(), call.is_capable(CAP_NET_ADMIN),
+  const fs::NetlinkSender sender{socket.port_id(),
+                                 [&call] { return call.is_capable(CAP_NET_ADMIN); },
                                  clients_.view == fs::NetworkView::kContainer};
   if (protocol == NETLINK_RDMA) return fs::answer_netlink(call.call, host_, sender, sent);
   fs::RouteAnswer answer = TRY(fs::answer_route(call.call, host_, sender, sent));

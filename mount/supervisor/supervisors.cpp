@@ -1,7 +1,5 @@
 #include "mount/supervisor/supervisors.h"
 
-#include <sys/syscall.h>
-
 #include <boost/filesystem.hpp>
 
 #include "hw/base/process.h"
@@ -54,8 +52,8 @@ Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view)
   share->open(listeners_, call.other_user);
   if (!share->set(1)) return failure(EUSERS, "this user has too many supervised commands");
   const auto worker = TRY(ClientWorker::start(std::move(share)));
-  const Descriptor process(static_cast<int>(syscall(SYS_pidfd_open, process_of(call.pid()), 0)));
-  Descriptor listener(static_cast<int>(syscall(SYS_pidfd_getfd, process.get(), descriptor, 0)));
+  const Descriptor process = open_process(process_of(call.pid()));
+  Descriptor listener = copy_descriptor(process, descriptor);
   if (!listener) return system_failure("cannot copy the listener");
   // The caller may have swapped it since the first look.
   if (name_of_descriptor("thread-self", listener.get()) != kListener) {

@@ -2,7 +2,6 @@
 
 #include <sys/ioctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 
 #include <array>
 
@@ -80,8 +79,8 @@ Status TrappedCall::write(std::uint64_t address, std::string_view bytes) {
   return {};
 }
 
-// Where the daemon is not root, or lacks the capability itself, being its user is all that can be
-// asked.
+// The caller must have the daemon's UID. It needs the capability too only if the daemon is root and
+// has it.
 bool TrappedCall::is_capable(int capability) const {
   return user_of(thread()) == geteuid() &&
          (geteuid() != 0 || has_capability(thread(), capability) ||
@@ -111,8 +110,6 @@ Status TrappedCall::replace_descriptor(int number, std::function<Descriptor()> m
   return {};
 }
 
-Descriptor TrappedCall::process() const {
-  return Descriptor(static_cast<int>(syscall(SYS_pidfd_open, process_of(thread()), 0)));
-}
+Descriptor TrappedCall::process() const { return open_process(process_of(thread())); }
 
 }  // namespace hcafs::mount

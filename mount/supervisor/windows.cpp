@@ -2,8 +2,11 @@
 
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
+
+#include "hw/base/process.h"
 
 namespace hcafs::mount {
 namespace {
@@ -13,14 +16,14 @@ static_assert(std::all_of(kWindows.begin(), kWindows.end(), [](const Window& win
 }));
 
 // RLIMIT_NOFILE binds only when a descriptor is made, so it is raised for just that long. Raising
-// the hard limit takes CAP_SYS_RESOURCE.
+// the hard limit takes CAP_SYS_RESOURCE, which we lend to no other user.
 Result<int> add_past_limit(const Caller& call, const Descriptor& file, bool close_on_exec,
-                           int number, bool may_raise_hard_limit) {
+                           int number) {
   rlimit usual{};
   if (prlimit(call.thread(), RLIMIT_NOFILE, nullptr, &usual) != 0)
     return system_failure("the client's limit of open files", EMFILE);
   const auto needed = static_cast<rlim_t>(number) + 1;
-  if (needed > usual.rlim_max && !may_raise_hard_limit)
+  if (needed > usual.rlim_max && user_of(call.thread()) != geteuid())
     return failure(EMFILE, "past the client's hard limit");
   const rlimit raised{needed, std::max(needed, usual.rlim_max)};
   TRY(call.check_waiting());
@@ -33,8 +36,7 @@ Result<int> add_past_limit(const Caller& call, const Descriptor& file, bool clos
 
 }  // namespace
 
-Result<int> add_in_window(const Caller& call, const Descriptor& file, bool close_on_exec,
-                          bool may_raise_hard_limit) {
+Result<int> add_in_window(const Caller& call, const Descriptor& file, bool close_on_exec) {
   for (const Window& window : kWindows) {
     // From the top: the client's other threads take the lowest free number meanwhile, and
     // SECCOMP_ADDFD_FLAG_SETFD would replace their file.
@@ -44,8 +46,7 @@ Result<int> add_in_window(const Caller& call, const Descriptor& file, bool close
         continue;
       if (errno != ENOENT) return system_failure("the client's descriptors", EPROTONOSUPPORT);
       Result<int> added = call.add_descriptor(file, close_on_exec, number);
-      if (added.code() == EMFILE)
-        added = add_past_limit(call, file, close_on_exec, number, may_raise_hard_limit);
+      if (added.code() == EMFILE) added = add_past_limit(call, file, close_on_exec, number);
       // A hard limit may lie inside the window.
       if (added.code() != EMFILE) return added;
     }

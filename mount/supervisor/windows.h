@@ -21,7 +21,6 @@ constexpr std::array<Window, 5> kWindows{
     {{992, 32}, {1984, 64}, {3584, 512}, {15872, 512}, {65024, 512}}};
 
 // Installs `file` in the caller at a free number of a window, past its soft limit if need be.
-Result<int> add_in_window(const Caller& call, const Descriptor& file, bool close_on_exec,
-                          bool may_raise_hard_limit);
+Result<int> add_in_window(const Caller& call, const Descriptor& file, bool close_on_exec);
 
 }  // namespace hcafs::mount

@@ -1,4 +1,5 @@
 #include "tests/support/mounted.h"
+#include "tests/support/podman.h"
 #include "tests/tools/packaging/dist.h"
 
 namespace hcafs::test {
@@ -12,19 +13,33 @@ class ContainerTest : public MountTest {
     for (const char* program : {"podman", "runc", "busybox", "ibstat"}) REQUIRE_PROGRAM(program);
   }
 
-  // `start` runs a container whose root is $image, with the machine's programs in it.
-  [[nodiscard]] std::string with_podman(const std::string& script) const {
-    const std::string prelude = fmt::format(R"(set -e
-mount -t tmpfs tmpfs /run; mkdir -p /run/cdi /run/image/usr; cd {0}; export HCAFS_MOUNT={1}
+  // $image is a root with the machine's programs in it.
+  [[nodiscard]] std::string command(const std::string& script) const {
+    const std::string prelude = fmt::format(R"(cd {}; export HCAFS_MOUNT={}
+mkdir -p /run/cdi /run/image/usr
 for folder in bin sbin lib lib64; do ln -s usr/$folder /run/image/$folder; done
-image="--rootfs /run/image"
-podman() {{ command podman --root /run/store --runroot /run/state --tmpdir /run/podman --runtime runc --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "$@"; }}
-start() {{ podman run --rm --timeout 50 --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 -v /usr:/usr:ro "$@"; }}
+image="-v /usr:/usr:ro --rootfs /run/image"
 )",
                                             temp_.path(), root());
-    return output_of("unshare -m bash -c " + shell_quoted(prelude + script));
+    return podman_command(prelude + script);
+  }
+
+  [[nodiscard]] std::string with_podman(const std::string& script) const {
+    return output_of(command(script));
   }
 };
+
+TEST_F(ContainerTest, TheEngineLeavesNothingOnTheMachine) {
+  const std::string running = command(R"(echo $cgroup > cgroup; id=$(start -d $image sleep 50)
+podman inspect -f '{{.State.CgroupPath}}' $id | grep -q ^$cgroup/)");
+  const std::string script =
+      fmt::format(R"sh(shared=$(find /dev/shm /etc -maxdepth 1 -name shm -o -name cni)
+for folder in $shared; do mount -t tmpfs tmpfs $folder; done
+{}
+find $shared -mindepth 1; find /sys/fs/cgroup -maxdepth 2 -path "*$(cat {})")sh",
+                  running, temp_ / "cgroup");
+  EXPECT_EQ(output_of("unshare -m bash -ec " + shell_quoted(script)), "");
+}
 
 TEST_F(ContainerTest, InsideOneItNeedsOnlyTheFuseDevice) {
   EXPECT_EQ(with_podman("start --device /dev/fuse -v $(command -v hcafs):/hcafs:ro $image /hcafs "
@@ -43,14 +58,13 @@ start --device hcafs.dev/rdma=all --user 1000 --cap-drop all $image sh -c '
 
 TEST_F(ContainerTest, AttachGivesARunningOneTheLiveTree) {
   mount();
-  EXPECT_EQ(
-      with_podman(R"(id=$(start -d $image sleep 50); trap 'podman rm -f -t 0 $id > /dev/null' EXIT
+  EXPECT_EQ(with_podman(R"(id=$(start -d $image sleep 50)
 pid=$(podman inspect -f '{{.State.Pid}}' $id)
 hcafs attach $pid; hcafs attach $pid 2> /dev/null || echo only once
 podman exec $id busybox ls /sys/class/infiniband
 hcafs ctl unplug mlx5_0; hcafs ctl plug efa > /dev/null
 podman exec $id busybox cat /sys/class/infiniband_verbs/uverbs0/ibdev /sys/bus/pci/devices/ca00:01:00.0/vendor)"),
-      "only once\nmlx5_0\nmlx5_1\nefa_0\n0x1d0f\n");
+            "only once\nmlx5_0\nmlx5_1\nefa_0\n0x1d0f\n");
   EXPECT_THAT(shell(inside() + "hcafs attach $$").err, HasSubstr("is in no container"));
 }
 

@@ -54,6 +54,36 @@ bond0: now running without any active interface!
 )");
 }
 
+TEST_F(DeployedHostTest, AVirtualFunctionHasTheRateOfItsOwnLeg) {
+  EXPECT_EQ(
+      on_host(
+          R"sh(look() { cut -d' ' -f1 /sys/bus/pci/devices/ca00:01:00.[01]/virtfn0/infiniband/*/ports/1/rate | xargs; }
+hcafs ctl link ens0np0 down; look
+hcafs ctl vfs ca00:01:00.1 0; hcafs ctl vfs ca00:01:00.1 1; look
+hcafs ctl link ens0np0 up; hcafs ctl rate ens1np0 1X; look)sh",
+          "--preset bonded-roce"),
+      "100 100\n100 100\n100 25\n");
+}
+
+TEST_F(DeployedHostTest, StatusNamesWhatItsPortsDoNotShow) {
+  EXPECT_EQ(
+      on_host(
+          R"sh(look() { hcafs status --json | jq -r '.troubles[] | .subject + ": " + .trouble'; hcafs ctl restore; }
+look; hcafs ctl link ens1np0 down; hcafs status | tail -2; look
+hcafs ctl pcie mlx5_bond_0 width=1 generation=1; look
+hcafs ctl unbind ca00:01:00.1; look
+hcafs ctl crash mlx5_bond_0; look | grep 01:00.0)sh",
+          "--preset bonded-roce"),
+      R"(ADAPTER      TROUBLE
+mlx5_bond_0  its leg ens1np0 is down
+mlx5_bond_0: its leg ens1np0 is down
+ca00:01:00.0: it is limited by a 2.5 GT/s PCIe x1 link
+ca00:01:00.1: it is limited by a 2.5 GT/s PCIe x1 link
+ca00:01:00.1: no driver is bound to it
+ca00:01:00.0: its firmware has crashed
+)");
+}
+
 TEST_F(DeployedHostTest, AnActiveBackupBondFailsOverAndOutlivesARescan) {
   EXPECT_EQ(
       on_host(
@@ -73,6 +103,26 @@ ens0np0 100000 netdev ens0np0
 ens0np0 ens1np0
 mlx5_bond_0
 0
+)");
+}
+
+TEST_F(DeployedHostTest, ALegsTwoLinksToItsBondAreTwoFiles) {
+  EXPECT_EQ(on_host(R"sh(cd /sys/class/net/ens0np0; stat -c %i master upper_bond0 | uniq | wc -l
+ip link set bond0 down; ip link set bond0 name team; readlink master upper_team | xargs -n1 basename)sh",
+                    "--preset bonded-roce"),
+            R"(2
+team
+team
+)");
+}
+
+TEST_F(DeployedHostTest, TheMonitorNamesTheLegThatRdmaLinkDoes) {
+  EXPECT_EQ(
+      on_host(
+          R"sh(rdma link show mlx5_bond_0/1 | grep -o 'netdev [a-z0-9]*'; client bond_monitor)sh",
+          "--preset bonded-roce"),
+      R"(netdev ens0np0
+ens0np0
 )");
 }
 

@@ -17,7 +17,6 @@ class GateTest : public testing::Test {
 netlink() { timeout ${limit:-20} rdma link show $1/1; }
 mad() { timeout ${limit:-20} perfquery -C $1 -P 1; }
 try() { "$@" &> /dev/null; s=$?; printf '%s ' $((s == 124 ? s : s != 0)); }
-hits() { until [ $(hcafs status --json | jq '[.faults[].hits] | add') -ge $1 ]; do :; done; }
 )" + script,
                       "--preset gpu-node " + options);
   }
@@ -107,6 +106,12 @@ TEST_F(GateTest, AFaultThatCanNeverActGetsANote) {
     EXPECT_THAT(run_script(fmt::format("ctl fault {}", fault), options),
                 HasSubstr(fmt::format("can never act: {}", reason)));
   EXPECT_EQ(run_script("ctl fault mlx5_0 hang on=verbs"), "");
+}
+
+TEST_F(GateTest, IsSmFollowsTheLidOfEitherSide) {
+  EXPECT_EQ(run_script(R"(is_sm() { echo $(($(cat mlx5_0/ports/1/cap_mask) >> 1 & 1)); }
+ctl sm lid 2; is_sm; ctl lid mlx5_0/1 9; is_sm; ctl lid mlx5_0/1 2; is_sm)"),
+            "1\n0\n1\n");
 }
 
 TEST_F(GateTest, NewLidsAndKeysShowOnEverySurface) {

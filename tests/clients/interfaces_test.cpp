@@ -55,6 +55,14 @@ nested
 )");
 }
 
+TEST_F(InterfaceTest, ARequestThatWaitsStaysWithItsNetdev) {
+  EXPECT_EQ(
+      on_host(R"sh(held() { ctl fault mlx5_1 hang on=netlink times=1; client one_link & hits 1; }
+held; ip link set ens0np0 down name rail; ctl fault mlx5_1 clear; wait
+ip link set rail name ens0np0; held; ctl unplug mlx5_1; wait)sh"),
+      "rail\nENODEV\n");
+}
+
 TEST_F(InterfaceTest, LargeHostsAreListedWhole) {
   EXPECT_EQ(
       on_host(

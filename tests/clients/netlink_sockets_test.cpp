@@ -33,7 +33,7 @@ TEST_F(NetlinkSocketTest, RdmaListsEveryPortOfLargeHostsUnderTheUsualLimit) {
   EXPECT_EQ(run_script(script, "--preset many-ports"), "302\n");
 }
 
-TEST_F(NetlinkSocketTest, SoItDoesWithoutRoot) {
+TEST_F(NetlinkSocketTest, RdmaListsEveryPortWithoutRoot) {
   REQUIRE_ROOT();
   EXPECT_EQ(output_of(as_nobody(temp_,
                                 "ulimit -Sn 1024; ulimit -Hn 4096; "

@@ -71,5 +71,13 @@ TEST(ClusterNode, TheRuntimeLogsItsErrorWhereStandardErrorIsShut) {
               HasSubstr("config.json: No such file"));
 }
 
+TEST(ClusterNode, BadInputMakesNoFolder) {
+  const TempDir temp;
+  const auto outcome = shell("hcafs node --preset nothing " + temp / "run/host");
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("unknown preset"));
+  EXPECT_EQ(output_of("ls -A " + temp.path()), "");
+}
+
 }  // namespace
 }  // namespace hcafs::test

@@ -43,6 +43,18 @@ class PasteTest : public testing::Test {
   TempDir temp_;
 };
 
+TEST_F(PasteTest, CheckPointsToCaptureForAPasteAndNotForAMistake) {
+  const auto complaint = [&](const std::string& text) {
+    const Outcome outcome = shell("hcafs check " + temp_.write("paste.txt", text));
+    EXPECT_EQ(outcome.status, 2) << text;
+    return outcome.err;
+  };
+  for (const auto& [name, command] : kPastedTools)
+    EXPECT_THAT(complaint(run_script(command)), HasSubstr("capture --from")) << name;
+  for (const char* mistake : {"link mlx5_0/1 dwon\n", "devices: [{model: efa, state: up}]\n"})
+    EXPECT_THAT(complaint(mistake), testing::Not(HasSubstr("capture"))) << mistake;
+}
+
 std::string generated_host(std::mt19937& random) {
   const auto pick = [&](const std::vector<const char*>& choices) {
     return choices[random() % choices.size()];
@@ -125,6 +137,14 @@ TEST_F(PasteTest, StatesOutliveGrepAndOneThatOnlyAFileCanShowIsWarnedOf) {
             "4: ACTIVE\n1: DOWN\n1: DOWN\n");
   EXPECT_THAT(capture("link mlx5_1/1 state ARMED physical_state LINK_UP netdev enp4s0").err,
               HasSubstr("only this file shows it"));
+}
+
+TEST_F(PasteTest, AnErrorOfGrepIsKeptIfItIsTheDevices) {
+  EXPECT_EQ(replay("/sys/class/infiniband/mlx5_0/ports/1/state:4: ACTIVE\n"
+                   "grep: /sys/class/infiniband/mlx5_0/ports/1/rate: Device or resource busy\n"
+                   "grep: /sys/class/infiniband/mlx5_0/fw_ver: Permission denied\n",
+                   "cat mlx5_0/ports/1/rate mlx5_0/fw_ver 2>&1 > /dev/null || true"),
+            "cat: mlx5_0/ports/1/rate: Device or resource busy\n");
 }
 
 TEST_F(PasteTest, ContradictionsAndTextWithNoDeviceNameTheLine) {

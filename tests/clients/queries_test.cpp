@@ -183,7 +183,7 @@ TEST_F(QueryTest, VerbsReportEachDriversOwnValues) {
             HasSubstr("hw_ver: 0xEFA1"), HasSubstr("active_mtu: 2048")));
 }
 
-TEST_F(QueryTest, StockProvidersOpenDriversThatHaveNoModel) {
+TEST_F(QueryTest, StockProvidersOpenOtherDrivers) {
   const std::string all = under_run(
       "ibv_devinfo",
       with_devices(

@@ -8,6 +8,7 @@
 
 #include "fs/abi/rdma_netlink.h"
 #include "fs/log/syslog_call.h"
+#include "fs/net/ethtool.h"
 #include "fs/net/interface_ioctls.h"
 #include "fs/net/route_netlink.h"
 #include "fs/root/simulation.h"
@@ -186,7 +187,7 @@ void fuzz_mad(std::string_view bytes) {
                               O_RDWR)
                         .take();
   constexpr unsigned kRegisterAgent = 0xc01c1b01;
-  static_cast<void>(node->stream->ioctl(kRegisterAgent, bytes.substr(0, 28), 28));
+  static_cast<void>(node->stream->ioctl(kRegisterAgent, bytes.substr(0, 28)));
   static_cast<void>(simulation->vfs().write(call, *node, bytes));
   static_cast<void>(simulation->vfs().read(call, *node, 0, bytes.size()));
 }
@@ -200,12 +201,14 @@ void fuzz_verbs(std::string_view bytes) {
       fs::answer_verbs(simulation->host().inventory().devices().at(bytes.size() % 3), memory, 0));
 }
 
-void fuzz_netlink(std::string_view bytes) { ask_netlink(fresh_host()->host(), {1, true}, bytes); }
+void fuzz_netlink(std::string_view bytes) {
+  ask_netlink(fresh_host()->host(), {1, [] { return true; }}, bytes);
+}
 
 void fuzz_route(std::string_view bytes) {
   const auto simulation = fresh_host();
   Call call;
-  static_cast<void>(fs::answer_route(call, simulation->host(), {1, true}, bytes));
+  static_cast<void>(fs::answer_route(call, simulation->host(), {1, [] { return true; }}, bytes));
   std::set<std::uint32_t> hidden;
   fs::split_kernel_dump(simulation->host(), bytes, hidden);
   fs::refuse_ethtool_family(bytes, 1);

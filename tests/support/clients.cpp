@@ -43,7 +43,9 @@ PATH=$PWD:$PATH exec setpriv --reuid 65534 --regid 65534 --clear-groups bash -c 
 
 std::string run_script(const std::string& script, const std::string& options) {
   const std::string clock = options.find("--clock") == std::string::npos ? "--clock manual " : "";
-  const std::string prelude = "ctl() { hcafs ctl \"$@\"; }; cd /sys/class/infiniband\n";
+  const std::string prelude = R"(ctl() { hcafs ctl "$@"; }; cd /sys/class/infiniband
+hits() { until [ $(hcafs status --json | jq '[.faults[].hits] | add') -ge $1 ]; do :; done; }
+)";
   return shell("hcafs run " + clock + options + " -- bash -c " + shell_quoted(prelude + script) +
                " 2>&1")
       .out;

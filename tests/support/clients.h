@@ -19,6 +19,7 @@ std::string as_nobody(const TempDir& temp, const std::string& command);
 
 // What a bash script prints under `hcafs run`, errors too, on the manual clock unless `options`
 // name another. It starts in /sys/class/infiniband, and `ctl` stands for `hcafs ctl`.
+// `hits N` waits until the faults have been hit N times in total, and needs jq.
 std::string run_script(const std::string& script, const std::string& options = "");
 
 }  // namespace hcafs::test

@@ -90,11 +90,9 @@ PortFacts ask_by_netlink(hw::Host& host, const hw::DevicePort& port) {
             .number<std::uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX, port.device->numbers().index)
             .number<std::uint32_t>(RDMA_NLDEV_ATTR_PORT_INDEX, port.number)
             .encoded();
-    const nlmsghdr header{static_cast<std::uint32_t>(sizeof(nlmsghdr) + body.size()),
-                          static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
-                          NLM_F_REQUEST};
-    const auto all =
-        attributes_in(ask_netlink(host, {}, to_bytes(header) + body).at(0).substr(sizeof(header)));
+    const std::string request =
+        fs::netlink_message(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_REQUEST, body);
+    const auto all = attributes_in(ask_netlink(host, {}, request).at(0).substr(sizeof(nlmsghdr)));
     return std::map(all.begin(), all.end());
   };
   const auto link = get(RDMA_NLDEV_CMD_PORT_GET);

@@ -5,13 +5,14 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <boost/filesystem/operations.hpp>
 #include <csignal>
 #include <fstream>
 #include <thread>
+
+#include "hw/base/process.h"
 
 namespace hcafs::test {
 namespace {
@@ -62,7 +63,7 @@ Child::Child(const std::string& command) : out_(capture_file()), err_(capture_fi
     _exit(127);
   }
   setpgid(pid_, pid_);
-  process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+  process_ = open_process(pid_);
 }
 
 Child::~Child() {

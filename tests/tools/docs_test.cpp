@@ -83,19 +83,24 @@ TEST(Manual, EachTopologyIsValid) {
   EXPECT_GT(topologies, 1);
 }
 
+// Checks the installed docs. They are a subset of the source tree, so this covers both.
 TEST(Manual, EachLinkLeadsToAFile) {
-  EXPECT_EQ(
-      output_of("cd " HCAFS_SOURCE_DIR R"sh(; grep -oHE '\]\([^)#: ]+[)#]' *.md docs/*.md man/*.md |
+  const TempDir folder;
+  output_of(
+      fmt::format("DESTDIR={} cmake --install {} --prefix /usr", folder.path(), HCAFS_BINARY_DIR));
+  EXPECT_EQ(output_of("cd " + folder / "usr/share/doc/hcafs" +
+                      R"sh( || exit; grep -oHE '\]\([^)#: ]+[)#]' *.md docs/*.md man/*.md |
 while IFS=: read -r page link; do test -e "$(dirname $page)/${link:2:-1}" || echo "$page $link"; done)sh"),
-      "");
+            "");
 }
 
-TEST(Manual, NoMarkupIsLeftInTheManPages) {
+TEST(Manual, NoMarkupOrHyphenationIsLeftInTheManPages) {
   REQUIRE_PROGRAM("man");
   const std::string text =
-      output_of("for page in " HCAFS_BINARY_DIR "/man/*.[0-9]; do MANWIDTH=200 man -l $page; done");
+      output_of("for page in " HCAFS_BINARY_DIR
+                "/man/*.[0-9]; do LC_ALL=C.UTF-8 MANWIDTH=80 man -l $page; done");
   EXPECT_THAT(text, HasSubstr("rq_num_lle"));
-  for (const char* markup : {"**", "](", "\\_", "`"})
+  for (const char* markup : {"**", "](", "\\_", "`", "\u2010"})
     EXPECT_EQ(text.find(markup), std::string::npos) << markup;
 }
 

@@ -42,7 +42,7 @@ TEST_F(KitTest, ThePytestExamplePasses) {
 
 TEST_F(KitTest, TheGoExamplePassesWithAndWithoutExec) {
   REQUIRE_PROGRAM("go");
-  const std::string go = "export GOFLAGS= GOPROXY=off CGO_ENABLED=0; go ";
+  const std::string go = "export GOMODCACHE=$PWD/modules GOFLAGS= GOPROXY=off CGO_ENABLED=0; go ";
   temp_.write("go.mod", "module check\ngo 1.19\n");
   EXPECT_THAT(
       in_folder(go + "mod edit -require hcafs.dev/hcafstest@v0.0.0 -replace "
@@ -73,6 +73,15 @@ hcafs ctl restore; diff <(echo "$before") <(look); cat <&3)sh",
       "cat: -: No such device\n");
   EXPECT_THAT(shell("hcafs run -e restore -- true").err,
               HasSubstr("restore cannot be part of the start"));
+}
+
+TEST_F(KitTest, RestoreFinishesEachLineOfTheStartBeforeTheNext) {
+  EXPECT_EQ(
+      run_script("for _ in 1 2; do cat /sys/class/infiniband/mlx5_0/ports/1/counters/symbol_error; "
+                 "hcafs ctl restore; done",
+                 "-e 'reset mlx5_0' -e 'reset mlx5_0' -e 'counter "
+                 "mlx5_0/ports/1/counters/symbol_error set 5'"),
+      "5\n5\n");
 }
 
 TEST_F(KitTest, WaitRepliesAfterTheReadsAndHoldsUpNoOtherWriter) {

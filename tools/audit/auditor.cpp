@@ -21,12 +21,6 @@ struct AuditCase {
   bool has_passed = false;
 };
 
-// Waiting for a hang twice would cost more than a first pass saves.
-bool may_hang(const AuditCase& tried) {
-  const auto words = split(lower_case(join(tried.strike, " ")), ' ');
-  return std::find(words.begin(), words.end(), "hang") != words.end();
-}
-
 class Auditor {
  public:
   explicit Auditor(const AuditRequest& request) : request_(request), options_(request.options) {
@@ -44,6 +38,13 @@ class Auditor {
     for (const Incident& incident : request_.incidents) {
       outcomes_.push_back({incident});
       for (AuditCase& each : TRY(cases_of(outcomes_.size() - 1))) cases.push_back(std::move(each));
+    }
+    if (cases.empty()) {
+      request_.warn("no incident applies, so nothing was tried");
+    } else if (!request_.is_health_check && !names_a_device(*healthy_)) {
+      request_.warn(
+          "the output names no device, so only a hang or a crash can be found; if the exit status "
+          "is the answer, add --health-check");
     }
     if (!plan_.probe.empty() && plan_.reading == Reading::kOnDemand) TRY(screen(cases));
     for (std::size_t at = 0; at < cases.size(); ++at) {
@@ -106,7 +107,7 @@ class Auditor {
   }
 
   // Tries the lines on a host that is thrown away.
-  [[nodiscard]] Result<AuditCase> aimed(std::size_t index, const Placeholders& values) const {
+  [[nodiscard]] Result<AuditCase> make_case(std::size_t index, const Placeholders& values) const {
     const Incident& incident = outcomes_[index].incident;
     const auto strike = filled_in(incident.strike, values);
     const auto end = filled_in(incident.end, values);
@@ -132,8 +133,8 @@ class Auditor {
           as_word(device->name()) != device->name())
         continue;
       std::set<hw::LinkLayer> layers;
-      for (hw::DevicePort port{device, device->spec().first_port()};
-           port.number < device->spec().end_port(); ++port.number) {
+      for (const hw::PortNumber number : device->spec().port_numbers()) {
+        const hw::DevicePort port{device, number};
         const hw::LinkLayer layer = port.spec().link_layer;
         // These show ACTIVE whatever happens, so nothing could be noticed.
         const bool hides_link =
@@ -161,7 +162,7 @@ class Auditor {
         outcome.reason = "the program does not look there";
         continue;
       }
-      if (auto made = aimed(index, values)) {
+      if (auto made = make_case(index, values)) {
         chosen.emplace(layer, std::move(*made));
       } else {
         ++refusals;
@@ -175,7 +176,8 @@ class Auditor {
     return cases;
   }
 
-  Result<std::vector<Judgement>> judged(const AuditCase& tried, const TrialPlan& plan) const {
+  Result<std::vector<Judgement>> run_and_judge(const AuditCase& tried,
+                                               const TrialPlan& plan) const {
     const Incident& incident = outcomes_[tried.incident].incident;
     std::vector<std::string> options = options_;
     if (incident.is_in_container) options.insert(options.end(), {"--view", "container"});
@@ -191,7 +193,8 @@ class Auditor {
     std::vector<AuditCase*> suited;
     for (AuditCase& each : cases) {
       const Incident& incident = outcomes_[each.incident].incident;
-      if (!incident.is_in_container && incident.repeat == 1 && !may_hang(each))
+      // Waiting for a hang twice would cost more than a first pass saves.
+      if (!incident.is_in_container && incident.repeat == 1 && !incident.may_hang)
         suited.push_back(&each);
     }
     for (std::size_t first = 0; first + 1 < suited.size(); first += kMostInATrial) {
@@ -232,7 +235,7 @@ class Auditor {
     plan.end = tried.end;
     // More devices rightly take more time.
     plan.timeout_ms *= 1 + outcome.incident.repeat / 10;
-    std::vector<Judgement> found = TRY(judged(tried, plan));
+    std::vector<Judgement> found = TRY(run_and_judge(tried, plan));
     // What may be chance, or a slow recovery, must show twice.
     const auto is_doubtful = [&](const Judgement& each) {
       return (each.verdict == Verdict::kStuck || each.verdict == Verdict::kImpossible ||
@@ -243,7 +246,7 @@ class Auditor {
       plan.is_patient = std::all_of(found.begin(), found.end(), [](const Judgement& each) {
         return each.verdict != Verdict::kImpossible;
       });
-      const std::vector<Judgement> again = TRY(judged(tried, plan));
+      const std::vector<Judgement> again = TRY(run_and_judge(tried, plan));
       std::erase_if(found, [&](const Judgement& each) {
         return is_doubtful(each) &&
                std::none_of(again.begin(), again.end(),
@@ -264,7 +267,7 @@ class Auditor {
   const AuditRequest& request_;
   std::vector<std::string> options_;
   TrialPlan plan_;
-  // Those up to the first look.
+  // The user's lines and the warm-up: all that runs before the first look.
   std::vector<SourceLine> warm_lines_;
   std::unique_ptr<fs::Simulation> host_;
   std::shared_ptr<const HealthyOutputs> healthy_;

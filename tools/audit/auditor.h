@@ -25,11 +25,13 @@ struct AuditRequest {
   std::vector<Incident> incidents;
   std::string folder;
   std::function<void(std::size_t done, std::size_t all, const std::string& incident)> progress;
+  // Told why a clean report would say little.
+  std::function<void(const std::string& warning)> warn;
 };
 
 struct Finding {
   Verdict verdict = Verdict::kHang;
-  // The first victim that showed it, and all that did. Empty for an incident with no victim.
+  // The victims that showed it, in order. Empty for an incident with no victim.
   std::vector<std::string> devices;
   std::string evidence;
   std::string reproduce;

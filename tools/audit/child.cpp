@@ -4,11 +4,9 @@
 #include <poll.h>
 #include <spawn.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
-#include <boost/filesystem.hpp>
 #include <csignal>
 
 #include "hw/base/process.h"
@@ -23,11 +21,9 @@ extern "C" void note_signal(int number) { caught_signal = number; }
 
 std::vector<pid_t> own_children() {
   std::vector<pid_t> children;
-  boost::system::error_code error;
-  for (boost::filesystem::directory_iterator entry("/proc", error), last; !error && entry != last;
-       entry.increment(error)) {
-    const auto pid = parse_index(entry->path().filename().string());
-    const TextResult line = pid ? read_file(entry->path().string() + "/stat") : Error();
+  for (const std::string& name : names_in("/proc")) {
+    const auto pid = parse_index(name);
+    const TextResult line = pid ? read_file("/proc/" + name + "/stat") : Error();
     // The state and the parent follow the name, which may hold anything.
     const auto fields = split(line ? line->substr(line->rfind(')') + 1) : "", ' ');
     if (pid && fields.size() > 1 && fields[1] == std::to_string(getpid()))
@@ -89,7 +85,7 @@ Status Child::start(std::vector<std::string> command, bool keeps_output) {
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (code == 0) {
-    process_ = Descriptor(static_cast<int>(syscall(SYS_pidfd_open, pid_, 0)));
+    process_ = open_process(pid_);
     return {};
   }
   pid_ = 0;

@@ -23,7 +23,7 @@ void end_all_descendants();
 // A program in a process group of its own, which ends with this.
 class Child {
  public:
-  // Only the end of standard error is kept.
+  // More standard output than this is a flood. Of standard error, only the end is kept.
   static constexpr std::size_t kMostOutputBytes = 16 << 20;
 
   Child() = default;

@@ -19,7 +19,8 @@ const Placeholders& sample_values() {
   return values;
 }
 
-Status check_command(const std::string& line) {
+// From the command's name on, in lower case.
+Result<std::vector<std::string>> command_words(const std::string& line) {
   const std::vector<std::string> all = TRY(split_words(line));
   std::span<const std::string> words = all;
   for (const char* timing : {"at", "every", "until"}) {
@@ -27,6 +28,21 @@ Status check_command(const std::string& line) {
   }
   if (!TRY(fs::parse_command(words)).command->schedulable)
     return invalid("{} cannot be part of an incident", words.front());
+  std::vector<std::string> lowered;
+  for (const std::string& word : words) lowered.push_back(lower_case(word));
+  return lowered;
+}
+
+Status note_effects(Incident& incident) {
+  static constexpr std::string_view kUpsetting[] = {"fault", "counter", "reset", "crash", "unbind"};
+  incident.has_lasting_effects = incident.end.empty();
+  const auto lines = filled_in(incident.strike, sample_values()).value();
+  for (const std::string& line : lines) {
+    const std::vector<std::string> words = TRY(command_words(line));
+    incident.may_hang |= is_one_of(words, "hang");
+    incident.upsets_counters |= is_one_of(kUpsetting, words.front());
+    incident.has_lasting_effects |= words.front() != "fault" || is_one_of(words, "on=query");
+  }
   return {};
 }
 
@@ -36,7 +52,7 @@ Status read_lines(std::vector<std::string>& lines, const hw::Yaml& list, bool ar
     if (!sample)
       return item->located(invalid("unknown placeholder in {}: hcafs-audit(1) lists them",
                                    quoted_excerpt(lines.back())));
-    if (are_commands) TRY(check_command(sample->front()).at(item->origin()));
+    if (are_commands) TRY(command_words(sample->front()).at(item->origin()));
   }
   return {};
 }
@@ -88,6 +104,7 @@ Result<Incident> parse_incident(std::string name, const Source& source) {
   TRY(read_keys(incident, *root, kIncidentKeys));
   if (incident.strike.empty() && !incident.is_in_container)
     return root->located(invalid("an incident needs strike, or view: container"));
+  TRY(note_effects(incident));
   return incident;
 }
 
@@ -106,7 +123,7 @@ Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& vic
                          {"$NUMBER", std::to_string(victim.number)},
                          {"$RATE", to_string(victim.status().rate)},
                          {"$LID", std::to_string(victim.status().lid)}};
-  if (const auto& location = function.carrier().pci())
+  if (const auto& location = function.hosting_function().pci())
     values["$PCI"] = to_string(location->address);
   const hw::Wiring& wiring = fabric.wiring();
   const hw::End own = fabric.place_of(victim).end;

@@ -11,7 +11,7 @@
 
 namespace hcafs::audit {
 
-// Something that happens to real hosts. hcafs-audit(1) describes each member as a key.
+// Something that happens to real hosts. hcafs-audit(1) describes its keys.
 struct Incident {
   enum class Victims : std::uint8_t { kEachLinkLayer, kNone, kAll };
 
@@ -29,6 +29,14 @@ struct Incident {
   bool is_broken = false;
   std::string cause;
   std::string source;
+
+  // The members below are not keys of the file: they are derived from the strike's commands.
+  bool may_hang = false;
+  // The strike can reset or misreport counters. Only then is a negative value a finding: after
+  // another strike, a difference such as that of a link's rate may rightly be negative.
+  bool upsets_counters = false;
+  // A counter or the log may still show the incident after its end, so a check may still fail.
+  bool has_lasting_effects = false;
 };
 
 Result<Incident> parse_incident(std::string name, const Source& source);

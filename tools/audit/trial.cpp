@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "fs/root/status_report.h"
 #include "hw/base/text.h"
 #include "tools/audit/child.h"
 
@@ -36,9 +37,9 @@ Result<T> load_from(const std::string& path) {
 // A daemon may take this much longer for its first answer.
 constexpr milliseconds kStartTime{10'000};
 
-class Conductor {
+class TrialRunner {
  public:
-  Conductor(TrialPlan plan, std::string mount)
+  TrialRunner(TrialPlan plan, std::string mount)
       : plan_(std::move(plan)), mount_(std::move(mount)), timeout_(plan_.timeout_ms) {
     result_.reading = plan_.reading;
   }
@@ -55,16 +56,16 @@ class Conductor {
       if (!is_first) TRY(control({kLetTimePass}));
       if (is_daemon() && plan_.is_patient && result_.looks.size() == 2) {
         for (int round = 0; round < 3; ++round) {
-          TRY(glance());
+          TRY(take_look());
           daemon_.wait(milliseconds(1000));
         }
       }
-      Look& look = result_.looks.emplace_back(TRY(!is_daemon() ? glance()
+      Look& look = result_.looks.emplace_back(TRY(!is_daemon() ? take_look()
                                                   : is_first   ? first_answer()
                                                                : fresh_answer()));
-      look.host = TRY(read_file(mount_ + "/debug/status.json"));
+      look.host = TRY(read_file(fmt::format("{}/{}", mount_, fs::kStatusPath)));
       // That read was ours.
-      static_cast<void>(has_read());
+      static_cast<void>(drain_trace());
       if (look.has_hung || look.has_flooded || look.has_daemon_ended) break;
     }
     return std::move(result_);
@@ -81,13 +82,13 @@ class Conductor {
     return sent ? sent : Error{sent.code(), std::string(trimmed(reply))};
   }
 
-  // Whether anyone has asked about a device since the last call.
-  bool has_read() const {
+  // Reads the trace to its end. True if a device was accessed since the last call.
+  bool drain_trace() const {
     const TextResult news = trace_ ? trace_.read_all() : "";
     return news && news->find(R"("device":")") != std::string::npos;
   }
 
-  Result<Look> glance() {
+  Result<Look> take_look() {
     const RealTime start = RealTime::clock::now();
     Child child;
     TRY(child.start(is_daemon() ? std::vector<std::string>{"sh", "-c", plan_.probe} : plan_.program,
@@ -116,7 +117,7 @@ class Conductor {
       const RealTime deadline = RealTime::clock::now() + span;
       do {
         daemon_.wait(milliseconds(wanted ? 10 : 50));
-        if (has_read() == wanted) return true;
+        if (drain_trace() == wanted) return true;
       } while (RealTime::clock::now() < deadline && !daemon_.status && interruption() == 0);
       return false;
     };
@@ -129,10 +130,10 @@ class Conductor {
     const RealTime deadline = RealTime::clock::now() + timeout_ + kStartTime;
     while (true) {
       daemon_.wait(milliseconds(5));
-      Look look = TRY(glance());
+      Look look = TRY(take_look());
       if (look.has_daemon_ended || look.has_flooded) return look;
       if (look.status == 0 && !look.has_hung && !look.output.empty()) {
-        static_cast<void>(has_read());
+        static_cast<void>(drain_trace());
         if (result_.reading == Reading::kUnknown && await_round(milliseconds(300)))
           result_.reading = Reading::kPeriodically;
         return result_.reading == Reading::kOnDemand ? look : fresh_answer();
@@ -142,17 +143,17 @@ class Conductor {
     }
   }
 
-  // One that tells of the host as it is now.
+  // Runs the probe once the daemon has reread the host.
   Result<Look> fresh_answer() {
-    static_cast<void>(has_read());
+    static_cast<void>(drain_trace());
     if (result_.reading == Reading::kUnknown) {
-      Look look = TRY(glance());
-      if (has_read()) return look;
+      Look look = TRY(take_look());
+      if (drain_trace()) return look;
       result_.reading = await_round(timeout_) ? Reading::kPeriodically : Reading::kOnce;
     }
     // The first round may have begun too early.
     if (result_.reading == Reading::kPeriodically && await_round(timeout_)) await_round(timeout_);
-    return glance();
+    return take_look();
   }
 
   TrialPlan plan_;
@@ -191,7 +192,7 @@ Status conduct_trial(const std::string& folder) {
   if (mount == nullptr) return invalid("this is a part of hcafs audit");
   adopt_descendants();
   const Result<TrialResult> result =
-      Conductor(TRY(load_from<TrialPlan>(folder + "/plan")), mount).conduct();
+      TrialRunner(TRY(load_from<TrialPlan>(folder + "/plan")), mount).conduct();
   end_all_descendants();
   return store_in(folder + "/result", TRY(result));
 }

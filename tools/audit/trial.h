@@ -59,7 +59,7 @@ struct TrialResult {
 // Runs a trial under `hcafs run` with those options. `folder` is for its files.
 Result<TrialResult> run_trial(const std::vector<std::string>& host, const TrialPlan& plan,
                               const std::string& folder);
-// The part inside, which `hcafs audit-trial FOLDER` is.
+// The body of `hcafs audit-trial FOLDER`, which runs inside the simulated host.
 Status conduct_trial(const std::string& folder);
 
 }  // namespace hcafs::audit

@@ -124,7 +124,7 @@ std::string shortened(std::string_view text) {
   return in_quotes(trimmed(text).substr(0, kLongest));
 }
 
-std::string last_words(const Look& look) {
+std::string last_error_line(const Look& look) {
   const std::vector<std::string> lines = split(look.errors, '\n');
   return lines.empty() ? "" : ", after " + shortened(lines.back());
 }
@@ -140,15 +140,14 @@ std::string ending_of(int status) {
 // A watchdog's SIGALRM or SIGKILL is no crash.
 bool has_crashed(int status) {
   constexpr int kCrashes[] = {SIGSEGV, SIGFPE, SIGABRT, SIGBUS, SIGILL, SIGTRAP, SIGSYS};
-  return WIFSIGNALED(status) && std::find(std::begin(kCrashes), std::end(kCrashes),
-                                          WTERMSIG(status)) != std::end(kCrashes);
+  return WIFSIGNALED(status) && is_one_of(kCrashes, WTERMSIG(status));
 }
 
-std::optional<Judgement> judge_life(const Look& look, std::size_t index) {
+std::optional<Judgement> judge_hang_or_crash(const Look& look, std::size_t index) {
   if (look.has_daemon_ended || has_crashed(look.status))
     return Judgement{Verdict::kDied,
                      fmt::format("the {} {}{}", look.has_daemon_ended ? "daemon" : "program",
-                                 ending_of(look.status), last_words(look)),
+                                 ending_of(look.status), last_error_line(look)),
                      index};
   if (look.has_flooded) return Judgement{Verdict::kHang, "the output did not end", index};
   if (look.has_hung) return Judgement{Verdict::kHang, "no answer came in time", index};
@@ -175,13 +174,21 @@ std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy) {
   return std::make_shared<const HealthyOutputs>(std::move(outputs));
 }
 
+bool names_a_device(const HealthyOutputs& healthy) {
+  return std::any_of(healthy.first.begin(), healthy.first.end(),
+                     [](const Output& output) { return !output.by_shape.empty(); });
+}
+
 namespace {
 
 class OutputJudge {
  public:
   OutputJudge(const HealthyOutputs& healthy, const TrialResult& trial, const Incident& incident,
               const std::string& victim)
-      : aliases_(healthy.aliases), first_(healthy.first), second_(healthy.second) {
+      : aliases_(healthy.aliases),
+        first_(healthy.first),
+        second_(healthy.second),
+        upsets_counters_(incident.upsets_counters) {
     for (const Look& look : trial.looks) seen_.emplace_back(look, aliases_);
     // A strike may reach further than its victim, as to the other functions of a card.
     auto now = devices_in(trial.looks[1]);
@@ -193,13 +200,6 @@ class OutputJudge {
         struck_.insert(alias);
       if (!at_the_end.contains(alias)) gone_.insert(alias);
     }
-    // Otherwise a difference may rightly be negative, as that of a link's rate.
-    upsets_counters_ =
-        std::any_of(incident.strike.begin(), incident.strike.end(), [](const std::string& line) {
-          const std::string command = lower_case(line.substr(0, line.find(' ')));
-          return command == "fault" || command == "counter" || command == "reset" ||
-                 command == "crash" || command == "unbind";
-        });
   }
 
   // The devices of which more than half the lines are gone, and how many lines that is. During the
@@ -254,7 +254,7 @@ class OutputJudge {
   }
 
  private:
-  Aliases aliases_;
+  const Aliases& aliases_;
   // By look.
   const std::vector<Output>& first_;
   const std::vector<Output>& second_;
@@ -262,16 +262,8 @@ class OutputJudge {
   // Aliases.
   std::set<std::string> struck_;
   std::set<std::string> gone_;
-  bool upsets_counters_ = false;
+  bool upsets_counters_;
 };
-
-// A check may rightly go on failing for what stays in a counter or the log.
-bool leaves_no_trace(const Incident& incident) {
-  return !incident.end.empty() &&
-         std::all_of(incident.strike.begin(), incident.strike.end(), [](const std::string& line) {
-           return line.starts_with("fault ") && line.find("on=query") == std::string::npos;
-         });
-}
 
 std::string counted(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
@@ -282,9 +274,9 @@ std::string counted(std::size_t count, std::string_view noun) {
 std::string complaint_about(const TrialResult& healthy) {
   for (std::size_t at = 0; at < healthy.looks.size(); ++at) {
     const Look& look = healthy.looks[at];
-    if (const auto life = judge_life(look, at))
-      return life->evidence + (life->verdict == Verdict::kHang ? last_words(look) : "");
-    if (look.status != 0) return "it " + ending_of(look.status) + last_words(look);
+    if (const auto failed = judge_hang_or_crash(look, at))
+      return failed->evidence + (failed->verdict == Verdict::kHang ? last_error_line(look) : "");
+    if (look.status != 0) return "it " + ending_of(look.status) + last_error_line(look);
   }
   return {};
 }
@@ -293,7 +285,7 @@ std::vector<Judgement> judge(const HealthyOutputs& healthy, const TrialResult& t
                              const Incident& incident, const std::string& victim,
                              bool is_health_check) {
   for (std::size_t at = 0; at < trial.looks.size(); ++at) {
-    if (const auto life = judge_life(trial.looks[at], at)) return {*life};
+    if (const auto failed = judge_hang_or_crash(trial.looks[at], at)) return {*failed};
   }
   // With no healthy look to compare with, and much that is rightly absent.
   if (incident.is_in_container) return {};
@@ -314,7 +306,7 @@ std::vector<Judgement> judge(const HealthyOutputs& healthy, const TrialResult& t
   if (is_health_check) {
     if (incident.is_broken && trial.looks[1].status == 0)
       found.push_back({Verdict::kMissed, "the check passed"});
-    if (leaves_no_trace(incident) && trial.looks[2].status != 0)
+    if (!incident.has_lasting_effects && trial.looks[2].status != 0)
       found.push_back({Verdict::kStuck, "the check still failed after the end", 2});
   } else if (const auto [devices, lines] = outputs.lost(2); !devices.empty()) {
     found.push_back({Verdict::kStuck,

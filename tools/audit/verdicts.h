@@ -22,7 +22,7 @@ inline constexpr Word<Verdict> kVerdicts[] = {{"hang", Verdict::kHang},
 struct Judgement {
   Verdict verdict = Verdict::kHang;
   std::string evidence;
-  // 1 during the incident, 2 after it.
+  // 0 before the incident, 1 during it, 2 after it.
   std::size_t look = 1;
 };
 
@@ -34,6 +34,7 @@ std::string complaint_about(const TrialResult& healthy);
 // What the program printed there, read once for all the cases.
 struct HealthyOutputs;
 std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy);
+bool names_a_device(const HealthyOutputs& healthy);
 
 std::vector<Judgement> judge(const HealthyOutputs& healthy, const TrialResult& trial,
                              const Incident& incident, const std::string& victim,

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "hw/base/bytes.h"
 #include "hw/base/text.h"
 
 namespace hcafs::capture {
@@ -80,7 +81,7 @@ std::string AddressPseudonyms::new_gid(const std::string& digits) {
 }
 
 std::string AddressPseudonyms::new_ip(const hw::Gid& ip) {
-  const std::string digits = new_gid(in_hex({reinterpret_cast<const char*>(ip.data()), ip.size()}));
+  const std::string digits = new_gid(in_hex(to_bytes(ip)));
   return hw::to_ip_string(hw::make_gid(parse_digits(digits.substr(0, 16), 16).value(),
                                        {parse_digits(digits.substr(16), 16).value()}));
 }

@@ -15,10 +15,10 @@ namespace hcafs::capture {
 class AddressPseudonyms {
  public:
   std::string rewrite(std::string_view text);
-
- private:
   // Numbers the originals of each kind from 1, in the order first seen.
   std::uint64_t number_for(const std::string& kind, const std::string& original);
+
+ private:
   // These take and give hexadecimal digits alone.
   std::string new_hardware_address(std::string digits);
   std::string new_ipv4(const std::string& digits);

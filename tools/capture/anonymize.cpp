@@ -11,6 +11,7 @@
 #include "hw/base/text.h"
 #include "tools/capture/address_pseudonyms.h"
 #include "tools/capture/kernel_words.h"
+#include "tools/capture/known_models.h"
 
 namespace hcafs::capture {
 namespace {
@@ -45,7 +46,7 @@ class Anonymizer {
     const std::string description = value_in(device.files, "node_desc").value_or("");
     const bool is_firmware_default = description.ends_with("Mellanox Technologies") ||
                                      description.starts_with("Broadcom NetXtreme") ||
-                                     description == "rxe";
+                                     KnownModels::built_in().has_description(description);
     if (!is_firmware_default) learn_hosts(description, device.name);
     for (const auto& [path, file] : device.files) {
       for (const std::string& line : split(file.kind == FileKind::kFile ? file.text : "", '\n')) {
@@ -57,7 +58,7 @@ class Anonymizer {
         if ((is_labelled || last_name(path).find("serial") != std::string::npos) &&
             serial.size() >= kShortestSerial)
           words_.emplace(lower_case(serial),
-                         fmt::format("SERIAL{:04}", number_for("serial", serial)));
+                         fmt::format("SERIAL{:04}", addresses_.number_for("serial", serial)));
       }
     }
   }
@@ -71,7 +72,7 @@ class Anonymizer {
       const auto broadcast = files.extract("broadcast");
       const auto master = files.extract("master");
       rewrite(files, true);
-      // The one tells only the partition, and the other must stay the name of a netdev.
+      // The broadcast address holds only the P_Key, and master must stay a netdev's name.
       if (broadcast) files["broadcast"] = broadcast.mapped();
       if (master)
         files["master"].text = addresses_.rewrite(without_names(master.mapped().text, false));
@@ -103,10 +104,10 @@ class Anonymizer {
       if (!is_name || word == device || word.starts_with("HCA-") || word == "localhost") continue;
       const std::size_t dot = std::min(word.find('.'), word.size());
       const std::string host = lower_case(word.substr(0, dot));
-      words_.emplace(host, fmt::format("host{}", number_for("host", host)));
+      words_.emplace(host, fmt::format("host{}", addresses_.number_for("host", host)));
       const std::string domain = lower_case(word.substr(std::min(dot + 1, word.size())));
       if (domain.find('.') != std::string::npos && has_letter_beyond_hex(domain))
-        words_.emplace(domain, fmt::format("domain{}", number_for("domain", domain)));
+        words_.emplace(domain, fmt::format("domain{}", addresses_.number_for("domain", domain)));
     }
   }
 
@@ -135,19 +136,13 @@ class Anonymizer {
     return addresses_.rewrite(without_names(name, true));
   }
 
-  // Numbers the originals of each kind from 1, in the order first seen.
-  std::size_t number_for(const std::string& kind, const std::string& original) {
-    auto& numbers = numbers_[kind];
-    return numbers.try_emplace(original, numbers.size() + 1).first->second;
-  }
-
   // A host name is replaced together with its domain. A host may be called "node" or "active", and
   // that word must stay where the kernel has put it.
   [[nodiscard]] std::string without_names(std::string text, bool keeps_kernel_words) const {
     constexpr std::size_t kShortestUnmistakable = 6;
     for (const auto& [word, replacement] : words_) {
       if (keeps_kernel_words && is_kernel_word(word)) continue;
-      // No other word holds such a one by chance.
+      // A long name with letters and digits is replaced even inside another word.
       const bool is_unmistakable = word.size() >= kShortestUnmistakable &&
                                    has_letter_beyond_hex(word) &&
                                    word.find_first_of("0123456789") != std::string::npos;
@@ -174,7 +169,6 @@ class Anonymizer {
   }
 
   AddressPseudonyms addresses_;
-  std::map<std::string, std::map<std::string, std::size_t>> numbers_;
   // The order is descending, so that a word is tried before its own prefix.
   std::map<std::string, std::string, std::greater<>> words_;
 };

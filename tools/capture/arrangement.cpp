@@ -70,7 +70,7 @@ class Arranger {
     const hw::DeviceSpec& model = known.spec_of(entry);
     Keys& pci = entry["pci"] = describe_pci(function);
     const std::string driver = pci.value("driver", "");
-    const bool is_held = driver == "vfio-pci" || driver == "pci-stub";
+    const bool is_held = hw::is_stub_driver(driver);
     pci.erase("driver");
     if (is_held) pci["driver_override"] = driver;
     if (pci.contains("bridges") && pci.at("bridges").empty()) pci.erase("bridges");
@@ -160,9 +160,11 @@ class Arranger {
           value_in(own, "ifindex") != value_in(files, "iflink"))
         continue;
       if (!kept_.contains(name)) {
-        result.setup.push_back(fmt::format(
-            "child {} add {:#x}{}", as_word(parent), *pkey,
-            name == fmt::format("{:.10}.{:04x}", parent, *pkey) ? "" : " name=" + as_word(name)));
+        result.setup.push_back(
+            fmt::format("child {} add {:#x}{}", as_word(parent), *pkey,
+                        name == hw::ipoib_child_name(parent, static_cast<std::uint16_t>(*pkey))
+                            ? ""
+                            : " name=" + as_word(name)));
         if (const auto mtu = number_in(files, "mtu"); mtu && mtu != 2044U)
           result.setup.push_back(fmt::format("netdev {} mtu {}", as_word(name), *mtu));
         if ((number_in(files, "flags").value_or(IFF_UP) & IFF_UP) == 0)

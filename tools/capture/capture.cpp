@@ -48,7 +48,7 @@ Keys describe_host(const Survey& host) {
     // With CONFIG_HZ=250, the default lifespan of 10 ms rounds up to 12.
     if (value_in(device.files, "ports/1/hw_counters/lifespan") == "12") keys["kernel_hz"] = 250;
   }
-  if (cpus > 0 && cpus * nodes <= 8192 && cpus * nodes != hw::HostSpec().cpus)
+  if (cpus > 0 && cpus * nodes <= hw::kMaxCpus && cpus * nodes != hw::HostSpec().cpus)
     keys["cpus"] = cpus * nodes;
   return keys;
 }
@@ -108,7 +108,6 @@ class Capture {
 
  private:
   Sketch first_sketch() {
-    constexpr std::size_t kMostFunctions = 4;
     Keys topology = describe_host(host_);
     topology["devices"] = Keys::array();
     const auto functions = count_functions(host_);
@@ -127,7 +126,7 @@ class Capture {
       if (first == 0 && model->switch_ports > 1) keys["ports"][0]["count"] = model->switch_ports;
       const auto card = card_of(device);
       const std::size_t siblings = card ? functions.at(*card) : 1;
-      if (siblings > 1 && siblings <= kMostFunctions)
+      if (siblings > 1 && siblings <= hw::kMaxFunctions)
         keys.update({{"functions", siblings}, {"count", 1}});
       topology["devices"].push_back(std::move(keys));
     }
@@ -187,7 +186,7 @@ class Capture {
       for (const auto& [key, value] : edits.items()) state(where / key, value);
     };
     add(device_pointer(at), "", spec.counters);
-    for (hw::PortNumber port = spec.first_port(); port < spec.end_port(); ++port)
+    for (const hw::PortNumber port : spec.port_numbers())
       add(device_pointer(at) / "ports" / (port - spec.first_port()), fmt::format("ports/{}", port),
           spec.port(port).counters);
   }

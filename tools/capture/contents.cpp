@@ -58,7 +58,7 @@ bool is_live(const SurveyedDevice& source, const std::string& path) {
                                         "sm_lid",   "cap_mask",    "node_desc", "uevent",
                                         "lifespan", "sriov_numvfs"};
   const std::vector<std::string> steps = split(path, '/');
-  if (std::find(std::begin(kLive), std::end(kLive), steps.back()) != std::end(kLive)) return true;
+  if (is_one_of(kLive, steps.back())) return true;
   if (steps.size() > 3 && steps[2].starts_with("gid"))
     return value_in(source.files, fmt::format("ports/{}/link_layer", steps[1])) == "Ethernet";
   return is_counter_directory(last_name(above(path))) &&

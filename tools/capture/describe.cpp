@@ -33,7 +33,7 @@ std::optional<std::string> line_in(const hw::Files& files, const char* path) {
   return std::string(fs::written_word(files.at(path).text));
 }
 
-// Whether most values lack their newline, as in a tree that was typed or went through a shell.
+// False if most values lack their newline, as in a tree that was typed or went through a shell.
 bool has_newlines(const hw::Files& files) {
   std::ptrdiff_t balance = 0;
   for (const auto& [path, file] : files) {
@@ -161,11 +161,10 @@ class PortDescriber {
 
   // Returns nullopt if the directory is absent.
   [[nodiscard]] std::optional<std::uint32_t> table_size(const char* name) const {
-    constexpr std::uint32_t kLargest = 8192;
     if (!files_.contains(top_ + name)) return std::nullopt;
     std::uint32_t size = 0;
     for (const std::string& slot : names_below(files_, top_ + name)) {
-      if (const auto index = parse_index(slot); index && *index < kLargest)
+      if (const auto index = parse_index(slot); index && *index < hw::kMaxTable)
         size = std::max(size, *index + 1);
     }
     return size;
@@ -223,7 +222,8 @@ class PortDescriber {
     while (first < size && half_of(gid(first), 1) == 0) ++first;
     const std::uint32_t each = first + 1 < size && gid(first + 1) == gid(first) ? 2 : 1;
     if (first < size) {
-      const int version = slot_value("gid_attrs/types", first) == "RoCE v2" ? 2 : 1;
+      const int version =
+          slot_value("gid_attrs/types", first) == word_for(hw::kGidTypes, hw::GidType::kV2) ? 2 : 1;
       keys_["roce_versions"] =
           each == 2 ? Keys::array({version, 3 - version}) : Keys::array({version});
     }
@@ -306,7 +306,8 @@ Keys describe_device(const SurveyedDevice& device) {
   for (const char* name : {"fw_ver", "hca_type", "hw_rev", "board_id"}) {
     if (const auto text = line_in(device.files, name); text) keys[name] = *text;
   }
-  if (const auto text = line_in(device.files, "node_desc"); text && text->size() <= 64)
+  if (const auto text = line_in(device.files, "node_desc");
+      text && text->size() <= hw::kMaxNodeDesc)
     keys["node_desc"] = *text;
   for (const char* name : {"node_guid", "sys_image_guid"}) {
     if (const auto guid = hw::parse_guid(value_in(device.files, name).value_or("")))

@@ -60,7 +60,7 @@ const hw::Files& bridge_files(const SurveyedDevice& device, std::size_t step) {
 Keys describe_bridge(const SurveyedDevice& device, std::size_t step) {
   const hw::Files& files = bridge_files(device, step);
   Keys keys = {{"address", to_string(device.pci_path[step])}};
-  if (number_in(files, "device") != (step == 0 ? 0x352a : 0xc030)) {
+  if (number_in(files, "device") != (step == 0 ? hw::kRootPortId : hw::kSwitchPortId)) {
     for (const char* name : {"vendor", "device"})
       put_hex(keys, name, number_in(files, name, 0xffff));
   }

@@ -2,20 +2,18 @@
 
 #include <algorithm>
 #include <boost/filesystem.hpp>
-#include <condition_variable>
 #include <cstdint>
 #include <functional>
 #include <future>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/worker.h"
 #include "tools/capture/source_tree.h"
 
 namespace hcafs::capture {
@@ -25,55 +23,22 @@ namespace {
 class Watchdog {
  public:
   explicit Watchdog(Duration timeout) : timeout_(timeout) {}
-  ~Watchdog() { dismiss(); }
-  Watchdog(const Watchdog&) = delete;
-  Watchdog& operator=(const Watchdog&) = delete;
 
   // The job may outlast the call, so it owns all that it uses.
   template <typename T>
   Result<T> run(std::function<Result<T>()> job) {
     const auto task = std::make_shared<std::packaged_task<Result<T>()>>(std::move(job));
     auto outcome = task->get_future();
-    if (!worker_) std::thread(work, worker_ = std::make_shared<Worker>()).detach();
-    worker_->hand_over([task] { (*task)(); });
+    if (!worker_) worker_ = TRY(Worker::start());
+    worker_->post([task] { (*task)(); });
     if (outcome.wait_for(timeout_) == std::future_status::ready) return outcome.get();
-    dismiss();
+    worker_.reset();
     return Error{ETIMEDOUT, {}};
   }
 
  private:
-  struct Worker {
-    std::mutex mutex;
-    std::condition_variable changed;
-    // An empty function ends the thread.
-    std::optional<std::function<void()>> next;
-
-    void hand_over(std::function<void()> job) {
-      {
-        const std::lock_guard lock(mutex);
-        next = std::move(job);
-      }
-      changed.notify_one();
-    }
-  };
-
-  static void work(const std::shared_ptr<Worker>& worker) {
-    while (true) {
-      std::unique_lock lock(worker->mutex);
-      worker->changed.wait(lock, [&] { return worker->next.has_value(); });
-      const std::function<void()> job = *std::exchange(worker->next, std::nullopt);
-      lock.unlock();
-      if (!job) return;
-      job();
-    }
-  }
-
-  void dismiss() {
-    if (worker_) std::exchange(worker_, nullptr)->hand_over({});
-  }
-
   Duration timeout_;
-  std::shared_ptr<Worker> worker_;
+  std::unique_ptr<Worker> worker_;
 };
 
 class FolderSource : public SourceTree {
@@ -94,16 +59,7 @@ class FolderSource : public SourceTree {
 
   Result<std::vector<std::string>> list(const std::string& directory) override {
     return watchdog_.run<std::vector<std::string>>(
-        [path = on_host(directory)]() -> Result<std::vector<std::string>> {
-          std::vector<std::string> names;
-          boost::system::error_code error;
-          for (boost::filesystem::directory_iterator entry(path, error), end;
-               !error && entry != end; entry.increment(error))
-            names.push_back(entry->path().filename().string());
-          if (error) return Error{error.value(), {}};
-          std::sort(names.begin(), names.end());
-          return names;
-        });
+        [path = on_host(directory)] { return list_directory(path); });
   }
 
   TextResult read(const std::string& file) override {

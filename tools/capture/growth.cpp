@@ -100,7 +100,7 @@ std::vector<std::string> growth_commands(const SurveyedDevice& earlier, const Su
                                          const hw::DeviceSpec& spec, const SurveyWatcher& watcher) {
   Growth growth(earlier, later);
   growth.read("", spec.counters);
-  for (hw::PortNumber port = spec.first_port(); port < spec.end_port(); ++port) {
+  for (const hw::PortNumber port : spec.port_numbers()) {
     const auto meters = growth.read(fmt::format("ports/{}", port), spec.port(port).counters);
     growth.add_traffic(port, meters, "tx", hw::meter("tx_bytes"));
     growth.add_traffic(port, meters, "rx", hw::meter("rx_bytes"));

@@ -52,8 +52,8 @@ bool is_kernel_text(std::string_view path) {
       "cap_mask",   "fw_ver", "has_smi", "lid",   "lid_mask_count", "link_layer", "node_type",
       "phys_state", "rate",   "sm_lid",  "sm_sl", "state",          "uevent"};
   const std::string whole(path);
-  return std::find(std::begin(kNames), std::end(kNames), last_name(whole)) != std::end(kNames) ||
-         is_counter_directory(last_name(above(whole))) || above(whole).ends_with("gid_attrs/types");
+  return is_one_of(kNames, last_name(whole)) || is_counter_directory(last_name(above(whole))) ||
+         above(whole).ends_with("gid_attrs/types");
 }
 
 }  // namespace hcafs::capture

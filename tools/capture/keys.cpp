@@ -117,8 +117,8 @@ void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>
     group.first = &value;
     group.second.push_back(name);
   }
-  for (const auto& [dentry, group] : groups) {
-    const std::string directory = with_plain_braces(std::get<0>(dentry));
+  for (const auto& [key, group] : groups) {
+    const std::string directory = with_plain_braces(std::get<0>(key));
     if (group.second.size() == 1) {
       into[below(directory, with_plain_braces(group.second.front()))] = *group.first;
       continue;

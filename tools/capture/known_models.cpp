@@ -103,6 +103,8 @@ int KnownModels::similarity(const Model& model, const Keys& keys,
   if (model.spec->model == "connectx-7" || model.spec->model == "connectx-6dx") ++score;
   if (model.spec->model == "connectx-6dx" && agree("/port/link_layer")) ++score;
   if (keys.at("name").get<std::string>().empty() && agree("/pci/vendor")) score += 200;
+  // Virtual functions share one PCI id, but the firmware's major number tells the chip.
+  if (agree("/pci/vendor") && agree("/family")) score += 200;
   for (const auto& [path, weight] : kWeights) score += agree(path) ? weight : 0;
   if (keys.at("name").get<std::string>().starts_with(stem_of(model.spec->name))) score += 1000;
   const auto shared = static_cast<std::size_t>(
@@ -148,6 +150,11 @@ const hw::CounterSpec* KnownModels::counter_like(std::string name) const {
   if (name.starts_with("port_unicast")) name.erase(0, std::string_view("port_").size());
   const auto found = counters_.find(name);
   return found == counters_.end() ? nullptr : &found->second;
+}
+
+bool KnownModels::has_description(std::string_view text) const {
+  return std::any_of(models_.begin(), models_.end(),
+                     [&](const Model& model) { return model.spec->node_desc == text; });
 }
 
 }  // namespace hcafs::capture

@@ -19,6 +19,9 @@ class KnownModels {
   [[nodiscard]] bool is_adapter(const hw::Files& pci) const;
   [[nodiscard]] const hw::DeviceSpec& spec_of(const Keys& device) const;
 
+  // Whether some model has this node_desc by default.
+  [[nodiscard]] bool has_description(std::string_view text) const;
+
   // Returns a device's initial keys: the closest model, and the keys that set its protocol and link
   // layers.
   [[nodiscard]] Keys start_for(const SurveyedDevice& device) const;

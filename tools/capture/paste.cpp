@@ -215,12 +215,11 @@ class PasteReader {
     const std::string path = join(steps, "/");
     auto& facts = devices_[device_.value()].facts;
     if (has_failed) {
-      for (const int code : {EINVAL, EIO, EOPNOTSUPP, ENODATA, ETIMEDOUT, ENODEV, EAGAIN}) {
-        if (!text.ends_with(system_failure("", code).reason.substr(2))) continue;
-        facts.try_emplace(path, PastedDevice::Fact{"", line_, code});
-        return true;
-      }
-      return false;
+      const auto code = errno_ending(text);
+      // These tell of the user's grep, and not of the device.
+      if (!code || code == EACCES || code == ENOENT || code == EISDIR) return false;
+      facts.try_emplace(path, PastedDevice::Fact{"", line_, *code});
+      return true;
     }
     const bool is_of_port = steps[0] == "ports";
     const PasteLabel* row =
@@ -256,8 +255,9 @@ class PasteReader {
         !TRY(state(fmt::format("ports/{}/gids/{}", *port_, *slot), *gid)))
       return false;
     if (value.find("RoCE v") == std::string::npos) return true;
+    const hw::GidType type = value.ends_with('2') ? hw::GidType::kV2 : hw::GidType::kV1;
     return state(fmt::format("ports/{}/gid_attrs/types/{}", port_.value_or(0), *slot),
-                 value.ends_with('2') ? "RoCE v2" : "IB/RoCE v1");
+                 std::string(word_for(hw::kGidTypes, type)));
   }
 
   Result<bool> state_labelled(const std::string& label, const std::string& text) {
@@ -270,7 +270,7 @@ class PasteReader {
       unheaded_labels_ = {label};
     }
     const auto value = row->respell(text);
-    // These two say nothing by it.
+    // An empty value, or "transport: InfiniBand", is understood but states nothing.
     if (!value) return text.empty() || (label == "transport" && text.starts_with("InfiniBand"));
     return state(row->is_of_port ? fmt::format("ports/{}/{}", port_.value_or(0), row->file)
                                  : std::string(row->file),

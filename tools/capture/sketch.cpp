@@ -58,7 +58,8 @@ std::string Sketch::short_text(const std::vector<std::size_t>& usual_ports) cons
   std::string each_alone = to_yaml(topology);
   topology["devices"] = counted(topology["devices"]);
   // Devices with the same GUID cannot share a `count`, so they are then listed one by one.
-  return Replay::simulate(to_yaml(topology)) ? to_yaml(topology) : each_alone;
+  std::string grouped = to_yaml(topology);
+  return Replay::simulate(grouped) ? grouped : each_alone;
 }
 
 }  // namespace hcafs::capture

@@ -9,27 +9,13 @@
 
 #include "hw/host/netdev.h"
 #include "hw/topology/quantities.h"
+#include "tools/capture/attributes.h"
 #include "tools/capture/find_devices.h"
 #include "tools/capture/known_models.h"
 #include "tools/capture/stored_tree.h"
 
 namespace hcafs::capture {
 namespace {
-
-// No other PCI attribute is opened: reading config, vpd or rom wakes or stalls hardware.
-// hcafs-collect must run alone, so it has these names too. A test compares the two ways to capture.
-constexpr std::string_view kPciAttributes[] = {
-    "vendor", "device", "current_link_speed", "current_link_width", "max_link_speed",
-    "max_link_width",
-    // A bridge is not asked for the rest.
-    "subsystem_vendor", "subsystem_device", "class", "revision", "modalias", "uevent", "numa_node",
-    "local_cpulist", "local_cpus", "sriov_totalvfs", "sriov_numvfs", "driver", "physfn", "sfnum",
-    "sriov_drivers_autoprobe", "driver_override"};
-constexpr std::span<const std::string_view> kBridgeAttributes(kPciAttributes, 6);
-constexpr std::string_view kNetdevAttributes[] = {
-    "address",   "mtu",         "dev_port",           "dev_id",  "type",   "flags",
-    "operstate", "speed",       "carrier_down_count", "ifindex", "iflink", "broadcast",
-    "parent",    "bonding/mode"};
 
 // Whether a topology can express this entry. An archive allows paths that a topology does not.
 bool can_be_stated(const std::string& path, const hw::FileSpec& file) {
@@ -96,10 +82,7 @@ class Surveyor {
     for (const std::string& line : split(text ? *text : "", '\n')) {
       const std::string file = below(top, line.substr(0, line.rfind('\t')));
       if (line.ends_with(": write-only")) write_only_.insert(file);
-      int& code = recorded_errors_[file] = EIO;
-      for (int known = 1; known <= EHWPOISON; ++known) {
-        if (line.ends_with(system_failure("", known).reason)) code = known;
-      }
+      recorded_errors_[file] = errno_ending(line).value_or(EIO);
     }
   }
 
@@ -306,9 +289,7 @@ class Surveyor {
 }  // namespace
 
 bool is_pci_attribute(std::string_view name) {
-  return std::find(std::begin(kPciAttributes), std::end(kPciAttributes), name) !=
-             std::end(kPciAttributes) ||
-         parse_index(name, "virtfn");
+  return is_one_of(kPciAttributes, name) || parse_index(name, "virtfn");
 }
 
 bool is_ipoib_child(const hw::Files& netdev) {
@@ -344,35 +325,6 @@ Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher, const Su
                    "there is no RDMA device in it: nothing under class/infiniband, and no folder "
                    "with ports/1. No link is followed out of it, so of a live host name /sys");
   return devices;
-}
-
-std::optional<std::string> value_in(const hw::Files& files, std::string_view path) {
-  const auto found = files.find(path);
-  if (found == files.end() || found->second.kind != FileKind::kFile ||
-      found->second.read_error != 0 || !is_utf8(found->second.text))
-    return std::nullopt;
-  return std::string(trimmed(found->second.text));
-}
-
-std::optional<std::uint64_t> number_in(const hw::Files& files, std::string_view path,
-                                       std::uint64_t most) {
-  const auto text = value_in(files, path);
-  const auto number = text ? parse_number(*text, 0, most) : Error();
-  return number ? std::optional(*number) : std::nullopt;
-}
-
-std::vector<std::string> names_below(const hw::Files& files, const std::string& directory) {
-  const std::string prefix = directory.empty() ? "" : directory + '/';
-  std::vector<std::string> names;
-  for (auto file = files.lower_bound(prefix);
-       file != files.end() && file->first.starts_with(prefix);) {
-    const std::size_t slash = file->first.find('/', prefix.size());
-    if (slash == std::string::npos) names.push_back(file->first.substr(prefix.size()));
-    // Skips the subtree: '0' is the character after '/', so every deeper path sorts before it.
-    file = slash == std::string::npos ? std::next(file)
-                                      : files.lower_bound(file->first.substr(0, slash) + '0');
-  }
-  return names;
 }
 
 }  // namespace hcafs::capture

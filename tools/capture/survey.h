@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tools/capture/files.h"
 #include "tools/capture/source_tree.h"
 
 namespace hcafs::capture {
@@ -65,13 +66,5 @@ Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher = {},
 bool is_pci_attribute(std::string_view name);
 // Whether an IPoIB netdev is a child of another.
 bool is_ipoib_child(const hw::Files& netdev);
-
-// Returns a file's trimmed text, or nullopt unless it was read successfully.
-std::optional<std::string> value_in(const hw::Files& files, std::string_view path);
-// Decimal, or hexadecimal after 0x.
-std::optional<std::uint64_t> number_in(const hw::Files& files, std::string_view path,
-                                       std::uint64_t most = ~0ULL);
-// The names right below a directory; "" is the top.
-std::vector<std::string> names_below(const hw::Files& files, const std::string& directory);
 
 }  // namespace hcafs::capture

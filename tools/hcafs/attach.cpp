@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <boost/filesystem.hpp>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
@@ -34,35 +32,23 @@ class AttachCommand : public Subcommand {
     if (hook_ == process_.has_value())
       return bad_input(
           invalid("give a PID, such as that of podman inspect -f '{{{{.State.Pid}}}}' NAME"));
-    const auto process =
-        process_ ? TRY(bad_input(parse_number(*process_, 1, 1U << 22).at("PID"))) : 0;
+    const pid_t process = process_ ? TRY(parse_pid(*process_)) : 0;
     const std::string directory = TRY(mount_.directory());
     const fs::NetworkView view = TRY(view_.view());
     if (!hook_) warn_of_kernel_netlink();
-    const Status attached =
-        hook_ ? attach_as_hook(directory, view)
-              : mount::attach(directory, static_cast<pid_t>(process), std::nullopt, view);
-    TRY(attached.code() == EINVAL ? bad_input(attached) : attached);
+    const Status attached = hook_ ? attach_as_hook(directory, view)
+                                  : mount::attach(directory, process, std::nullopt, view);
+    TRY(bad_input_if_invalid(attached));
     return 0;
   }
 
  private:
   // The OCI runtime writes the container's state to stdin. The hook runs before pivot_root(2).
   static Status attach_as_hook(const std::string& directory, fs::NetworkView view) {
-    constexpr std::size_t kMostBytes = 16 << 20;
-    try {
-      const auto state =
-          nlohmann::json::parse(TRY(Descriptor::open_input("-")->read_all(kMostBytes)));
-      const std::string bundle = state.at("bundle");
-      const auto config =
-          nlohmann::json::parse(TRY(read_file(bundle + "/config.json", kMostBytes)));
-      const auto nodes = TRY(nodes_in_bundle(bundle + "/config.json"));
-      const std::string root = config.at("root").at("path");
-      return mount::attach(directory, state.at("pid"),
-                           boost::filesystem::absolute(root, bundle).string(), view, nodes);
-    } catch (const nlohmann::json::exception& error) {
-      return invalid("standard input is not the state of an OCI container: {}", error.what());
-    }
+    const auto state =
+        TRY(read_container_state(TRY(Descriptor::open_input("-"))).at("standard input"));
+    const std::string root = TRY(root_in_bundle(state.config));
+    return mount::attach(directory, state.process, root, view, TRY(nodes_in_bundle(state.config)));
   }
 
   MountOption mount_;

@@ -6,9 +6,12 @@
 #include "hw/base/descriptor.h"
 #include "hw/topology/fabric_file.h"
 #include "hw/topology/quantities.h"
+#include "tools/audit/accepted.h"
 #include "tools/audit/child.h"
 #include "tools/audit/report.h"
 #include "tools/hcafs/host_options.h"
+#include "tools/hcafs/logging.h"
+#include "tools/hcafs/output.h"
 #include "tools/hcafs/progress.h"
 #include "tools/hcafs/subcommand.h"
 
@@ -148,6 +151,10 @@ class AuditCommand : public Subcommand {
                            std::string(kBarWidth * done / std::max<std::size_t>(all, 1), '#'),
                            kBarWidth, done, all, printable(incident));
       });
+    };
+    request.warn = [this](const std::string& warning) {
+      progress_.clear();
+      print_error("warning: " + warning);
     };
     return audit::audit_program(request);
   }

@@ -30,6 +30,7 @@ using OciJson = nlohmann::ordered_json;
 using Strings = std::vector<std::string>;
 
 constexpr std::string_view kHostsDirectory = "/run/hcafs";
+constexpr std::size_t kMostJsonBytes = 16 << 20;
 // In the container's own tmpfs, the mount point leaves no trace in the image.
 constexpr const char* kProgramInDev = "/dev/.hcafs-program";
 // For a container whose /dev is bound from the machine, where we must not create a file.
@@ -41,9 +42,8 @@ constexpr const char* kOurHookMark = "HCAFS_RUNTIME=1";
 template <typename Use>
 auto with_document(const std::string& path, const Use& use)
     -> decltype(use(std::declval<OciJson&>())) {
-  constexpr std::size_t kMostBytes = 16 << 20;
   constexpr int kMostDepth = 100;
-  const std::string text = TRY(read_file(path, kMostBytes));
+  const std::string text = TRY(read_file(path, kMostJsonBytes));
   try {
     // Copying and printing a document recurse.
     OciJson document = OciJson::parse(text, [](int depth, OciJson::parse_event_t, OciJson&) {
@@ -213,6 +213,12 @@ Status replace_config(const std::string& path, const std::string& text) {
   return written;
 }
 
+std::string root_of(const OciJson& document, const std::string& config) {
+  return boost::filesystem::canonical(string_in(object_in(document, "root"), "path"),
+                                      boost::filesystem::path(config).parent_path())
+      .string();
+}
+
 }  // namespace
 
 Status edit_bundle(const std::string& config, const Strings& log_options) {
@@ -254,14 +260,26 @@ TextResult wrapped_process(const std::string& path, const Strings& wrapper) {
   });
 }
 
+Result<ContainerState> read_container_state(const Descriptor& from) {
+  try {
+    const auto state = OciJson::parse(TRY(from.read_all(kMostJsonBytes)));
+    return ContainerState{state.at("bundle").get<std::string>() + "/config.json",
+                          state.value("pid", 0)};
+  } catch (const OciJson::exception& error) {
+    return invalid("this is not the state of an OCI container: {}", error.what());
+  }
+}
+
+TextResult root_in_bundle(const std::string& config) {
+  return with_document(config,
+                       [&](OciJson& document) -> TextResult { return root_of(document, config); });
+}
+
 Result<ContainerCommand> command_in_bundle(const std::string& config) {
   return with_document(config, [&](OciJson& document) -> Result<ContainerCommand> {
     const OciJson process = object_in(document, "process");
-    const boost::filesystem::path root =
-        boost::filesystem::canonical(string_in(object_in(document, "root"), "path"),
-                                     boost::filesystem::path(config).parent_path());
     // Without PATH, execvp(3) searches these.
-    return ContainerCommand{root.string(), string_in(process, "cwd"),
+    return ContainerCommand{root_of(document, config), string_in(process, "cwd"),
                             variable_of(process, "PATH").value_or("/bin:/usr/bin"),
                             own_command_of(process).front()};
   });
@@ -280,8 +298,8 @@ Result<Strings> nodes_in_bundle(const std::string& config) {
         names.push_back(parts[2]);
     };
     for (const OciJson& device : array_in(platform, "devices")) {
-      if (device.value("major", 0U) == hw::kStandInMajor &&
-          device.value("minor", 0U) == hw::kStandInMinor)
+      if (device.value("major", 0U) == hw::kStandInDev.major &&
+          device.value("minor", 0U) == hw::kStandInDev.minor)
         add(string_in(device, "path"));
     }
     for (const OciJson& entry : array_in(document, "mounts")) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/result.h"
+#include "hw/base/descriptor.h"
 
 namespace hcafs::tools {
 
@@ -22,6 +22,17 @@ Result<std::vector<std::string>> wrapper_in_bundle(const std::string& config);
 
 // The JSON of the OCI process in the file `path`, with `wrapper` before its command.
 TextResult wrapped_process(const std::string& path, const std::vector<std::string>& wrapper);
+
+// What a runtime tells its hooks, and prints for `state`.
+struct ContainerState {
+  std::string config;
+  pid_t process = 0;
+};
+
+Result<ContainerState> read_container_state(const Descriptor& from);
+
+// The container's root, as an absolute path on this machine.
+TextResult root_in_bundle(const std::string& config);
 
 // What the container was asked to run, and where.
 struct ContainerCommand {

@@ -19,6 +19,7 @@
 #include "tools/capture/anonymize.h"
 #include "tools/capture/paste.h"
 #include "tools/hcafs/logging.h"
+#include "tools/hcafs/output.h"
 #include "tools/hcafs/progress.h"
 #include "tools/hcafs/subcommand.h"
 
@@ -54,8 +55,7 @@ class CaptureCommand : public Subcommand {
     const std::string topology = TRY(capture::topology_of(host, earlier, watcher_));
     progress_.clear();
     if (warnings_.size() > kMostWarnings)
-      print_to_standard_error(
-          fmt::format("hcafs: warning: and {} more\n", warnings_.size() - kMostWarnings));
+      print_error(fmt::format("warning: and {} more", warnings_.size() - kMostWarnings));
     TRY(print(topology));
     return 0;
   }

@@ -9,6 +9,7 @@
 #include "mount/graft/graft.h"
 #include "tools/hcafs/kernel_netlink.h"
 #include "tools/hcafs/mount_option.h"
+#include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
 #include "tools/hcafs/view_option.h"
 
@@ -40,6 +41,8 @@ class CdiCommand : public Subcommand {
       return bad_input(invalid("a name is letters and digits, with - or _ between them"));
     }
     const std::string directory = boost::filesystem::canonical(TRY(mount_.directory())).string();
+    if (!is_utf8(directory))
+      return bad_input(invalid("{} is not UTF-8, so JSON cannot name it", in_quotes(directory)));
     const std::string_view view = word_for(fs::kNetworkViews, TRY(view_.view()));
     warn_of_kernel_netlink();
     const Json hook = {{"hookName", "createRuntime"},

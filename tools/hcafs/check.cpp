@@ -1,7 +1,9 @@
 #include "hw/base/text.h"
 #include "hw/base/words.h"
 #include "hw/topology/fabric_file.h"
+#include "tools/capture/paste.h"
 #include "tools/hcafs/host_options.h"
+#include "tools/hcafs/output.h"
 
 namespace hcafs::tools {
 namespace {
@@ -17,6 +19,16 @@ bool looks_like_topology(const Source& source) {
     return first.find(':') != std::string_view::npos || first.find_first_of("-%{[") == 0;
   }
   return false;
+}
+
+// A scenario's `link` lines name a device as `rdma link` does, but give no port's state.
+bool looks_like_paste(const Source& source) {
+  constexpr std::size_t kSampleBytes = 8192;
+  const auto survey = capture::survey_paste({source.name, source.text.substr(0, kSampleBytes)});
+  return survey &&
+         std::any_of(survey->begin(), survey->end(), [](const capture::SurveyedDevice& device) {
+           return device.files.contains("ports/1/state");
+         });
 }
 
 // What libibumad, and so ibstat and perfquery, would refuse on a real host like this one.
@@ -69,13 +81,18 @@ class CheckCommand : public Subcommand {
   }
 
   Result<int> run() override {
-    TRY(print(printable(TRY(bad_input(check(file_.value_or("")))))));
+    const Source source = TRY(bad_input(load_scenario(file_.value_or(""), hw::kMaxFabricBytes)));
+    Result<std::string> report = check(source);
+    if (!report && looks_like_paste(source))
+      return bad_input(invalid(
+          "{}; it looks like a tool's output, which hcafs capture --from turns into a topology",
+          report.error().reason));
+    TRY(print(printable(TRY(bad_input(std::move(report))))));
     return 0;
   }
 
  private:
-  [[nodiscard]] Result<std::string> check(const std::string& file) const {
-    const Source source = TRY(load_scenario(file, hw::kMaxFabricBytes));
+  [[nodiscard]] Result<std::string> check(const Source& source) const {
     if (lower_case(source.text).find("\nvendid=") != std::string::npos) return check_fabric(source);
     if (source.text.size() > kMaxSourceBytes)
       return invalid("{}: more than the limit of {} bytes", source.name, kMaxSourceBytes);

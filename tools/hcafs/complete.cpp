@@ -6,11 +6,13 @@
 #include <vector>
 
 #include "fs/control/completion.h"
+#include "hw/base/descriptor.h"
 #include "hw/base/text.h"
 #include "hw/data/built_in.h"
 #include "hw/dump/kinds.h"
 #include "hw/host/protocol_errors.h"
 #include "tools/hcafs/mount_option.h"
+#include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
@@ -21,13 +23,11 @@ using Candidates = std::vector<std::string>;
 Candidates names_in_folder(const std::string& folder, const std::string& prefix = "",
                            bool marks_folders = false) {
   Candidates names;
-  boost::system::error_code error;
-  for (boost::filesystem::directory_iterator entry(folder, error), end; !error && entry != end;
-       entry.increment(error)) {
+  for (const std::string& name : names_in(folder)) {
     boost::system::error_code ignored;
-    names.push_back(
-        prefix + entry->path().filename().string() +
-        (marks_folders && boost::filesystem::is_directory(entry->path(), ignored) ? "/" : ""));
+    const bool is_marked = marks_folders && boost::filesystem::is_directory(
+                                                fmt::format("{}/{}", folder, name), ignored);
+    names.push_back(prefix + name + (is_marked ? "/" : ""));
   }
   return names;
 }
@@ -89,6 +89,7 @@ class CompleteCommand : public Subcommand {
   static Candidates values_of(const Option& option) {
     if (option.names == "--preset") return hw::built_in_names("presets");
     if (option.names == "--scenario") return hw::built_in_names("scenarios");
+    if (option.names == "--only") return hw::built_in_names("incidents");
     if (option.names == "--log-level") return {"debug", "info", "warning", "error", "off"};
     return option.names == "--clock" || option.names == "--view" ? split(option.value, '|')
                                                                  : Candidates();
@@ -96,14 +97,14 @@ class CompleteCommand : public Subcommand {
 
   static Candidates operands_of(std::string_view command, const std::vector<std::string>& words) {
     if (command == "ctl") return fs::words_after(words);
-    if (command == "list") return {"MODEL", "PRESET", "SCENARIO"};
+    if (command == "list") return {"MODEL", "PRESET", "SCENARIO", "INCIDENT"};
     if (command != "dump") return {};
     if (words.size() > 1) return {"index1=", "index2=", "num_of_obj1=", "num_of_obj2="};
     return {words.empty() ? "DEVICE" : "SEGMENT"};
   }
 
   [[nodiscard]] Candidates filled_in(const std::string& word) const {
-    if (word == "MODEL" || word == "PRESET" || word == "SCENARIO")
+    if (word == "MODEL" || word == "PRESET" || word == "SCENARIO" || word == "INCIDENT")
       return hw::built_in_names(lower_case(word) + 's');
     Candidates all;
     if (word == "KIND") {

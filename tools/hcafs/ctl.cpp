@@ -4,8 +4,10 @@
 
 #include "fs/control/command.h"
 #include "hw/base/descriptor.h"
+#include "hw/base/json_text.h"
 #include "hw/base/text.h"
 #include "tools/hcafs/mount_option.h"
+#include "tools/hcafs/output.h"
 
 namespace hcafs::tools {
 namespace {
@@ -61,10 +63,7 @@ class CtlCommand : public Subcommand {
     const bool is_bad_input = sent.code() == kBadInput ||
                               (is_refused_ && (sent.code() == EINVAL || sent.code() == ENOENT));
     if (json_) {
-      TRY(print_raw(
-          printable_json(
-              as_json(sent, output).dump(-1, ' ', false, Json::error_handler_t::replace)) +
-          '\n'));
+      TRY(print_raw(json_text(as_json(sent, output)) + '\n'));
       return sent ? 0 : is_bad_input ? kBadUsage : kFailed;
     }
     TRY(print(output));

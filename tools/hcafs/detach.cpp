@@ -13,10 +13,7 @@ class DetachCommand : public Subcommand {
   }
 
   Result<int> run() override {
-    const auto process = static_cast<pid_t>(
-        TRY(bad_input(parse_number(process_.value_or(""), 1, 1U << 22).at("PID"))));
-    const Status detached = mount::detach(process);
-    TRY(detached.code() == EINVAL ? bad_input(detached) : detached);
+    TRY(bad_input_if_invalid(mount::detach(TRY(parse_pid(process_.value_or(""))))));
     return 0;
   }
 

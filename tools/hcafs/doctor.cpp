@@ -1,6 +1,5 @@
 
 #include <fcntl.h>
-#include <sys/wait.h>
 
 #include <boost/filesystem/operations.hpp>
 #include <csignal>
@@ -14,6 +13,7 @@
 #include "hw/base/text.h"
 #include "mount/launch/prerequisites.h"
 #include "tools/hcafs/logging.h"
+#include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
@@ -24,23 +24,9 @@ constexpr const char* kThisProgram = "/proc/self/exe";
 // Runs this program again. Its first line of complaint is the reason for a failure.
 Status try_hcafs(std::vector<std::string> words) {
   words.insert(words.begin(), "hcafs");
-  const std::vector<char*> arguments = argv_of(words);
-  int ends[2] = {};
-  if (pipe2(ends, O_CLOEXEC) != 0) return system_failure("pipe");
-  const Descriptor from_child(ends[0]);
-  Descriptor to_parent(ends[1]);
-  const pid_t child = fork();
-  if (child < 0) return system_failure("fork");
-  if (child == 0) {
-    dup2(to_parent.get(), STDERR_FILENO);
-    execv(kThisProgram, arguments.data());
-    print_error(system_failure(kThisProgram).reason);
-    _exit(kFailed);
-  }
-  to_parent.close();
-  const TextResult said = from_child.read_all();
-  int status = 0;
-  if (waitpid(child, &status, 0) == child && status == 0) return {};
+  const Finished finished = TRY(run_to_end(kThisProgram, words, STDERR_FILENO));
+  if (finished.status == 0) return {};
+  const TextResult said = finished.output.read_all();
   const std::vector<std::string> lines = split(said ? *said : "", '\n');
   if (lines.empty()) return failure(EIO, "hcafs {} ended without a word", words[1]);
   std::string_view reason = lines.front();

@@ -13,11 +13,13 @@
 #include <vector>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/json_text.h"
 #include "hw/base/text.h"
 #include "hw/dump/adb.h"
 #include "hw/dump/dump_text.h"
 #include "hw/topology/quantities.h"
 #include "tools/hcafs/mount_option.h"
+#include "tools/hcafs/output.h"
 #include "tools/hcafs/progress.h"
 #include "tools/hcafs/subcommand.h"
 
@@ -45,7 +47,7 @@ std::string segment_as_json(const hw::Segment& segment) {
   object["fields"] = fields_as_json(segment.fields());
   for (const auto& record : segment.menu_records())
     object["records"].push_back(fields_as_json(record));
-  return printable_json(object.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace));
+  return json_text(object);
 }
 
 class DumpCommand : public Subcommand {

@@ -1,12 +1,11 @@
 #include "tools/hcafs/host_options.h"
 
-#include <spdlog/spdlog.h>
-
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/filesystem/operations.hpp>
 #include <set>
 
 #include "fs/root/machine.h"
+#include "hw/base/log.h"
 #include "hw/topology/fabric_host.h"
 #include "hw/topology/node_identity.h"
 #include "tools/hcafs/logging.h"
@@ -14,18 +13,27 @@
 namespace hcafs::tools {
 namespace {
 
-constexpr Word<bool> kClockRuns[] = {{"real", true}, {"manual", false}};
+Result<bool> clock_runs(const HostOptions& options) {
+  static constexpr Word<bool> kClocks[] = {{"real", true}, {"manual", false}};
+  return parse_word(kClocks, "clock", options.clock.value_or("real"));
+}
+
+bool names_a_file(const std::string& name) {
+  boost::system::error_code error;
+  const auto status = boost::filesystem::status(name, error);
+  return (boost::filesystem::exists(status) && !boost::filesystem::is_directory(status)) ||
+         name == "-" || name.find_first_of("/.") != std::string::npos;
+}
 
 Result<std::unique_ptr<fs::Simulation>> load_host(const HostOptions& options) {
-  if (options.clock) TRY(parse_word(kClockRuns, "clock", *options.clock));
+  const bool is_real_time = TRY(clock_runs(options));
   if (options.log_file) TRY(log_to_file(*options.log_file));
   if (options.log_level) TRY(set_log_level(*options.log_level));
   hw::Topology topology = TRY(options.load_topology());
-  if (options.seed) topology.host.seed = TRY(parse_number(*options.seed).at("--seed"));
   topology.host.supervised = options.supervised;
   if (options.is_served) {
     topology.host.machine = fs::survey_machine();
-    topology.host.machine.lends_clock = same_word(options.clock.value_or("real"), "real");
+    topology.host.machine.lends_clock = is_real_time;
   }
   return fs::Simulation::create(topology, TRY(options.load_lines(topology)));
 }
@@ -76,6 +84,7 @@ Result<hw::Topology> HostOptions::load_topology() const {
       TRY(topology         ? read_source(*topology)
           : takes_adapters ? Source{"the fabric", "devices: []"}
                            : hw::built_in_source("presets", preset.value_or("default")))));
+  if (seed) host.host.seed = TRY(parse_number(*seed).at("--seed"));
   if (node && trimmed(*node).empty()) return invalid("--node needs a name");
   if (node) identify_as(host, *node);
   if (!fabric) return host;
@@ -84,8 +93,8 @@ Result<hw::Topology> HostOptions::load_topology() const {
   const std::vector<std::string> notes =
       TRY(join_fabric(host, std::move(file), node, takes_adapters));
   for (std::size_t at = notes.size() - std::min(notes.size(), kMostNotes); at < notes.size(); ++at)
-    spdlog::warn("{}", notes[at]);
-  if (notes.size() > kMostNotes) spdlog::warn("and {} more of the kind", notes.size() - kMostNotes);
+    log_warning("{}", notes[at]);
+  if (notes.size() > kMostNotes) log_warning("and {} more of the kind", notes.size() - kMostNotes);
   return host;
 }
 
@@ -93,9 +102,7 @@ Result<std::vector<SourceLine>> HostOptions::load_lines(const hw::Topology& host
   std::vector<SourceLine> all;
   for (const std::string& name : scenarios) {
     const Source source = TRY(load_scenario(name));
-    // Only a file goes by the name that it was asked for with.
-    const bool is_built_in = source.name.starts_with("scenario ") && source.name != name;
-    for (SourceLine& line : is_built_in ? TRY(aimed_lines(source, host)) : lines_of(source))
+    for (SourceLine& line : names_a_file(name) ? lines_of(source) : TRY(aimed_lines(source, host)))
       all.push_back(std::move(line));
   }
   for (const std::string& text : lines) {
@@ -124,17 +131,12 @@ Status HostOptions::open_trace(fs::Simulation& simulation) const {
 void HostOptions::start(fs::Simulation& simulation) const {
   simulation.start_trace();
   simulation.warn_of_name_clashes();
-  if (!clock || same_word(*clock, "real")) simulation.start_clock();
+  if (*clock_runs(*this)) simulation.start_clock();
 }
 
 Result<Source> load_scenario(const std::string& name, std::size_t most_bytes) {
-  boost::system::error_code error;
-  const auto status = boost::filesystem::status(name, error);
-  const bool is_file =
-      boost::filesystem::exists(status) && !boost::filesystem::is_directory(status);
-  return is_file || name == "-" || name.find_first_of("/.") != std::string::npos
-             ? read_source(name, most_bytes)
-             : hw::built_in_source("scenarios", name);
+  return names_a_file(name) ? read_source(name, most_bytes)
+                            : hw::built_in_source("scenarios", name);
 }
 
 }  // namespace hcafs::tools

@@ -1,9 +1,9 @@
 #include "tools/hcafs/kernel_netlink.h"
 
-#include <spdlog/spdlog.h>
 #include <sys/utsname.h>
 
 #include "hw/base/descriptor.h"
+#include "hw/base/log.h"
 
 namespace hcafs::tools {
 
@@ -16,7 +16,7 @@ void warn_of_kernel_netlink() {
   if (access("/sys/module/ib_core", F_OK) != 0 &&
       (!aliases || aliases->find("net-pf-16-proto-20 ") == std::string::npos))
     return;
-  spdlog::warn(
+  log_warning(
       "this kernel's own RDMA netlink will answer in the container, so ibv_devices and rdma will "
       "not see the simulated devices: use hcafs-runtime, or start them with hcafs exec");
 }

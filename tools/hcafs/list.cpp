@@ -1,5 +1,6 @@
 #include "hw/base/text.h"
 #include "hw/data/built_in.h"
+#include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {

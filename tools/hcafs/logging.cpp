@@ -13,6 +13,7 @@
 #include <mutex>
 
 #include "hw/base/line_file.h"
+#include "hw/base/standard_error.h"
 #include "hw/base/text.h"
 #include "tools/hcafs/lossy_writer.h"
 
@@ -24,7 +25,7 @@ std::atomic<bool> waits_for_reader = true;
 void write_standard_error(const std::string& line) {
   static LossyWriter writer(STDERR_FILENO);
   if (waits_for_reader) {
-    static_cast<void>(fputs(line.c_str(), stderr));
+    print_to_standard_error(line);
   } else {
     writer.write_line(line);
   }

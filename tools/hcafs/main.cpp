@@ -89,8 +89,12 @@ int run_program(int count, char** words) {
     command.rest.insert(command.rest.end(), words + parsed + (command.rest.empty() ? 1 : 0),
                         words + count);
   log_to_standard_error();
-  const Result<int> status = command.run();
-  return status ? *status : report(command, status.error());
+  try {
+    const Result<int> status = command.run();
+    return status ? *status : report(command, status.error());
+  } catch (const std::exception& error) {
+    return report(command, {EIO, error.what()});
+  }
 }
 
 }  // namespace

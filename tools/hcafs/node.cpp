@@ -1,12 +1,9 @@
 #include <boost/filesystem.hpp>
 
-#include "mount/launch/daemon.h"
 #include "mount/launch/device_nodes.h"
 #include "mount/launch/mount_point.h"
-#include "mount/launch/prerequisites.h"
-#include "tools/hcafs/host_options.h"
-#include "tools/hcafs/logging.h"
 #include "tools/hcafs/runtime.h"
+#include "tools/hcafs/serve.h"
 
 namespace hcafs::tools {
 namespace {
@@ -27,22 +24,14 @@ class NodeCommand : public Subcommand {
 
   Result<int> run() override {
     if (config_) TRY(bad_input(read_config(*config_)));
-    host_.supervised = host_.is_served = true;
-    const auto simulation = TRY(host_.load());
-    TRY(mount::check_fuse_device());
+    mount::MountRequest request{.foreground = true};
+    const auto simulation = TRY(prepare_to_serve(host_, request));
     boost::system::error_code dead;
     boost::filesystem::create_directories(directory_.value_or(""), dead);
-    mount::MountRequest request{
-        .directory = TRY(mount::prepare_mount_point(directory_.value_or(""))),
-        .foreground = true,
-        .on_mounted = [&] { host_.start(*simulation); }};
-    request.busy_poll = TRY(host_.busy_poll_span());
+    request.directory = TRY(mount::prepare_mount_point(directory_.value_or("")));
     const auto nodes = dev_ ? TRY(mount::DeviceNodes::make(simulation->host(), *dev_)) : nullptr;
     if (install_) TRY(install(*install_));
-    TRY(host_.open_trace(*simulation));
-    stop_waiting_for_standard_error();
-    TRY(mount::mount_and_serve(*simulation, request));
-    return 0;
+    return serve(host_, *simulation, request);
   }
 
  private:

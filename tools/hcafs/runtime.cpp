@@ -1,12 +1,10 @@
 #include "tools/hcafs/runtime.h"
 
 #include <fcntl.h>
-#include <spawn.h>
+#include <fmt/chrono.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
 #include <boost/filesystem.hpp>
 #include <cstdlib>
 #include <ctime>
@@ -49,41 +47,16 @@ TextResult find_real_runtime(const RuntimeArguments& arguments) {
   return failure(ENOENT, "there is no runc or crun to wrap: install one, or give --wrap PROGRAM");
 }
 
-struct ContainerState {
-  std::string config;
-  pid_t process = 0;
-};
-
-Result<ContainerState> read_container_state(const Descriptor& from) {
-  constexpr std::size_t kMostBytes = 16 << 20;
-  try {
-    const auto state = nlohmann::json::parse(TRY(from.read_all(kMostBytes)));
-    return ContainerState{state.at("bundle").get<std::string>() + "/config.json",
-                          state.value("pid", 0)};
-  } catch (const nlohmann::json::exception& error) {
-    return invalid("this is not the state of an OCI container: {}", error.what());
-  }
-}
-
 // Only the real runtime knows which bundle a container came from.
-Result<ContainerState> ask_for_state(std::string runtime, const RuntimeArguments& arguments) {
+Result<ContainerState> ask_for_state(const std::string& runtime,
+                                     const RuntimeArguments& arguments) {
   std::vector<std::string> words = arguments.global_options();
   words.insert(words.end(), {"state", arguments.container});
-  const Descriptor output(memfd_create("state", MFD_CLOEXEC));
-  if (!output) return system_failure("memfd_create");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, output.get(), STDOUT_FILENO);
   words.insert(words.begin(), runtime);
-  pid_t child = 0;
-  const int code =
-      posix_spawn(&child, runtime.c_str(), &actions, nullptr, argv_of(words).data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (code != 0) return system_failure(runtime, code);
-  if (int status = 0; waitpid(child, &status, 0) != child || status != 0)
+  const Finished finished = TRY(run_to_end(runtime, words, STDOUT_FILENO));
+  if (finished.status != 0)
     return failure(ESRCH, "{} knows no container {}", runtime, as_word(arguments.container));
-  lseek(output.get(), 0, SEEK_SET);
-  return read_container_state(output);
+  return read_container_state(finished.output);
 }
 
 Status prepare_create(const RuntimeArguments& arguments) {
@@ -144,14 +117,10 @@ void report_to_engine(const RuntimeArguments& arguments, std::string_view reason
   if (!path) return;
   const auto log = Descriptor::open(*path, O_WRONLY | O_CREAT | O_APPEND, 0644);
   if (!log) return;
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> stamp{};
-  const std::string time(
-      stamp.data(), std::strftime(stamp.data(), stamp.size(), "%FT%TZ", gmtime_r(&now, &parts)));
+  const std::string time = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
   const std::string line =
       arguments.value({"log-format"}) == "json"
-          ? nlohmann::json{{"level", "error"}, {"msg", message}, {"time", time}}.dump()
+          ? nlohmann::ordered_json{{"level", "error"}, {"msg", message}, {"time", time}}.dump()
           : fmt::format("time=\"{}\" level=error msg={}", time, in_quotes(message));
   static_cast<void>(log->write_all(line + '\n'));
 }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "hw/base/text.h"
+
 namespace hcafs::tools {
 namespace {
 
@@ -31,11 +33,6 @@ constexpr std::string_view kLongWithValue[] = {"additional-gids",
                                                "user",
                                                "wrap"};
 constexpr std::string_view kShortWithValue = "bcefgpu";
-
-template <typename Names>
-bool is_one_of(const Names& names, std::string_view name) {
-  return std::find(std::begin(names), std::end(names), name) != std::end(names);
-}
 
 }  // namespace
 

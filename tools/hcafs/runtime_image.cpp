@@ -33,7 +33,7 @@ InImage look_in_image(const Descriptor& root, const std::string& path) {
                                                                  : InImage::kNotExecutable;
 }
 
-// The static program has none.
+// The shared libraries that this program has loaded; none if it is static.
 std::vector<std::string> own_libraries() {
   std::vector<std::string> paths;
   dl_iterate_phdr(

@@ -5,9 +5,11 @@
 
 #include "fs/root/status_report.h"
 #include "hw/base/descriptor.h"
+#include "hw/base/json_text.h"
 #include "hw/base/text.h"
 #include "hw/topology/quantities.h"
 #include "tools/hcafs/mount_option.h"
+#include "tools/hcafs/output.h"
 
 namespace hcafs::tools {
 namespace {
@@ -35,6 +37,11 @@ std::string format_status(const Json& report) {
       "Simulated time {:.3f} s, {}{}\n\n{}", report.at("time").get<double>(),
       printable(cell(report.at("clock"))), speed == 1 ? "" : fmt::format(", speed {}", speed),
       rows.size() > 1 ? format_table(rows) : "No devices.\n");
+  rows = {{"ADAPTER", "TROUBLE"}};
+  // The mount may be served by an earlier release.
+  for (const Json& each : report.value("troubles", Json::array()))
+    rows.push_back({cell(each.at("subject")), cell(each.at("trouble"))});
+  if (rows.size() > 1) text += '\n' + format_table(rows);
   rows = {{"FAULT", "HITS", "PATH"}};
   for (const Json& fault : report.at("faults"))
     rows.push_back(
@@ -75,7 +82,7 @@ class StatusCommand : public Subcommand {
         TRY(print(json_ ? printable_json(text) : format_status(Json::parse(text))));
         return 0;
       }
-      TRY(print_raw(json_ ? printable_json(Json::parse(text).dump()) + '\n'
+      TRY(print_raw(json_ ? json_text(Json::parse(text)) + '\n'
                           : as_frame(format_status(Json::parse(text)))));
       std::this_thread::sleep_for(std::chrono::seconds(1));
     }

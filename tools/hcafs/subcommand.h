@@ -68,11 +68,10 @@ Result<T> bad_input(Result<T> result) {
   return result;
 }
 
-// Writes text to standard output. A terminal gets it `printable`.
-Status print(std::string_view text);
-// Writes exactly these bytes.
-Status print_raw(std::string_view bytes);
-// Columns as wide as their widest cell.
-std::string format_table(const std::vector<std::vector<std::string>>& rows);
+inline Status bad_input_if_invalid(const Status& status) {
+  return status.code() == EINVAL ? bad_input(status) : status;
+}
+
+Result<pid_t> parse_pid(std::string_view text);
 
 }  // namespace hcafs::tools

@@ -6,6 +6,8 @@ oui: 0xb8599f
 hw_rev: 0
 ib_stats: true
 resource_dump: true
+subfunctions: true
+lag: true
 hwmon: mlx5
 pci: {vendor: 0x15b3, subsystem_vendor: 0x15b3, driver: mlx5_core, total_vfs: 16}
 auxiliary:

@@ -1,9 +1,8 @@
 # shellcheck shell=bash disable=SC2154,SC2016
-# Process 1 of the namespaces that run.sh makes. Its variables come from there.
+# Process 1 of the namespaces that isolate makes. Its variables come from there and from run.sh.
 set -eu
 (($$ == 1)) || exit 2
 
-mount -t tmpfs -o mode=755 tmpfs /run
 mount --make-rshared /
 mkdir -p /run/{bin,static,work,hcafs/{host,other,dead}} /run/usr-image/usr /run/busybox-image/bin
 cd /run/work
@@ -11,7 +10,7 @@ cp "$program" /run/bin/hcafs
 ln -s hcafs /run/bin/hcafs-runtime
 cp "$static" /run/static/hcafs
 ln -s hcafs /run/static/hcafs-runtime
-export PATH=/run/bin:$PATH HCAFS_MOUNT=/run/hcafs/host HOME=/run/work
+export PATH=/run/bin:$PATH HCAFS_MOUNT=/run/hcafs/host HOME=/run/work TMPDIR=/run/work
 
 # One image gets the machine's /usr bound, with its clients. The other holds only busybox.
 for folder in bin sbin lib lib64; do ln -s "usr/$folder" "/run/usr-image/$folder"; done

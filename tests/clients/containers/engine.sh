@@ -50,12 +50,10 @@ start_podman() {
     # podman keeps a cache there, whatever its root.
     mount -t tmpfs tmpfs /var/lib
   fi
-  # podman's locks.
-  mount -t tmpfs tmpfs /dev/shm
   client() {
     owner podman --root /run/work/store --runroot /run/work/state --tmpdir /run/work/podman \
       --storage-driver vfs --cgroup-manager cgroupfs --events-backend none \
-      --runtime /run/bin/hcafs-runtime "$@"
+      --network-config-dir /run/work/networks --runtime /run/bin/hcafs-runtime "$@"
   }
   # Its first call warns of a user who has no subordinate ids.
   client ps &>podman.log

@@ -25,15 +25,5 @@ fetch_docker() (
 )
 [[ $engine != docker || -d $cache/docker ]] || fetch_docker
 
-cgroup=/hcafs-test-$$
-remove_cgroups() {
-  for top in "/sys/fs/cgroup$cgroup" /sys/fs/cgroup/*"$cgroup"; do
-    [[ ! -d $top ]] || find "$top" -depth -type d -delete
-  done
-}
-trap remove_cgroups EXIT
-
-# The end of process 1 there ends the engine, its containers and the daemons.
-timeout -s KILL --foreground 240 unshare --mount --net --pid --ipc --uts --fork --kill-child --mount-proc \
-  env -i PATH="$PATH" here="$here" engine="$engine" program="$program" cache="$cache" \
-  static="$static" cgroup="$cgroup" bash "$here/checks.sh"
+exec env -i PATH="$PATH" here="$here" engine="$engine" program="$program" cache="$cache" \
+  static="$static" "$here/../../support/isolate" 240 bash "$here/checks.sh"

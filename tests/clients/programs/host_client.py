@@ -79,6 +79,14 @@ def monitor() -> None:
     print(data[:7].decode(), variables["NAME"], os.path.isdir("/sys" + variables["DEVPATH"]))
 
 
+def bond_monitor() -> None:
+    rdma = listener(NETLINK_RDMA, 1 << 3)
+    ctl("reset mlx5_bond_0")
+    while (data := rdma.recv(4096))[-4] != 2 or b"mlx5_bond_0" not in data:
+        pass
+    print(*[name for name in ("bond0", "ens0np0", "ens1np0") if name.encode() in data])
+
+
 def unread() -> None:
     links = listener(socket.NETLINK_ROUTE, 1)
     ctl("\n".join(["link mlx5_1 down", "link mlx5_1 up"] * 1000))
@@ -114,4 +122,14 @@ def calls() -> None:
         print(*names)
 
 
-{"kmsg": kmsg, "monitor": monitor, "unread": unread, "calls": calls}[sys.argv[1]]()
+def one_link() -> None:
+    """Asks for a link once, where ip would first look up its name. Prints the errno, or the name."""
+    route = listener(socket.NETLINK_ROUTE, 0)
+    name = b"ens0np0\0"
+    route.send(struct.pack("IHHII16xHH", 36 + len(name), 18, 1, 1, 0, 4 + len(name), 3) + name)
+    data = route.recv(32768)
+    kind, code = struct.unpack_from("4xH10xi", data)
+    print(errno.errorcode[-code] if kind == 2 else data[36:data.index(0, 36)].decode())
+
+
+{each.__name__: each for each in (kmsg, monitor, bond_monitor, unread, calls, one_link)}[sys.argv[1]]()

@@ -16,7 +16,7 @@
 namespace hcafs::test {
 namespace {
 
-class WireTest : public TreeTest {
+class AbiTest : public TreeTest {
  protected:
   void SetUp() override { load(preset("many-ports")); }
 
@@ -34,17 +34,14 @@ class WireTest : public TreeTest {
 
   int netlink_errno(unsigned command, const fs::NetlinkAttributes& attributes,
                     bool is_owner = true) {
-    const nlmsghdr header{
-        static_cast<std::uint32_t>(sizeof(nlmsghdr) + attributes.encoded().size()),
-        static_cast<std::uint16_t>(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command)),
-        NLM_F_REQUEST | NLM_F_ACK};
-    const auto replies =
-        ask_netlink(simulation_->host(), {1, is_owner}, to_bytes(header) + attributes.encoded());
+    const std::string request = fs::netlink_message(
+        RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command), NLM_F_REQUEST | NLM_F_ACK, attributes.encoded());
+    const auto replies = ask_netlink(simulation_->host(), {1, [=] { return is_owner; }}, request);
     return -from_bytes<int>(replies.back().substr(sizeof(nlmsghdr)));
   }
 };
 
-TEST_F(WireTest, MadsBeyondQueriesAreRefusedAndFarOnesUnanswered) {
+TEST_F(AbiTest, MadsBeyondQueriesAreRefusedAndFarOnesUnanswered) {
   EXPECT_EQ(mad_status(0x04, 0x01, 0x12), 0);
   EXPECT_EQ(mad_status(0x01, 0x02, 0x16), 0x0c);
   EXPECT_EQ(mad_status(0x04, 0x01, 0x36), 0x0c);
@@ -52,7 +49,7 @@ TEST_F(WireTest, MadsBeyondQueriesAreRefusedAndFarOnesUnanswered) {
   EXPECT_EQ(mad_status(0x04, 0x01, 0x12, 9999), -1);
 }
 
-TEST_F(WireTest, NetlinkRefusesAsTheKernelDoes) {
+TEST_F(AbiTest, NetlinkRefusesAsTheKernelDoes) {
   const auto device = [](std::uint32_t index) {
     return fs::NetlinkAttributes().number<std::uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX, index);
   };
@@ -70,7 +67,7 @@ TEST_F(WireTest, NetlinkRefusesAsTheKernelDoes) {
               IsEmpty());
 }
 
-TEST_F(WireTest, NetlinkSettingsNeedTheOwnerAndValuesThatExist) {
+TEST_F(AbiTest, NetlinkSettingsNeedTheOwnerAndValuesThatExist) {
   using Attributes = fs::NetlinkAttributes;
   const auto port = [] {
     return Attributes()
@@ -99,14 +96,13 @@ TEST_F(WireTest, NetlinkSettingsNeedTheOwnerAndValuesThatExist) {
   }
 }
 
-TEST_F(WireTest, NetlinkNamesTheMadAndCmNodes) {
+TEST_F(AbiTest, NetlinkNamesTheMadAndCmNodes) {
   const auto reply = [&](fs::NetlinkAttributes attributes, std::string_view type) {
     attributes.text(RDMA_NLDEV_ATTR_CHARDEV_TYPE, type);
-    const nlmsghdr header{
-        static_cast<std::uint32_t>(sizeof(nlmsghdr) + attributes.encoded().size()),
-        RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET_CHARDEV), NLM_F_REQUEST};
-    const std::string bytes =
-        ask_netlink(simulation_->host(), {}, to_bytes(header) + attributes.encoded()).at(0);
+    const std::string request =
+        fs::netlink_message(RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_GET_CHARDEV),
+                            NLM_F_REQUEST, attributes.encoded());
+    const std::string bytes = ask_netlink(simulation_->host(), {}, request).at(0);
     const fs::NetlinkRequest message{.whole = bytes};
     const auto name = message.text(RDMA_NLDEV_ATTR_CHARDEV_NAME);
     const auto number = message.attribute(RDMA_NLDEV_ATTR_CHARDEV);
@@ -123,7 +119,7 @@ TEST_F(WireTest, NetlinkNamesTheMadAndCmNodes) {
   EXPECT_EQ(reply(attributes, "issm"), "issm1 0xe741");
 }
 
-TEST_F(WireTest, VerbsCheckEveryLengthAndAddress) {
+TEST_F(AbiTest, VerbsCheckEveryLengthAndAddress) {
   constexpr std::uint64_t kOutput = 256;
   constexpr auto kRoom = static_cast<std::uint16_t>(sizeof(ib_uverbs_query_device_resp));
   VerbsMemory memory;

@@ -1,8 +1,11 @@
+#include <sys/mman.h>
+
 #include <chrono>
 
 #include "hw/base/agenda.h"
 #include "hw/base/ids.h"
 #include "hw/base/journal.h"
+#include "hw/base/process.h"
 #include "tests/support/shell.h"
 
 namespace hcafs::test {
@@ -18,6 +21,19 @@ TEST(Clock, NeverGoesBackAndStopsAtTheEndOfTime) {
   EXPECT_EQ(clock.real_time_until(6s), std::nullopt);
   clock.advance_to(Time::max());
   EXPECT_EQ(clock.now(), kEndOfTime);
+}
+
+TEST(ProcessMemory, ARangeThatIsPartlyMappedGivesEfault) {
+  const auto page = static_cast<std::size_t>(getpagesize());
+  auto* pages = static_cast<char*>(
+      mmap(nullptr, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+  ASSERT_EQ(mprotect(pages + page, page, PROT_NONE), 0);
+  const auto last_two = reinterpret_cast<std::uintptr_t>(pages + page - 2);
+  errno = 0;
+  EXPECT_EQ(write_to_process(getpid(), last_two, "abc").code(), EFAULT);
+  EXPECT_EQ(read_from_process(getpid(), last_two, 3).code(), EFAULT);
+  EXPECT_EQ(*read_from_process(getpid(), last_two, 2), "ab");
+  munmap(pages, 2 * page);
 }
 
 TEST(Agenda, RunsItemsByTimeThenInTheOrderAdded) {

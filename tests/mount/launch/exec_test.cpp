@@ -58,6 +58,20 @@ hcafs attach -m $other $pid 2>&1; hcafs detach $pid 2>&1; kill $pid; hcafs unmou
   EXPECT_EQ(occurrences(said, "it is under hcafs run or exec"), 3U) << said;
 }
 
+TEST_F(ExecTest, AnotherHostTakesEverySysfsOfAnAttachedContainer) {
+  mount();
+  const TempDir other;
+  const TempDir sysfs;
+  sh("hcafs mount --preset gpu-node " + other.path());
+  EXPECT_EQ(sh(kContainer + fmt::format(R"(other={}; sysfs={}
+within mount -t sysfs sysfs $sysfs; hcafs attach $pid; within mount -t tmpfs mask /sys/devices/system/cpu
+look="for top in /sys $sysfs; do ls \$top/class/infiniband | wc -l; done; ls /sys/devices/system/cpu"
+within hcafs exec -m $other -- sh -c "$look"; within hcafs run --preset gpu-node -- sh -c "$look"
+within sh -c "$look"; hcafs unmount $other)",
+                                        other.path(), sysfs.path())),
+            "10\n10\n10\n10\n2\n2\n");
+}
+
 TEST_F(ExecTest, RelativePathsLeadWhereAbsoluteOnesDo) {
   mount();
   EXPECT_EQ(sh("for place in /sys/class /dev; do cd $place; hcafs exec -- ls -d infiniband; hcafs "

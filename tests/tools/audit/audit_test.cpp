@@ -94,6 +94,17 @@ TEST_F(AuditTest, AHealthCheckGetsWhatItNeverLooksAtAndTheSameVerdictsEachTime) 
   EXPECT_EQ(reproduce("pcie-narrow").status, 0);
 }
 
+TEST_F(AuditTest, WarnsWhenACleanReportSaysLittle) {
+  const auto warnings = [](const std::string& arguments) {
+    return output_of("hcafs audit " + arguments + " 2>&1 > /dev/null");
+  };
+  EXPECT_THAT(warnings("--health-check --only bond-leg-down -- true"),
+              HasSubstr("nothing was tried"));
+  const std::string program = " ACTIVE /sys/class/infiniband/mlx5_0/ports/1/state";
+  EXPECT_THAT(warnings("--only link-down -- grep -q" + program), HasSubstr("add --health-check"));
+  EXPECT_EQ(warnings("--only link-down -- grep -H" + program), "");
+}
+
 TEST_F(AuditTest, NodeExporterLosesHealthyDevicesAndHangs) {
   REQUIRE_PROGRAM("prometheus-node-exporter");
   EXPECT_EQ(
@@ -143,12 +154,22 @@ TEST_F(AuditTest, AcceptedFindingsDoNotFailAndReportsKeepTextAsText) {
   EXPECT_EQ(audit("--accept known").status, 0);
 }
 
+TEST_F(AuditTest, UpdateDropsOnlyWhatItTriedAndNoLongerFinds) {
+  const std::string known = temp_.write("known", "bond-leg-down missed\nlink-down hang\n");
+  EXPECT_EQ(shell("hcafs audit --health-check --only bond-leg-down,link-down --update --accept " +
+                  known + " -- sh -c '! grep -q DOWN /sys/class/infiniband/*/ports/1/state'")
+                .status,
+            0);
+  EXPECT_EQ(*read_file(known), "bond-leg-down missed\n");
+}
+
 TEST_F(AuditTest, BadUsageAndAProgramThatFailsAnywayGiveTwo) {
   for (const auto& [arguments, complaint] : std::vector<std::pair<std::string, std::string>>{
            {"-- false", "fails on the healthy host: it exited with 1"},
            {"-- no-such-program", "No such file"},
            {"-- yes", "the output did not end"},
            {"--probe true -- true", "the daemon exited with 0"},
+           {"--seed many -- true", "--seed"},
            {"--only nothing -- true", "unknown incident"},
            {"--accept " + temp_.write("known", "\nlink-down wrong\n") + " -- true",
             "known:2: unknown verdict"},
@@ -162,6 +183,8 @@ TEST_F(AuditTest, BadUsageAndAProgramThatFailsAnywayGiveTwo) {
     EXPECT_EQ(outcome.status, 2) << arguments;
     EXPECT_THAT(outcome.err, HasSubstr(complaint));
   }
+  // Status 1 would say that there are findings.
+  EXPECT_EQ(shell("TMPDIR=/nonexistent hcafs audit -- true").status, 2);
 }
 
 TEST_F(AuditTest, AnInterruptLeavesNothing) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "hw/base/text.h"
+#include "hw/data/built_in.h"
 #include "tests/support/shell.h"
 
 namespace hcafs::test {
@@ -102,6 +103,19 @@ TEST(AnonymizeTest, NoPlantedIdentifierSurvivesWhereverItLies) {
       if (seed != 0) continue;
       EXPECT_THAT(plain, has_secret);
     }
+  }
+}
+
+TEST(AnonymizeTest, EachModelKeepsItsDefaultDescription) {
+  for (const std::string& model : hw::built_in_names("models")) {
+    const TempDir temp;
+    EXPECT_EQ(output_of(fmt::format(
+                  "cd {}; echo 'devices: [{}]' | hcafs export --topology - plain; hcafs capture "
+                  "--anonymize --from plain | hcafs export --topology - hidden; cmp "
+                  "{{plain,hidden}}/sys/class/infiniband/*/node_desc 2>&1 || true",
+                  temp.path(), model)),
+              "")
+        << model;
   }
 }
 

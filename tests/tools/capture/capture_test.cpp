@@ -4,6 +4,7 @@
 
 #include "tests/support/clients.h"
 #include "tests/support/mounted.h"
+#include "tools/capture/attributes.h"
 
 namespace hcafs::test {
 namespace {
@@ -116,6 +117,26 @@ TEST_F(CaptureTest, TheCollectorKeepsErrorsAndPlainTarIsUnpadded) {
   EXPECT_LE(occurrences(replay(temp_ / "padded.tgz"), "\n"), occurrences(topology, "\n") + 2);
   EXPECT_EQ(read("mlx5_0/ports/1/counters/link_downed") + read("mlx5_0/ports/1/gid_attrs/types/9"),
             "3\n<EINVAL>");
+}
+
+TEST_F(CaptureTest, TheCollectorTakesEachAttributeThatASurveyReads) {
+  const std::string script = *read_file(HCAFS_SOURCE_DIR "/tools/hcafs-collect");
+  for (const auto names :
+       {std::span<const std::string_view>(capture::kPciAttributes), {capture::kNetdevAttributes}}) {
+    for (const std::string_view name : names)
+      EXPECT_THAT(script, testing::ContainsRegex(fmt::format("[ /]{}[ \"\n]", name)));
+  }
+}
+
+TEST_F(CaptureTest, ACardOfEightFunctionsStaysOneCard) {
+  mount_topology("devices: [{model: connectx-6dx, functions: 8}]");
+  EXPECT_THAT(output_of("hcafs capture --from " + root()), HasSubstr("functions: 8"));
+}
+
+TEST_F(CaptureTest, AVirtualFunctionGetsItsCardsModel) {
+  EXPECT_EQ(output_of("hcafs run -e 'vfs mlx5_0 1' -e 'vfs mlx5_1 1' -- hcafs capture | "
+                      "grep -o 'model: .*' | sort | xargs"),
+            "model: connectx-6dx model: connectx-6dx model: connectx-7 model: connectx-7\n");
 }
 
 TEST_F(CaptureTest, OnlyReadsAndGivesUpOnWhatHangs) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "hw/base/text.h"
+#include "tests/support/podman.h"
 #include "tests/support/shell.h"
 
 namespace hcafs::test {
@@ -18,11 +19,6 @@ class DistTest : public testing::Test {
     return output_of(fmt::format("set -eo pipefail; cd {}\n{}", temp_.path(), script));
   }
 
-  // Its mounts and processes end with it.
-  [[nodiscard]] std::string in_namespaces(const std::string& script) const {
-    return in_temp("unshare -mnpf --kill-child --mount-proc bash -ec " + shell_quoted(script));
-  }
-
   TempDir temp_;
 };
 
@@ -33,6 +29,11 @@ class BareRootTest : public DistTest {
     REQUIRE_ROOT();
     REQUIRE_FUSE();
     REQUIRE_PROGRAM("busybox");
+  }
+
+  // Its mounts and processes end with it.
+  [[nodiscard]] std::string in_namespaces(const std::string& script) const {
+    return in_temp("unshare -mnpf --kill-child --mount-proc bash -ec " + shell_quoted(script));
   }
 
   // The root holds two programs and no library. The temporary folder's `in` is its /in.
@@ -127,12 +128,11 @@ TEST_F(DistTest, PodmanLoadsAndRunsTheImage) {
   REQUIRE_ROOT();
   REQUIRE_FUSE();
   for (const char* program : {"podman", "runc"}) REQUIRE_PROGRAM(program);
-  EXPECT_THAT(in_namespaces(fmt::format("image={}\n", dist("hcafs-image.tar")) +
-                            R"(mount -t tmpfs tmpfs /run; mount -t tmpfs tmpfs /var/lib
-podman() { command podman --root /run/store --runroot /run/state --tmpdir /run/podman --runtime runc --storage-driver vfs --cgroup-manager cgroupfs --events-backend none "$@"; }
-podman load -qi $image > /dev/null
-podman run --rm --pull never --timeout 50 --network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024 --device /dev/fuse \
-  localhost/hcafs:$(hcafs --version | cut -d' ' -f2) run -- hcafs status)"),
+  // Loading writes a cache below /var/lib, whatever podman's root.
+  EXPECT_THAT(in_temp(podman_command(fmt::format(R"sh(version=$(hcafs --version | cut -d' ' -f2)
+{{ mount -t tmpfs tmpfs /var/lib; podman load -q > /dev/null; }} < {}
+start --device /dev/fuse localhost/hcafs:$version run -- hcafs status)sh",
+                                                 dist("hcafs-image.tar")))),
               HasSubstr("mlx5_1"));
 }
 

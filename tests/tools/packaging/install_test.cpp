@@ -65,6 +65,8 @@ TEST_F(InstallTest, CompletionKnowsCommandsOptionsAndTheMount) {
   for (const auto& [line, offers] :
        {std::pair("hcafs ca", "capture"),
         {"hcafs run --preset g", "gpu-node"},
+        {"hcafs list switch-s", "switch-silent"},
+        {"hcafs audit --only switch-s", "switch-silent"},
         {"hcafs ctl link mlx5_1/", "mlx5_1/1"},
         {"hcafs ctl link mlx5_1/1 d", "disabled down"},
         {"hcafs ctl fault mlx5_0/ports/1/hw_c", "mlx5_0/ports/1/hw_counters/"},

@@ -1,6 +1,6 @@
 # hcafs_layer(FOLDER [USES library...] [PRIVATE library...])
 #
-# Makes the sources in FOLDER, below the current one, into a library: hw/base becomes hw_base.
+# Makes the sources in FOLDER, below the current one, into a library: hw/host becomes hw_host.
 # The source root is on no include path. Each library exposes a link to its own folder instead, so
 # a header of a layer that is not under USES cannot be found.
 function(hcafs_layer folder)
@@ -42,13 +42,13 @@ endfunction()
 #
 # Writes OUTPUT for TARGET to include: a `{"kind", "name", "text"},` row for each FOLDER/kind/name.*
 function(hcafs_embed target folder output)
-  file(GLOB files CONFIGURE_DEPENDS ${folder}/*/*)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${folder}/*/*)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${files})
   set(rows "")
   foreach(file IN LISTS files)
     cmake_path(GET file STEM name)
     cmake_path(GET file PARENT_PATH parent)
-    cmake_path(GET parent FILENAME kind)
+    file(RELATIVE_PATH kind ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${parent})
     file(READ ${file} text)
     string(APPEND rows "{\"${kind}\", \"${name}\", R\"hcafs(${text})hcafs\"},\n")
   endforeach()

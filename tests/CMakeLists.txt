@@ -6,7 +6,7 @@ file(GLOB support CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC
-  tools_capture Boost::filesystem GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
+  tools_audit tools_capture Boost::filesystem GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
 target_compile_definitions(test_support PUBLIC
   HCAFS_PROGRAM="$<TARGET_FILE:hcafs>"
   HCAFS_SOURCE_DIR="${PROJECT_SOURCE_DIR}"

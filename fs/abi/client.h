@@ -4,13 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "hw/base/call.h"
-#include "hw/base/result.h"
+#include "hw/sim/call.h"
+#include "hw/util/result.h"
 
 namespace hcafs::fs {
-
-// Not an errno: as the outcome of a trapped system call, it has the kernel run that call.
-constexpr int kContinueInKernel = -2;
 
 // The program that has made a system call. Nothing in its memory can be trusted.
 class Client {
@@ -20,13 +17,14 @@ class Client {
   Client(const Client&) = delete;
   Client& operator=(const Client&) = delete;
 
-  // All of it, or EFAULT. A read may park, so read before changing anything.
+  // Reads all `size` bytes, or fails with EFAULT. A read may park, so read before changing
+  // anything.
   virtual Result<std::string> read(std::uint64_t address, std::size_t size) = 0;
   virtual Status write(std::uint64_t address, std::string_view bytes) = 0;
   // Whether it is the mount's owner, with the capability that Linux would ask for.
   [[nodiscard]] virtual bool is_capable(int capability) const = 0;
 
-  // The system call that it is in.
+  // The system call that the program is making.
   Call call;
 };
 

@@ -78,8 +78,7 @@ Result<std::uint32_t> NetlinkRequest::number(unsigned wanted) const {
 }
 
 Result<std::string> NetlinkRequest::text(unsigned wanted) const {
-  const std::string_view value = TRY(attribute(wanted));
-  return std::string(value.substr(0, value.find('\0')));
+  return std::string(NetlinkAttribute{wanted, TRY(attribute(wanted))}.text());
 }
 
 Result<bool> NetlinkRequest::flag(unsigned wanted) const {

@@ -49,8 +49,11 @@ class NetlinkAttributes {
 struct NetlinkAttribute {
   unsigned type = 0;
   std::string_view value;
+
+  // The value up to its terminating NUL.
+  [[nodiscard]] std::string_view text() const { return value.substr(0, value.find('\0')); }
 };
-// The whole ones in `bytes`.
+// Parses the attributes in `bytes`, and stops at the first incomplete attribute.
 std::vector<NetlinkAttribute> attributes_in(std::string_view bytes);
 
 std::string netlink_message(unsigned type, unsigned flags, std::string_view payload,
@@ -78,14 +81,14 @@ struct NetlinkRequest {
   static std::optional<NetlinkRequest> take(std::string_view& datagram);
 
   [[nodiscard]] bool is_dump() const;
-  // That header, padded with zeros if it is short.
+  // Returns the family's fixed header, padded with zeros if the message is too short.
   template <typename Header>
   [[nodiscard]] Header header() const {
     return from_bytes<Header>(payload());
   }
   [[nodiscard]] std::string_view payload() const;
   [[nodiscard]] std::vector<NetlinkAttribute> attributes() const;
-  // EINVAL if it is missing or has the wrong size.
+  // These fail with EINVAL if the attribute is missing or has the wrong size.
   [[nodiscard]] Result<std::string_view> attribute(unsigned wanted) const;
   [[nodiscard]] Result<std::uint32_t> number(unsigned wanted) const;
   [[nodiscard]] Result<std::string> text(unsigned wanted) const;

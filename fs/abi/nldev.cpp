@@ -5,7 +5,7 @@ namespace {
 
 // As rdma_dev_access_netns().
 bool sees_devices(const NetlinkQuery& query) {
-  return !query.in_container || query.host.world().core_settings().shares_devices;
+  return !query.in_container || query.host.core_settings().shares_devices;
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <rdma/rdma_user_cm.h>
 #include <sys/sysmacros.h>
 
-#include "fs/abi/driver_abi.h"
 #include "fs/abi/nldev.h"
+#include "hw/drivers/driver_abi.h"
 #include "hw/host/char_device.h"
 
 namespace hcafs::fs::nldev {
@@ -17,17 +17,17 @@ NetlinkAttributes describe_device(hw::Device& device) {
                                                 {"roce", hw::Transport::kRoce},
                                                 {"iw", hw::Transport::kIwarp}};
   const hw::DeviceSpec& spec = device.spec();
-  const hw::Identity& identity = device.function()->identity();
+  const hw::Identity& identity = device.adapter()->identity();
   NetlinkAttributes attributes;
   attributes.number<U32>(RDMA_NLDEV_ATTR_PORT_INDEX, device.netlink_port_count())
       .number<U64>(RDMA_NLDEV_ATTR_CAP_FLAGS, driver_abi(spec).capabilities(spec))
-      .number<U64>(RDMA_NLDEV_ATTR_NODE_GUID, device.function()->node_guid().value)
+      .number<U64>(RDMA_NLDEV_ATTR_NODE_GUID, identity.node_guid.value)
       .number<U64>(RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, identity.sys_image_guid.value)
       .number<U8>(RDMA_NLDEV_ATTR_DEV_NODE_TYPE, static_cast<U8>(spec.node_type))
       .number<U8>(
           RDMA_NLDEV_ATTR_DEV_DIM,
           device.adaptive_moderation().value_or(driver_abi(spec).adaptive_moderation) ? 1 : 0);
-  if (const std::string version = device.function()->fw_ver(); !version.empty())
+  if (const std::string version = device.adapter()->fw_ver(); !version.empty())
     attributes.text(RDMA_NLDEV_ATTR_FW_VERSION, version.substr(0, 31));
   std::string_view protocol = driver_abi(spec).protocol;
   if (protocol.empty()) protocol = word_for(kProtocols, spec.transport(spec.first_port()));
@@ -63,9 +63,10 @@ Result<Messages> get_verbs_node(const NetlinkQuery& query, const hw::Device& dev
   const auto number = device.numbers().verbs;
   if (!number) return failure(EOPNOTSUPP, "the device has no verbs node");
   if (query.request.has(RDMA_NLDEV_ATTR_PORT_INDEX)) return invalid("a verbs node has no port");
-  return Messages{describe_node(fmt::format("uverbs{}", *number), hw::kStandInDev,
-                                device.spec().verbs_abi.value_or(0))
-                      .number<U32>(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, driver_abi(device.spec()).id)};
+  return Messages{
+      describe_node(fmt::format("uverbs{}", *number), hw::kStandInDev,
+                    device.spec().verbs_abi.value_or(0))
+          .number<U32>(RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, driver_abi(device.spec()).driver_id)};
 }
 
 Result<Messages> get_mad_node(const NetlinkQuery& query, hw::CharDevice::Type type) {
@@ -82,10 +83,10 @@ Result<Messages> get_mad_node(const NetlinkQuery& query, hw::CharDevice::Type ty
 }  // namespace
 
 hw::NetdevPtr associated_netdev(const hw::DevicePort& port) {
-  const hw::PciFunction& function = *port.device->function();
-  if (function.role() != hw::Role::kBond) return function.netdev(port.number);
-  const hw::PciFunctionPtr active = function.active_leg();
-  return (active ? *active : function.hosting_function()).netdev(1);
+  const hw::Adapter& adapter = *port.device->adapter();
+  if (adapter.kind() != hw::AdapterKind::kBond) return adapter.netdev(port.number);
+  const hw::AdapterPtr active = adapter.bond()->active_leg();
+  return (active ? active : adapter.parent())->netdev(1);
 }
 
 Result<Messages> get_devices(const NetlinkQuery& query) {
@@ -95,9 +96,9 @@ Result<Messages> get_devices(const NetlinkQuery& query) {
 // As nldev_set_doit, which acts on the first attribute that it knows.
 Result<Messages> set_device(const NetlinkQuery& query) {
   const hw::DevicePtr device = TRY(device_asked_for(query));
-  TRY(query.host.change([&]() -> Status {
+  TRY(query.host.world().change([&]() -> Status {
     if (const auto name = query.request.text(RDMA_NLDEV_ATTR_DEV_NAME))
-      return query.host.inventory().rename(device, *name);
+      return device->rename(*name);
     if (query.request.has(RDMA_NLDEV_NET_NS_FD))
       return failure(EOPNOTSUPP, "a device cannot move to another network namespace");
     if (query.request.has(RDMA_NLDEV_ATTR_DEV_DIM))
@@ -117,7 +118,7 @@ Result<Messages> get_ports(const NetlinkQuery& query) {
 }
 
 Result<Messages> get_system(const NetlinkQuery& query) {
-  const hw::CoreSettings settings = query.host.world().core_settings();
+  const hw::CoreSettings settings = query.host.core_settings();
   return Messages{NetlinkAttributes()
                       .number<U8>(RDMA_NLDEV_SYS_ATTR_NETNS_MODE, settings.shares_devices ? 1 : 0)
                       .number<U8>(kPrivilegedQkeyAttribute, settings.privileged_qkey ? 1 : 0)
@@ -126,8 +127,8 @@ Result<Messages> get_system(const NetlinkQuery& query) {
 }
 
 Result<Messages> set_system(const NetlinkQuery& query) {
-  TRY(query.host.change([&]() -> Status {
-    hw::CoreSettings settings = query.host.world().core_settings();
+  TRY(query.host.world().change([&]() -> Status {
+    hw::CoreSettings settings = query.host.core_settings();
     if (query.request.has(RDMA_NLDEV_SYS_ATTR_NETNS_MODE)) {
       const bool shares = TRY(query.request.flag(RDMA_NLDEV_SYS_ATTR_NETNS_MODE));
       // As rdma_compatdev_set(): the sender's own namespace is a second one.
@@ -137,7 +138,7 @@ Result<Messages> set_system(const NetlinkQuery& query) {
     } else {
       settings.privileged_qkey = TRY(query.request.flag(kPrivilegedQkeyAttribute));
     }
-    query.host.world().set_core_settings(settings);
+    query.host.set_core_settings(settings);
     return {};
   }));
   return Messages();

@@ -2,8 +2,8 @@
 #include <optional>
 #include <utility>
 
-#include "fs/abi/driver_abi.h"
 #include "fs/abi/nldev.h"
+#include "hw/drivers/driver_abi.h"
 #include "hw/dump/cursor.h"
 
 namespace hcafs::fs::nldev {
@@ -51,7 +51,7 @@ Result<NetlinkAttributes> raw_resource(hw::Device& device, hw::Code kind, U32 nu
   constexpr U32 kMostBytes = 1024;
   hw::DumpCursor cursor = TRY(hw::DumpCursor::create(
       device.resources(), {.kind = kind, .index1 = number, .num_of_obj1 = 1, .size = kMostBytes},
-      device.function()->fw_ver()));
+      device.adapter()->fw_ver()));
   return NetlinkAttributes().bytes(RDMA_NLDEV_ATTR_RES_RAW, TRY(cursor.next()).bytes);
 }
 

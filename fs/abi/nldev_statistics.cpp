@@ -2,8 +2,8 @@
 #include <optional>
 #include <utility>
 
-#include "fs/abi/driver_abi.h"
 #include "fs/abi/nldev.h"
+#include "hw/drivers/driver_abi.h"
 
 namespace hcafs::fs::nldev {
 namespace {
@@ -14,18 +14,18 @@ Result<hw::CounterGroupPtr> hw_counters_of(const hw::DevicePort& port) {
   return group;
 }
 
-// In the driver's order they follow those of hw_counters. One that a topology lists there is not
-// optional.
-std::vector<OptionalCounter> optional_counters_of(const hw::DevicePort& port,
-                                                  const hw::CounterSet& set) {
-  std::vector<OptionalCounter> counters;
-  for (const OptionalCounter& counter : driver_abi(port.device->spec()).optional_counters) {
+// The driver numbers its optional counters after the counters of hw_counters. A counter that a
+// topology lists in hw_counters is not optional.
+std::vector<hw::OptionalCounter> optional_counters_of(const hw::DevicePort& port,
+                                                      const hw::CounterSet& set) {
+  std::vector<hw::OptionalCounter> counters;
+  for (const hw::OptionalCounter& counter : driver_abi(port.device->spec()).optional_counters) {
     if (!set.find(counter.name)) counters.push_back(counter);
   }
   return counters;
 }
 
-U64 source_count(const OptionalCounter& counter, const hw::CounterSet& set,
+U64 source_count(const hw::OptionalCounter& counter, const hw::CounterSet& set,
                  const std::vector<U64>& values) {
   const auto index = set.find(counter.source);
   return index ? values[*index] : 0;
@@ -59,7 +59,7 @@ Result<Messages> get_port_counters(const NetlinkQuery& query) {
   for (std::size_t at = 0; at < values.size(); ++at)
     add(group->set().counters()[at].name, values[at]);
   const hw::CounterModes modes = port.device->counter_modes(port.number);
-  for (const OptionalCounter& counter : optional_counters_of(port, group->set())) {
+  for (const hw::OptionalCounter& counter : optional_counters_of(port, group->set())) {
     const auto start = modes.optional.find(counter.name);
     if (start == modes.optional.end()) continue;
     const U64 count = source_count(counter, group->set(), values);
@@ -94,11 +94,11 @@ Result<U32> auto_mask_asked_for(const NetlinkRequest& request, const hw::DeviceP
   return mask;
 }
 
-// The request lists all that are to be enabled. One that is enabled already goes on counting.
+// The request lists every counter to enable. A counter that is already enabled keeps its count.
 Result<hw::CounterModes::Optional> optional_counters_asked_for(const NetlinkRequest& request,
                                                                const hw::DevicePort& port) {
   const hw::CounterGroupPtr group = TRY(hw_counters_of(port));
-  const std::vector<OptionalCounter> offered = optional_counters_of(port, group->set());
+  const std::vector<hw::OptionalCounter> offered = optional_counters_of(port, group->set());
   const std::vector<U64> values = group->sample();
   const std::vector<U32> indexes = TRY(request.numbers(RDMA_NLDEV_ATTR_STAT_HWCOUNTERS));
   const hw::CounterModes modes = port.device->counter_modes(port.number);
@@ -106,7 +106,7 @@ Result<hw::CounterModes::Optional> optional_counters_asked_for(const NetlinkRequ
   for (const U32 index : indexes) {
     if (index < values.size() || index - values.size() >= offered.size())
       return invalid("counter {} is not optional", index);
-    const OptionalCounter& counter = offered[index - values.size()];
+    const hw::OptionalCounter& counter = offered[index - values.size()];
     const auto start = modes.optional.find(counter.name);
     enabled.emplace(counter.name, start != modes.optional.end()
                                       ? start->second
@@ -141,7 +141,7 @@ Result<Messages> get_counter_status(const NetlinkQuery& query) {
             .number<U32>(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_INDEX, static_cast<U32>(entries.size())));
   };
   for (const hw::CounterSpec& counter : group->set().counters()) add(counter.name);
-  for (const OptionalCounter& counter : optional_counters_of(port, group->set())) {
+  for (const hw::OptionalCounter& counter : optional_counters_of(port, group->set())) {
     add(counter.name);
     entries.back().number<U8>(RDMA_NLDEV_ATTR_STAT_HWCOUNTER_DYNAMIC,
                               modes.optional.contains(counter.name) ? 1 : 0);
@@ -152,7 +152,7 @@ Result<Messages> get_counter_status(const NetlinkQuery& query) {
 Result<Messages> set_statistics(const NetlinkQuery& query) {
   const NetlinkRequest& request = query.request;
   const hw::DevicePort port = TRY(port_asked_for(query));
-  TRY(query.host.change([&]() -> Status {
+  TRY(query.host.world().change([&]() -> Status {
     std::optional<U32> mask;
     std::optional<hw::CounterModes::Optional> enabled;
     if (request.has(RDMA_NLDEV_ATTR_STAT_MODE)) mask = TRY(auto_mask_asked_for(request, port));

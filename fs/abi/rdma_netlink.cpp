@@ -83,7 +83,7 @@ Result<std::vector<std::string>> answer_netlink(Call& call, hw::Host& host,
     if ((request->flags & NLM_F_REQUEST) == 0) continue;
     const Result<Messages> messages =
         answer_request({host, *request, call, sender.in_container}, sender);
-    if (messages.code() == kParked) return messages.error();
+    if (messages.is_parked()) return messages.error();
     for (std::string& each : request->reply(messages, sender.port_id))
       progress.replies.push_back(std::move(each));
     progress.answered_bytes = datagram.size() - rest.size();

@@ -20,8 +20,8 @@ struct NetlinkSender {
   bool in_container = false;
 };
 
-// The datagrams that the kernel would send back for one on an RDMA netlink socket. Its only error
-// is kParked.
+// The datagrams that the kernel would send back for one on an RDMA netlink socket. It never fails,
+// but it may park.
 Result<std::vector<std::string>> answer_netlink(Call& call, hw::Host& host,
                                                 const NetlinkSender& sender,
                                                 std::string_view datagram);

@@ -10,7 +10,8 @@
 
 #include "fs/abi/verbs_commands.h"
 #include "fs/abi/verbs_gids.h"
-#include "hw/base/bytes.h"
+#include "hw/host/world.h"
+#include "hw/util/bytes.h"
 
 namespace hcafs::fs {
 namespace {
@@ -24,13 +25,13 @@ struct MethodCall {
   const ComponentSubject& node;
   VerbsAttributes attributes;
 
-  [[nodiscard]] Gate& gate() const { return device->function()->world().gate; }
+  [[nodiscard]] Gate& gate() const { return device->adapter()->world().gate; }
   [[nodiscard]] Result<ib_uverbs_attr> required(std::uint16_t id) const {
     const auto found = attributes.find(id);
     if (found == attributes.end()) return invalid("attribute {} is missing", id);
     return found->second;
   }
-  // An empty one if it is missing.
+  // Returns an empty attribute if the call has no attribute with this id.
   [[nodiscard]] ib_uverbs_attr optional(std::uint16_t id) const {
     const auto found = attributes.find(id);
     return found != attributes.end() ? found->second : ib_uverbs_attr{};

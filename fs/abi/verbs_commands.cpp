@@ -5,20 +5,22 @@
 
 #include <algorithm>
 
-#include "fs/abi/driver_abi.h"
+#include "fs/abi/context_replies.h"
+#include "hw/drivers/driver_abi.h"
 #include "hw/host/codes.h"
+#include "hw/host/host.h"
 
 namespace hcafs::fs {
 namespace {
 
 Result<VerbsReply> get_context(const VerbsCommand& command) {
-  const std::uint32_t vectors = command.device->function()->world().spec.cpus;
+  const std::uint32_t vectors = command.device->adapter()->host().spec().cpus;
   const auto events = static_cast<std::uint32_t>(TRY(command.client.add_event_descriptor()));
   return VerbsReply{to_bytes(ib_uverbs_get_context_resp{events, vectors}),
-                    driver_abi(command.device->spec()).context(command.device->spec())};
+                    context_reply(command.device->spec())};
 }
 
-void fill_limits(ib_uverbs_query_device_resp& reply, const DeviceLimits& most) {
+void fill_limits(ib_uverbs_query_device_resp& reply, const hw::DeviceLimits& most) {
   reply.max_mr_size = most.mr_size;
   reply.page_size_cap = most.page_sizes;
   reply.max_qp = most.qp;
@@ -46,13 +48,13 @@ void fill_limits(ib_uverbs_query_device_resp& reply, const DeviceLimits& most) {
 
 Result<VerbsReply> query_device(const VerbsCommand& command) {
   const hw::DeviceSpec& spec = command.device->spec();
-  const hw::Identity& identity = command.device->function()->identity();
+  const hw::Identity& identity = command.device->adapter()->identity();
   const hw::PciSpec pci = spec.pci.value_or(hw::PciSpec{.vendor = 0});
-  const DriverAbi& abi = driver_abi(spec);
+  const hw::DriverAbi& abi = driver_abi(spec);
   ib_uverbs_ex_query_device_resp all{};
   ib_uverbs_query_device_resp& base = all.base;
-  base.fw_ver = abi.packed_fw_ver(command.device->function()->fw_ver());
-  base.node_guid = htobe64(command.device->function()->node_guid().value);
+  base.fw_ver = abi.packed_fw_ver(command.device->adapter()->fw_ver());
+  base.node_guid = htobe64(identity.node_guid.value);
   base.sys_image_guid = htobe64(identity.sys_image_guid.value);
   // Drivers that were written for Ethernet report the PCI vendor.
   base.vendor_id = abi.vendor_id.value_or(
@@ -84,7 +86,7 @@ Result<VerbsReply> query_port(const VerbsCommand& command) {
   if (!port.device->spec().has_port(port.number)) return invalid("no such port");
   const hw::PortStatus status = port.status();
   const hw::PortSpec& spec = port.spec();
-  const DriverAbi& abi = driver_abi(port.device->spec());
+  const hw::DriverAbi& abi = driver_abi(port.device->spec());
   const bool is_infiniband = port.transport() == hw::Transport::kInfiniBand;
   const bool is_roce = port.transport() == hw::Transport::kRoce;
   return VerbsReply{to_bytes(ib_uverbs_query_port_resp{
@@ -97,9 +99,10 @@ Result<VerbsReply> query_port(const VerbsCommand& command) {
       .sm_lid = status.sm_lid,
       .state = static_cast<std::uint8_t>(status.state),
       .max_mtu = hw::kLargestMtuCode,
-      .active_mtu = spec.link_layer == hw::LinkLayer::kEthernet
-                        ? hw::mtu_code(status.mtu, abi.header_bytes)
-                        : status.active_mtu,
+      .active_mtu =
+          spec.link_layer == hw::LinkLayer::kEthernet
+              ? hw::mtu_code(port.device->adapter()->port(port.number).mtu(), abi.header_bytes)
+              : status.active_mtu,
       .lmc = spec.lid_mask_count,
       .max_vl_num = is_infiniband ? hw::kVirtualLaneCode : abi.virtual_lanes,
       .sm_sl = spec.sm_sl,

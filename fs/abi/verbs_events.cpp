@@ -2,8 +2,8 @@
 
 #include <rdma/ib_user_verbs.h>
 
-#include "fs/abi/driver_abi.h"
-#include "hw/base/bytes.h"
+#include "hw/drivers/driver_abi.h"
+#include "hw/util/bytes.h"
 
 namespace hcafs::fs {
 namespace {
@@ -29,7 +29,7 @@ struct PortEventTypes {
   hw::DevicePort port;
 
   AsyncEvents operator()(const hw::event::LinkChanged& link) const {
-    if (link.from == link.to || port.spec().down_state == hw::PortState::kActive) return {};
+    if (port.spec().down_state == hw::PortState::kActive) return {};
     if (link.to == hw::LinkState::kUp) return {AsyncEvent::kPortActive};
     const bool went_down = link.from > hw::LinkState::kDown && link.to <= hw::LinkState::kDown;
     return link.from == hw::LinkState::kUp || went_down ? AsyncEvents{AsyncEvent::kPortError}
@@ -46,18 +46,16 @@ struct PortEventTypes {
     return {AsyncEvent::kSmChange, AsyncEvent::kClientReregister};
   }
 
-  // The GID cache sends one for each slot that it fills or empties.
+  // The GID cache sends an event for each slot that it fills or empties.
   AsyncEvents operator()(const hw::event::AddressAdded& added) const {
     return gid_changes(added.slot ? port.spec().roce_versions.size() : 0);
   }
   AsyncEvents operator()(const hw::event::AddressesRemoved& removed) const {
     return gid_changes(removed.slots);
   }
-  // A new MAC empties all of them, and fills them again.
+  // A new MAC address empties every GID slot, and then fills the slots again.
   AsyncEvents operator()(const hw::event::MacChanged& /*change*/) const {
-    return gid_changes(
-        2 * port.device->function()->with_port(
-                port.number, [](const hw::Port& state) { return state.gids.slots_in_use(); }));
+    return gid_changes(2 * port.port().gids().slots_in_use());
   }
 
   template <typename Silent>
@@ -78,11 +76,11 @@ VerbsEvents verbs_events_for(const hw::Event& event) {
       removed != nullptr && driver_abi(removed->device->spec()).ends_contexts)
     return {removed->device, {async_record(AsyncEvent::kDeviceFatal, 0)}, true};
   const auto* change = event.as<hw::event::PortChanged>();
-  VerbsEvents events{change != nullptr ? change->function.device() : nullptr};
+  VerbsEvents events{change != nullptr ? change->port.adapter().device() : nullptr};
   if (change == nullptr || !events.device) return events;
   for (const AsyncEvent type :
-       std::visit(PortEventTypes{{events.device, change->port}}, change->what))
-    events.records.push_back(async_record(type, change->port));
+       std::visit(PortEventTypes{{events.device, change->port.number()}}, change->what))
+    events.records.push_back(async_record(type, change->port.number()));
   return events;
 }
 

@@ -4,11 +4,16 @@ namespace hcafs::fs {
 namespace {
 
 Result<Action> parse_clock(Arguments& /*arguments*/) {
-  return [](Context& context) -> TextResult {
+  return [](Context& context) -> Status {
     const Clock& clock = context.host.world().clock;
-    return fmt::format("{} {} speed={}\n", format_seconds(clock.now()),
-                       clock.is_paused() ? "paused" : "running",
-                       static_cast<double>(clock.speed()) / kMillion);
+    const std::string state = clock.is_paused() ? "paused" : "running";
+    const Time now = clock.now();
+    const double speed = static_cast<double>(clock.speed()) / kMillion;
+    context.print("{} {} speed={}\n", format_seconds(now), state, speed);
+    context.reply.facts = {
+        {"time", std::chrono::duration<double>(now).count()}, {"clock", state}, {"speed", speed}};
+    if (clock.speed() % kMillion == 0) context.reply.facts.back().second = clock.speed() / kMillion;
+    return {};
   };
 }
 
@@ -25,20 +30,20 @@ Result<Time> advance_target(const hw::World& world, Duration span) {
 }
 
 // It parks between slices. If its caller is killed, the clock stays where it has got to.
-TextResult advance_clock(Context& context, Duration span) {
+Status advance_clock(Context& context, Duration span) {
   hw::World& world = context.host.world();
   Call* const call = context.call;
   std::shared_ptr<Time> unparked;
   auto& target = call != nullptr ? call->memory<std::shared_ptr<Time>>() : unparked;
   if (!target) {
     // Two advances add up, so the second starts where the first ends.
-    if (call != nullptr && !context.advance.expired()) return call->park();
-    context.advance = target = std::make_shared<Time>(TRY(advance_target(world, span)));
+    if (call != nullptr && !context.timeline.advance.expired()) return call->park();
+    context.timeline.advance = target = std::make_shared<Time>(TRY(advance_target(world, span)));
   }
-  if (!world.agenda.run_until(*target, world.clock, ~0ULL, context.deadline) && call != nullptr)
+  if (!world.agenda.run_until(*target, context.deadline) && call != nullptr)
     return call->park(RealTime::clock::now());
   world.clock.advance_to(*std::exchange(target, nullptr));
-  return "";
+  return {};
 }
 
 Result<Action> parse_advance(Arguments& arguments) {
@@ -47,48 +52,47 @@ Result<Action> parse_advance(Arguments& arguments) {
 }
 
 Result<Action> parse_pause(Arguments& /*arguments*/) {
-  return [](Context& context) -> TextResult {
+  return [](Context& context) -> Status {
     context.host.world().clock.pause();
-    context.clock_chosen = true;
-    context.emit({hw::event::ClockPaused()});
-    return "";
+    context.timeline.is_clock_chosen = true;
+    context.host.world().emit({hw::event::ClockPaused()});
+    return {};
   };
 }
 
 Result<Action> parse_resume(Arguments& /*arguments*/) {
-  return [](Context& context) -> TextResult {
-    context.emit({hw::event::ClockResumed()});
+  return [](Context& context) -> Status {
+    context.host.world().emit({hw::event::ClockResumed()});
     context.host.world().clock.resume();
-    context.clock_chosen = true;
-    return "";
+    context.timeline.is_clock_chosen = true;
+    return {};
   };
 }
 
 Result<Action> parse_speed(Arguments& arguments) {
   const std::uint64_t speed = TRY(hw::parse_factor(TRY(arguments.next("FACTOR"))));
-  return [speed](Context& context) -> TextResult {
+  return [speed](Context& context) -> Status {
     context.host.world().clock.set_speed(speed);
-    context.emit({hw::event::ClockSpeedSet{speed}});
-    return "";
+    context.host.world().emit({hw::event::ClockSpeedSet{speed}});
+    return {};
   };
 }
 
 Result<Action> parse_schedule(Arguments& arguments) {
   const bool clear = arguments.flag("clear");
-  return [clear](Context& context) -> TextResult {
+  return [clear](Context& context) -> Status {
     Agenda& agenda = context.host.world().agenda;
     if (clear) agenda.drop_lines();
-    std::string text;
     for (const Agenda::Item& item : agenda.lines())
-      text += fmt::format("{} {}\n", format_seconds(item.due), item.line);
-    return text;
+      context.print("{} {}\n", format_seconds(item.due), item.line);
+    return {};
   };
 }
 
 constexpr Command kClockCommands[] = {
-    {"clock", "", "Shows the simulated time.", parse_clock, true, false, "time clock"},
+    {"clock", "", "Shows the simulated time.", parse_clock},
     {"clock advance", "TIME", "Jumps ahead, running scheduled lines in order on the way.",
-     parse_advance, false},
+     parse_advance, Scheduling::kRefused},
     {"clock pause", "", "Stops simulated time.", parse_pause},
     {"clock resume", "", "Lets simulated time run.", parse_resume},
     {"clock speed", "FACTOR", "Sets how fast simulated time runs: 60 is a minute each second.",

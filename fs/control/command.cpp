@@ -44,7 +44,10 @@ Result<Action> parse_help(Arguments& arguments) {
         "sys/class/infiniband,\n"
         "or at the mount if it starts with /. All three take globs. See hcafs-control(5).\n";
   }
-  return [text](Context&) -> TextResult { return text; };
+  return [text](Context& context) {
+    context.reply.output = text;
+    return Status();
+  };
 }
 
 constexpr Command kHelp = {"help", "[COMMAND]", "Describes one command, or all.", parse_help};
@@ -70,6 +73,28 @@ Result<const Command*> find_command(std::span<const std::string> words) {
   return unknown(lower_case(words.front()) + " command", words[1], seconds);
 }
 
+// Takes "KEYWORD TIME" off the front of `words`, if it is there.
+Result<std::optional<Duration>> take_time(std::span<const std::string>& words,
+                                          std::string_view keyword) {
+  if (words.empty() || !same_word(words.front(), keyword)) return std::nullopt;
+  if (words.size() < 2) return invalid("{} needs a time", keyword);
+  const Duration time = TRY(hw::parse_duration(words[1]).at(keyword));
+  words = words.subspan(2);
+  return time;
+}
+
+Result<std::optional<Timing>> take_timing(std::span<const std::string>& words) {
+  const auto at = TRY(take_time(words, "at"));
+  const auto every = TRY(take_time(words, "every"));
+  const auto until = every ? TRY(take_time(words, "until")) : std::nullopt;
+  if (!at && !every) return std::nullopt;
+  if (every && *every < std::chrono::milliseconds(1)) return invalid("every takes 1ms or more");
+  const Duration period = every.value_or(Duration());
+  if (until && *until < at.value_or(period))
+    return invalid("the line would end before its first run");
+  return Timing{at.value_or(period), period, until};
+}
+
 }  // namespace
 
 const std::vector<Command>& all_commands() {
@@ -87,7 +112,8 @@ const std::vector<Command>& all_commands() {
   return all;
 }
 
-Result<ParsedCommand> parse_command(std::span<const std::string> words) {
+Result<ParsedLine> parse_line(std::span<const std::string> words) {
+  const std::optional<Timing> timing = TRY(take_timing(words));
   if (words.empty()) return invalid("a command is missing");
   const Command* command = TRY(find_command(words));
   const auto parse = [&]() -> Result<Action> {
@@ -102,7 +128,9 @@ Result<ParsedCommand> parse_command(std::span<const std::string> words) {
   Result<Action> action = parse();
   if (!action)
     return failure(action.code(), "{} (usage: {})", action.error().reason, usage_of(*command));
-  return ParsedCommand{command, std::move(action).take()};
+  if (timing && command->scheduling == Scheduling::kRefused)
+    return invalid("{} cannot be scheduled", command->name);
+  return ParsedLine{command, std::move(action).take(), timing};
 }
 
 }  // namespace hcafs::fs

@@ -1,55 +1,87 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <span>
 #include <vector>
 
+#include "fs/control/reply.h"
 #include "fs/vfs/vfs.h"
-#include "hw/base/words.h"
 #include "hw/fabric/fabric.h"
 #include "hw/host/host.h"
 #include "hw/topology/catalogue.h"
 #include "hw/topology/quantities.h"
+#include "hw/util/words.h"
 
 namespace hcafs::fs {
 
-// What the reply to `wait` waits for.
-struct PendingWait {
-  std::shared_ptr<ReadWatch> watch;
-  std::uint64_t reads = 0;
-  RealTime deadline;
-  std::string path;
+// What the commands of all hosts know about the run of their simulation.
+struct Timeline {
+  // Whether a command has paused or resumed the clock.
+  bool is_clock_chosen = false;
+  // The target of the `clock advance` that is under way. It expires with that command's call.
+  std::weak_ptr<Time> advance;
+  // Goes back to the start. Each restore uses a copy. It is empty until the start has ended.
+  hw::World::Slice restore;
+  // The notes of the lines of the start, each after its origin.
+  std::vector<std::string> setup_notes;
 };
 
-// What commands work on.
-struct Context {
+// What the commands of one host work on.
+struct CommandTarget {
   hw::Host& host;
   hw::Fabric& fabric;
   Vfs& vfs;
   hw::Catalogue& catalogue;
-  // What the running command wants its user to know, though it succeeds.
-  std::vector<std::string> notes;
-  // A command has said whether the clock runs.
-  bool clock_chosen = false;
-  // The call that the running command may park, and when it should if it has more to do. Null for
-  // a command that must run to its end.
+  Timeline& timeline;
+};
+
+// One run of one command.
+struct Context : CommandTarget {
+  // The call that the command may park, and when it should do so if it has more to do. The call is
+  // null if the command must run to its end.
   Call* call = nullptr;
   RealTime deadline = RealTime::max();
-  // The target of the `clock advance` that is under way. It ends with that command's call.
-  std::weak_ptr<Time> advance;
-  // Empty until the host has started, and while it starts again.
-  std::function<Status()> restore;
+  Reply reply;
 
   template <typename... Args>
   void note(fmt::format_string<Args...> text, Args&&... args) {
-    notes.push_back(fmt::format(text, std::forward<Args>(args)...));
+    reply.notes.push_back(fmt::format(text, std::forward<Args>(args)...));
   }
-  void emit(const hw::Event& event) { host.world().emit(event); }
+  template <typename... Args>
+  void print(fmt::format_string<Args...> text, Args&&... args) {
+    reply.output += fmt::format(text, std::forward<Args>(args)...);
+  }
 };
 
-// A command that has been parsed. It looks up its names when it runs, under the host's change lock,
-// and checks all it can before it changes anything. It gives its output, which is mostly empty.
-using Action = std::function<TextResult(Context&)>;
+// What the audit needs to know about a command that strikes a program.
+struct CommandEffects {
+  bool may_hang = false;
+  // Counters may jump, go back, or fail to be read.
+  bool upsets_counters = false;
+  // The host differs afterwards even if another command undoes this one.
+  bool leaves_traces = true;
+};
+
+// A command that has been parsed. It looks up its names when it runs, and checks all that it can
+// before it changes anything.
+struct Action {
+  template <std::invocable<Context&> Run>
+  Action(Run work, CommandEffects declared = {}) : run(std::move(work)), effects(declared) {}
+
+  std::function<Status(Context&)> run;
+  CommandEffects effects;
+};
+
+// When a command may run.
+enum class Scheduling : std::uint8_t {
+  // It may follow `at` or `every`.
+  kAllowed,
+  // The same, and running it again cannot decide whether another line works. A rehearsal may
+  // therefore skip its repeats.
+  kIndependent,
+  kRefused
+};
 
 // One row of the control language. It feeds the parser, `help` and the shell's completion.
 struct Command {
@@ -59,13 +91,7 @@ struct Command {
   std::string_view usage;
   std::string_view summary;
   Result<Action> (*parse)(Arguments&);
-  // It may follow `at` or `every`.
-  bool schedulable = true;
-  // Running it again cannot decide whether another line works, so a rehearsal may skip repeats.
-  bool self_contained = false;
-  // The names of the plain words that it replies with, for ctl --json. Words with = name
-  // themselves.
-  std::optional<std::string_view> reply;
+  Scheduling scheduling = Scheduling::kAllowed;
 };
 
 const std::vector<Command>& all_commands();
@@ -84,21 +110,27 @@ std::span<const Command> testing_commands();
 std::span<const Command> ice_commands();
 std::span<const Command> queue_commands();
 
-struct ParsedCommand {
-  const Command* command = nullptr;
-  Action action;
+// The `at`, `every` and `until` of a line. Each counts from the time that the line is given.
+struct Timing {
+  Duration first{};
+  // Zero for a line that runs once.
+  Duration period{};
+  std::optional<Duration> last;
 };
 
-Result<ParsedCommand> parse_command(std::span<const std::string> words);
+struct ParsedLine {
+  const Command* command;
+  Action action;
+  // nullopt for a line that runs at once.
+  std::optional<Timing> timing;
+};
 
-// Takes the next word. True for add.
+Result<ParsedLine> parse_line(std::span<const std::string> words);
+
+// Takes the next word, and returns true if it is add.
 inline Result<bool> parse_add_or_del(Arguments& arguments) {
   static constexpr Word<bool> kVerbs[] = {{"add", true}, {"del", false}};
   return parse_word(kVerbs, "action", TRY(arguments.next("add or del")));
-}
-
-inline TextResult no_output(const Status& status) {
-  return status ? TextResult("") : status.error();
 }
 
 }  // namespace hcafs::fs

@@ -1,8 +1,7 @@
 #include "fs/control/control_file.h"
 
 #include "fs/vfs/builders.h"
-#include "hw/base/guarded.h"
-#include "hw/base/words.h"
+#include "hw/util/words.h"
 
 namespace hcafs::fs {
 namespace {
@@ -15,14 +14,14 @@ struct ControlChannel {
 
   Controller& controller;
   Pacer& pacer;
-  Guarded<ReplyPtr> latest_reply{std::make_shared<std::string>()};
+  ReplyPtr latest_reply = std::make_shared<std::string>();
 };
 
 // The lines of one write, which may take many turns of the loop.
 struct LineBatch {
   std::string text;
   std::size_t done_bytes = 0;
-  std::string reply;
+  Reply reply;
 };
 
 // Whether a write of this size is likely to be a full buffer of a longer text. Programs write in
@@ -32,11 +31,11 @@ bool fills_a_buffer(std::size_t size) { return size % 512 == 0 || size >= kMaxLi
 class OpenControl : public OpenFile {
  public:
   explicit OpenControl(std::shared_ptr<ControlChannel> channel)
-      : channel_(std::move(channel)), reply_(channel_->latest_reply.get()) {}
+      : channel_(std::move(channel)), reply_(channel_->latest_reply) {}
 
   TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
     // Whoever reads has finished writing. The outcome is in the reply.
-    if (const Status flushed = flush(call); flushed.code() == kParked) return flushed.error();
+    if (const Status flushed = flush(call); flushed.is_parked()) return flushed.error();
     TRY(await_reads(call));
     std::string piece = reply_->substr(read_bytes_, size);
     read_bytes_ += piece.size();
@@ -44,6 +43,10 @@ class OpenControl : public OpenFile {
   }
 
   Status write(Call& call, std::string_view bytes) override {
+    if (bytes == kEncodeReplies && tail_.empty()) {
+      encodes_ = true;
+      return {};
+    }
     auto& batch = call.memory<std::optional<LineBatch>>();
     if (!batch) {
       std::string text = std::exchange(tail_, {}) + std::string(bytes);
@@ -76,8 +79,13 @@ class OpenControl : public OpenFile {
     if (seen >= ended.reads) return {};
     const Error late = failure(ETIMEDOUT, "{} had only {} of {} reads in time",
                                quoted_excerpt(ended.path), seen, ended.reads);
-    reply_ = std::make_shared<std::string>("error: " + late.reason + '\n');
+    show({.refusal = late});
     return late;
+  }
+
+  void show(const Reply& reply) {
+    reply_ = std::make_shared<std::string>(encodes_ ? reply.encode() : reply.file_contents());
+    read_bytes_ = 0;
   }
 
   // Runs one slice of the batch, and parks if there is more.
@@ -88,12 +96,12 @@ class OpenControl : public OpenFile {
     call.has_effects = true;
     Status outcome = pacer.run_slice(
         [&](RealTime deadline) { return run_lines(call, batch.value(), deadline); });
-    if (outcome.code() == kParked) return outcome;
+    if (outcome.is_parked()) return outcome;
     if (!outcome) tail_.clear();
-    const std::string reply = std::exchange(batch, std::nullopt).value().reply;
-    reply_ = std::make_shared<std::string>(reply.empty() ? "ok\n" : reply);
-    read_bytes_ = 0;
-    channel_->latest_reply.set(reply_);
+    const Reply reply = std::exchange(batch, std::nullopt).value().reply;
+    show(reply);
+    channel_->latest_reply =
+        encodes_ ? std::make_shared<std::string>(reply.file_contents()) : reply_;
     return outcome;
   }
 
@@ -103,10 +111,9 @@ class OpenControl : public OpenFile {
       if (RealTime::clock::now() >= deadline) return call.park(deadline);
       const std::string_view rest = std::string_view(batch.text).substr(batch.done_bytes);
       const std::string_view line = rest.substr(0, rest.find_first_of("\r\n"));
-      TextResult answer = channel_->controller.execute(call, line, deadline);
-      if (answer.code() == kParked) return answer.error();
-      if (!trimmed(line).empty())
-        wait_ = std::exchange(call.memory<std::optional<PendingWait>>(), std::nullopt);
+      Result<Reply> answer = channel_->controller.execute(call, line, deadline);
+      if (answer.is_parked()) return answer.error();
+      if (!trimmed(line).empty()) wait_ = answer ? answer->wait : std::nullopt;
       if (wait_ && !trimmed(rest.substr(line.size())).empty()) {
         wait_.reset();
         answer = invalid("wait must be the last line of its write, since only its reply waits");
@@ -115,12 +122,12 @@ class OpenControl : public OpenFile {
       // The second half of a CRLF may come with the next write.
       if (!after_return_ || !rest.starts_with('\n')) ++lines_;
       after_return_ = rest.substr(line.size()).starts_with('\r');
-      if (answer && batch.reply.size() < kMaxReplyBytes) batch.reply += *answer;
+      if (answer && !trimmed(line).empty() && batch.reply.text.size() < kMaxReplyBytes)
+        batch.reply.append(*answer);
       if (answer) continue;
       const bool is_only_line = lines_ == 1 && rest.size() <= line.size() + 2;
-      batch.reply +=
-          fmt::format("error: {}{}\n", is_only_line ? "" : fmt::format("line {}: ", lines_),
-                      answer.error().reason);
+      batch.reply.refusal =
+          is_only_line ? answer.error() : answer.error().at(fmt::format("line {}", lines_));
       return answer.error();
     }
     return {};
@@ -134,6 +141,7 @@ class OpenControl : public OpenFile {
   std::optional<PendingWait> wait_;
   std::size_t lines_ = 0;
   bool after_return_ = false;
+  bool encodes_ = false;
 };
 
 }  // namespace

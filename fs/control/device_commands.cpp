@@ -20,7 +20,7 @@ struct PlugRequest {
   }
 };
 
-TextResult plug(Context& context, const PlugRequest& request) {
+Status plug(Context& context, const PlugRequest& request) {
   auto spec = std::make_shared<hw::DeviceSpec>(*TRY(context.catalogue.model(request.model)));
   if (request.address && !spec->pci)
     return invalid("the model {} is not on the PCI bus", spec->model);
@@ -30,9 +30,12 @@ TextResult plug(Context& context, const PlugRequest& request) {
     (role == "vf" ? PlugRequest{.numa_node = request.numa_node} : request).apply_to(*changed);
     variant = std::move(changed);
   }
-  const hw::PciFunctionPtr function = TRY(context.host.plug(spec));
-  return as_word(function->label()) +
-         (function->pci() ? ' ' + to_string(function->pci().value().address) : "") + '\n';
+  const hw::AdapterPtr adapter = TRY(context.host.chassis().plug(spec));
+  const std::string address = adapter->function() ? to_string(adapter->function()->address()) : "";
+  context.print("{}{}{}\n", as_word(adapter->label()), address.empty() ? "" : " ", address);
+  context.reply.facts = {{"device", adapter->label()}};
+  if (!address.empty()) context.reply.facts.emplace_back("pci_address", address);
+  return {};
 }
 
 Result<Action> parse_plug(Arguments& arguments) {
@@ -45,25 +48,25 @@ Result<Action> parse_plug(Arguments& arguments) {
   return [request](Context& context) { return plug(context, request); };
 }
 
-bool is_virtual_function(const hw::PciFunctionPtr& function) {
-  return function->physical() || function->role() == hw::Role::kSubfunction;
+bool is_virtual_function(const hw::AdapterPtr& adapter) {
+  return adapter->physical() && adapter->kind() != hw::AdapterKind::kCompanion;
 }
 
 Result<Action> parse_unplug(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  return [pattern](Context& context) -> TextResult {
-    auto functions = select_functions(context, pattern);
-    if (!functions) functions = TRY(select_hardware(context, pattern));
-    for (const hw::PciFunctionPtr& each : std::vector(*functions)) {
-      for (const hw::PciFunctionPtr& leg : each->legs()) functions->push_back(leg);
+  return [pattern](Context& context) -> Status {
+    auto adapters = select_adapters(context, pattern);
+    if (!adapters) adapters = TRY(select_hardware(context, pattern));
+    for (const hw::AdapterPtr& each : std::vector(*adapters)) {
+      for (const hw::AdapterPtr& leg : each->legs()) adapters->push_back(leg);
     }
-    functions = with_own_hardware(*functions);
-    std::erase_if(*functions, is_virtual_function);
-    if (functions->empty())
+    adapters = with_own_hardware(*adapters);
+    std::erase_if(*adapters, is_virtual_function);
+    if (adapters->empty())
       return invalid(
           "a virtual function goes with its parent, or with vfs DEVICE 0; a subfunction with sf");
-    for (const hw::PciFunctionPtr& function : *functions) context.host.unplug(function);
-    return "";
+    for (const hw::AdapterPtr& adapter : *adapters) context.host.chassis().unplug(adapter);
+    return {};
   };
 }
 
@@ -71,29 +74,27 @@ Result<Action> parse_rename(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const std::string name = TRY(arguments.next("NAME"));
   TRY(hw::check_device_name(name));
-  return [pattern, name](Context& context) -> TextResult {
-    const hw::PciFunctionPtr function = TRY(select_function(context, pattern));
-    TRY(context.host.inventory().rename(TRY(device_of(*function)), name));
-    return "";
+  return [pattern, name](Context& context) -> Status {
+    const hw::AdapterPtr adapter = TRY(select_adapter(context, pattern));
+    return TRY(device_of(*adapter))->rename(name);
   };
 }
 
 // Those of the matches that `suits`. If there are none, all of them, so that the command can say
 // what is wrong.
-Result<std::vector<hw::PciFunctionPtr>> select_preferring(Context& context,
-                                                          const std::string& pattern,
-                                                          bool (*suits)(const hw::PciFunction&)) {
+Result<std::vector<hw::AdapterPtr>> select_preferring(Context& context, const std::string& pattern,
+                                                      bool (*suits)(const hw::Adapter&)) {
   const auto matches = TRY(select_hardware(context, pattern));
   auto suited = matches;
-  std::erase_if(suited, [&](const hw::PciFunctionPtr& function) { return !suits(*function); });
+  std::erase_if(suited, [&](const hw::AdapterPtr& adapter) { return !suits(*adapter); });
   return suited.empty() ? matches : suited;
 }
 
-bool has_driver(const hw::PciFunction& function) { return function.has_driver(); }
-bool lacks_driver(const hw::PciFunction& function) { return !has_driver(function); }
+bool has_driver(const hw::Adapter& adapter) { return adapter.binding().has_driver(); }
+bool lacks_driver(const hw::Adapter& adapter) { return !has_driver(adapter); }
 
-bool is_resettable(const hw::PciFunction& function) {
-  return function.device() || function.master() || function.has_crashed();
+bool is_resettable(const hw::Adapter& adapter) {
+  return adapter.device() || adapter.master() || adapter.resets().has_crashed();
 }
 
 Result<Action> parse_reset(Arguments& arguments) {
@@ -102,79 +103,83 @@ Result<Action> parse_reset(Arguments& arguments) {
   if (arguments.has_next())
     reset.kind = TRY(parse_word(hw::kResetKinds, "kind of reset", TRY(arguments.next("the kind"))));
   TRY(arguments.option("takes", reset.takes, hw::parse_duration));
-  return [pattern, reset](Context& context) -> TextResult {
-    const auto functions = TRY(select_preferring(context, pattern, is_resettable));
-    for (const hw::PciFunctionPtr& function : functions)
-      TRY(context.host.check_reset(function, reset.kind));
+  const auto run = [pattern, reset](Context& context) -> Status {
+    const auto adapters = TRY(select_preferring(context, pattern, is_resettable));
+    for (const hw::AdapterPtr& adapter : adapters) TRY(adapter->resets().check(reset.kind));
     // One that is refused now has been taken along by the reset of another.
-    for (const hw::PciFunctionPtr& function : functions)
-      static_cast<void>(context.host.request_reset(function, reset));
-    return "";
+    for (const hw::AdapterPtr& adapter : adapters)
+      static_cast<void>(adapter->resets().request(reset));
+    return {};
   };
+  return Action(run, {.upsets_counters = true});
 }
 
 Result<Action> parse_vfs(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const auto count =
       static_cast<std::uint32_t>(TRY(parse_number(TRY(arguments.next("the count")), 0, 0xffff)));
-  return [pattern, count](Context& context) -> TextResult {
-    auto functions = with_own_hardware(TRY(select_functions(context, pattern)));
-    std::erase_if(functions, is_virtual_function);
-    if (functions.empty()) return invalid("a virtual function has none of its own");
-    for (const hw::PciFunctionPtr& function : functions)
-      TRY(context.host.check_vf_count(function, count));
-    std::vector<hw::PciFunctionPtr> filled;
-    for (const hw::PciFunctionPtr& function : functions) {
-      if (function->vfs().empty()) filled.push_back(function);
-      const Status set = context.host.set_vf_count(function, count);
+  return [pattern, count](Context& context) -> Status {
+    auto adapters = with_own_hardware(TRY(select_adapters(context, pattern)));
+    std::erase_if(adapters, is_virtual_function);
+    if (adapters.empty()) return invalid("a virtual function has none of its own");
+    std::vector<hw::Sriov*> capabilities;
+    for (const hw::AdapterPtr& adapter : adapters) {
+      if (adapter->function()) {
+        TRY(capabilities.emplace_back(&adapter->function()->sriov())->check_count(count));
+      } else if (count > 0) {
+        return failure(ERANGE, "{} has at most 0 virtual functions", adapter->label());
+      }
+    }
+    std::vector<hw::Sriov*> filled;
+    for (hw::Sriov* sriov : capabilities) {
+      if (sriov->count() == 0) filled.push_back(sriov);
+      const Status set = sriov->set_count(count);
       if (set) continue;
       // The host ran out of room on the way.
-      for (const hw::PciFunctionPtr& each : filled) TRY(context.host.set_vf_count(each, 0));
+      for (hw::Sriov* each : filled) TRY(each->set_count(0));
       return set.error();
     }
-    return "";
+    return {};
   };
 }
 
 Result<Action> parse_bind(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  return [pattern](Context& context) -> TextResult {
+  return [pattern](Context& context) -> Status {
     hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
-    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern))
-      return no_output(bus.bind(*device));
-    const auto functions = TRY(select_preferring(context, pattern, lacks_driver));
-    for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_bind(*function));
-    for (auto function = functions.begin(); function != functions.end(); ++function) {
-      const Status probed = context.host.bind(*function);
+    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern)) return bus.bind(*device);
+    const auto adapters = TRY(select_preferring(context, pattern, lacks_driver));
+    for (const hw::AdapterPtr& adapter : adapters) TRY(adapter->binding().check_bind());
+    for (auto adapter = adapters.begin(); adapter != adapters.end(); ++adapter) {
+      const Status probed = (*adapter)->binding().bind();
       if (probed) continue;
-      for (auto earlier = functions.begin(); earlier != function; ++earlier)
-        TRY(context.host.unbind(*earlier));
+      for (auto earlier = adapters.begin(); earlier != adapter; ++earlier)
+        TRY((*earlier)->binding().unbind());
       return probed.error();
     }
-    return "";
+    return {};
   };
 }
 
 Result<Action> parse_unbind(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  return [pattern](Context& context) -> TextResult {
+  const auto run = [pattern](Context& context) -> Status {
     hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
-    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern))
-      return no_output(bus.unbind(*device));
-    const auto functions = TRY(select_preferring(context, pattern, has_driver));
-    for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_unbind(*function));
-    for (const hw::PciFunctionPtr& function : functions) {
+    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern)) return bus.unbind(*device);
+    const auto adapters = TRY(select_preferring(context, pattern, has_driver));
+    for (const hw::AdapterPtr& adapter : adapters) TRY(adapter->binding().check_unbind());
+    for (const hw::AdapterPtr& adapter : adapters) {
       // A virtual function may have gone with its parent.
-      if (!function->is_gone()) TRY(context.host.unbind(function));
+      if (!adapter->is_gone()) TRY(adapter->binding().unbind());
     }
-    return "";
+    return {};
   };
+  return Action(run, {.upsets_counters = true});
 }
 
 constexpr Command kDeviceCommands[] = {
     {"plug", "MODEL [name=NAME] [pci=ADDRESS] [numa_node=N]",
-     "Adds an adapter, and replies with its name and address.", parse_plug, true, false,
-     "device pci_address"},
+     "Adds an adapter, and replies with its name and address.", parse_plug},
     {"unplug", "DEVICE", "Pulls an adapter out, PCI function and all.", parse_unplug},
     {"rename", "DEVICE NAME", "Renames an RDMA device, as udev does.", parse_rename},
     {"reset", "DEVICE [pfr|corer|globr] [takes=TIME] [fails]",

@@ -79,8 +79,8 @@ Result<FaultTargets> device_targets(Context& context, const std::string& pattern
     return invalid("on={} takes a device, and {} is a path", word_for(kAccesses, fault.on),
                    quoted_excerpt(pattern));
   FaultTargets targets;
-  for (const hw::PciFunctionPtr& function : TRY(select_functions(context, pattern))) {
-    const hw::DevicePtr device = TRY(device_of(*function));
+  for (const hw::AdapterPtr& adapter : TRY(select_adapters(context, pattern))) {
+    const hw::DevicePtr device = TRY(device_of(*adapter));
     targets.push_back({device->fault_key(),
                        TRY(resolve(context.vfs.root(), "sys/class/infiniband/" + device->name())),
                        fault});
@@ -89,7 +89,7 @@ Result<FaultTargets> device_targets(Context& context, const std::string& pattern
 }
 
 // Why no access could ever meet the fault; empty if one can.
-std::string_view why_idle(const hw::World& world, const FaultTarget& target) {
+std::string_view why_idle(const hw::Host& host, const FaultTarget& target) {
   const Fault& fault = target.fault;
   const Dentry& dentry = *target.dentry;
   const auto* device = dynamic_cast<const hw::Device*>(dentry.owner.get());
@@ -98,11 +98,11 @@ std::string_view why_idle(const hw::World& world, const FaultTarget& target) {
     return "the device has no umad node";
   if (fault.on == Access::kVerbs && !device->numbers().verbs)
     return "the device has no uverbs node";
-  if (fault.on == Access::kEthtool && device->function()->netdevs().empty())
+  if (fault.on == Access::kEthtool && device->adapter()->netdevs().empty())
     return "the device has no netdev";
-  if (fault.on == Access::kNetlink && !world.spec.netlink && device->function()->netdevs().empty())
+  if (fault.on == Access::kNetlink && !host.spec().netlink && device->adapter()->netdevs().empty())
     return "the topology has netlink: false";
-  if (reaches_device(fault.on) && fault.on != Access::kMad && !world.supervised)
+  if (reaches_device(fault.on) && fault.on != Access::kMad && !host.supervised)
     return "no supervisor answers verbs, netlink and ethtool here";
   if (fault.on != Access::kRead && fault.on != Access::kWrite) return "";
   if (device != nullptr && target.key == device->fault_key())
@@ -116,23 +116,23 @@ Result<SubjectPtr> far_subject(Context& context, const FarName& name, std::optio
   if (!name.rest.empty() || on.value_or(Access::kMad) != Access::kMad)
     return invalid("another node takes a fault as a whole, with on=mad");
   const hw::Wiring& wiring = context.fabric.wiring();
-  hw::End end{name.node, 0};
+  hw::PortRef end{name.node, 0};
   while (end.port < wiring.nodes[name.node].last_port() && wiring.port(end).guid == hw::Guid())
     ++end.port;
   return std::make_shared<hw::FarNode>(context.fabric, end);
 }
 
-TextResult set_far_fault(Context& context, const FarName& name, const FaultRequest& request) {
+Status set_far_fault(Context& context, const FarName& name, const FaultRequest& request) {
   const SubjectPtr node =
       TRY(far_subject(context, name, request.fault.text ? Access::kRead : request.on));
   Fault fault = request.fault;
   fault.on = Access::kMad;
   context.vfs.gate().faults().set(node->key, node, fault);
-  context.emit({hw::event::FaultSet{node->path(), to_string(fault)}});
-  return "";
+  context.host.emit({hw::event::FaultSet{node->path(), to_string(fault)}});
+  return {};
 }
 
-TextResult set_faults(Context& context, const std::string& pattern, const FaultRequest& request) {
+Status set_faults(Context& context, const std::string& pattern, const FaultRequest& request) {
   constexpr std::size_t kMaxFaults = 250'000;
   if (const auto far = TRY(select_far_node(context, pattern)))
     return set_far_fault(context, *far, request);
@@ -148,17 +148,18 @@ TextResult set_faults(Context& context, const std::string& pattern, const FaultR
   if (total > kMaxFaults) return failure(ENOSPC, "more than the limit of {} faults", kMaxFaults);
   for (const FaultTarget& target : targets) {
     faults.set(target.key, target.dentry, target.fault);
-    context.emit({hw::event::FaultSet{event_subject(*target.dentry), to_string(target.fault)}});
+    context.host.emit(
+        {hw::event::FaultSet{event_subject(*target.dentry), to_string(target.fault)}});
   }
-  const hw::World& world = context.host.world();
-  if (std::none_of(targets.begin(), targets.end(),
-                   [&](const FaultTarget& target) { return why_idle(world, target).empty(); }))
+  if (std::none_of(targets.begin(), targets.end(), [&](const FaultTarget& target) {
+        return why_idle(context.host, target).empty();
+      }))
     context.note("the fault on {} can never act: {}", quoted_excerpt(pattern),
-                 why_idle(world, targets.front()));
-  return "";
+                 why_idle(context.host, targets.front()));
+  return {};
 }
 
-TextResult clear_faults(Context& context, const std::string& pattern) {
+Status clear_faults(Context& context, const std::string& pattern) {
   std::unordered_set<std::uint64_t> keys;
   const auto far = TRY(select_far_node(context, pattern));
   if (far) keys.insert(TRY(far_subject(context, *far, std::nullopt))->key);
@@ -174,8 +175,8 @@ TextResult clear_faults(Context& context, const std::string& pattern) {
     for (const FaultTarget& device : *devices) keys.insert(device.dentry->key);
   }
   if (context.vfs.gate().faults().clear(keys) > 0)
-    context.emit({hw::event::FaultsCleared{pattern}});
-  return "";
+    context.host.emit({hw::event::FaultsCleared{pattern}});
+  return {};
 }
 
 Result<FaultRequest> parse_fault_effect(Arguments& arguments) {
@@ -217,10 +218,16 @@ Result<Action> parse_fault(Arguments& arguments) {
   const bool missing = !clear && arguments.flag("missing");
   if ((clear || missing) && arguments.option_count() > 0)
     return invalid("{} takes no options", clear ? "clear" : "missing");
-  if (clear) return [=](Context& context) { return clear_faults(context, pattern); };
+  if (clear)
+    return Action([=](Context& context) { return clear_faults(context, pattern); },
+                  {.upsets_counters = true, .leaves_traces = false});
   const FaultRequest request =
       missing ? FaultRequest{.on = Access::kLookup} : TRY(parse_fault_effect(arguments));
-  return [=](Context& context) { return set_faults(context, pattern, request); };
+  // A query that has failed leaves a stale cache behind.
+  return Action([=](Context& context) { return set_faults(context, pattern, request); },
+                {.may_hang = request.fault.hang,
+                 .upsets_counters = true,
+                 .leaves_traces = request.on == Access::kQuery && !request.fault.partial});
 }
 
 constexpr Command kFaultCommands[] = {
@@ -230,7 +237,7 @@ constexpr Command kFaultCommands[] = {
      "[chance=SHARE]",
      "Makes a path misbehave, or a device's verbs, netlink, MADs or ethtool. clear ends the faults "
      "on it and below it.",
-     parse_fault, true, true},
+     parse_fault, Scheduling::kIndependent},
 };
 
 }  // namespace

@@ -33,14 +33,14 @@ Result<std::vector<NamedCounter>> far_counters(Context& context, const FarName& 
   if (parts.size() != 4 || !same_word(parts[0], "ports") || !same_word(parts[2], "counters"))
     return failure(ENOENT, "another node's counters are like lid:17/ports/3/counters/symbol_error");
   std::vector<NamedCounter> counters;
-  for (const hw::End end : TRY(ports_of(context, {name.node, parts[1]}, false))) {
+  for (const hw::PortRef end : TRY(ports_of(context, {name.node, parts[1]}, false))) {
     const hw::CounterGroupPtr group = context.fabric.counters({end}, true);
     std::vector<std::string> names;
     for (const hw::CounterSpec& counter : group->set().counters()) names.push_back(counter.name);
     for (const std::string& each : matching(parts[3], names)) {
       counters.push_back(
-          {fmt::format("{}/ports/{}/counters/{}", context.fabric.name(end), end.port, each), group,
-           group->set().find(each).value_or(0)});
+          {fmt::format("{}/ports/{}/counters/{}", context.fabric.lids().name(end), end.port, each),
+           group, group->set().find(each).value_or(0)});
     }
     if (counters.empty()) return unknown("counter", parts[3], names, ENOENT);
   }
@@ -61,8 +61,7 @@ Result<std::vector<NamedCounter>> select_counters(Context& context, const std::s
   return counters;
 }
 
-TextResult change_counters(Context& context, const std::string& pattern,
-                           const CounterChange& change) {
+Status change_counters(Context& context, const std::string& pattern, const CounterChange& change) {
   const std::vector<NamedCounter> counters = TRY(select_counters(context, pattern));
   for (const NamedCounter& counter : counters) {
     const hw::CounterSpec& spec = counter.spec();
@@ -78,9 +77,9 @@ TextResult change_counters(Context& context, const std::string& pattern,
     } else {
       counter.group->set_value(counter.index, value);
     }
-    context.emit({hw::event::CounterAdjusted{counter.path, change.words}});
+    context.host.emit({hw::event::CounterAdjusted{counter.path, change.words}});
   }
-  return "";
+  return {};
 }
 
 Result<Action> parse_counter(Arguments& arguments) {
@@ -100,27 +99,28 @@ Result<Action> parse_counter(Arguments& arguments) {
       change.value = TRY(parse_number(amount));
     }
   }
-  return [=](Context& context) { return change_counters(context, pattern, change); };
+  return Action([=](Context& context) { return change_counters(context, pattern, change); },
+                {.upsets_counters = true});
 }
 
 Result<Action> parse_write(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PATH"));
   std::string text = TRY(arguments.next("TEXT"));
   if (!arguments.flag("raw")) text += '\n';
-  return [pattern, text](Context& context) -> TextResult {
+  return [pattern, text](Context& context) -> Status {
     const DentryPtr match = TRY(only_match(TRY(select_dentries(context, pattern)), pattern, "paths",
                                            "a write cannot be undone if the next one fails"));
     const DentryPtr file = TRY(followed(match));
     if ((file->node->mode & 0222) == 0)
       return failure(EACCES, "{} is read-only", quoted_excerpt(pattern));
-    return no_output(context.vfs.store(*file, text).at(event_subject(*file)));
+    return context.vfs.store(*file, text).at(event_subject(*file));
   };
 }
 
 constexpr Command kFileCommands[] = {
     {"counter", "PATH set N|max | add N | rate N/s | reset",
      "Changes a counter, in the file's own unit. It goes on counting from there.", parse_counter,
-     true, true},
+     Scheduling::kIndependent},
     {"write", "PATH TEXT [raw]", "Writes to a file of sysfs, as echo does, past any fault.",
      parse_write},
 };

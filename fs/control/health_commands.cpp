@@ -4,19 +4,17 @@
 
 #include "fs/control/command.h"
 #include "fs/control/select.h"
+#include "hw/drivers/driver_log.h"
 #include "hw/host/pcie.h"
 #include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
 namespace {
 
-std::string label_of(const hw::PortControl& port) { return port.label(); }
-std::string label_of(const hw::PciFunctionPtr& function) { return function->label(); }
-
 // A glob passes over those that `suits` refuses.
 template <typename T, typename Suits>
 Result<std::vector<T>> suitable(std::vector<T> matches, Suits suits, std::string_view lack) {
-  const std::string first = label_of(matches.front());
+  const std::string first = matches.front()->label();
   std::erase_if(matches, [&](const T& each) { return !suits(each); });
   if (matches.empty()) return failure(EOPNOTSUPP, "{} has no {}", first, lack);
   return matches;
@@ -25,27 +23,29 @@ Result<std::vector<T>> suitable(std::vector<T> matches, Suits suits, std::string
 // A bridge counts too, by its address.
 Result<std::vector<hw::PciFunctionPtr>> select_pcie(Context& context, const std::string& pattern) {
   const auto address = hw::parse_pci_address(pattern);
-  const hw::PciFunctionPtr function =
-      address ? context.host.inventory().function(*address) : nullptr;
-  return suitable(
-      function ? std::vector{function} : TRY(select_hardware(context, pattern)),
-      [](const hw::PciFunctionPtr& each) { return each->is_physical(); },
-      "PCI Express link of its own");
+  const hw::PciFunctionPtr named = address ? context.host.pci_bus().find(*address) : nullptr;
+  if (named && named->is_bridge()) return std::vector{named};
+  std::vector<hw::PciFunctionPtr> functions;
+  const auto is_physical = [](const hw::AdapterPtr& each) { return each->is_physical(); };
+  for (const hw::AdapterPtr& adapter : TRY(suitable(TRY(select_hardware(context, pattern)),
+                                                    is_physical, "PCI Express link of its own")))
+    functions.push_back(adapter->function());
+  return functions;
 }
 
 Result<Action> parse_module(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::ModuleState state =
       TRY(parse_word(hw::kModuleStates, "module state", TRY(arguments.next("out, in or hot"))));
-  return [=](Context& context) -> TextResult {
-    for (const hw::PortControl& port : TRY(suitable(
+  return [=](Context& context) -> Status {
+    for (hw::Port* port : TRY(suitable(
              TRY(select_cables(context, pattern)),
-             [](const hw::PortControl& each) { return each.has_cage(); }, "cage for a module"))) {
-      port.set_module(state);
-      if (state == hw::ModuleState::kIn && !port.obstacle().empty())
-        context.note("{} does not come up while {}", port.label(), port.obstacle());
+             [](const hw::Port* each) { return each->has_cage(); }, "cage for a module"))) {
+      port->set_module(state);
+      if (state == hw::ModuleState::kIn && !port->obstacle().empty())
+        context.note("{} does not come up while {}", port->label(), port->obstacle());
     }
-    return "";
+    return {};
   };
 }
 
@@ -57,6 +57,13 @@ Result<hw::EventRate> parse_pause_rate(std::string_view text) {
   return rate;
 }
 
+void set_pauses(hw::Port& port, hw::Meter frames, hw::EventRate rate) {
+  port.edit_traffic([&](hw::PortTraffic& traffic, Time now) {
+    traffic.set_pauses(frames, rate, now);
+    return hw::event::PauseSet{frames, rate};
+  });
+}
+
 Result<Action> parse_pause_frames(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   std::optional<hw::EventRate> rx;
@@ -66,17 +73,16 @@ Result<Action> parse_pause_frames(Arguments& arguments) {
   TRY(arguments.option("tx", tx, parse_pause_rate));
   TRY(arguments.option("priority", priority, number_in(0, hw::kPriorities - 1)));
   if (!rx && !tx) return invalid("rx= or tx= is missing");
-  return [=](Context& context) -> TextResult {
-    const auto has_pauses = [](const hw::PortControl& port) {
-      return port.has_cage() && port.spec().link_layer == hw::LinkLayer::kEthernet;
+  return [=](Context& context) -> Status {
+    const auto has_pauses = [](const hw::Port* port) {
+      return port->has_cage() && port->spec().link_layer == hw::LinkLayer::kEthernet;
     };
-    for (const hw::PortControl& port :
-         TRY(suitable(TRY(select_cables(context, pattern)), has_pauses,
-                      "pause frames: only a physical Ethernet port does"))) {
-      if (rx) port.set_pauses(hw::meter("rx_prio0_pauses") + priority, *rx);
-      if (tx) port.set_pauses(hw::meter("tx_prio0_pauses") + priority, *tx);
+    for (hw::Port* port : TRY(suitable(TRY(select_cables(context, pattern)), has_pauses,
+                                       "pause frames: only a physical Ethernet port does"))) {
+      if (rx) set_pauses(*port, hw::meter("rx_prio0_pauses") + priority, *rx);
+      if (tx) set_pauses(*port, hw::meter("tx_prio0_pauses") + priority, *tx);
     }
-    return "";
+    return {};
   };
 }
 
@@ -93,28 +99,27 @@ Result<Action> parse_pcie(Arguments& arguments) {
   hw::PcieLink asked;
   TRY(arguments.option("width", asked.width, parse_link_width));
   TRY(arguments.option("generation", asked.generation, number_in(1, hw::kMaxPcieGeneration)));
-  return [=](Context& context) -> TextResult {
-    const hw::Inventory& inventory = context.host.inventory();
+  return [=](Context& context) -> Status {
     auto functions = TRY(select_pcie(context, pattern));
     for (hw::PciFunctionPtr& function : functions) {
       // The link of a root or downstream port is that of the card below it.
-      const hw::PciRole role = pci_role(inventory, *function);
-      const auto below = inventory.behind(function->pci().value().address);
+      const hw::PciRole role = pci_role(*function);
+      const auto below = function->behind();
       if ((role == hw::PciRole::kRootPort || role == hw::PciRole::kDownstreamPort) &&
           !below.empty())
         function = below.front();
-      const hw::PcieLink most = max_link(inventory, *function);
+      const hw::PcieLink most = max_link(*function);
       if (asked.width > most.width || asked.generation > most.generation)
         return invalid("{} can do generation {} and {} lanes at most", function->label(),
                        most.generation, most.width);
     }
     for (const hw::PciFunctionPtr& function : functions) {
-      hw::PcieLink trained = asked == hw::PcieLink() ? asked : function->card().get().trained;
+      hw::PcieLink trained = asked == hw::PcieLink() ? asked : function->card().trained;
       if (asked.width != 0) trained.width = asked.width;
       if (asked.generation != 0) trained.generation = asked.generation;
-      context.host.retrain(*function, trained);
+      function->retrain(trained);
     }
-    return "";
+    return {};
   };
 }
 
@@ -128,35 +133,36 @@ Result<Action> parse_aer(Arguments& arguments) {
   if (!kind->can_be(severity)) return invalid("{} is correctable", kind->name);
   std::uint64_t count = 1;
   TRY(arguments.option("count", count, number_in(1, 1ULL << 32)));
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     for (const hw::PciFunctionPtr& function : TRY(select_pcie(context, pattern)))
-      context.host.report_aer(function, *kind, severity, count);
-    return "";
+      function->report_aer(*kind, severity, count);
+    return {};
   };
 }
 
 Result<Action> parse_temperature(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const int celsius = TRY(hw::parse_celsius(TRY(arguments.next("CELSIUS"))));
-  return [=](Context& context) -> TextResult {
-    const auto has_sensor = [](const hw::PciFunctionPtr& function) {
-      return function->is_physical() && !function->spec().hwmon.empty();
+  return [=](Context& context) -> Status {
+    const auto has_sensor = [](const hw::AdapterPtr& adapter) {
+      return adapter->is_physical() && !adapter->spec().hwmon.empty();
     };
-    for (const hw::PciFunctionPtr& function :
+    for (const hw::AdapterPtr& adapter :
          TRY(suitable(TRY(select_hardware(context, pattern)), has_sensor, "temperature sensor")))
-      context.host.set_temperature(*function, celsius);
-    return "";
+      adapter->function()->set_temperature(celsius);
+    return {};
   };
 }
 
 Result<Action> parse_crash(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  return [pattern](Context& context) -> TextResult {
-    const auto functions = TRY(select_hardware(context, pattern));
-    for (const hw::PciFunctionPtr& function : functions) TRY(hw::Host::check_crash(*function));
-    for (const hw::PciFunctionPtr& function : functions) context.host.crash(function);
-    return "";
+  const auto run = [pattern](Context& context) -> Status {
+    const auto adapters = TRY(select_hardware(context, pattern));
+    for (const hw::AdapterPtr& adapter : adapters) TRY(adapter->resets().check_crash());
+    for (const hw::AdapterPtr& adapter : adapters) adapter->resets().crash_card();
+    return {};
   };
+  return Action(run, {.upsets_counters = true});
 }
 
 Result<Action> parse_firmware(Arguments& arguments) {
@@ -165,49 +171,45 @@ Result<Action> parse_firmware(Arguments& arguments) {
   // IB_FW_VERSION_NAME_MAX
   if (version.empty() || version.size() > 31 || version.find('\n') != std::string::npos)
     return invalid("a version is one line of 1 to 31 bytes");
-  return [=](Context& context) -> TextResult {
-    const auto is_card = [](const hw::PciFunctionPtr& each) {
-      return each->hosting_function().pci().has_value();
+  return [=](Context& context) -> Status {
+    const auto is_card = [](const hw::AdapterPtr& each) {
+      return each->underlying_function() != nullptr;
     };
-    for (const hw::PciFunctionPtr& function :
+    for (const hw::AdapterPtr& adapter :
          TRY(suitable(TRY(select_hardware(context, pattern)), is_card, "firmware")))
-      context.host.set_firmware(*function, version);
-    return "";
+      adapter->set_firmware(version);
+    return {};
   };
 }
 
 Result<Action> parse_log(Arguments& arguments) {
-  static constexpr Word<int> kLevels[] = {
-      {"emerg", LOG_EMERG},   {"alert", LOG_ALERT},  {"crit", LOG_CRIT},
-      {"err", LOG_ERR},       {"warn", LOG_WARNING}, {"warning", LOG_WARNING},
-      {"notice", LOG_NOTICE}, {"info", LOG_INFO},    {"debug", LOG_DEBUG}};
   int level = LOG_ERR;
-  TRY(arguments.option("level", level, one_of(kLevels)));
+  TRY(arguments.option("level", level, one_of(hw::kLogLevels)));
   const std::string text = TRY(arguments.rest("TEXT"));
-  return [=](Context& context) -> TextResult {
-    context.emit({hw::event::KernelMessage{level, text}});
-    return "";
+  return [=](Context& context) -> Status {
+    context.host.emit({hw::event::KernelMessage{level, text}});
+    return {};
   };
 }
 
 constexpr Command kHealthCommands[] = {
     {"module", "PORT out|in|hot", "Pulls a port's transceiver, puts it back, or overheats it.",
-     parse_module, true, true},
+     parse_module, Scheduling::kIndependent},
     {"pause", "PORT [rx=N/s] [tx=N/s] [priority=N]",
-     "Sets the pause frames that an Ethernet port receives and sends.", parse_pause_frames, true,
-     true},
+     "Sets the pause frames that an Ethernet port receives and sends.", parse_pause_frames,
+     Scheduling::kIndependent},
     {"pcie", "DEVICE [width=N] [generation=N]",
-     "Trains the PCI Express link lower, or with no option back to the full.", parse_pcie, true,
-     true},
+     "Trains the PCI Express link lower, or with no option back to the full.", parse_pcie,
+     Scheduling::kIndependent},
     {"aer", "DEVICE ERROR [fatal|nonfatal] [count=N]",
      "Reports a PCI Express error, such as BadTLP.", parse_aer},
-    {"temperature", "DEVICE CELSIUS", "Sets what the card's sensor reads.", parse_temperature, true,
-     true},
+    {"temperature", "DEVICE CELSIUS", "Sets what the card's sensor reads.", parse_temperature,
+     Scheduling::kIndependent},
     {"firmware", "DEVICE VERSION", "Sets the version of the firmware that the whole card runs.",
-     parse_firmware, true, true},
+     parse_firmware, Scheduling::kIndependent},
     {"crash", "DEVICE", "Kills the card's firmware, until a reset.", parse_crash},
     {"log", "TEXT [level=emerg|alert|crit|err|warn|notice|info|debug]",
-     "Adds a line to the kernel log.", parse_log, true, true},
+     "Adds a line to the kernel log.", parse_log, Scheduling::kIndependent},
 };
 
 }  // namespace

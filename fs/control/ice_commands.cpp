@@ -9,30 +9,30 @@ using hw::Ice;
 
 constexpr Word<bool> kSwitches[] = {{"on", true}, {"off", false}};
 
-Result<Ice*> select_ice(const hw::PciFunction& function) {
-  if (Ice* ice = hw::ice_of(function)) return ice;
-  return failure(EOPNOTSUPP, "{} is not an E810's physical function", function.label());
+Result<Ice*> select_ice(const hw::Adapter& adapter) {
+  if (Ice* ice = hw::ice_of(adapter)) return ice;
+  return failure(EOPNOTSUPP, "{} is not an E810's physical function", adapter.label());
 }
 
 // Each of these commands takes one function, since a driver's work on it cannot be undone if the
 // next one fails.
-Action on_ice(const std::string& pattern, std::function<TextResult(Ice&)> work) {
-  return [pattern, work = std::move(work)](Context& context) -> TextResult {
-    const hw::PciFunctionPtr function = TRY(select_function(context, pattern));
-    Ice* ice = TRY(select_ice(*function));
-    TRY(context.host.check_reset(function, hw::ResetKind::kPfr));
-    return work(*ice);
+Action on_ice(const std::string& pattern, std::function<Status(Context&, Ice&)> work) {
+  return [pattern, work = std::move(work)](Context& context) -> Status {
+    const hw::AdapterPtr adapter = TRY(select_adapter(context, pattern));
+    Ice* ice = TRY(select_ice(*adapter));
+    TRY(adapter->resets().check(hw::ResetKind::kPfr));
+    return work(context, *ice);
   };
 }
 
 template <auto kStep>
 Result<Action> parse_ice_step(Arguments& arguments) {
-  return on_ice(TRY(arguments.next("DEVICE")), [](Ice& ice) {
+  return on_ice(TRY(arguments.next("DEVICE")), [](Context&, Ice& ice) {
     if constexpr (std::is_void_v<decltype((ice.*kStep)())>) {
       (ice.*kStep)();
-      return TextResult("");
+      return Status();
     } else {
-      return no_output((ice.*kStep)());
+      return (ice.*kStep)();
     }
   });
 }
@@ -41,13 +41,13 @@ Result<Action> parse_protocol(Arguments& arguments) {
   const std::string device = TRY(arguments.next("DEVICE"));
   const hw::Protocol protocol =
       TRY(parse_word(hw::kProtocols, "protocol", TRY(arguments.next("roce or iwarp"))));
-  return on_ice(device, [protocol](Ice& ice) { return no_output(ice.set_protocol(protocol)); });
+  return on_ice(device, [protocol](Context&, Ice& ice) { return ice.set_protocol(protocol); });
 }
 
 Result<Action> parse_ice_rdma(Arguments& arguments) {
   const std::string device = TRY(arguments.next("DEVICE"));
   const bool on = TRY(parse_word(kSwitches, "state", TRY(arguments.next("on or off"))));
-  return on_ice(device, [on](Ice& ice) { return no_output(ice.set_rdma(on)); });
+  return on_ice(device, [on](Context&, Ice& ice) { return ice.set_rdma(on); });
 }
 
 Result<Action> parse_ice_event(Arguments& arguments) {
@@ -63,12 +63,10 @@ Result<Action> parse_ice_event(Arguments& arguments) {
     return invalid("cause= and engine= go with critical");
   TRY(arguments.option("cause", event.cause, number_in(0, ~0U)));
   TRY(arguments.option("engine", event.engine_error, number_in(0, ~0U)));
-  return [device, event](Context& context) {
-    return on_ice(device, [&](Ice& ice) -> TextResult {
-      if (!ice.send(event)) context.note("dropped, as no driver is bound");
-      return "";
-    })(context);
-  };
+  return on_ice(device, [event](Context& context, Ice& ice) {
+    if (!ice.send(event)) context.note("dropped, as no driver is bound");
+    return Status();
+  });
 }
 
 Result<Action> parse_ice_filter(Arguments& arguments) {
@@ -76,8 +74,8 @@ Result<Action> parse_ice_filter(Arguments& arguments) {
   const bool on = TRY(parse_word(kSwitches, "state", TRY(arguments.next("on or off"))));
   std::optional<std::uint16_t> vsi;
   TRY(arguments.option("vsi", vsi, number_in(0, 0xffff)));
-  return on_ice(device, [on, vsi](Ice& ice) {
-    return no_output(ice.set_filter(vsi.value_or(ice.vsi()), on));
+  return on_ice(device, [on, vsi](Context&, Ice& ice) {
+    return ice.set_filter(vsi.value_or(ice.vsi()), on);
   });
 }
 
@@ -91,13 +89,13 @@ Result<Action> parse_ice_fault(Arguments& arguments) {
     TRY(arguments.option("times", fault->times, number_in(1, ~0ULL)));
   }
   // Also while the driver is unbound or being reset, which is when the steps lie ahead.
-  return [=](Context& context) -> TextResult {
-    const hw::PciFunctionPtr function = TRY(select_function(context, device));
-    Ice* ice = TRY(select_ice(*function));
+  return [=](Context& context) -> Status {
+    const hw::AdapterPtr adapter = TRY(select_adapter(context, device));
+    Ice* ice = TRY(select_ice(*adapter));
     ice->set_fault(step, fault);
     ice->host().record(fmt::format("fault {} {}", word_for(hw::kIceSteps, step),
                                    fault ? "errno=" + errno_name(fault->code) : "clear"));
-    return "";
+    return {};
   };
 }
 
@@ -113,9 +111,10 @@ Result<hw::Qset> parse_qset(const Arguments& arguments) {
 Result<Action> parse_qset_add(Arguments& arguments) {
   const std::string device = TRY(arguments.next("DEVICE"));
   const hw::Qset qset = TRY(parse_qset(arguments));
-  return on_ice(device, [qset](Ice& ice) -> TextResult {
+  return on_ice(device, [qset](Context& context, Ice& ice) -> Status {
     const std::uint32_t teid = TRY(ice.add_qset(qset.tc, qset.handle));
-    return fmt::format("teid={:#x}\n", teid);
+    context.print("teid={:#x}\n", teid);
+    return {};
   });
 }
 
@@ -123,14 +122,14 @@ Result<Action> parse_qset_delete(Arguments& arguments) {
   const std::string device = TRY(arguments.next("DEVICE"));
   if (!arguments.has("teid")) return invalid("teid= is missing");
   const hw::Qset stated = TRY(parse_qset(arguments));
-  return on_ice(
-      device, [stated, has_vport = arguments.has("vport"), has_tc = arguments.has("tc")](Ice& ice) {
-        hw::Qset qset = stated;
-        if (!has_vport) qset.vport_id = ice.vsi();
-        const auto qsets = ice.state().qsets;
-        if (!has_tc && qsets.contains(qset.teid)) qset.tc = qsets.at(qset.teid).tc;
-        return no_output(ice.delete_qset(qset));
-      });
+  return on_ice(device, [stated, has_vport = arguments.has("vport"), has_tc = arguments.has("tc")](
+                            Context&, Ice& ice) {
+    hw::Qset qset = stated;
+    if (!has_vport) qset.vport_id = ice.vsi();
+    const auto qsets = ice.state().qsets;
+    if (!has_tc && qsets.contains(qset.teid)) qset.tc = qsets.at(qset.teid).tc;
+    return ice.delete_qset(qset);
+  });
 }
 
 // "0,0,1,1" fills from the start, and "46:3" sets one entry. The rest are 0.
@@ -161,12 +160,12 @@ Result<Action> parse_qos(Arguments& arguments) {
   if (arguments.option_count() == 0) return invalid("a setting is missing");
   hw::Qos trial;
   TRY(read_qos(arguments, trial));
-  return on_ice(device, [arguments](Ice& ice) -> TextResult {
+  return on_ice(device, [arguments](Context&, Ice& ice) -> Status {
     hw::Qos qos = ice.state().qos;
     TRY(read_qos(arguments, qos));
     if (arguments.has("dscp_map") && !qos.dscp_mode)
       return invalid("dscp_map= needs pfc_mode=dscp");
-    return no_output(ice.set_qos(qos));
+    return ice.set_qos(qos);
   });
 }
 

@@ -4,11 +4,11 @@ namespace hcafs::fs {
 namespace {
 
 using Netdevs = std::vector<hw::NetdevPtr>;
-using NetdevAction = std::function<Status(Context&, const Netdevs&)>;
+using NetdevAction = std::function<Status(const Netdevs&)>;
 
 template <bool kUp>
 Result<NetdevAction> parse_netdev_state(Arguments& /*arguments*/) {
-  return [](Context&, const Netdevs& netdevs) {
+  return [](const Netdevs& netdevs) {
     for (const hw::NetdevPtr& netdev : netdevs) netdev->set_up(kUp);
     return Status();
   };
@@ -16,7 +16,7 @@ Result<NetdevAction> parse_netdev_state(Arguments& /*arguments*/) {
 
 Result<NetdevAction> parse_netdev_mtu(Arguments& arguments) {
   const std::uint64_t mtu = TRY(parse_number(TRY(arguments.next("the MTU"))));
-  return [mtu](Context&, const Netdevs& netdevs) -> Status {
+  return [mtu](const Netdevs& netdevs) -> Status {
     for (const hw::NetdevPtr& netdev : netdevs) TRY(netdev->check_mtu(mtu));
     for (const hw::NetdevPtr& netdev : netdevs) TRY(netdev->set_mtu(mtu));
     return {};
@@ -26,9 +26,9 @@ Result<NetdevAction> parse_netdev_mtu(Arguments& arguments) {
 Result<NetdevAction> parse_netdev_rename(Arguments& arguments) {
   const std::string name = TRY(arguments.next("the new name"));
   TRY(hw::check_netdev_name(name));
-  return [name](Context& context, const Netdevs& netdevs) -> Status {
+  return [name](const Netdevs& netdevs) -> Status {
     if (netdevs.size() > 1) return invalid("{} netdevs cannot share one name", netdevs.size());
-    return context.host.inventory().rename(netdevs.front(), name);
+    return netdevs.front()->rename(name);
   };
 }
 
@@ -43,9 +43,8 @@ Result<Action> parse_netdev(Arguments& arguments) {
   const auto parse =
       TRY(parse_word(kNetdevVerbs, "action", TRY(arguments.next("up, down, mtu or rename"))));
   const NetdevAction action = TRY(parse(arguments));
-  return [pattern, action](Context& context) -> TextResult {
-    TRY(action(context, TRY(select_netdevs(context, pattern))));
-    return "";
+  return [pattern, action](Context& context) -> Status {
+    return action(TRY(select_netdevs(context, pattern)));
   };
 }
 

@@ -4,20 +4,21 @@
 namespace hcafs::fs {
 namespace {
 
-TextResult set_far_links(Context& context, const std::vector<hw::End>& ends, hw::LinkState link,
-                         Duration takes) {
+Status set_far_links(Context& context, const std::vector<hw::PortRef>& ends, hw::LinkState link,
+                     Duration takes) {
   hw::Fabric& fabric = context.fabric;
-  for (const hw::End end : ends) {
+  for (const hw::PortRef end : ends) {
     if (end.port == 0) return invalid("port 0 is the switch itself, and has no link");
     if (!fabric.wiring().port(end).peer && link != hw::LinkState::kDisabled &&
         link != hw::LinkState::kUp && ends.size() == 1)
-      return failure(ENOTCONN, "{} has no cable", fabric.label(end));
+      return failure(ENOTCONN, "{} has no cable", fabric.lids().label(end));
   }
-  for (const hw::End end : ends) fabric.set_link(end, link, takes);
-  if (const hw::End end = ends.front();
+  for (const hw::PortRef end : ends) fabric.remote_port(end).set_link(link, takes);
+  if (const hw::PortRef end = ends.front();
       ends.size() == 1 && takes == Duration::zero() && fabric.link(end) < link)
-    context.note("{} does not get that far while {}", fabric.label(end), fabric.obstacle(end));
-  return "";
+    context.note("{} does not get that far while {}", fabric.lids().label(end),
+                 fabric.remote_port(end).obstacle());
+  return {};
 }
 
 Result<Action> parse_link(Arguments& arguments) {
@@ -26,68 +27,63 @@ Result<Action> parse_link(Arguments& arguments) {
       TRY(parse_word(hw::kLinkStates, "link state", TRY(arguments.next("the state"))));
   Duration takes{};
   TRY(arguments.option("takes", takes, hw::parse_duration));
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     if (const auto far = TRY(select_far_ports(context, pattern, false)); !far.empty())
       return set_far_links(context, far, link, takes);
     const auto ports = TRY(select_cables(context, pattern));
-    for (const hw::PortControl& port : ports) TRY(port.check_link(link));
-    for (const hw::PortControl& port : ports) port.set_link(link, takes);
-    for (const hw::PortControl& port : ports) {
-      if (link <= hw::LinkState::kDown && port.spec().down_state == hw::PortState::kActive)
+    for (hw::Port* port : ports) TRY(port->check_link(link));
+    for (hw::Port* port : ports) port->set_link(link, takes);
+    for (hw::Port* port : ports) {
+      if (link <= hw::LinkState::kDown && port->spec().down_state == hw::PortState::kActive)
         context.note("the driver of {} shows ACTIVE whatever happens; only the traffic stops",
-                     port.label());
-      if (link > hw::LinkState::kDown && !port.obstacle().empty())
-        context.note("{} does not get that far while {}", port.label(), port.obstacle());
+                     port->label());
+      if (link > hw::LinkState::kDown && !port->obstacle().empty())
+        context.note("{} does not get that far while {}", port->label(), port->obstacle());
     }
-    return "";
+    return {};
   };
 }
 
-// With every leg up, if it is a bond.
-std::uint64_t line_rate(const hw::PortControl& port) {
-  if (port.function()->role() != hw::Role::kBond) return port.rate().bits_per_second();
-  const bool uses_one = port.function()->spec().bond.value().mode == hw::BondMode::kActiveBackup;
+// The rate of a bond is what it has with every leg up.
+std::uint64_t line_rate(const hw::Port& port) {
+  const hw::Adapter& adapter = port.adapter();
+  if (adapter.kind() != hw::AdapterKind::kBond) return port.rate().bits_per_second();
+  const bool uses_one = adapter.spec().bond.value().mode == hw::BondMode::kActiveBackup;
   std::uint64_t sum = 0;
-  for (const hw::PciFunctionPtr& leg : port.function()->legs()) {
-    const std::uint64_t own = hw::PortControl(leg, 1).rate().bits_per_second();
+  for (const hw::AdapterPtr& leg : adapter.legs()) {
+    const std::uint64_t own = leg->port(1).rate().bits_per_second();
     sum = uses_one ? std::max(sum, own) : sum + own;
   }
   return sum;
 }
 
-// Where traffic counts: a leg's on its bond, and a child's on its parent.
-hw::PortControl counting_port(const hw::PortControl& port) {
-  const hw::Hosting& hosting = port.function()->hosting();
-  if (hosting.role == hw::Role::kChild) return {hosting.parent, hosting.port};
-  const hw::PciFunctionPtr bond = port.function()->master();
-  return bond ? hw::PortControl(bond, 1) : port;
-}
-
-void note_if_capped(Context& context, const hw::PortControl& port) {
-  const auto [tx, rx] = port.traffic();
-  const std::uint64_t wanted = std::max(tx.bits_per_second, rx.bits_per_second);
-  const std::uint64_t most = line_rate(port);
+void note_if_capped(Context& context, const hw::Port* port) {
+  const std::uint64_t wanted = std::max(port->traffic().tx.traffic().bits_per_second,
+                                        port->traffic().rx.traffic().bits_per_second);
+  const std::uint64_t most = line_rate(*port);
   if (wanted > most)
-    context.note("traffic on {} is capped at the link's {}", port.label(),
+    context.note("traffic on {} is capped at the link's {}", port->label(),
                  hw::format_bit_rate(most));
 }
 
 Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     const auto far = TRY(select_far_ports(context, pattern));
-    for (const hw::End end : far)
-      context.fabric.set_rate(end, change.applied_to(context.fabric.rate(end)));
-    if (!far.empty()) return "";
-    for (const hw::PortControl& port : TRY(select_cables(context, pattern))) {
-      const hw::Rate wanted = change.applied_to(port.rate());
-      if (const hw::Rate taken = port.set_rate(wanted); taken != wanted)
-        context.note("{} is no faster than its physical function, at {}", port.label(),
+    for (const hw::PortRef end : far)
+      context.fabric.remote_port(end).set_rate(
+          change.applied_to(context.fabric.wiring().port(end).present_rate()));
+    if (!far.empty()) return {};
+    for (hw::Port* port : TRY(select_cables(context, pattern))) {
+      const hw::Rate wanted = change.applied_to(port->rate());
+      port->set_rate(wanted);
+      if (const hw::Rate taken = port->rate(); taken != wanted)
+        context.note("{} is no faster than its physical function, at {}", port->label(),
                      to_string(taken));
       note_if_capped(context, port);
     }
-    return "";
+    return {};
   };
 }
 
@@ -133,30 +129,32 @@ Result<Action> parse_traffic(Arguments& arguments) {
   TRY(arguments.option("rx", rx, parse_load));
   if (!tx && !rx) return invalid("tx= or rx= is missing");
   const hw::Traffic shape = TRY(parse_traffic_shape(arguments));
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     const auto offered = [&](const std::optional<Load>& load, std::string_view direction,
                              std::uint64_t line, std::uint64_t port) -> std::optional<hw::Traffic> {
       if (!load) return std::nullopt;
       hw::Traffic traffic = shape;
       traffic.bits_per_second = load->bits_per_second + line / kMillion * load->share;
-      traffic.seed = mix(mix(context.host.world().spec.seed, direction), port);
+      traffic.seed = mix(mix(context.host.spec().seed, direction), port);
       return traffic;
     };
     const auto far = TRY(select_far_ports(context, pattern));
-    for (const hw::End end : far) {
-      const std::uint64_t line = context.fabric.rate(end).bits_per_second();
+    for (const hw::PortRef end : far) {
+      const std::uint64_t line = context.fabric.wiring().port(end).present_rate().bits_per_second();
       const std::uint64_t id = mix(end.node, end.port);
-      context.fabric.set_traffic(end, offered(tx, "tx", line, id), offered(rx, "rx", line, id));
+      context.fabric.remote_port(end).set_traffic(offered(tx, "tx", line, id),
+                                                  offered(rx, "rx", line, id));
     }
-    if (!far.empty()) return "";
-    for (const hw::PortControl& named : TRY(select_ports(context, pattern))) {
-      const hw::PortControl port = counting_port(named);
-      const std::uint64_t id = port.function()->port_identity(port.number()).mac.value;
-      port.set_traffic(offered(tx, "tx", line_rate(port), id),
-                       offered(rx, "rx", line_rate(port), id));
+    if (!far.empty()) return {};
+    for (hw::Port* port : TRY(select_ports(context, pattern))) {
+      // The traffic of a leg is set on its bond.
+      if (const hw::AdapterPtr bond = port->adapter().master()) port = &bond->port(1);
+      const std::uint64_t id = port->identity().mac.value;
+      port->set_traffic(offered(tx, "tx", line_rate(*port), id),
+                        offered(rx, "rx", line_rate(*port), id));
       note_if_capped(context, port);
     }
-    return "";
+    return {};
   };
 }
 
@@ -176,28 +174,40 @@ Result<Action> parse_address_command(Arguments& arguments) {
   TRY(arguments.option("slot", address.slot, number_in(0, 0xffff)));
   TRY(arguments.option("netdev", address.netdev, any_text));
   if (arguments.has("netdev")) TRY(hw::check_netdev_name(address.netdev));
-  return [=](Context& context) -> TextResult {
-    const auto ports = TRY(select_ports(context, pattern));
-    for (const hw::PortControl& port : ports) TRY(port.check_addresses({verb, address}));
-    for (const hw::PortControl& port : ports) {
-      if (!port.change_addresses({verb, address}))
-        context.note("no new GID on {}: the table is full, or has it as its default", port.label());
+  return [=](Context& context) -> Status {
+    const hw::AddressChange change{verb, address};
+    if (const hw::NetdevPtr child = context.host.inventory().netdev(pattern);
+        child && child->is_child()) {
+      TRY(change.check(child->address_table()).at(child->name()));
+      child->change_addresses(change);
+      return {};
     }
-    return "";
+    const auto ports = TRY(select_ports(context, pattern));
+    for (const hw::Port* port : ports) TRY(change.check(port->gids()).at(port->label()));
+    for (hw::Port* port : ports) {
+      const std::size_t slots = port->gids().slots_in_use();
+      port->change_addresses(change);
+      if (verb == AddressVerb::kAdd && port->gids().slots_in_use() == slots &&
+          port->adapter().spec().transport(port->number()) == hw::Transport::kRoce)
+        context.note("no new GID on {}: the table is full, or has it as its default",
+                     port->label());
+    }
+    return {};
   };
 }
 
 constexpr Command kPortCommands[] = {
     {"link", "PORT up|down|disabled|init|armed [takes=TIME]",
-     "Changes a link's state, at once or over a training time.", parse_link, true, true},
+     "Changes a link's state, at once or over a training time.", parse_link,
+     Scheduling::kIndependent},
     {"rate", "PORT [1X|2X|4X|8X|12X] [SDR|DDR|QDR|FDR10|FDR|EDR|HDR|NDR|XDR]",
      "Changes a link's width, its speed, or both; a rate such as 100Gb/s sets both.", parse_rate,
-     true, true},
+     Scheduling::kIndependent},
     {"traffic",
      "PORT off | [tx=RATE] [rx=RATE] [size=BYTES] [op=write|read|send|atomic] "
      "[shape=steady|bursty|periodic] [period=TIME] [duty=SHARE] [jitter=SHARE]",
      "Sets what a port sends and receives. RATE is like 100Gb/s, 12.5GB/s or 25%.", parse_traffic,
-     true, true},
+     Scheduling::kIndependent},
     {"address", "PORT add|del|clear [IP] [slot=N] [netdev=NAME]",
      "Changes the IP addresses of a port, and on RoCE its GID table.", parse_address_command},
 };

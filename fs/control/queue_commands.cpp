@@ -19,8 +19,8 @@ Result<std::uint64_t> parse_qpn(std::string_view text) {
   return parse_number(text, 2, hw::kMaxQpn);
 }
 
-Result<hw::DevicePtr> device_with_queues(const hw::PciFunction& function) {
-  hw::DevicePtr device = TRY(device_of(function));
+Result<hw::DevicePtr> device_with_queues(const hw::Adapter& adapter) {
+  hw::DevicePtr device = TRY(device_of(adapter));
   if (!device->resources())
     return failure(EOPNOTSUPP, "{} has no resource dump, so it keeps no queue pairs",
                    device->name());
@@ -28,25 +28,33 @@ Result<hw::DevicePtr> device_with_queues(const hw::PciFunction& function) {
 }
 
 Result<hw::DevicePort> one_port_with_queues(Context& context, const std::string& pattern) {
-  const hw::PortControl port = TRY(only_match(TRY(select_ports(context, pattern)), pattern, "ports",
-                                              "a connection has two ends"));
-  return hw::DevicePort{TRY(device_with_queues(*port.function())), port.number()};
+  hw::Port* const port = TRY(only_match(TRY(select_ports(context, pattern)), pattern, "ports",
+                                        "a connection has two ends"));
+  return hw::DevicePort{TRY(device_with_queues(port->adapter())), port->number()};
 }
 
-// Gives the numbers, and adds a line for them to `reply`.
-Result<std::vector<std::uint32_t>> create_on(const hw::DevicePort& port,
-                                             hw::Resources::NewQps request, std::string& reply) {
+// Returns the numbers of the new queue pairs, and prints a line for them.
+Result<std::vector<std::uint32_t>> create_on(Context& context, const hw::DevicePort& port,
+                                             hw::Resources::NewQps request) {
   request.port = port.number;
   std::vector<std::uint32_t> numbers = TRY(port.device->create_qps(request));
-  reply +=
-      fmt::format("{} qpn={:#x} count={}\n", as_word(port.device->function()->label(port.number)),
-                  numbers.front(), numbers.size());
+  const std::string label = port.device->adapter()->port(port.number).label();
+  if (context.reply.facts.empty())
+    context.reply.facts = {{"port", label},
+                           {"qpn", std::uint64_t{numbers.front()}},
+                           {"count", std::uint64_t{numbers.size()}}};
+  context.print("{} qpn={:#x} count={}\n", as_word(label), numbers.front(), numbers.size());
   return numbers;
 }
 
 // Whether all of `ports` can take the queue pairs, those of one device together.
 Status check_room_for(const std::vector<hw::DevicePort>& ports,
                       const hw::Resources::NewQps& request) {
+  constexpr std::uint64_t kMostAtOnce = 1 << 20;
+  if (ports.size() * request.count > kMostAtOnce)
+    return invalid(
+        "{} queue pairs on each of {} ports are more than the limit of {} for one command",
+        request.count, ports.size(), kMostAtOnce);
   std::map<const hw::Device*, std::uint64_t> wanted;
   for (const hw::DevicePort& port : ports) {
     std::uint64_t& total = wanted[port.device.get()];
@@ -60,28 +68,26 @@ Status check_room_for(const std::vector<hw::DevicePort>& ports,
   return {};
 }
 
-TextResult create_qps(Context& context, const std::string& pattern,
-                      const hw::Resources::NewQps& request) {
+Status create_qps(Context& context, const std::string& pattern,
+                  const hw::Resources::NewQps& request) {
   std::vector<hw::DevicePort> ports;
-  for (const hw::PortControl& port : TRY(select_ports(context, pattern)))
-    ports.push_back({TRY(device_with_queues(*port.function())), port.number()});
+  for (hw::Port* port : TRY(select_ports(context, pattern)))
+    ports.push_back({TRY(device_with_queues(port->adapter())), port->number()});
   TRY(check_room_for(ports, request));
-  std::string reply;
-  for (const hw::DevicePort& port : ports) TRY(create_on(port, request, reply));
-  return reply;
+  for (const hw::DevicePort& port : ports) TRY(create_on(context, port, request));
+  return {};
 }
 
-TextResult create_connections(Context& context, const std::string& pattern, const std::string& peer,
-                              const hw::Resources::NewQps& request) {
+Status create_connections(Context& context, const std::string& pattern, const std::string& peer,
+                          const hw::Resources::NewQps& request) {
   const hw::DevicePort near = TRY(one_port_with_queues(context, pattern));
   const hw::DevicePort far = TRY(one_port_with_queues(context, peer));
   TRY(check_room_for({near, far}, request));
-  std::string reply;
-  const auto near_numbers = TRY(create_on(near, request, reply));
-  const auto far_numbers = TRY(create_on(far, request, reply));
+  const auto near_numbers = TRY(create_on(context, near, request));
+  const auto far_numbers = TRY(create_on(context, far, request));
   for (std::size_t at = 0; at < near_numbers.size(); ++at)
     hw::connect_qps(near.device, near_numbers[at], far.device, far_numbers[at]);
-  return reply;
+  return {};
 }
 
 Result<Action> parse_qp_create(Arguments& arguments) {
@@ -102,32 +108,31 @@ Result<Action> parse_qp_create(Arguments& arguments) {
 Result<Action> parse_qp_destroy(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const auto qpn = static_cast<std::uint32_t>(TRY(parse_qpn(TRY(arguments.next("QPN")))));
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     std::vector<hw::DevicePtr> devices;
-    for (const hw::PciFunctionPtr& function : TRY(select_functions(context, pattern))) {
-      devices.push_back(TRY(device_with_queues(*function)));
+    for (const hw::AdapterPtr& adapter : TRY(select_adapters(context, pattern))) {
+      devices.push_back(TRY(device_with_queues(*adapter)));
       if (!devices.back()->resources()->qp(qpn))
-        return failure(ENOENT, "{} has no queue pair {:#x}", function->label(), qpn);
+        return failure(ENOENT, "{} has no queue pair {:#x}", adapter->label(), qpn);
     }
     for (const hw::DevicePtr& device : devices) TRY(device->destroy_qp(qpn));
-    return "";
+    return {};
   };
 }
 
 Result<Action> parse_qp_list(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     const hw::ResourcesPtr resources =
-        TRY(device_with_queues(*TRY(select_function(context, pattern))))->resources();
-    std::string rows = "qpn port type state cqn_snd cqn_rcv remote_qpn\n";
+        TRY(device_with_queues(*TRY(select_adapter(context, pattern))))->resources();
+    context.print("qpn port type state cqn_snd cqn_rcv remote_qpn\n");
     for (const std::uint32_t qpn : resources->numbers(hw::Object::kQp)) {
       const hw::QueuePair qp = resources->qp(qpn).value();
-      rows += fmt::format("{:#x} {} {} {} {:#x} {:#x} {}\n", qp.qpn, qp.port,
-                          word_for(hw::kQpTypes, qp.type), word_for(hw::kQpStates, qp.state),
-                          qp.send_cq, qp.receive_cq(),
-                          qp.peer ? fmt::format("{:#x}", qp.peer->qpn) : "-");
+      context.print("{:#x} {} {} {} {:#x} {:#x} {}\n", qp.qpn, qp.port,
+                    word_for(hw::kQpTypes, qp.type), word_for(hw::kQpStates, qp.state), qp.send_cq,
+                    qp.receive_cq(), qp.peer ? fmt::format("{:#x}", qp.peer->qpn) : "-");
     }
-    return rows;
+    return {};
   };
 }
 
@@ -142,33 +147,32 @@ Result<Action> parse_error(Arguments& arguments) {
   TRY(arguments.option("rate", rate, hw::parse_event_rate));
   if (rate && arguments.option_count() > 1)
     return invalid("rate= stands alone: to hit one queue pair again and again, use every");
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     const auto ports = TRY(select_ports(context, pattern));
-    for (const hw::PortControl& port : ports) {
-      TRY(device_of(*port.function()));
-      if (qpn) TRY(hw::check_error(port, *error, *qpn, count));
+    for (hw::Port* port : ports) {
+      TRY(device_of(port->adapter()));
+      if (qpn) TRY(hw::check_error(*port, *error, *qpn, count));
     }
-    std::string reply;
-    for (const hw::PortControl& port : ports) {
+    for (hw::Port* port : ports) {
       if (rate) {
-        hw::set_error_rate(port, *error, *rate);
+        hw::set_error_rate(*port, *error, *rate);
       } else if (!qpn) {
-        const auto victim = hw::raise_error(port, *error, qpn, count);
+        const auto victim = hw::raise_error(*port, *error, qpn, count);
         if (victim && error->failure)
-          reply += fmt::format("{} qp={:#x}\n", as_word(port.label()), *victim);
-      } else if (hw::check_error(port, *error, *qpn, count)) {
+          context.print("{} qp={:#x}\n", as_word(port->label()), *victim);
+      } else if (hw::check_error(*port, *error, *qpn, count)) {
         // Checked again: the queue pair may have just failed as an earlier port's peer.
-        hw::raise_error(port, *error, qpn, count);
+        hw::raise_error(*port, *error, qpn, count);
       }
     }
-    return reply;
+    return {};
   };
 }
 
 constexpr Command kQueueCommands[] = {
     {"qp create", "PORT [qpn=N] [count=N] [type=rc|uc|ud] [srq] [peer=PORT]",
      "Creates queue pairs, each with its two completion queues; with peer=, connected ones.",
-     parse_qp_create, true, false, "port"},
+     parse_qp_create},
     {"qp destroy", "DEVICE QPN", "Destroys a queue pair and its completion queues.",
      parse_qp_destroy},
     {"qp list", "DEVICE", "Lists the queue pairs.", parse_qp_list},

@@ -4,101 +4,91 @@
 #include <set>
 
 #include "fs/control/select_far.h"
-#include "fs/sysfs/device_tree.h"
 
 namespace hcafs::fs {
 
-Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
-                                                         const std::string& pattern) {
+Result<std::vector<hw::AdapterPtr>> select_adapters(Context& context, const std::string& pattern) {
   const hw::Inventory& inventory = context.host.inventory();
-  if (const hw::DevicePtr device = inventory.device(pattern))
-    return std::vector{device->function()};
+  if (const hw::DevicePtr device = inventory.device(pattern)) return std::vector{device->adapter()};
   if (const std::string own = TRY(with_own_name(context, pattern)); own != pattern)
-    return select_functions(context, own);
+    return select_adapters(context, own);
   if (const auto address = hw::parse_pci_address(pattern)) {
-    const hw::PciFunctionPtr function = inventory.function(*address);
-    if (function && !function->is_bridge()) return std::vector{function};
+    const hw::PciFunctionPtr function = context.host.pci_bus().find(*address);
+    if (function && !function->is_bridge()) return std::vector{function->adapter()};
     return failure(ENOENT, "there is no adapter at {}", to_string(*address));
   }
   std::vector<std::string> names;
   for (const hw::DevicePtr& device : inventory.devices()) names.push_back(device->name());
-  std::vector<hw::PciFunctionPtr> selected;
+  std::vector<hw::AdapterPtr> selected;
   for (const std::string& name : matching(pattern, names))
-    selected.push_back(inventory.device(name)->function());
+    selected.push_back(inventory.device(name)->adapter());
   if (selected.empty() && pattern.find(':') != std::string::npos) {
-    for (const std::string& name : matching(pattern, names_of(inventory.functions()))) {
-      if (hw::PciFunctionPtr function = function_named(context.host, name); !function->is_bridge())
-        selected.push_back(std::move(function));
+    for (const hw::PciFunctionPtr& function : context.host.pci_bus().functions()) {
+      if (!function->is_bridge() &&
+          !matching(pattern, std::vector{to_string(function->address())}).empty())
+        selected.push_back(function->adapter());
     }
   }
   if (selected.empty()) return unknown("device", pattern, names, ENOENT);
   return selected;
 }
 
-std::vector<hw::PciFunctionPtr> with_own_hardware(
-    const std::vector<hw::PciFunctionPtr>& functions) {
-  std::vector<hw::PciFunctionPtr> all;
-  std::set<const hw::PciFunction*> seen;
-  for (const hw::PciFunctionPtr& each : functions) {
-    const hw::PciFunctionPtr& own =
-        each->hosting().parent && !each->spec().sfnum ? each->hosting().parent : each;
+std::vector<hw::AdapterPtr> with_own_hardware(const std::vector<hw::AdapterPtr>& adapters) {
+  std::vector<hw::AdapterPtr> all;
+  std::set<const hw::Adapter*> seen;
+  for (const hw::AdapterPtr& each : adapters) {
+    const hw::AdapterPtr& own =
+        each->parent() && each->kind() != hw::AdapterKind::kSubfunction ? each->parent() : each;
     if (seen.insert(own.get()).second) all.push_back(own);
   }
   return all;
 }
 
-Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
-                                                        const std::string& pattern) {
-  auto selected = select_functions(context, pattern);
+Result<std::vector<hw::AdapterPtr>> select_hardware(Context& context, const std::string& pattern) {
+  auto selected = select_adapters(context, pattern);
 
-  auto all = selected ? *selected : std::vector<hw::PciFunctionPtr>();
-  for (const hw::PciFunctionPtr& function : context.host.inventory().adapters()) {
-    const std::string former = function->device() ? "" : function->former_name();
+  auto all = selected ? *selected : std::vector<hw::AdapterPtr>();
+  for (const hw::AdapterPtr& adapter : context.host.adapters()) {
+    const std::string former = adapter->device() ? "" : adapter->former_name();
     if (!former.empty() && (former == pattern || !matching(pattern, std::vector{former}).empty()) &&
-        std::find(all.begin(), all.end(), function) == all.end())
-      all.push_back(function);
+        std::find(all.begin(), all.end(), adapter) == all.end())
+      all.push_back(adapter);
   }
   if (all.empty()) return selected;
   return with_own_hardware(all);
 }
 
-Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern) {
-  return only_match(TRY(select_functions(context, pattern)), pattern, "devices");
+Result<hw::AdapterPtr> select_adapter(Context& context, const std::string& pattern) {
+  return only_match(TRY(select_adapters(context, pattern)), pattern, "devices");
 }
 
-Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern) {
+Result<std::vector<hw::Port*>> select_ports(Context& context, const std::string& pattern) {
   const hw::Inventory& inventory = context.host.inventory();
   if (const hw::NetdevPtr netdev = inventory.netdev(pattern); netdev && !inventory.device(pattern))
-    return std::vector{hw::PortControl(netdev->function(), netdev->port())};
+    return std::vector{&netdev->port()};
   const std::size_t slash = pattern.find('/');
   const std::string port_pattern = slash == std::string::npos ? "*" : pattern.substr(slash + 1);
-  std::vector<hw::PortControl> ports;
-  for (const hw::PciFunctionPtr& function :
-       TRY(select_functions(context, pattern.substr(0, slash)))) {
-    const hw::DeviceSpec& spec = function->spec();
+  std::vector<hw::Port*> ports;
+  for (const hw::AdapterPtr& adapter : TRY(select_adapters(context, pattern.substr(0, slash)))) {
+    const hw::DeviceSpec& spec = adapter->spec();
     if (const auto number = parse_index(port_pattern)) {
-      if (spec.has_port(*number)) ports.emplace_back(function, *number);
+      if (spec.has_port(*number)) ports.push_back(&adapter->port(*number));
       continue;
     }
     for (const hw::PortNumber number : spec.port_numbers()) {
       if (!matching(port_pattern, std::vector{std::to_string(number)}).empty())
-        ports.emplace_back(function, number);
+        ports.push_back(&adapter->port(number));
     }
   }
   if (ports.empty()) return failure(ENOENT, "no port matches {}", quoted_excerpt(pattern));
   return ports;
 }
 
-Result<std::vector<hw::PortControl>> select_cables(Context& context, const std::string& pattern) {
-  std::vector<hw::PortControl> cables;
-  for (const hw::PortControl& port : TRY(select_ports(context, pattern))) {
-    const hw::Hosting& hosting = port.function()->hosting();
-    for (const hw::PciFunctionPtr& leg : port.function()->legs()) cables.emplace_back(leg, 1);
-    if (hosting.role == hw::Role::kChild) {
-      cables.emplace_back(hosting.parent, hosting.port);
-    } else if (hosting.role != hw::Role::kBond) {
-      cables.push_back(port);
-    }
+Result<std::vector<hw::Port*>> select_cables(Context& context, const std::string& pattern) {
+  std::vector<hw::Port*> cables;
+  for (hw::Port* port : TRY(select_ports(context, pattern))) {
+    for (const hw::AdapterPtr& leg : port->adapter().legs()) cables.push_back(&leg->port(1));
+    if (port->adapter().kind() != hw::AdapterKind::kBond) cables.push_back(port);
   }
   if (cables.empty()) return failure(ENODEV, "{} has no legs now", quoted_excerpt(pattern));
   return cables;
@@ -123,9 +113,9 @@ Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::stri
   return expand(TRY(resolve(context.vfs.root(), "sys/class/infiniband")), path);
 }
 
-Result<hw::DevicePtr> device_of(const hw::PciFunction& function) {
-  if (hw::DevicePtr device = function.device()) return device;
-  return failure(ENODEV, "{} has no RDMA device now", function.label());
+Result<hw::DevicePtr> device_of(const hw::Adapter& adapter) {
+  if (hw::DevicePtr device = adapter.device()) return device;
+  return failure(ENODEV, "{} has no RDMA device now", adapter.label());
 }
 
 std::string event_subject(const Dentry& dentry) {

@@ -3,25 +3,24 @@
 #include <vector>
 
 #include "fs/control/command.h"
-#include "hw/host/port_control.h"
+#include "hw/host/port.h"
 
 // What DEVICE, PORT and PATH in a command stand for. Each takes a glob, and fails with ENOENT if
 // nothing matches.
 
 namespace hcafs::fs {
 
-Result<std::vector<hw::PciFunctionPtr>> select_functions(Context& context,
-                                                         const std::string& pattern);
-Result<hw::PciFunctionPtr> select_function(Context& context, const std::string& pattern);
-// The same, but a function that has no RDMA device now also goes by the name that it last had.
-Result<std::vector<hw::PciFunctionPtr>> select_hardware(Context& context,
-                                                        const std::string& pattern);
-// A bond, a companion or an IPoIB child stands for the function that hosts it.
-std::vector<hw::PciFunctionPtr> with_own_hardware(const std::vector<hw::PciFunctionPtr>& functions);
-// A DEVICE alone stands for all its ports, and a netdev's name for its port.
-Result<std::vector<hw::PortControl>> select_ports(Context& context, const std::string& pattern);
-// The same for what happens to a cable: a bond stands for its legs, and a child for its parent.
-Result<std::vector<hw::PortControl>> select_cables(Context& context, const std::string& pattern);
+Result<std::vector<hw::AdapterPtr>> select_adapters(Context& context, const std::string& pattern);
+Result<hw::AdapterPtr> select_adapter(Context& context, const std::string& pattern);
+// This applies `with_own_hardware`. An adapter that has no RDMA device now also matches the name
+// that it last had.
+Result<std::vector<hw::AdapterPtr>> select_hardware(Context& context, const std::string& pattern);
+// Replaces each bond and companion with the adapter that hosts it.
+std::vector<hw::AdapterPtr> with_own_hardware(const std::vector<hw::AdapterPtr>& adapters);
+// A DEVICE alone stands for all its ports, and a netdev's name stands for its port.
+Result<std::vector<hw::Port*>> select_ports(Context& context, const std::string& pattern);
+// The same, but a bond stands for its legs, which have the cables.
+Result<std::vector<hw::Port*>> select_cables(Context& context, const std::string& pattern);
 Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern);
 // A link in the last place is not followed.
 Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern);
@@ -35,8 +34,8 @@ Result<T> only_match(const std::vector<T>& matches, std::string_view pattern,
                  reason);
 }
 
-// ENODEV while the function has no RDMA device.
-Result<hw::DevicePtr> device_of(const hw::PciFunction& function);
+// ENODEV while the adapter has no RDMA device.
+Result<hw::DevicePtr> device_of(const hw::Adapter& adapter);
 
 // What `events` calls a file: its path from its RDMA device, if it is below one.
 std::string event_subject(const Dentry& dentry);

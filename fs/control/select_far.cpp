@@ -11,9 +11,9 @@ bool is_own_name(Context& context, const std::string& name) {
   return context.host.inventory().device(name) || context.host.inventory().netdev(name);
 }
 
-Result<hw::Place> place_named(Context& context, std::string_view name) {
+Result<hw::MadTarget> place_named(Context& context, std::string_view name) {
   const hw::Lid lid = TRY(hw::parse_lid(name.substr(4)));
-  const auto place = context.fabric.find(lid);
+  const auto place = context.fabric.lids().find(lid);
   if (!place) return failure(ENOENT, "no port has LID {}", lid);
   return *place;
 }
@@ -23,8 +23,8 @@ Result<hw::Place> place_named(Context& context, std::string_view name) {
 TextResult with_own_name(Context& context, const std::string& pattern) {
   const std::string first = pattern.substr(0, pattern.find('/'));
   if (!names_lid(first) || is_own_name(context, first)) return pattern;
-  const hw::Place place = TRY(place_named(context, first));
-  if (!place.own.device)
+  const hw::MadTarget place = TRY(place_named(context, first));
+  if (!place.own.device || &place.own.device->adapter()->host() != &context.host)
     return invalid(
         "{} is not of this host: it takes link, rate, traffic, counter, and fault with on=mad",
         first);
@@ -38,7 +38,7 @@ Result<std::optional<FarName>> select_far_node(Context& context, const std::stri
   const std::string first = pattern.substr(0, pattern.find('/'));
   if (first.empty() || is_own_name(context, first)) return std::nullopt;
   if (names_lid(first)) {
-    const hw::Place place = TRY(place_named(context, first));
+    const hw::MadTarget place = TRY(place_named(context, first));
     const std::string rest = after(first.size());
     // The outer ports of a switch of ours are the fabric's alone.
     const bool is_outer = place.end && context.fabric.node(place.end).is_switch() &&
@@ -66,16 +66,16 @@ Result<std::optional<FarName>> select_far_node(Context& context, const std::stri
   return FarName{found.front(), after(longest)};
 }
 
-Result<std::vector<hw::End>> ports_of(Context& context, const FarName& name, bool needs_cable) {
+Result<std::vector<hw::PortRef>> ports_of(Context& context, const FarName& name, bool needs_cable) {
   const hw::Wiring& wiring = context.fabric.wiring();
   const hw::FabricNode& node = wiring.nodes[name.node];
   std::vector<std::string> numbers;
   for (hw::PortNumber port = node.is_switch() && !needs_cable && name.rest == "0" ? 0 : 1;
        port <= node.last_port(); ++port)
     numbers.push_back(std::to_string(port));
-  std::vector<hw::End> ends;
+  std::vector<hw::PortRef> ends;
   for (const std::string& number : matching(name.rest.empty() ? "*" : name.rest, numbers)) {
-    const hw::End end{name.node, parse_index(number).value_or(0)};
+    const hw::PortRef end{name.node, parse_index(number).value_or(0)};
     if (wiring.port(end).peer || (!needs_cable && !name.rest.empty())) {
       ends.push_back(end);
     } else if (number == name.rest) {
@@ -88,10 +88,10 @@ Result<std::vector<hw::End>> ports_of(Context& context, const FarName& name, boo
   return ends;
 }
 
-Result<std::vector<hw::End>> select_far_ports(Context& context, const std::string& pattern,
-                                              bool needs_cable) {
+Result<std::vector<hw::PortRef>> select_far_ports(Context& context, const std::string& pattern,
+                                                  bool needs_cable) {
   const auto name = TRY(select_far_node(context, pattern));
-  return name ? ports_of(context, *name, needs_cable) : std::vector<hw::End>();
+  return name ? ports_of(context, *name, needs_cable) : std::vector<hw::PortRef>();
 }
 
 }  // namespace hcafs::fs

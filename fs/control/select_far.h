@@ -18,9 +18,9 @@ struct FarName {
 
 Result<std::optional<FarName>> select_far_node(Context& context, const std::string& pattern);
 // A node alone stands for all its ports that have a cable. With `needs_cable`, so does a glob.
-Result<std::vector<hw::End>> select_far_ports(Context& context, const std::string& pattern,
-                                              bool needs_cable = true);
-Result<std::vector<hw::End>> ports_of(Context& context, const FarName& name, bool needs_cable);
+Result<std::vector<hw::PortRef>> select_far_ports(Context& context, const std::string& pattern,
+                                                  bool needs_cable = true);
+Result<std::vector<hw::PortRef>> ports_of(Context& context, const FarName& name, bool needs_cable);
 // Puts our device's name in the place of its lid:N.
 TextResult with_own_name(Context& context, const std::string& pattern);
 

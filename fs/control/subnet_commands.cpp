@@ -1,4 +1,3 @@
-#include <algorithm>
 
 #include "fs/control/select.h"
 #include "hw/topology/quantities.h"
@@ -6,32 +5,32 @@
 namespace hcafs::fs {
 namespace {
 
-void note_lid_clash(Context& context, const hw::PortControl& port, hw::Lid lid) {
+void note_lid_clash(Context& context, const hw::Port* port, hw::Lid lid) {
   std::set<std::string> others;
-  for (const hw::Lid each : hw::lids_of(lid, port.spec().lid_mask_count)) {
-    for (const hw::DevicePort& other : context.fabric.own_ports_at(each))
-      others.insert(other.device->function()->label(other.number));
+  for (const hw::Lid each : hw::lids_of(lid, port->spec().lid_mask_count)) {
+    for (const hw::DevicePort& other : context.fabric.lids().host_ports_at(each))
+      others.insert(other.device->adapter()->port(other.number).label());
   }
-  others.erase(port.label());
+  others.erase(port->label());
   for (const std::string& other : others) context.note("{} has LID {} too", other, lid);
 }
 
 Result<Action> parse_lid_command(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::Lid lid = TRY(hw::parse_lid(TRY(arguments.next("the LID"))));
-  return [=](Context& context) -> TextResult {
-    const hw::PortControl port = TRY(
+  return [=](Context& context) -> Status {
+    hw::Port* const port = TRY(
         only_match(TRY(select_ports(context, pattern)), pattern, "ports", "a LID belongs to one"));
-    TRY(port.check_lid(lid));
-    const auto other = context.fabric.find_port(lid);
-    port.set_lid(lid);
+    TRY(port->check_lid(lid));
+    const auto other = context.fabric.lids().find_port(lid);
+    port->set_lid(lid);
     note_lid_clash(context, port, lid);
     if (other && !other->own.device)
       context.note("{} has LID {} too", in_quotes(context.fabric.node(other->end).description),
                    lid);
-    if (port.function()->status(port.number()).lid != lid)
-      context.note("{} shows it once a subnet manager has brought the port up", port.label());
-    return "";
+    if (port->status().lid != lid)
+      context.note("{} shows it once a subnet manager has brought the port up", port->label());
+    return {};
   };
 }
 
@@ -42,29 +41,29 @@ Result<Action> parse_pkey(Arguments& arguments) {
       static_cast<std::uint16_t>(TRY(parse_number(TRY(arguments.next("KEY")), 0, 0xffff)));
   if ((pkey & 0x7fff) == 0)
     return invalid("0x{:04x} is the invalid P_Key, which marks an empty slot", pkey);
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     const auto ports = TRY(select_ports(context, pattern));
-    for (const hw::PortControl& port : ports) TRY(port.check_pkey(pkey, add));
-    for (const hw::PortControl& port : ports) port.change_pkey(pkey, add);
-    return "";
+    for (hw::Port* port : ports) TRY(port->pkey_slot(pkey, add));
+    for (hw::Port* port : ports) port->change_pkey(pkey, add);
+    return {};
   };
 }
 
 template <bool kRunning>
 Result<Action> parse_sm_state(Arguments& /*arguments*/) {
-  return [](Context& context) -> TextResult {
-    context.fabric.set_manager_running(kRunning);
-    return "";
+  return [](Context& context) -> Status {
+    context.fabric.manager().set_running(kRunning);
+    return {};
   };
 }
 
 Result<Action> parse_sm_lid(Arguments& arguments) {
   const hw::Lid lid = TRY(hw::parse_lid(TRY(arguments.next("the LID"))));
-  return [lid](Context& context) -> TextResult {
-    context.fabric.move_manager(lid);
-    if (!context.host.world().subnet_manager.get().running)
+  return [lid](Context& context) -> Status {
+    context.fabric.manager().move_to(lid);
+    if (!context.host.world().subnet_manager().running)
       context.note("ports learn of it once the subnet manager is up");
-    return "";
+    return {};
   };
 }
 

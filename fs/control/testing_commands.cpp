@@ -5,14 +5,18 @@ namespace hcafs::fs {
 namespace {
 
 Result<Action> parse_restore(Arguments& /*arguments*/) {
-  return [](Context& context) -> TextResult {
-    if (!context.restore)
+  return [](Context& context) -> Status {
+    if (!context.timeline.restore)
       return invalid("restore cannot be part of the start that it goes back to");
-    if (context.call != nullptr && !context.advance.expired()) return context.call->park();
-    std::function<Status()> restore = std::exchange(context.restore, nullptr);
-    const Status outcome = restore();
-    context.restore = std::move(restore);
-    return no_output(outcome);
+    Call* const call = context.call;
+    std::shared_ptr<const Status> unparked;
+    auto& outcome = call != nullptr ? call->memory<std::shared_ptr<const Status>>() : unparked;
+    if (!outcome) {
+      if (call != nullptr && !context.timeline.advance.expired()) return call->park();
+      outcome = context.host.world().begin_long_change(context.timeline.restore, context.deadline);
+    }
+    if (outcome->is_parked()) return outcome->error();
+    return *std::exchange(outcome, nullptr);
   };
 }
 
@@ -24,7 +28,7 @@ Result<Action> parse_wait_for_reads(Arguments& arguments) {
   TRY(arguments.option("reads", reads, number_in(1, ~0ULL)));
   TRY(arguments.option("timeout", timeout, hw::parse_duration));
   if (reads == 0) return invalid("reads= is missing");
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     if (context.call == nullptr) return invalid("wait works only on a running host");
     const auto watch = std::make_shared<ReadWatch>();
     for (const DentryPtr& match : TRY(select_dentries(context, pattern))) {
@@ -39,16 +43,16 @@ Result<Action> parse_wait_for_reads(Arguments& arguments) {
       }
     }
     context.vfs.gate().watch(watch);
-    context.call->memory<std::optional<PendingWait>>() =
-        PendingWait{watch, reads, RealTime::clock::now() + timeout, pattern};
-    return "";
+    context.reply.wait = PendingWait{watch, reads, RealTime::clock::now() + timeout, pattern};
+    return {};
   };
 }
 
 constexpr Command kTestingCommands[] = {
-    {"restore", "", "Goes back to the state at the start, the clock too.", parse_restore, false},
+    {"restore", "", "Goes back to the state at the start, the clock too.", parse_restore,
+     Scheduling::kRefused},
     {"wait", "PATH reads=N [timeout=TIME]", "Replies once the path has been read that often again.",
-     parse_wait_for_reads, false},
+     parse_wait_for_reads, Scheduling::kRefused},
 };
 
 }  // namespace

@@ -1,13 +1,20 @@
 #include "fs/control/command.h"
 #include "fs/control/select.h"
+#include "hw/host/hosted_adapters.h"
 #include "hw/host/netdev.h"
 #include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
 namespace {
 
-Result<hw::PciFunctionPtr> select_parent(Context& context, const std::string& pattern) {
-  return with_own_hardware({TRY(select_function(context, pattern))}).front();
+Result<hw::AdapterPtr> select_parent(Context& context, const std::string& pattern) {
+  return with_own_hardware({TRY(select_adapter(context, pattern))}).front();
+}
+
+Status reply_with_name(Context& context, const std::string& kind, const std::string& name) {
+  context.print("{}\n", as_word(name));
+  context.reply.facts = {{kind, name}};
+  return {};
 }
 
 Result<Action> parse_subfunction(Arguments& arguments) {
@@ -15,15 +22,14 @@ Result<Action> parse_subfunction(Arguments& arguments) {
   const bool adds = TRY(parse_add_or_del(arguments));
   const auto sfnum =
       static_cast<std::uint32_t>(TRY(parse_number(TRY(arguments.next("SFNUM")), 0, ~0U)));
-  return [=](Context& context) -> TextResult {
-    const hw::PciFunctionPtr parent = TRY(select_parent(context, pattern));
-    if (adds) return as_word(TRY(context.host.add_subfunction(parent, sfnum))->label()) + '\n';
-    for (const hw::PciFunctionPtr& each : parent->hosted()) {
-      if (each->spec().sfnum != sfnum) continue;
-      context.host.unplug(each);
-      return "";
-    }
-    return failure(ENOENT, "{} has no subfunction {}", parent->label(), sfnum);
+  return [=](Context& context) -> Status {
+    const hw::AdapterPtr parent = TRY(select_parent(context, pattern));
+    if (adds)
+      return reply_with_name(context, "device", TRY(hw::add_subfunction(parent, sfnum))->label());
+    const hw::AdapterPtr subfunction = hw::find_subfunction(*parent, sfnum);
+    if (!subfunction) return failure(ENOENT, "{} has no subfunction {}", parent->label(), sfnum);
+    context.host.chassis().unplug(subfunction);
+    return {};
   };
 }
 
@@ -38,21 +44,20 @@ Result<Action> parse_vf(Arguments& arguments) {
   TRY(arguments.option("state", state, one_of(hw::kVfLinkStates)));
   if (arguments.option_count() == 0)
     return invalid("node_guid=, port_guid=, mac= or state= is missing");
-  return [=](Context& context) -> TextResult {
-    const hw::PciFunctionPtr parent = TRY(select_parent(context, pattern));
-    const std::vector<hw::PciAddress> vfs = parent->vfs();
-    if (index >= vfs.size())
-      return failure(ENOENT, "{} has no virtual function {}", parent->label(), index);
-    const hw::PciFunctionPtr vf = context.host.inventory().function(vfs[index]);
+  return [=](Context& context) -> Status {
+    const hw::AdapterPtr parent = TRY(select_parent(context, pattern));
+    const hw::PciFunctionPtr vf =
+        parent->function() ? parent->function()->sriov().vf(index) : nullptr;
+    if (!vf) return failure(ENOENT, "{} has no virtual function {}", parent->label(), index);
     hw::VfSettings settings = vf->vf_settings();
     if (asked.node_guid) settings.node_guid = asked.node_guid;
     if (asked.port_guid) settings.port_guid = asked.port_guid;
     if (asked.mac) settings.mac = asked.mac;
     settings.link_state = state.value_or(settings.link_state);
-    TRY(context.host.configure_vf(vf, settings));
+    TRY(vf->set_vf_settings(settings));
     if (vf->is_bound() && (asked.node_guid || asked.port_guid || asked.mac))
       context.note("{} takes its new identity after unbind and bind", vf->label());
-    return "";
+    return {};
   };
 }
 
@@ -65,19 +70,18 @@ Result<Action> parse_child(Arguments& arguments) {
   TRY(arguments.option("name", name, any_text));
   if (name && !adds) return invalid("name= goes with add");
   if (name) TRY(hw::check_netdev_name(*name));
-  return [=](Context& context) -> TextResult {
+  return [=](Context& context) -> Status {
     const hw::NetdevPtr parent =
         TRY(only_match(TRY(select_netdevs(context, pattern)), pattern, "netdevs"));
-    if (!adds) return no_output(context.host.delete_child(*parent, pkey | hw::kFullMember));
+    if (!adds) return parent->children().remove(pkey | hw::kFullMember);
     if (name && context.host.inventory().netdev(*name))
       return failure(EEXIST, "duplicate netdev name {}", quoted_excerpt(*name));
-    const hw::NetdevPtr child =
-        TRY(context.host.add_child(*parent, pkey | hw::kFullMember, std::nullopt));
-    if (name) TRY(context.host.inventory().rename(child, *name));
+    const hw::NetdevPtr child = TRY(parent->children().add(pkey | hw::kFullMember, std::nullopt));
+    if (name) TRY(child->rename(*name));
     child->set_up(true);
     if (!child->has_carrier() && parent->has_carrier())
       context.note("{} has no carrier until its port gets the P_Key, as with pkey", child->name());
-    return as_word(child->name()) + '\n';
+    return reply_with_name(context, "netdev", child->name());
   };
 }
 
@@ -85,10 +89,9 @@ constexpr Command kVirtualCommands[] = {
     {"vf", "DEVICE N [node_guid=GUID] [port_guid=GUID] [mac=MAC] [state=auto|enable|disable]",
      "Configures a virtual function, as ip link set vf does.", parse_vf},
     {"sf", "DEVICE add|del SFNUM", "Makes or deletes a subfunction, and replies with its name.",
-     parse_subfunction, true, false, "device"},
+     parse_subfunction},
     {"child", "NETDEV add|del KEY [name=NAME]",
-     "Makes or deletes an IPoIB interface in another partition.", parse_child, true, false,
-     "netdev"},
+     "Makes or deletes an IPoIB interface in another partition.", parse_child},
 };
 
 }  // namespace

@@ -7,6 +7,6 @@
 namespace hcafs::fs {
 
 // The mount's dev directory; with `links`, as a view with linked stand-ins has it.
-DirectoryPtr dev_directory(hw::Fabric& fabric, LinkedStandIns* links);
+DirectoryPtr dev_directory(hw::Host& host, hw::Fabric& fabric, LinkedStandIns* links);
 
 }  // namespace hcafs::fs

@@ -52,8 +52,8 @@ class OpenDump : public OpenFile {
   }
 
   Status start(const hw::DumpKey& key) {
-    dump_.emplace(Dump{key, TRY(hw::DumpCursor::create(device_->resources(), key,
-                                                       device_->function()->fw_ver()))});
+    dump_.emplace(Dump{
+        key, TRY(hw::DumpCursor::create(device_->resources(), key, device_->adapter()->fw_ver()))});
     return {};
   }
 

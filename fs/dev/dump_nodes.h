@@ -7,7 +7,7 @@
 
 namespace hcafs::fs {
 
-// On one device.
+// The limit of open cursors on one device.
 constexpr std::uint32_t kMaxDumpCursors = 256;
 
 // dev/rsc_dump, which hcafs-rsc_dump(4) describes.

@@ -13,22 +13,19 @@ namespace {
 // As ib_umad_sm_open: the port has IB_PORT_SM in its cap_mask while its issm node is open.
 class OpenSubnetManager : public OpenFile {
  public:
-  OpenSubnetManager(hw::Host& host, hw::DevicePort port) : host_(host), port_(std::move(port)) {
-    count(1);
+  explicit OpenSubnetManager(hw::DevicePort port) : port_(std::move(port)) {
+    port_.port().set_open_issm(true);
   }
-  ~OpenSubnetManager() override { count(-1); }
+
+  ~OpenSubnetManager() override {
+    // A restore refuses this change, but it removes the port anyway.
+    static_cast<void>(port_.device->adapter()->world().change([&] {
+      port_.port().set_open_issm(false);
+      return Status();
+    }));
+  }
 
  private:
-  void count(int opens) const {
-    host_.change([&] {
-      return port_.device->function()->change_port(port_.number, [&](hw::Port& port, Time) {
-        port.subnet_managers += static_cast<std::uint32_t>(opens);
-        return hw::event::CapMaskChanged();
-      });
-    });
-  }
-
-  hw::Host& host_;
   hw::DevicePort port_;
 };
 
@@ -52,30 +49,27 @@ class OpenCommandNode : public OpenFile {
 };
 
 // One at a time, as ib_umad_port.sm_sem has it.
-Opened open_issm(hw::Host& host, Call& call, int flags, const hw::DevicePort& port) {
-  if (port.device->function()->with_port(
-          port.number, [](const hw::Port& state) { return state.subnet_managers == 0; }))
-    return std::make_unique<OpenSubnetManager>(host, port);
+Opened open_issm(Call& call, int flags, const hw::DevicePort& port) {
+  if (!port.port().has_open_issm()) return std::make_unique<OpenSubnetManager>(port);
   return (flags & O_NONBLOCK) != 0 ? failure(EAGAIN, "a subnet manager has the node open")
                                    : call.park();
 }
 
-NodePtr find_device_node(hw::Fabric& fabric, std::string_view name) {
+NodePtr find_device_node(hw::Host& host, hw::Fabric& fabric, std::string_view name) {
   using Type = hw::CharDevice::Type;
   if (name == "rdma_cm")
     return stream(0666, [](Call&, int) -> Opened { return std::make_unique<OpenCommandNode>(0); });
-  const auto node = find_char_device(fabric.host(), name);
+  const auto node = find_char_device(host, name);
   if (!node) return nullptr;
   const auto open = [&fabric, found = *node](Call& call, int flags) -> Opened {
     if (found.type == Type::kMad) return open_umad(fabric, found.port);
     if (found.type == Type::kSubnetManager)
-      return fabric.host().change(
-          [&] { return open_issm(fabric.host(), call, flags, found.port); });
+      return fabric.world().change([&] { return open_issm(call, flags, found.port); });
     return std::make_unique<OpenCommandNode>(kAlwaysReady);
   };
   const auto file = stream(node->mode(), open);
   file->owner = node->port.device;
-  file->outlives_owner = node->type == Type::kMad;
+  file->outlives_owner = file->writes_may_wait = node->type == Type::kMad;
   // The supervisor meets its faults on open too.
   if (node->type == Type::kVerbs) file->fault_key = node->port.device->fault_key();
   return file;
@@ -83,16 +77,17 @@ NodePtr find_device_node(hw::Fabric& fabric, std::string_view name) {
 
 }  // namespace
 
-DirectoryPtr infiniband_nodes(hw::Fabric& fabric) {
-  const auto names = [&host = fabric.host()] {
+DirectoryPtr infiniband_nodes(hw::Host& host, hw::Fabric& fabric) {
+  const auto names = [&host] {
     std::vector<std::string> all = {"rdma_cm"};
     for (const hw::DevicePtr& device : host.inventory().devices()) {
       for (const hw::CharDevice& node : char_devices_of(device)) all.push_back(node.name());
     }
     return all;
   };
-  return directory_of(Kind::kStream, names,
-                      [&fabric](std::string_view name) { return find_device_node(fabric, name); });
+  return directory_of(Kind::kStream, names, [&host, &fabric](std::string_view name) {
+    return find_device_node(host, fabric, name);
+  });
 }
 
 }  // namespace hcafs::fs

@@ -6,6 +6,6 @@
 namespace hcafs::fs {
 
 // dev/infiniband. FUSE cannot serve a device node, so each is a regular file.
-DirectoryPtr infiniband_nodes(hw::Fabric& fabric);
+DirectoryPtr infiniband_nodes(hw::Host& host, hw::Fabric& fabric);
 
 }  // namespace hcafs::fs

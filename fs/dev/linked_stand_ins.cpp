@@ -11,19 +11,16 @@ constexpr std::uint32_t kNoDevice = ~0U;
 
 void LinkedStandIns::note(pid_t thread, std::uint32_t device_index) {
   constexpr std::size_t kMostRecent = 256;
-  followed_.with([&](Followed& followed) {
-    followed.recent[thread] = device_index;
-    if (followed.recent.size() >= kMostRecent) followed.older = std::exchange(followed.recent, {});
-  });
+  recent_[thread] = device_index;
+  if (recent_.size() >= kMostRecent) older_ = std::exchange(recent_, {});
 }
 
 hw::DevicePtr LinkedStandIns::last_followed_by(pid_t thread) const {
-  return host_.inventory().indexed_device(followed_.with([&](const Followed& followed) {
-    for (const auto* records : {&followed.recent, &followed.older}) {
-      if (const auto found = records->find(thread); found != records->end()) return found->second;
-    }
-    return kNoDevice;
-  }));
+  for (const auto* records : {&recent_, &older_}) {
+    if (const auto found = records->find(thread); found != records->end())
+      return host_.inventory().indexed_device(found->second);
+  }
+  return nullptr;
 }
 
 DirectoryPtr LinkedStandIns::laid_over(const DirectoryPtr& nodes) {

@@ -20,16 +20,13 @@ class LinkedStandIns {
   [[nodiscard]] hw::DevicePtr last_followed_by(pid_t thread) const;
 
  private:
-  struct Followed {
-    std::map<pid_t, std::uint32_t> recent;
-    // Nothing says when a thread ends, so the records age in two generations.
-    std::map<pid_t, std::uint32_t> older;
-  };
-
   void note(pid_t thread, std::uint32_t device_index);
 
   hw::Host& host_;
-  Guarded<Followed> followed_;
+  // The index of the device that each thread looked up last. Nothing says when a thread ends, so
+  // the records age in two generations.
+  std::map<pid_t, std::uint32_t> recent_;
+  std::map<pid_t, std::uint32_t> older_;
 };
 
 }  // namespace hcafs::fs

@@ -4,13 +4,14 @@
 
 #include <utility>
 
-#include "hw/base/bytes.h"
-#include "hw/base/log.h"
-#include "hw/base/process.h"
+#include "hw/fabric/mad.h"
+#include "hw/os/process.h"
+#include "hw/util/bytes.h"
+#include "hw/util/log.h"
 
 namespace hcafs::fs {
 
-TextResult LongRead::begin(Call& call, std::string& packet, std::size_t first_segment,
+TextResult LongRead::begin(Call& call, std::string& packet, std::size_t header_bytes,
                            std::size_t size) {
   struct Patience {
     RealTime until = RealTime::clock::now() + std::chrono::seconds(1);
@@ -21,31 +22,35 @@ TextResult LongRead::begin(Call& call, std::string& packet, std::size_t first_se
       buffer.code() == EAGAIN && now < call.memory<Patience>().until)
     return call.park(now + std::chrono::microseconds(100));
   if (buffer && buffer->size >= packet.size()) {
-    packet_ = std::move(packet);
-    taken_ = 0;
-    reader_ = call.pid();
-    return next_piece(size);
+    reads_[call.pid()] = {std::move(packet)};
+    return next_piece(call.pid(), size);
   }
+  const std::string first_segment = packet.substr(0, header_bytes + hw::kMadBytes);
   const Status shown =
-      buffer ? write_to_process(call.pid(), buffer->address, packet.substr(0, first_segment))
-             : buffer.error();
+      buffer ? write_to_process(call.pid(), buffer->address, first_segment) : buffer.error();
   if (shown) return failure(ENOSPC, "no room for the whole table");
-  // ENOSPC alone would make ibqueryerrors check nothing, and pass.
-  if (!std::exchange(has_warned_, true)) {
+  // If its first query failed, ibqueryerrors would check nothing and still exit with 0. It takes
+  // the service level of a path that it is not told of for 0, which is true of every path here.
+  const std::string_view table = std::string_view(first_segment).substr(header_bytes);
+  const bool is_refused = !hw::is_service_level_survey(table);
+  if (is_refused && !std::exchange(has_warned_, true)) {
     log_warning(
-        "a table of {} bytes from the subnet administrator is cut to its first datagram, so "
-        "saquery shows only a few records: hcafs may not trace the reader ({})",
+        "a query of the subnet administrator fails, because its table of {} bytes can reach only a "
+        "reader that hcafs may trace ({})",
         packet.size(), shown.error().reason);
   }
-  const std::string length = to_bytes(static_cast<std::uint32_t>(first_segment));
-  return packet.substr(0, first_segment)
-      .replace(offsetof(ib_user_mad_hdr, length), length.size(), length);
+  // ENOSPC without the length in the reader's buffer would make the reader allocate a wrong size.
+  const std::string length = to_bytes(static_cast<std::uint32_t>(first_segment.size()));
+  return first_segment.substr(0, header_bytes)
+             .replace(offsetof(ib_user_mad_hdr, length), length.size(), length) +
+         (is_refused ? hw::refuse_table(table) : std::string(table));
 }
 
-std::string LongRead::next_piece(std::size_t size) {
-  std::string piece = packet_.substr(taken_, size);
-  taken_ += piece.size();
-  if (taken_ == packet_.size()) packet_ = std::string();
+std::string LongRead::next_piece(pid_t reader, std::size_t size) {
+  Progress& read = reads_.at(reader);
+  std::string piece = read.packet.substr(read.taken, size);
+  read.taken += piece.size();
+  if (read.taken == read.packet.size()) reads_.erase(reader);
   return piece;
 }
 

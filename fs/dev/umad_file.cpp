@@ -21,7 +21,7 @@
 namespace hcafs::fs {
 namespace {
 
-// What has come for one open file, by when it arrives.
+// The packets for one open file, ordered by arrival time.
 using Inbox = std::multimap<RealTime, std::string>;
 
 // One MAD on its way. A real write returns once the MAD is queued, and ib_mad times it out by
@@ -44,27 +44,46 @@ class SentMad {
 
   // Passes the gate of the sending device, and then that of the node that it arrives at.
   Status send(Call& call) {
-    Gate& gate = fabric_.host().world().gate;
+    Gate& gate = fabric_.world().gate;
     const std::string name = hw::mad_name(request_);
     const ComponentSubject sender(port_.device, node_of(port_));
     if (header_.timeout_ms != 0 && call.remembers() && RealTime::clock::now() >= deadline_)
       return gate.refuse(call, {"mad", sender, name}, {ETIMEDOUT, {}});
     Status sent = gate.pass(call, {"mad", sender, name}, Access::kMad, [&](const Fault*) -> Status {
-      Status received = fabric_.host().change([&] { return deliver(call, name); });
-      if (received || received.code() == kParked) return received;
+      Status received = fabric_.world().change([&] { return deliver(call, name); });
+      if (received || received.is_parked()) return received;
       // To the sender, an agent that fails is one that does not answer.
       fail(ETIMEDOUT, deadline_);
       return {};
     });
-    if (sent.code() != kParked || header_.timeout_ms == 0) return sent;
+    if (!sent.is_parked() || header_.timeout_ms == 0) return sent;
     return call.park(std::min(deadline_, call.retry_at().value_or(deadline_)));
   }
 
-  // For a MAD that was parked. Says whether it is done with.
+  // Whether the MAD has arrived, and asks for a table that takes further slices.
+  [[nodiscard]] bool is_being_answered() const { return static_cast<bool>(answer_); }
+
+  // Runs the next slice of such a table, and parks until the table is in the inbox.
+  Status continue_answer(Call& call) {
+    Pacer& pacer = fabric_.world().gate.parking().pacer();
+    if (RealTime::clock::now() >= pacer.next_slice()) {
+      TRY(fabric_.world().change([&] {
+        return pacer.run_slice([&](RealTime deadline) {
+          work_on_answer(deadline);
+          return Status();
+        });
+      }));
+    }
+    return answer_ ? call.park(pacer.next_slice()) : Status();
+  }
+
+  // Continues a parked MAD, and returns true if the MAD needs no further attempt.
   bool resume(Call& call) {
-    const int code = inbox_.expired() || port_.device->is_gone() ? 0 : send(call).code();
-    if (code > 0) fail(code, RealTime::clock::now());
-    return code != kParked;
+    if (inbox_.expired() || port_.device->is_gone()) return true;
+    Status outcome = answer_ ? Status() : send(call);
+    if (answer_) outcome = continue_answer(call);
+    if (!outcome && !outcome.is_parked()) fail(outcome.code(), RealTime::clock::now());
+    return !outcome.is_parked();
   }
 
  private:
@@ -79,12 +98,13 @@ class SentMad {
     const auto arrival = hw::route_mad(fabric_, port_, be16toh(header_.lid), request_);
     if (!arrival) return failure(ETIMEDOUT, "no port is there");
     const auto answer = [&](const Fault*) {
-      arrive(0, hw::answer_mad(fabric_, *arrival, request_), RealTime::clock::now());
+      answer_ = hw::answer_mad(fabric_, *arrival, request_);
+      work_on_answer(RealTime::clock::now() + Pacer::kSlice);
       return Status();
     };
     const hw::DevicePort& own = arrival->place.own;
     if (own.device == port_.device) return answer(nullptr);
-    Gate& gate = fabric_.host().world().gate;
+    Gate& gate = fabric_.world().gate;
     if (own.device)
       return gate.pass(call, {"mad", ComponentSubject(own.device, node_of(own)), name},
                        Access::kMad, answer);
@@ -92,20 +112,28 @@ class SentMad {
                      answer);
   }
 
-  // As send_handler, which hands back the header of the request with a status.
-  void fail(int code, RealTime when) {
-    constexpr std::size_t kMadHeaderBytes = 24;
-    arrive(code, request_.substr(0, kMadHeaderBytes), when);
+  void work_on_answer(RealTime deadline) {
+    std::optional<std::string> reply = answer_(deadline);
+    if (!reply) return;
+    answer_ = nullptr;
+    arrive(0, std::move(*reply), RealTime::clock::now());
+    fabric_.world().gate.parking().request_retry();
   }
 
-  void arrive(int code, const std::string& payload, RealTime when) {
+  // As send_handler, which hands back the header of the request with a status.
+  void fail(int code, RealTime when) {
+    arrive(code, request_.substr(0, hw::kMadHeaderBytes), when);
+  }
+
+  void arrive(int code, std::string payload, RealTime when) {
     const auto inbox = inbox_.lock();
     // A sender with no timeout expects nothing back.
     if (!inbox || header_.timeout_ms == 0) return;
     ib_user_mad_hdr header = header_;
     header.status = static_cast<std::uint32_t>(code);
     header.length = static_cast<std::uint32_t>(header_bytes_ + payload.size());
-    inbox->emplace(when, to_bytes(header).substr(0, header_bytes_) + payload);
+    payload.insert(0, to_bytes(header), 0, header_bytes_);
+    inbox->emplace(when, std::move(payload));
   }
 
   hw::Fabric& fabric_;
@@ -116,13 +144,14 @@ class SentMad {
   std::string request_;
   std::weak_ptr<Inbox> inbox_;
   RealTime deadline_;
+  hw::MadAnswer answer_;
 };
 
 class OpenUmad : public OpenFile {
  public:
   OpenUmad(hw::Fabric& fabric, hw::DevicePort port) : fabric_(fabric), port_(std::move(port)) {}
   // So that MADs that are still parked are dropped.
-  ~OpenUmad() override { fabric_.host().world().gate.parking().request_retry(); }
+  ~OpenUmad() override { fabric_.world().gate.parking().request_retry(); }
 
   TextResult ioctl(unsigned command, std::string_view input) override {
     switch (command) {
@@ -138,8 +167,7 @@ class OpenUmad : public OpenFile {
         TRY(check_agent(from_bytes<ib_user_mad_reg_req>(input).qpn));
         return register_agent(input);
       case IB_USER_MAD_UNREGISTER_AGENT:
-        agents_.reset(TRY(agent(from_bytes<std::uint32_t>(input))));
-        return "";
+        return unregister_agent(from_bytes<std::uint32_t>(input));
       default:
         return failure(ENOTTY, "no such ioctl");
     }
@@ -149,6 +177,8 @@ class OpenUmad : public OpenFile {
     constexpr std::size_t kShortestMad = 36;
     constexpr std::size_t kMostWaiting = 1024;
     constexpr std::size_t kMostWaitingBytes = 64 << 20;
+    auto& mad = call.memory<std::optional<SentMad>>();
+    if (mad) return port_.device->is_gone() ? Status() : mad->continue_answer(call);
     if (bytes.size() < header_bytes_ + kShortestMad) return invalid("too short for a datagram");
     const auto id = from_bytes<std::uint32_t>(bytes);
     if (id >= agents_.size()) return invalid("no such agent");
@@ -158,19 +188,25 @@ class OpenUmad : public OpenFile {
     if (packets_->size() + static_cast<std::size_t>(parked_.use_count() - 1) >= kMostWaiting ||
         waiting_bytes > kMostWaitingBytes)
       return failure(ENOMEM, "too many replies are unread");
-    SentMad mad(fabric_, port_, bytes.substr(0, header_bytes_ + hw::kMadBytes), header_bytes_,
+    mad.emplace(fabric_, port_, bytes.substr(0, header_bytes_ + hw::kMadBytes), header_bytes_,
                 packets_);
     Call sending(call.pid());
-    Status sent = mad.send(sending);
-    if (sent.code() != kParked) return sent;
-    fabric_.host().world().gate.parking().park(
+    Status sent = mad->send(sending);
+    // The write waits for a long table. The sender's timeout starts when the write returns, so
+    // whether the query succeeds does not depend on the speed of the machine.
+    if (mad->is_being_answered()) {
+      call.has_effects = true;
+      return call.park(RealTime::clock::now());
+    }
+    if (!sent.is_parked()) return sent;
+    fabric_.world().gate.parking().park(
         std::move(sending),
-        [mad, counted = parked_](Call& again) mutable { return mad.resume(again); });
+        [waiting = *mad, counted = parked_](Call& again) mutable { return waiting.resume(again); });
     return {};
   }
 
   TextResult read(Call& call, std::uint64_t /*offset*/, std::size_t size) override {
-    if (long_read_.is_under_way(call.pid())) return long_read_.next_piece(size);
+    if (is_in_read(call.pid())) return long_read_.next_piece(call.pid(), size);
     if (size < header_bytes_) return invalid("no room for the header");
     if (port_.device->is_gone()) return failure(EIO, "the device is gone");
     if (!has_packet())
@@ -179,10 +215,14 @@ class OpenUmad : public OpenFile {
     const std::size_t first_segment = header_bytes_ + hw::kMadBytes;
     if (size < std::min(packet.size(), first_segment)) return invalid("no room for the datagram");
     std::string bytes = size < packet.size()
-                            ? TRY(long_read_.begin(call, packet, first_segment, size))
+                            ? TRY(long_read_.begin(call, packet, header_bytes_, size))
                             : std::move(packet);
     packets_->erase(packets_->begin());
     return bytes;
+  }
+
+  [[nodiscard]] bool is_in_read(pid_t reader) const override {
+    return long_read_.is_under_way(reader);
   }
 
   unsigned poll(Call& call) override {
@@ -211,9 +251,10 @@ class OpenUmad : public OpenFile {
     return to_bytes(id) += request.substr(std::min(request.size(), sizeof(id)));
   }
 
-  [[nodiscard]] Result<std::uint32_t> agent(std::uint32_t id) const {
+  TextResult unregister_agent(std::uint32_t id) {
     if (id >= agents_.size() || !agents_[id]) return invalid("no such agent");
-    return id;
+    agents_.reset(id);
+    return "";
   }
 
   [[nodiscard]] std::optional<RealTime> next_arrival() const {

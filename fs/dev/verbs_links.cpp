@@ -23,18 +23,19 @@ struct LinkScheme {
 };
 
 std::string pci_address_of(const hw::Device& device) {
-  const hw::PciFunction& function = *device.function();
-  const auto& location =
-      (function.role() == hw::Role::kBond ? function.hosting_function() : function).pci();
-  return location ? to_string(location->address) : "";
+  const hw::Adapter& adapter = *device.adapter();
+  const bool is_bond = adapter.kind() == hw::AdapterKind::kBond;
+  const hw::PciFunctionPtr& function = is_bond ? adapter.underlying_function() : adapter.function();
+  return function ? to_string(function->address()) : "";
 }
 
 hw::DevicePtr device_at_address(hw::Host& host, std::string_view key) {
   const auto address = hw::parse_pci_address(key);
-  const hw::PciFunctionPtr function = address ? host.inventory().function(*address) : nullptr;
-  if (!function) return nullptr;
-  const hw::PciFunctionPtr bond = function->master();
-  return (bond && bond->hosting().parent == function ? bond : function)->device();
+  const hw::PciFunctionPtr function = address ? host.pci_bus().find(*address) : nullptr;
+  const hw::AdapterPtr adapter = function ? function->adapter() : nullptr;
+  if (!adapter) return nullptr;
+  const hw::AdapterPtr bond = adapter->master();
+  return (bond && bond->parent() == adapter ? bond : adapter)->device();
 }
 
 constexpr LinkScheme kLinkSchemes[] = {

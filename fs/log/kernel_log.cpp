@@ -6,10 +6,9 @@
 
 #include <algorithm>
 #include <array>
-#include <ctime>
 #include <utility>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 namespace {
@@ -31,26 +30,24 @@ const std::string& machine_name() {
 // fresh.
 Duration KernelLog::stamp() const {
   constexpr Duration kBootTime = std::chrono::seconds(4);
-  if (!world_.spec.machine.lends_clock) return world_.clock.now();
+  if (!host_.spec().machine.lends_clock) return host_.world().clock.now();
   return is_booting_ ? std::min(kBootTime, machine_uptime()) : machine_uptime();
 }
 
 // As rsyslog's traditional format, which keeps each message to one line.
 void KernelLog::write_to_file(Duration stamp, std::string_view program, std::string_view message) {
-  const bool is_real = world_.spec.machine.lends_clock;
+  const bool is_real = host_.spec().machine.lends_clock;
   const Duration since_epoch =
       is_real ? std::chrono::system_clock::now().time_since_epoch() - machine_uptime() + stamp
               : stamp;
   const std::time_t when = std::chrono::duration_cast<std::chrono::seconds>(since_epoch).count();
-  std::string line = heading_.with([&](Heading& heading) {
-    if (std::exchange(heading.second, when) != when) {
-      std::tm date{};
-      (is_real ? localtime_r : gmtime_r)(&when, &date);
-      heading.text =
-          fmt::format("{:%b %e %H:%M:%S} {} ", date, is_real ? machine_name() : "localhost");
-    }
-    return heading.text;
-  });
+  if (std::exchange(heading_.second, when) != when) {
+    std::tm date{};
+    (is_real ? localtime_r : gmtime_r)(&when, &date);
+    heading_.text =
+        fmt::format("{:%b %e %H:%M:%S} {} ", date, is_real ? machine_name() : "localhost");
+  }
+  std::string line = heading_.text;
   line.reserve(line.size() + program.size() + message.size() + 3);
   line.append(program).append(": ");
   while (true) {
@@ -69,27 +66,24 @@ void KernelLog::add(Record record) {
   record.text.resize(std::min(record.text.size(), kLongestText));
   record.stamp = stamp();
   write_to_file(record.stamp, "kernel", stamped_text(record));
-  ring_.with([&](Ring& ring) {
-    record.sequence = ring.positions.end++;
-    ring.bytes += kRecordOverhead + record.text.size();
-    ring.records.push_back(std::move(record));
-    for (; ring.bytes > kMaxBytes; ++ring.positions.first) {
-      ring.bytes -= kRecordOverhead + ring.records.front().text.size();
-      ring.records.pop_front();
-    }
-    ring.positions.cleared = std::max(ring.positions.cleared, ring.positions.first);
-    ring.positions.unread = std::max(ring.positions.unread, ring.positions.first);
-  });
-  world_.gate.parking().request_retry();
+  record.sequence = positions_.end++;
+  bytes_ += kRecordOverhead + record.text.size();
+  records_.push_back(std::move(record));
+  for (; bytes_ > kMaxBytes; ++positions_.first) {
+    bytes_ -= kRecordOverhead + records_.front().text.size();
+    records_.pop_front();
+  }
+  positions_.cleared = std::max(positions_.cleared, positions_.first);
+  positions_.unread = std::max(positions_.unread, positions_.first);
+  host_.world().gate.parking().request_retry();
 }
 
 void KernelLog::begin_boot() {
   is_booting_ = true;
   file_.clear();
-  ring_.with([](Ring& ring) {
-    const std::uint64_t end = ring.positions.end;
-    ring = {.positions = {end, end, end, end}};
-  });
+  records_.clear();
+  bytes_ = 0;
+  positions_.first = positions_.cleared = positions_.unread = positions_.end;
 }
 
 void KernelLog::add_to_file(std::string_view program, std::string_view text) {
@@ -97,22 +91,8 @@ void KernelLog::add_to_file(std::string_view program, std::string_view text) {
 }
 
 std::optional<KernelLog::Record> KernelLog::find(std::uint64_t sequence) const {
-  return ring_.with([&](const Ring& ring) -> std::optional<Record> {
-    if (sequence < ring.positions.first || sequence >= ring.positions.end) return std::nullopt;
-    return ring.records[sequence - ring.positions.first];
-  });
-}
-
-KernelLog::Positions KernelLog::positions() const {
-  return ring_.with([](const Ring& ring) { return ring.positions; });
-}
-
-void KernelLog::mark_cleared(std::uint64_t sequence) {
-  ring_.with([&](Ring& ring) { ring.positions.cleared = sequence; });
-}
-
-void KernelLog::mark_read(std::uint64_t sequence) {
-  ring_.with([&](Ring& ring) { ring.positions.unread = sequence; });
+  if (sequence < positions_.first || sequence >= positions_.end) return std::nullopt;
+  return records_[sequence - positions_.first];
 }
 
 std::string stamped_text(const KernelLog::Record& record) {

@@ -7,10 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "hw/base/guarded.h"
-#include "hw/base/journal.h"
-#include "hw/base/numbers.h"
-#include "hw/host/world.h"
+#include "hw/host/host.h"
+#include "hw/sim/journal.h"
+#include "hw/util/numbers.h"
 
 namespace hcafs::fs {
 
@@ -42,32 +41,27 @@ class KernelLog {
     std::uint64_t unread = 0;
   };
 
-  explicit KernelLog(hw::World& world) : world_(world), file_(world.clock) {}
+  explicit KernelLog(hw::Host& host) : host_(host), file_(host.world().clock) {}
 
   void add(Record record);
-  // A line of another program's, which only the file has.
+  // Adds another program's line, which only the file has.
   void add_to_file(std::string_view program, std::string_view text);
-  // Lines up to here bear the time of the boot.
+  // The lines that were added before this call have the time of the boot.
   void end_boot() { is_booting_ = false; }
-  // Empties both. Sequence numbers go on, so that an open reader sees only what is new.
+  // Empties the ring buffer and the file. Sequence numbers go on, so that an open reader sees only
+  // what is new.
   void begin_boot();
 
-  // Nothing if it has been dropped, or is yet to come.
+  // Returns nullopt if the record has been dropped, or has not been written yet.
   [[nodiscard]] std::optional<Record> find(std::uint64_t sequence) const;
-  [[nodiscard]] Positions positions() const;
+  [[nodiscard]] Positions positions() const { return positions_; }
   // As SYSLOG_ACTION_CLEAR and SYSLOG_ACTION_READ move them.
-  void mark_cleared(std::uint64_t sequence);
-  void mark_read(std::uint64_t sequence);
+  void mark_cleared(std::uint64_t sequence) { positions_.cleared = sequence; }
+  void mark_read(std::uint64_t sequence) { positions_.unread = sequence; }
 
   [[nodiscard]] const Journal& file() const { return file_; }
 
  private:
-  struct Ring {
-    std::deque<Record> records;
-    std::size_t bytes = 0;
-    Positions positions;
-  };
-
   // The date and host name that the file's lines of one second share.
   struct Heading {
     std::optional<std::time_t> second;
@@ -77,10 +71,12 @@ class KernelLog {
   [[nodiscard]] Duration stamp() const;
   void write_to_file(Duration stamp, std::string_view program, std::string_view message);
 
-  hw::World& world_;
+  hw::Host& host_;
   bool is_booting_ = true;
-  Guarded<Ring> ring_;
-  Guarded<Heading> heading_;
+  std::deque<Record> records_;
+  std::size_t bytes_ = 0;
+  Positions positions_;
+  Heading heading_;
   Journal file_;
 };
 

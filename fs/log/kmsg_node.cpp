@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "fs/vfs/builders.h"
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <deque>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 namespace {

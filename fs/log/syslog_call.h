@@ -4,7 +4,7 @@
 
 #include "fs/abi/client.h"
 #include "fs/log/kernel_log.h"
-#include "hw/base/gate.h"
+#include "hw/sim/gate.h"
 
 namespace hcafs::fs {
 

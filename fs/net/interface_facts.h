@@ -1,10 +1,12 @@
 #pragma once
 
+#include <linux/if_link.h>
+
 #include <cstdint>
 #include <string>
 
-#include "hw/base/subject.h"
 #include "hw/host/netdev.h"
+#include "hw/sim/subject.h"
 
 namespace hcafs::fs {
 
@@ -24,5 +26,8 @@ bool is_link_local(const hw::Gid& ip);
 
 // What a request about the netdev meets at the gate: its RDMA device, if it has one.
 ComponentSubject subject_of(const hw::Netdev& netdev);
+
+// Returns the counters of the netdev's statistics directory, as dev_get_stats() does.
+rtnl_link_stats64 link_stats(hw::Netdev& netdev);
 
 }  // namespace hcafs::fs

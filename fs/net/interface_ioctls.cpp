@@ -3,6 +3,8 @@
 #include <linux/capability.h>
 #include <linux/sockios.h>
 #include <net/if.h>
+#include <net/if_arp.h>
+#include <net/route.h>
 #include <netinet/in.h>
 
 #include <bit>
@@ -10,18 +12,23 @@
 
 #include "fs/net/ethtool.h"
 #include "fs/net/interface_facts.h"
-#include "hw/base/bytes.h"
+#include "hw/util/bytes.h"
 
 namespace hcafs::fs {
 namespace {
 
 struct InterfaceCall {
-  hw::Host& host;
   const hw::NetdevPtr& netdev;
   ifreq& request;
 };
 
 std::string name_in(const char* field) { return {field, strnlen(field, IFNAMSIZ - 1)}; }
+
+// A name such as ib0:1 is the label of one of the addresses of ib0.
+std::string interface_in(const char* field) {
+  const std::string name = name_in(field);
+  return name.substr(0, name.find(':'));
+}
 
 sockaddr ipv4_socket_address(std::string_view bytes) {
   return from_bytes<sockaddr>(
@@ -152,7 +159,7 @@ constexpr InterfaceRow kInterfaceRows[] = {
      }},
     {"SIOCSIFNAME", SIOCSIFNAME,
      [](const InterfaceCall& call) {
-       return call.host.inventory().rename(call.netdev, name_in(call.request.ifr_newname));
+       return call.netdev->rename(name_in(call.request.ifr_newname));
      }},
     {"SIOCSIFTXQLEN", SIOCSIFTXQLEN, set_queue_length},
     {"SIOCSIFHWADDR", SIOCSIFHWADDR, set_hardware_address},
@@ -161,11 +168,11 @@ constexpr InterfaceRow kInterfaceRows[] = {
 };
 
 // As dev_ifconf: an entry for each IPv4 address, as many as fit.
-Status list_interfaces(hw::Host& host, Client& client, std::uint64_t address,
+Status list_interfaces(const LinkFinder& links, Client& client, std::uint64_t address,
                        const std::function<TextResult()>& machine_list) {
   const auto room = from_bytes<ifconf>(TRY(client.read(address, sizeof(ifconf))));
   std::string ours;
-  for (const hw::NetdevPtr& netdev : host.inventory().netdevs()) {
+  for (const hw::NetdevPtr& netdev : links.host.inventory().netdevs()) {
     for (const hw::Address& each : netdev->ip_addresses()) {
       ifreq entry{};
       netdev->name().copy(entry.ifr_name, IFNAMSIZ - 1);
@@ -173,11 +180,12 @@ Status list_interfaces(hw::Host& host, Client& client, std::uint64_t address,
       if (hw::is_ipv4(each.ip)) ours += to_bytes(entry);
     }
   }
-  if (ours.empty()) return Error{kContinueInKernel, {}};
-  const std::string machine = TRY(machine_list());
+  const TextResult listed = machine_list();
+  if (!listed) return Error::left_to_kernel();
+  const std::string& machine = *listed;
   std::string all;
   for (std::size_t at = 0; at < machine.size(); at += sizeof(ifreq)) {
-    if (!host.inventory().netdev(name_in(&machine[at]))) all += machine.substr(at, sizeof(ifreq));
+    if (!links.is_reserved(interface_in(&machine[at]))) all += machine.substr(at, sizeof(ifreq));
   }
   all += ours;
   if (room.ifc_buf != nullptr) {
@@ -188,24 +196,58 @@ Status list_interfaces(hw::Host& host, Client& client, std::uint64_t address,
   return client.write(address + offsetof(ifconf, ifc_len), to_bytes(static_cast<int>(all.size())));
 }
 
+bool is_about_routes(unsigned request) {
+  constexpr unsigned kRequests[] = {SIOCADDRT, SIOCDELRT, SIOCDARP, SIOCGARP, SIOCSARP};
+  return is_one_of(kRequests, request);
+}
+
+// Where the argument of route(8)'s or arp(8)'s request has the name of an interface.
+Result<std::uint64_t> find_route_device(Client& client, unsigned request, std::uint64_t address) {
+  if (request != SIOCADDRT && request != SIOCDELRT) return address + offsetof(arpreq, arp_dev);
+  return from_bytes<std::uint64_t>(
+      TRY(client.read(address + offsetof(rtentry, rt_dev), sizeof(char*))));
+}
+
+// Without twins, a simulated interface has no routes or neighbours.
+Status guard_route_request(const LinkFinder& links, Client& client, unsigned request,
+                           std::uint64_t address) {
+  const Result<std::uint64_t> place = find_route_device(client, request, address);
+  const TextResult name = place ? client.read(*place, IFNAMSIZ - 1) : place.error();
+  if (name.is_parked()) return name.error();
+  if (!name || !links.is_reserved(interface_in(name->c_str()))) return Error::left_to_kernel();
+  return failure(ENODEV, "only a host with a network of its own has routes");
+}
+
+// A request about a real link may name a second link, which must not be a simulated one.
+Status guard_real_request(const LinkFinder& links, unsigned request, const ifreq& argument) {
+  constexpr unsigned kWithLeg[] = {SIOCBONDENSLAVE, SIOCBONDRELEASE, SIOCBONDCHANGEACTIVE};
+  if ((request != SIOCSIFNAME && !is_one_of(kWithLeg, request)) ||
+      !links.is_reserved(name_in(argument.ifr_newname)))
+    return Error::left_to_kernel();
+  return failure(request == SIOCSIFNAME ? EEXIST : ENODEV, "it names a simulated interface");
+}
+
 }  // namespace
 
-Status answer_interface_ioctl(hw::Host& host, Client& client, unsigned request,
+Status answer_interface_ioctl(const LinkFinder& links, Client& client, unsigned request,
                               std::uint64_t address,
                               const std::function<TextResult()>& machine_list) {
-  if (request == SIOCGIFCONF) return list_interfaces(host, client, address, machine_list);
+  hw::Host& host = links.host;
+  if (request == SIOCGIFCONF) return list_interfaces(links, client, address, machine_list);
+  if (is_about_routes(request)) {
+    if (links.has_twins) return Error::left_to_kernel();
+    return guard_route_request(links, client, request, address);
+  }
   const TextResult bytes = client.read(address, sizeof(ifreq));
-  if (!bytes) return bytes.code() == kParked ? bytes.error() : Error{kContinueInKernel, {}};
+  if (!bytes) return bytes.is_parked() ? bytes.error() : Error::left_to_kernel();
   auto argument = from_bytes<ifreq>(*bytes);
-  // It stays ours while the call waits, even if the netdev goes.
+  // A parked call keeps its netdev, which may be renamed or removed in the meantime.
   auto& netdev = client.call.memory<hw::NetdevPtr>();
-  const std::string name = name_in(argument.ifr_name);
-  // What follows a colon labels an address.
   if (!netdev)
-    netdev = request == SIOCGIFNAME
-                 ? host.inventory().indexed_netdev(static_cast<std::uint32_t>(argument.ifr_ifindex))
-                 : host.inventory().netdev(name.substr(0, name.find(':')));
-  if (!netdev) return Error{kContinueInKernel, {}};
+    netdev = TRY(request == SIOCGIFNAME
+                     ? links.by_index(static_cast<std::uint32_t>(argument.ifr_ifindex))
+                     : links.by_name(interface_in(argument.ifr_name)));
+  if (!netdev) return guard_real_request(links, request, argument);
   if (request == SIOCETHTOOL)
     return answer_ethtool(*netdev, client, reinterpret_cast<std::uintptr_t>(argument.ifr_data));
 
@@ -219,8 +261,8 @@ Status answer_interface_ioctl(hw::Host& host, Client& client, unsigned request,
     return gate.pass(client.call, {"ioctl", subject, row.name}, std::nullopt,
                      [&](const Fault*) -> Status {
                        if (row.is_change())
-                         return host.change([&] { return row.answer({host, netdev, argument}); });
-                       TRY(row.answer({host, netdev, argument}));
+                         return host.world().change([&] { return row.answer({netdev, argument}); });
+                       TRY(row.answer({netdev, argument}));
                        return client.write(address, to_bytes(argument));
                      });
   }

@@ -5,14 +5,13 @@
 #include <string>
 
 #include "fs/abi/client.h"
-#include "hw/host/host.h"
+#include "fs/net/link_finder.h"
 
 namespace hcafs::fs {
 
-// One of the ioctls that take a struct ifreq, or SIOCGIFCONF. It gives kContinueInKernel if that is
-// about an interface of the machine's, and may park. `machine_list` gives the kernel's own
-// SIOCGIFCONF.
-Status answer_interface_ioctl(hw::Host& host, Client& client, unsigned request,
+// Answers an ioctl that names an interface, or SIOCGIFCONF. It leaves the call to the kernel if the
+// request is about a real link, and it may park. `machine_list` gives the kernel's own SIOCGIFCONF.
+Status answer_interface_ioctl(const LinkFinder& links, Client& client, unsigned request,
                               std::uint64_t address,
                               const std::function<TextResult()>& machine_list);
 

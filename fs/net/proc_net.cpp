@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "fs/net/interface_facts.h"
-#include "fs/net/link_stats.h"
 #include "fs/vfs/builders.h"
-#include "hw/base/bytes.h"
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/process.h"
+#include "hw/util/bytes.h"
 
 namespace hcafs::fs {
 namespace {
@@ -38,27 +38,56 @@ std::string if_inet6_lines(hw::Netdev& netdev) {
   return lines;
 }
 
-NodePtr interface_list(hw::Host& host, const char* name, std::string (*lines_of)(hw::Netdev&)) {
-  return report([&host, name, lines_of](const Call& call) -> TextResult {
+// The name ends at a colon, or else is the last word.
+std::string interface_of(const std::string& line) {
+  const std::vector<std::string> words = split(line.substr(0, line.find(':')), ' ');
+  return words.empty() ? "" : words.back();
+}
+
+// With `network`, only readers in that network namespace see the simulated interfaces.
+NodePtr interface_list(hw::Host& host, std::optional<std::uint64_t> network, const char* name,
+                       std::string (*lines_of)(hw::Netdev&)) {
+  return report([&host, network, name, lines_of](const Call& call) -> TextResult {
     // FUSE gives the pid 0 for a reader outside our PID namespace.
     TextResult machine = read_file(fmt::format("/proc/{}/net/{}", call.pid(), name));
+    const std::uint64_t readers = namespace_of(call.pid(), "net");
+    if (network && readers != 0 && readers != *network) return machine;
     if (!machine) machine = read_file(fmt::format("/proc/self/net/{}", name));
     std::string text;
     for (const std::string& line : split(machine ? *machine : "", '\n')) {
-      // The name ends at a colon, or else is the last word.
-      const std::vector<std::string> words = split(line.substr(0, line.find(':')), ' ');
-      if (words.empty() || !host.inventory().netdev(words.back())) text += line + '\n';
+      if (!host.inventory().has_used_netdev_name(interface_of(line))) text += line + '\n';
     }
     for (const hw::NetdevPtr& netdev : host.inventory().netdevs()) text += lines_of(*netdev);
     return text;
   });
 }
 
+DirectoryPtr interface_lists(hw::Host& host, std::optional<std::uint64_t> network) {
+  return directory_of({{"dev", interface_list(host, network, "dev", dev_lines)},
+                       {"if_inet6", interface_list(host, network, "if_inet6", if_inet6_lines)}});
+}
+
 }  // namespace
 
 DirectoryPtr proc_net_directory(hw::Host& host) {
-  return directory_of({{"dev", interface_list(host, "dev", dev_lines)},
-                       {"if_inet6", interface_list(host, "if_inet6", if_inet6_lines)}});
+  return merged(
+      {interface_lists(host, std::nullopt), unlisted([&host](std::string_view name) -> NodePtr {
+         if (name.starts_with(kUsedNamePrefix))
+           return host.inventory().has_used_netdev_name(name.substr(kUsedNamePrefix.size()))
+                      ? constant("")
+                      : nullptr;
+         const auto network = parse_index(name, kNetworkPrefix);
+         return network ? interface_lists(host, *network) : nullptr;
+       })});
+}
+
+std::vector<std::string> real_links_of(pid_t thread) {
+  const TextResult listing = read_file(fmt::format("/proc/{}/net/dev", thread));
+  std::vector<std::string> names;
+  for (const std::string& line : split(listing ? *listing : "", '\n')) {
+    if (line.find(':') != std::string::npos) names.push_back(interface_of(line));
+  }
+  return names;
 }
 
 }  // namespace hcafs::fs

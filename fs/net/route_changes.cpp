@@ -4,7 +4,6 @@
 #include <net/if.h>
 #include <sys/socket.h>
 
-#include <algorithm>
 #include <array>
 
 #include "fs/net/interface_facts.h"
@@ -82,17 +81,16 @@ Status read_vf_setting(hw::VfSettings& settings, const NetlinkAttribute& each, b
 }
 
 Status set_vfs(const RouteQuery& query) {
-  const std::vector<hw::PciAddress> vfs = query.netdev->function()->vfs();
+  const hw::PciFunctionPtr physical = query.netdev->function();
   for (const NetlinkAttribute& info :
        attributes_in(TRY(query.request.attribute(IFLA_VFINFO_LIST)))) {
     for (const NetlinkAttribute& each : attributes_in(info.value)) {
       const auto index = from_bytes<std::uint32_t>(each.value);
-      if (each.value.size() < 2 * sizeof(index) || index >= vfs.size())
-        return invalid("no such virtual function");
-      const hw::PciFunctionPtr vf = query.host.inventory().function(vfs[index]);
+      const hw::PciFunctionPtr vf = physical ? physical->sriov().vf(index) : nullptr;
+      if (each.value.size() < 2 * sizeof(index) || !vf) return invalid("no such virtual function");
       hw::VfSettings settings = vf->vf_settings();
       TRY(read_vf_setting(settings, each, query.netdev->is_ipoib()));
-      TRY(query.host.configure_vf(vf, settings));
+      TRY(vf->set_vf_settings(settings));
     }
   }
   return {};
@@ -112,12 +110,11 @@ Status add_child_link(const RouteQuery& query) {
   }
   if (!is_ipoib) return not_simulated();
   const auto name = query.request.text(IFLA_IFNAME);
-  const hw::NetdevPtr child =
-      TRY(query.host.add_child(*query.netdev, pkey, name ? *name : "ipoib%d"));
+  const hw::NetdevPtr child = TRY(query.netdev->children().add(pkey, name ? *name : "ipoib%d"));
   Status outcome = set_link_info({query.host, query.request, child});
   if (const auto mtu = query.request.number(IFLA_MTU); mtu && outcome)
     outcome = child->set_mtu(*mtu);
-  if (!outcome) query.host.unplug(child->function());
+  if (!outcome) query.netdev->children().remove(child);
   if (outcome && (query.request.header<ifinfomsg>().ifi_flags & IFF_UP) != 0) child->set_up(true);
   return outcome;
 }
@@ -163,7 +160,7 @@ Status set_link(const RouteQuery& query) {
   if (const auto address = request.attribute(IFLA_ADDRESS)) TRY(netdev.set_address(*address));
   if (request.has(IFLA_MTU)) TRY(netdev.set_mtu(TRY(request.number(IFLA_MTU))));
   if (const auto name = request.text(IFLA_IFNAME); name && header.ifi_index > 0)
-    TRY(query.host.inventory().rename(query.netdev, *name));
+    TRY(netdev.rename(*name));
   netdev.set_settings(settings);
   if (request.has(IFLA_VFINFO_LIST)) TRY(set_vfs(query));
   if (header.ifi_flags == 0 && header.ifi_change == 0) return {};
@@ -173,9 +170,8 @@ Status set_link(const RouteQuery& query) {
 }
 
 Status delete_link(const RouteQuery& query) {
-  if (query.netdev->function()->role() != hw::Role::kChild)
-    return failure(EOPNOTSUPP, "only an IPoIB child can be deleted");
-  query.host.unplug(query.netdev->function());
+  if (!query.netdev->is_child()) return failure(EOPNOTSUPP, "only an IPoIB child can be deleted");
+  query.netdev->lower()->children().remove(query.netdev);
   return {};
 }
 

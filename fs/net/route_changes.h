@@ -13,7 +13,7 @@ struct RouteQuery {
   const hw::NetdevPtr& netdev;
 };
 
-// Each is called under the host's change lock.
+// Call these functions only inside World::change().
 Status new_link(const RouteQuery& query);
 Status set_link(const RouteQuery& query);
 Status delete_link(const RouteQuery& query);

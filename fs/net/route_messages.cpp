@@ -6,7 +6,6 @@
 #include <sys/socket.h>
 
 #include "fs/net/interface_facts.h"
-#include "fs/net/link_stats.h"
 #include "hw/host/bond_status.h"
 
 namespace hcafs::fs {
@@ -22,10 +21,9 @@ constexpr U8 kOperationallyDown = 2;
 constexpr U8 kOperationallyUp = 6;
 
 NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::PciFunction& vf) {
-  const hw::NetdevPtr netdev =
-      vf.spec().has_port(parent.port()) ? vf.netdev(parent.port()) : nullptr;
+  const hw::NetdevPtr netdev = vf.adapter()->netdev(parent.port().number());
   const rtnl_link_stats64 stats = netdev ? link_stats(*netdev) : rtnl_link_stats64();
-  const hw::PortIdentity& identity = vf.identity().ports.front();
+  const hw::PortIdentity& identity = vf.adapter()->factory_identity().ports.front();
   const hw::VfSettings set = vf.vf_settings();
   ifla_vf_mac mac{.vf = index};
   ifla_vf_broadcast broadcast{};
@@ -49,7 +47,8 @@ NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::Pci
     const auto guid = [&](hw::Guid value) {
       return to_bytes(index) + to_bytes(U32{0}) + to_bytes(value.value);
     };
-    info.bytes(IFLA_VF_IB_NODE_GUID, guid(set.node_guid.value_or(vf.identity().node_guid)))
+    info.bytes(IFLA_VF_IB_NODE_GUID,
+               guid(set.node_guid.value_or(vf.adapter()->factory_identity().node_guid)))
         .bytes(IFLA_VF_IB_PORT_GUID, guid(set.port_guid.value_or(identity.guid)));
   }
   return info.nested(IFLA_VF_STATS, NetlinkAttributes()
@@ -63,14 +62,12 @@ NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::Pci
                                         .number<U64>(IFLA_VF_STATS_TX_DROPPED, stats.tx_dropped));
 }
 
-void add_vfs(NetlinkAttributes& link, hw::Host& host, const hw::Netdev& netdev) {
-  const std::vector<hw::PciAddress> vfs = netdev.function()->vfs();
+void add_vfs(NetlinkAttributes& link, const hw::Netdev& netdev) {
+  const std::vector<hw::PciFunctionPtr> vfs = netdev.function()->sriov().vfs();
   NetlinkAttributes list;
   for (U32 index = 0;
-       index < vfs.size() && list.encoded().size() < NetlinkAttributes::kMostNestedBytes; ++index) {
-    if (const hw::PciFunctionPtr vf = host.inventory().function(vfs[index]))
-      list.nested(IFLA_VF_INFO, describe_vf(netdev, index, *vf));
-  }
+       index < vfs.size() && list.encoded().size() < NetlinkAttributes::kMostNestedBytes; ++index)
+    list.nested(IFLA_VF_INFO, describe_vf(netdev, index, *vfs[index]));
   link.number<U32>(IFLA_NUM_VF, static_cast<U32>(vfs.size())).nested(IFLA_VFINFO_LIST, list);
 }
 
@@ -96,7 +93,7 @@ NetlinkAttributes ipoib_info(const hw::Netdev& netdev) {
 
 NetlinkAttributes bond_info(const hw::Netdev& bond) {
   NetlinkAttributes data;
-  data.number<U8>(IFLA_BOND_MODE, static_cast<U8>(bond.function()->spec().bond.value().mode))
+  data.number<U8>(IFLA_BOND_MODE, static_cast<U8>(bond.adapter()->spec().bond.value().mode))
       .number<U32>(IFLA_BOND_MIIMON, 100)
       .number<U32>(IFLA_BOND_UPDELAY, 0)
       .number<U32>(IFLA_BOND_DOWNDELAY, 0)
@@ -116,7 +113,7 @@ NetlinkAttributes leg_info(const hw::Netdev& leg) {
       .number<U32>(IFLA_BOND_SLAVE_LINK_FAILURE_COUNT, static_cast<U32>(status.link_failures))
       .bytes(IFLA_BOND_SLAVE_PERM_HWADDR, leg.permanent_address())
       .number<U16>(IFLA_BOND_SLAVE_QUEUE_ID, 0);
-  if (leg.function()->spec().bond.value().mode == hw::BondMode::kLacp) {
+  if (leg.adapter()->spec().bond.value().mode == hw::BondMode::kLacp) {
     data.number<U16>(IFLA_BOND_SLAVE_AD_AGGREGATOR_ID, status.aggregator)
         .number<U8>(IFLA_BOND_SLAVE_AD_ACTOR_OPER_PORT_STATE, status.actor_state)
         .number<U16>(IFLA_BOND_SLAVE_AD_PARTNER_OPER_PORT_STATE, status.partner_state);
@@ -124,8 +121,8 @@ NetlinkAttributes leg_info(const hw::Netdev& leg) {
   return NetlinkAttributes().text(IFLA_INFO_SLAVE_KIND, "bond").nested(IFLA_INFO_SLAVE_DATA, data);
 }
 
-Notification link_notification(hw::Host& host, unsigned type, hw::Netdev& netdev) {
-  return {RTNLGRP_LINK, netlink_message(type, 0, describe_link(host, netdev).encoded())};
+Notification link_notification(unsigned type, hw::Netdev& netdev) {
+  return {RTNLGRP_LINK, netlink_message(type, 0, describe_link(netdev).encoded())};
 }
 
 void add_address_notifications(std::vector<Notification>& all, unsigned type,
@@ -149,7 +146,7 @@ struct ChangedLink {
 
 }  // namespace
 
-NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, U32 filter) {
+NetlinkAttributes describe_link(hw::Netdev& netdev, U32 filter) {
   constexpr U32 kLargestOffload = 65536;
   const hw::Netdev::Settings settings = netdev.settings();
   const hw::Netdev::Carrier carrier = netdev.carrier();
@@ -186,16 +183,17 @@ NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, U32 filter) 
   if (is_bond) link.nested(IFLA_LINKINFO, bond_info(netdev));
   if (const hw::NetdevPtr master = netdev.master())
     link.number<U32>(IFLA_MASTER, master->ifindex()).nested(IFLA_LINKINFO, leg_info(netdev));
-  if (const hw::NetdevPtr parent = netdev.parent()) link.number<U32>(IFLA_LINK, parent->ifindex());
-  if (const auto& location = netdev.function()->pci()) {
-    if ((filter & RTEXT_FILTER_VF) != 0) add_vfs(link, host, netdev);
-    link.text(IFLA_PARENT_DEV_NAME, to_string(location->address))
+  if (const hw::NetdevPtr parent = netdev.lower()) link.number<U32>(IFLA_LINK, parent->ifindex());
+  if (const hw::PciFunctionPtr function = netdev.function()) {
+    if ((filter & RTEXT_FILTER_VF) != 0) add_vfs(link, netdev);
+    link.text(IFLA_PARENT_DEV_NAME, to_string(function->address()))
         .text(IFLA_PARENT_DEV_BUS_NAME, "pci");
   }
   return link;
 }
 
-NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address) {
+NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address,
+                                   U32 flags) {
   constexpr U32 kForever = ~0U;
   const bool is_ipv4 = hw::is_ipv4(address.ip);
   auto message = NetlinkAttributes::after(ifaddrmsg{
@@ -206,7 +204,7 @@ NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& 
   if (is_ipv4) message.bytes(IFA_LOCAL, ip_bytes(address.ip)).text(IFA_LABEL, netdev.name());
   if (const std::string broadcast = ipv4_broadcast(address); !broadcast.empty())
     message.bytes(IFA_BROADCAST, broadcast);
-  return message.number<U32>(IFA_FLAGS, IFA_F_PERMANENT)
+  return message.number<U32>(IFA_FLAGS, IFA_F_PERMANENT | flags)
       .bytes(IFA_CACHEINFO, to_bytes(ifa_cacheinfo{kForever, kForever}));
 }
 
@@ -218,19 +216,23 @@ NetlinkAttributes describe_statistics(hw::Netdev& netdev, U32 filter) {
   return message;
 }
 
-std::vector<Notification> route_notifications(hw::Host& host, const hw::Event& event) {
+hw::Netdev* netdev_of(const hw::Event& event) {
+  const auto* port = event.as<hw::event::PortChanged>();
+  return port != nullptr ? port->port.adapter().netdev(port->port.number()).get()
+                         : std::visit(ChangedLink(), event.what);
+}
+
+std::vector<Notification> route_notifications(const hw::Event& event) {
   std::vector<Notification> all;
   if (const auto* removed = event.as<hw::event::NetdevRemoved>()) {
     add_address_notifications(all, RTM_DELADDR, removed->netdev, removed->netdev.ip_addresses());
-    all.push_back(link_notification(host, RTM_DELLINK, removed->netdev));
+    all.push_back(link_notification(RTM_DELLINK, removed->netdev));
     return all;
   }
-  const auto* port = event.as<hw::event::PortChanged>();
-  hw::Netdev* netdev = port != nullptr ? port->function.netdev(port->port).get()
-                                       : std::visit(ChangedLink(), event.what);
+  hw::Netdev* netdev = netdev_of(event);
   if (netdev == nullptr) return all;
-  if (port == nullptr || event.is<hw::event::MtuChanged, hw::event::MacChanged>())
-    all.push_back(link_notification(host, RTM_NEWLINK, *netdev));
+  if (event.port_event() == nullptr || event.is<hw::event::MtuChanged, hw::event::MacChanged>())
+    all.push_back(link_notification(RTM_NEWLINK, *netdev));
   if (event.is<hw::event::NetdevAdded>())
     add_address_notifications(all, RTM_NEWADDR, *netdev, netdev->ip_addresses());
   if (const auto* added = event.as<hw::event::AddressAdded>())

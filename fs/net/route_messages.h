@@ -11,13 +11,17 @@ namespace hcafs::fs {
 // The bodies of route netlink's messages about our netdevs.
 
 // As rtnl_fill_ifinfo. `filter` is the request's IFLA_EXT_MASK.
-NetlinkAttributes describe_link(hw::Host& host, hw::Netdev& netdev, std::uint32_t filter = 0);
-// As inet_fill_ifaddr and inet6_fill_ifaddr.
-NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address);
+NetlinkAttributes describe_link(hw::Netdev& netdev, std::uint32_t filter = 0);
+// As inet_fill_ifaddr and inet6_fill_ifaddr. `flags` are added to IFA_F_PERMANENT.
+NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address,
+                                   std::uint32_t flags = 0);
 // As rtnl_fill_statsinfo.
 NetlinkAttributes describe_statistics(hw::Netdev& netdev, std::uint32_t filter);
 
+// The netdev that an event is about, directly or through its port. Otherwise null.
+hw::Netdev* netdev_of(const hw::Event& event);
+
 // What `ip monitor` hears of an event.
-std::vector<Notification> route_notifications(hw::Host& host, const hw::Event& event);
+std::vector<Notification> route_notifications(const hw::Event& event);
 
 }  // namespace hcafs::fs

@@ -1,6 +1,8 @@
 #include "fs/net/route_netlink.h"
 
+#include <linux/fib_rules.h>
 #include <linux/rtnetlink.h>
+#include <linux/veth.h>
 #include <sys/socket.h>
 
 #include <algorithm>
@@ -26,7 +28,7 @@ bool passes_link_filters(const RouteQuery& query) {
   if (!query.request.is_dump()) return true;
   const auto master = query.request.number(IFLA_MASTER);
   const hw::NetdevPtr own = query.netdev->master();
-  // All ones asks for those with no master.
+  // An index with all bits set asks for the links that have no master.
   if (master && *master != 0 && *master != (own ? own->ifindex() : ~0U)) return false;
   const std::string_view kind = query.netdev->is_ipoib()  ? "ipoib"
                                 : query.netdev->is_bond() ? "bond"
@@ -34,7 +36,7 @@ bool passes_link_filters(const RouteQuery& query) {
   const auto info = query.request.attribute(IFLA_LINKINFO);
   const auto asked = attributes_in(info ? *info : "");
   return std::none_of(asked.begin(), asked.end(), [&](const NetlinkAttribute& each) {
-    return each.type == IFLA_INFO_KIND && each.value.substr(0, each.value.find('\0')) != kind;
+    return each.type == IFLA_INFO_KIND && each.text() != kind;
   });
 }
 
@@ -44,7 +46,7 @@ Result<Bodies> get_link(const RouteQuery& query) {
   if ((query.request.is_dump() && (family == AF_BRIDGE || family == AF_INET6)) ||
       !passes_link_filters(query))
     return Bodies();
-  return Bodies{describe_link(query.host, *query.netdev, link_filter(query.request))};
+  return Bodies{describe_link(*query.netdev, link_filter(query.request))};
 }
 
 Result<Bodies> get_addresses(const RouteQuery& query) {
@@ -70,40 +72,81 @@ Result<Bodies> get_nothing(const RouteQuery& /*query*/) { return Bodies(); }
 
 template <Status (*kChange)(const RouteQuery&)>
 Result<Bodies> make_change(const RouteQuery& query) {
-  TRY(query.host.change([&] { return kChange(query); }));
+  TRY(query.host.world().change([&] { return kChange(query); }));
   return Bodies();
 }
 
-hw::NetdevPtr link_asked_for(const hw::Inventory& inventory, const NetlinkRequest& request) {
-  if (request.is_dump() && request.type == RTM_GETLINK) return nullptr;
-  if (const int index = request.header<ifinfomsg>().ifi_index; index > 0)
-    return inventory.indexed_netdev(static_cast<std::uint32_t>(index));
+Result<Bodies> refuse_change(const RouteQuery& /*query*/) {
+  return failure(EOPNOTSUPP, "only a host with a network of its own has rules");
+}
+
+// Whether the attributes of one link give it a reserved name in this network namespace.
+bool takes_reserved_name(const LinkFinder& links, std::span<const NetlinkAttribute> attributes) {
+  bool is_reserved = false;
+  for (const NetlinkAttribute& each : attributes) {
+    if (each.type == IFLA_NET_NS_PID || each.type == IFLA_NET_NS_FD) return false;
+    if (each.type == IFLA_IFNAME) is_reserved = links.is_reserved(each.text());
+  }
+  return is_reserved;
+}
+
+// A name that the simulation has used cannot be given to a real link.
+Result<hw::NetdevPtr> check_new_names(const LinkFinder& links, const NetlinkRequest& request) {
+  const std::vector<NetlinkAttribute> both = link_attributes_with_peer(request);
+  const std::size_t own = request.attributes().size();
+  if (takes_reserved_name(links, std::span(both).first(own)) ||
+      takes_reserved_name(links, std::span(both).subspan(own)))
+    return failure(EEXIST, "the name belongs to a simulated interface");
+  return nullptr;
+}
+
+Result<hw::NetdevPtr> link_asked_for(const LinkFinder& links, const NetlinkRequest& request) {
+  if (request.is_dump()) return nullptr;
+  if (const int index = request.header<ifinfomsg>().ifi_index; index > 0) {
+    hw::NetdevPtr indexed = TRY(links.by_index(static_cast<std::uint32_t>(index)));
+    return indexed ? indexed : check_new_names(links, request);
+  }
+  const bool creates = request.type == RTM_NEWLINK && (request.flags & NLM_F_CREATE) != 0;
   for (const unsigned type : {unsigned{IFLA_IFNAME}, unsigned{IFLA_ALT_IFNAME}}) {
     const auto name = request.text(type);
-    if (hw::NetdevPtr named = name ? inventory.netdev(*name) : nullptr) return named;
+    const Result<hw::NetdevPtr> named = name ? links.by_name(*name) : nullptr;
+    if (named ? *named != nullptr : !creates) return named;
   }
-  // A new link on top of ours.
+  // The twins are all in the default group, and must change only as the model does.
+  if (const auto group = request.number(IFLA_GROUP);
+      links.has_twins && !creates && group && *group == 0 && !request.has(IFLA_IFNAME))
+    return failure(EOPNOTSUPP, "name each link, since the default group has simulated ones");
+  // The request may be for a new link on top of a simulated one.
   const auto lower = request.number(IFLA_LINK);
-  return lower ? inventory.indexed_netdev(*lower) : nullptr;
+  hw::NetdevPtr below = lower ? TRY(links.by_index(*lower)) : nullptr;
+  return below ? below : check_new_names(links, request);
 }
 
 // ifaddrmsg and if_stats_msg have the index in the same place.
-hw::NetdevPtr index_asked_for(const hw::Inventory& inventory, const NetlinkRequest& request) {
-  return inventory.indexed_netdev(request.header<ifaddrmsg>().ifa_index);
+Result<hw::NetdevPtr> index_asked_for(const LinkFinder& links, const NetlinkRequest& request) {
+  return links.by_index(request.header<ifaddrmsg>().ifa_index);
 }
 
-// A route dump filtered on our netdev is ours to answer: the kernel does not know that ifindex.
-hw::NetdevPtr output_asked_for(const hw::Inventory& inventory, const NetlinkRequest& request) {
+// The kernel would refuse a route dump that is filtered on an index that it does not know.
+Result<hw::NetdevPtr> output_asked_for(const LinkFinder& links, const NetlinkRequest& request) {
   const auto index = request.number(RTA_OIF);
-  return index && request.is_dump() ? inventory.indexed_netdev(*index) : nullptr;
+  return index && request.is_dump() && !links.has_twins ? links.by_index(*index) : nullptr;
+}
+
+Result<hw::NetdevPtr> rule_asked_for(const LinkFinder& links, const NetlinkRequest& request) {
+  for (const unsigned type : {unsigned{FRA_IIFNAME}, unsigned{FRA_OIFNAME}}) {
+    const auto name = request.text(type);
+    if (name && !links.has_twins && links.is_reserved(*name)) return links.by_name(*name);
+  }
+  return nullptr;
 }
 
 struct RouteRow {
   std::string_view name;
   unsigned type;
   std::size_t header_bytes;
-  // The netdev of ours that the request names, or null.
-  hw::NetdevPtr (*asked_for)(const hw::Inventory&, const NetlinkRequest&);
+  // The simulated netdev that the request names, or null if the request is for the kernel.
+  Result<hw::NetdevPtr> (*asked_for)(const LinkFinder&, const NetlinkRequest&);
   Result<Bodies> (*answer)(const RouteQuery&);
   // 0 for a change.
   unsigned reply_type = 0;
@@ -124,127 +167,79 @@ constexpr RouteRow kRouteRows[] = {
     {"RTM_GETSTATS", RTM_GETSTATS, sizeof(if_stats_msg), index_asked_for, get_link_statistics,
      RTM_NEWSTATS},
     {"RTM_GETROUTE", RTM_GETROUTE, sizeof(rtmsg), output_asked_for, get_nothing, RTM_NEWROUTE},
+    {"RTM_NEWRULE", RTM_NEWRULE, sizeof(fib_rule_hdr), rule_asked_for, refuse_change},
+    {"RTM_DELRULE", RTM_DELRULE, sizeof(fib_rule_hdr), rule_asked_for, refuse_change},
 };
 
-struct RouteRequest {
-  NetlinkRequest request;
-  // Each may be null.
-  const RouteRow* row = nullptr;
-  hw::NetdevPtr netdev;
-};
-
-std::vector<RouteRequest> route_requests(const hw::Inventory& inventory,
-                                         std::string_view datagram) {
-  std::vector<RouteRequest> all;
-  while (const auto request = NetlinkRequest::take(datagram)) {
-    if ((request->flags & NLM_F_REQUEST) == 0) continue;
-    RouteRequest& each = all.emplace_back(RouteRequest{*request});
-    for (const RouteRow& row : kRouteRows) {
-      if (row.type != request->type) continue;
-      each.row = &row;
-      each.request.header_bytes = row.header_bytes;
-      each.netdev = row.asked_for(inventory, each.request);
-    }
-    // In a change, the bits of NLM_F_DUMP are NLM_F_REPLACE and NLM_F_EXCL.
-    each.request.may_dump = each.row != nullptr && each.row->reply_type != 0;
-  }
-  return all;
-}
-
-Result<Bodies> answer_about_ours(Call& call, hw::Host& host, const NetlinkSender& sender,
-                                 const RouteRequest& asked) {
-  if (!asked.netdev)
-    return failure(EOPNOTSUPP, "one datagram cannot be both for the kernel and for us");
-  Gate& gate = host.world().gate;
-  const ComponentSubject subject = subject_of(*asked.netdev);
-  const Request request{"netlink", subject, asked.row->name};
-  if (asked.row->reply_type == 0 && !sender.has_net_admin())
+Result<Bodies> answer_about_netdev(Call& call, const NetlinkSender& sender, const RouteRow& row,
+                                   const RouteQuery& query) {
+  Gate& gate = query.host.world().gate;
+  const ComponentSubject subject = subject_of(*query.netdev);
+  const Request request{"netlink", subject, row.name};
+  if (row.reply_type == 0 && !sender.has_net_admin())
     return gate.refuse(call, request, {EPERM, "it takes CAP_NET_ADMIN"});
   return gate.pass(call, request, Access::kNetlink, [&](const Fault*) -> Result<Bodies> {
-    if (asked.netdev->is_gone()) return failure(ENODEV, "the netdev is gone");
-    return asked.row->answer({host, asked.request, asked.netdev});
+    if (query.netdev->is_gone()) return failure(ENODEV, "the netdev is gone");
+    return row.answer(query);
   });
 }
 
-RouteAnswer add_to_dump(Call& call, hw::Host& host, const NetlinkSender& sender,
-                        const RouteRequest& asked) {
-  RouteAnswer answer{.is_for_kernel = true, .dump = asked.request.sequence};
-  const ComponentSubject nobody(nullptr, "");
-  static_cast<void>(host.world().gate.pass(
-      call, {"netlink", nobody, asked.row->name}, std::nullopt, [&](const Fault*) {
-        for (const hw::NetdevPtr& netdev : host.inventory().netdevs()) {
-          for (const NetlinkAttributes& body :
-               asked.row->answer({host, asked.request, netdev}).take())
-            add_to_datagrams(answer.additions,
-                             netlink_message(asked.row->reply_type, NLM_F_MULTI, body.encoded(),
-                                             asked.request.sequence, sender.port_id));
-        }
-        return Status();
-      }));
-  return answer;
-}
-
-// How far a call has come through the messages of its datagram.
-struct RouteProgress {
-  // The netdev that each message named at the first attempt. A parked call keeps them, since a
-  // second lookup would miss one that has been renamed or removed meanwhile.
-  std::vector<hw::NetdevPtr> netdevs;
-  std::size_t answered = 0;
-  std::vector<std::string> replies;
-};
-
 }  // namespace
 
-Result<RouteAnswer> answer_route(Call& call, hw::Host& host, const NetlinkSender& sender,
-                                 std::string_view datagram) {
-  std::vector<RouteRequest> requests = route_requests(host.inventory(), datagram);
-  auto& progress = call.memory<std::optional<RouteProgress>>();
-  if (!progress && std::none_of(requests.begin(), requests.end(),
-                                [](const RouteRequest& each) { return each.netdev; })) {
-    for (const RouteRequest& each : requests) {
-      if (each.request.is_dump() && each.request.type != RTM_GETROUTE)
-        return add_to_dump(call, host, sender, each);
-    }
-    return RouteAnswer{.is_for_kernel = true};
+Result<LinkAnswer> answer_route(Call& call, const LinkFinder& links, const NetlinkSender& sender,
+                                NetlinkRequest request) {
+  const auto* row = std::find_if(std::begin(kRouteRows), std::end(kRouteRows),
+                                 [&](const RouteRow& each) { return each.type == request.type; });
+  if (row == std::end(kRouteRows) || (request.flags & NLM_F_REQUEST) == 0)
+    return LinkAnswer{.is_for_kernel = true};
+  request.header_bytes = row->header_bytes;
+  // In a change, the bits of NLM_F_DUMP are NLM_F_REPLACE and NLM_F_EXCL.
+  request.may_dump = row->reply_type != 0;
+  // A parked call keeps its netdev, which may be renamed or removed in the meantime.
+  auto& netdev = call.memory<hw::NetdevPtr>();
+  if (!netdev) {
+    if (const Status found = assign(netdev, row->asked_for(links, request)); !found)
+      return LinkAnswer{.replies = request.reply(found.error(), sender.port_id)};
   }
-  if (!progress) {
-    progress.emplace();
-    for (const RouteRequest& each : requests) progress->netdevs.push_back(each.netdev);
+  if (netdev) {
+    const auto bodies = answer_about_netdev(call, sender, *row, {links.host, request, netdev});
+    if (bodies.is_parked()) return bodies.error();
+    return LinkAnswer{.replies = request.reply(bodies, sender.port_id, row->reply_type)};
   }
-  // Another thread of the client may have rewritten the datagram since.
-  const std::size_t count = std::min(requests.size(), progress->netdevs.size());
-  for (; progress->answered < count; ++progress->answered) {
-    RouteRequest& each = requests[progress->answered];
-    each.netdev = progress->netdevs[progress->answered];
-    const Result<Bodies> bodies = answer_about_ours(call, host, sender, each);
-    if (bodies.code() == kParked) return bodies.error();
-    for (std::string& reply :
-         each.request.reply(bodies, sender.port_id, each.row != nullptr ? each.row->reply_type : 0))
-      progress->replies.push_back(std::move(reply));
-  }
-  return RouteAnswer{.replies = std::move(progress->replies)};
+  if (!request.is_dump() || request.type == RTM_GETROUTE) return LinkAnswer{.is_for_kernel = true};
+  return extend_dump(call, links.host, {"netlink", row->name, row->reply_type}, request, sender,
+                     [&](const hw::NetdevPtr& each) {
+                       return row->answer({links.host, request, each}).take();
+                     });
 }
 
-KernelDump split_kernel_dump(hw::Host& host, std::string_view datagram,
-                             std::set<std::uint32_t>& hidden) {
-  KernelDump dump;
-  for (std::string_view rest = datagram; auto message = NetlinkRequest::take(rest);
-       datagram = rest) {
-    const std::uint32_t index = message->header<ifaddrmsg>().ifa_index;
-    if (message->type == RTM_NEWLINK) {
-      message->header_bytes = sizeof(ifinfomsg);
-      const auto name = message->text(IFLA_IFNAME);
-      hidden.erase(index);
-      if (name && host.inventory().netdev(*name)) hidden.insert(index);
-    }
-    const std::string_view padded = datagram.substr(0, datagram.size() - rest.size());
-    if (message->type == NLMSG_DONE) {
-      dump.end = padded;
-    } else if (message->type < NLMSG_MIN_TYPE || !hidden.contains(index)) {
-      dump.kept += padded;
-    }
+bool tells_of_hidden_link(const LinkFinder& links, NetlinkRequest message) {
+  if (message.type == RTM_NEWLINK || message.type == RTM_DELLINK) {
+    message.header_bytes = sizeof(ifinfomsg);
+    const auto name = message.text(IFLA_IFNAME);
+    return name && links.is_reserved(*name);
   }
-  return dump;
+  constexpr unsigned kIndexed[] = {RTM_NEWADDR, RTM_DELADDR, RTM_NEWSTATS};
+  return is_one_of(kIndexed, message.type) &&
+         links.is_reserved(links.real_name(message.header<ifaddrmsg>().ifa_index));
+}
+
+std::vector<NetlinkAttribute> link_attributes_with_peer(NetlinkRequest request) {
+  request.header_bytes = sizeof(ifinfomsg);
+  const auto nested = [](const std::vector<NetlinkAttribute>& outer, unsigned type) {
+    const auto found = std::find_if(outer.begin(), outer.end(), [&](const NetlinkAttribute& each) {
+      return each.type == type;
+    });
+    return found != outer.end() ? found->value : std::string_view();
+  };
+  std::vector<NetlinkAttribute> all = request.attributes();
+  const std::vector<NetlinkAttribute> info = attributes_in(nested(all, IFLA_LINKINFO));
+  const std::string_view peer = nested(attributes_in(nested(info, IFLA_INFO_DATA)), VETH_INFO_PEER);
+  if (nested(info, IFLA_INFO_KIND).starts_with("veth") && peer.size() > sizeof(ifinfomsg)) {
+    for (const NetlinkAttribute& each : attributes_in(peer.substr(sizeof(ifinfomsg))))
+      all.push_back(each);
+  }
+  return all;
 }
 
 }  // namespace hcafs::fs

@@ -1,41 +1,23 @@
 #pragma once
 
-#include <set>
-#include <string>
 #include <vector>
 
-#include "fs/abi/client.h"
-#include "fs/abi/rdma_netlink.h"
+#include "fs/net/link_answer.h"
+#include "fs/net/link_finder.h"
 
 namespace hcafs::fs {
 
-// Route netlink is the machine's own, with our netdevs beside its links. So the kernel answers
-// most requests, and we add to its dumps.
+// Route netlink shows the simulated interfaces beside the real links. The kernel answers most
+// requests, and the simulation adds to its dumps.
 
-struct RouteAnswer {
-  // The datagram is for the kernel. Otherwise it must not get there, and these answer it.
-  bool is_for_kernel = false;
-  std::vector<std::string> replies;
+// Decides who answers one request. It may park, but it never fails.
+Result<LinkAnswer> answer_route(Call& call, const LinkFinder& links, const NetlinkSender& sender,
+                                NetlinkRequest request);
 
-  // For a dump of the kernel's: its sequence number, and the datagrams that go before its end.
-  std::optional<std::uint32_t> dump;
-  std::vector<std::string> additions;
-};
+// Whether a message from the kernel describes a hidden link, or an address of one.
+bool tells_of_hidden_link(const LinkFinder& links, NetlinkRequest message);
 
-// Its only error is kParked.
-Result<RouteAnswer> answer_route(Call& call, hw::Host& host, const NetlinkSender& sender,
-                                 std::string_view datagram);
-
-struct KernelDump {
-  std::string kept;
-  // The NLMSG_DONE, if it was there.
-  std::string end;
-};
-
-// Takes a datagram of the kernel's dumps apart. A link of the machine's that has the name of one of
-// ours is hidden, as in sysfs, and so are its addresses. `hidden` keeps their indexes from one dump
-// to the next.
-KernelDump split_kernel_dump(hw::Host& host, std::string_view datagram,
-                             std::set<std::uint32_t>& hidden);
+// The attributes of a request about a link, followed by those of its peer if it makes a veth pair.
+std::vector<NetlinkAttribute> link_attributes_with_peer(NetlinkRequest request);
 
 }  // namespace hcafs::fs

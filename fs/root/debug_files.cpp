@@ -14,27 +14,34 @@
 namespace hcafs::fs {
 namespace {
 
-using hw::PciFunctionPtr;
+using hw::AdapterPtr;
 
-const hw::Ice& ice_of(const PciFunctionPtr& function) { return *hw::ice_of(*function); }
+// An adapter that the ice driver has.
+struct E810 {
+  AdapterPtr adapter;
 
-TextResult show_reset(const PciFunctionPtr& function) {
-  using State = hw::PciFunction::ResetState;
+  [[nodiscard]] const hw::Ice& ice() const { return *hw::ice_of(*adapter); }
+  [[nodiscard]] hw::Ice::State state() const { return ice().state(); }
+  [[nodiscard]] auto irdma() const { return ice().irdma().state(); }
+};
+
+TextResult show_reset(const AdapterPtr& adapter) {
+  using State = hw::Resets::State;
   constexpr Word<State> kStates[] = {
       {"idle", State::kIdle}, {"pending", State::kPending}, {"failed", State::kFailed}};
-  return line("{}", word_for(kStates, function->reset_state()));
+  return line("{}", word_for(kStates, adapter->resets().state()));
 }
 
-TextResult show_qsets(const PciFunctionPtr& function) {
+TextResult show_qsets(const E810& card) {
   std::string rows = "teid tc handle vport\n";
-  for (const auto& [teid, qset] : ice_of(function).state().qsets)
+  for (const auto& [teid, qset] : card.state().qsets)
     rows += fmt::format("{:#x} {} {} {}\n", teid, qset.tc, qset.handle, qset.vport_id);
   return rows;
 }
 
-TextResult show_step_faults(const PciFunctionPtr& function) {
+TextResult show_step_faults(const E810& card) {
   std::string rows = "step errno times\n";
-  for (const auto& [step, fault] : ice_of(function).state().faults) {
+  for (const auto& [step, fault] : card.state().faults) {
     rows += fmt::format("{} {} {}\n", word_for(hw::kIceSteps, step), errno_name(fault.code),
                         fault.times ? std::to_string(*fault.times) : "-");
   }
@@ -46,122 +53,76 @@ TextResult list_line(const Values& values) {
   return line("{}", fmt::join(values, ","));
 }
 
-constexpr Row<PciFunctionPtr> kFunctionRows[] = {
+constexpr Row<AdapterPtr> kAdapterRows[] = {
     {.name = "model",
-     .show = [](const PciFunctionPtr& function) { return line("{}", function->spec().model); }},
+     .show = [](const AdapterPtr& adapter) { return line("{}", adapter->spec().model); }},
     {.name = "device",
      .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", function->device() ? function->label() : "");
+         [](const AdapterPtr& adapter) {
+           return line("{}", adapter->device() ? adapter->label() : "");
          }},
     {.name = "reset", .show = show_reset},
 };
 
-constexpr Row<PciFunctionPtr> kIceRows[] = {
+constexpr Row<E810> kIceRows[] = {
     {.name = "rdma",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).state().rdma ? "on" : "off");
-         }},
+     .show = [](const E810& card) { return line("{}", card.state().rdma ? "on" : "off"); }},
     {.name = "protocol",
      .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", word_for(hw::kProtocols, ice_of(function).state().protocol));
+         [](const E810& card) {
+           return line("{}", word_for(hw::kProtocols, card.state().protocol));
          }},
     {.name = "aux_id",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).state().id.value_or(0));
-         }},
+     .show = [](const E810& card) { return line("{}", card.state().id.value_or(0)); }},
     {.name = "rdma_vectors",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).state().reserved_vectors);
-         }},
+     .show = [](const E810& card) { return line("{}", card.state().reserved_vectors); }},
     {.name = "lan_vectors",
      .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", function->is_bound() ? ice_of(function).lan_vectors() : 0);
+         [](const E810& card) {
+           return line("{}", card.adapter->binding().is_bound() ? card.ice().lan_vectors() : 0);
          }},
-    {.name = "vsi",
-     .show = [](const PciFunctionPtr& function) { return line("{}", ice_of(function).vsi()); }},
+    {.name = "vsi", .show = [](const E810& card) { return line("{}", card.ice().vsi()); }},
     {.name = "filter",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).state().filter ? "on" : "off");
-         }},
+     .show = [](const E810& card) { return line("{}", card.state().filter ? "on" : "off"); }},
     {.name = "qsets", .show = show_qsets},
     {.name = "qset_handles",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return list_line(ice_of(function).state().handles);
-         }},
+     .show = [](const E810& card) { return list_line(card.state().handles); }},
     {.name = "num_tc",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).state().qos.num_tc());
-         }},
-    {.name = "up2tc",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return list_line(ice_of(function).state().qos.up2tc);
-         }},
-    {.name = "rel_bw",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return list_line(ice_of(function).state().qos.rel_bw);
-         }},
+     .show = [](const E810& card) { return line("{}", card.state().qos.num_tc()); }},
+    {.name = "up2tc", .show = [](const E810& card) { return list_line(card.state().qos.up2tc); }},
+    {.name = "rel_bw", .show = [](const E810& card) { return list_line(card.state().qos.rel_bw); }},
     {.name = "pfc_mode",
      .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).state().qos.dscp_mode ? "dscp" : "vlan");
-         }},
+         [](const E810& card) { return line("{}", card.state().qos.dscp_mode ? "dscp" : "vlan"); }},
     {.name = "dscp_map",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return list_line(ice_of(function).state().qos.dscp_map);
-         }},
+     .show = [](const E810& card) { return list_line(card.state().qos.dscp_map); }},
     {.name = "faults", .show = show_step_faults},
     {.name = "irdma_bound",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{:d}", ice_of(function).irdma().state().bound);
-         }},
-    {.name = "irdma_mtu",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).irdma().state().mtu);
-         }},
+     .show = [](const E810& card) { return line("{:d}", card.irdma().bound); }},
+    {.name = "irdma_mtu", .show = [](const E810& card) { return line("{}", card.irdma().mtu); }},
     {.name = "irdma_num_tc",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).irdma().state().qos.num_tc());
-         }},
+     .show = [](const E810& card) { return line("{}", card.irdma().qos.num_tc()); }},
     {.name = "irdma_tc_change",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{:d}", ice_of(function).irdma().state().tc_change_pending);
-         }},
+     .show = [](const E810& card) { return line("{:d}", card.irdma().tc_change_pending); }},
     {.name = "irdma_events",
-     .show =
-         [](const PciFunctionPtr& function) {
-           return line("{}", ice_of(function).irdma().state().events_handled);
-         }},
+     .show = [](const E810& card) { return line("{}", card.irdma().events_handled); }},
 };
 
 }  // namespace
 
 DirectoryPtr debug_directories(hw::Host& host) {
   const auto names = [&host] {
-    auto functions = host.inventory().functions();
-    std::erase_if(functions, [](const PciFunctionPtr& function) { return function->is_bridge(); });
+    auto functions = host.pci_bus().functions();
+    std::erase_if(functions,
+                  [](const hw::PciFunctionPtr& function) { return function->is_bridge(); });
     return names_of(functions);
   };
   return directory_of(Kind::kDirectory, names, [&host](std::string_view name) -> NodePtr {
-    const PciFunctionPtr function = function_named(host, name);
+    const hw::PciFunctionPtr function = function_named(host, name);
     if (!function || function->is_bridge()) return nullptr;
-    std::vector parts = {table(kFunctionRows, function)};
-    if (hw::ice_of(*function) != nullptr) parts.push_back(table(kIceRows, function));
+    const AdapterPtr adapter = function->adapter();
+    std::vector parts = {table(kAdapterRows, adapter)};
+    if (hw::ice_of(*adapter) != nullptr) parts.push_back(table(kIceRows, E810{adapter}));
     return owned_by(function, fixed(merged(std::move(parts))));
   });
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fs/vfs/node.h"
-#include "hw/base/journal.h"
+#include "hw/sim/journal.h"
 
 namespace hcafs::fs {
 

@@ -4,15 +4,18 @@
 
 #include <algorithm>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 
-hw::Machine survey_interfaces() {
-  // Indexes only grow, and fast where containers come and go. So ours keep far ahead.
-  constexpr std::uint32_t kLead = 1'000'000;
-  hw::Machine machine;
+namespace {
+
+// The kernel gives each new link the next index, and does not say how far it has counted. So the
+// simulated indexes lie further ahead than any machine gets by making and deleting links.
+constexpr std::uint32_t kIndexLead = 100'000'000;
+
+void survey_interfaces(hw::Machine& machine) {
   std::uint32_t highest = 0;
   if (struct if_nameindex* interfaces = if_nameindex()) {
     for (const auto* each = interfaces; each->if_index != 0; ++each) {
@@ -21,12 +24,16 @@ hw::Machine survey_interfaces() {
     }
     if_freenameindex(interfaces);
   }
-  if (highest > machine.first_ifindex / 2) machine.first_ifindex += (highest / kLead + 1) * kLead;
-  return machine;
+  while (machine.first_ifindex < kIndexLead * 20 &&
+         highest + kIndexLead / 2 > machine.first_ifindex)
+    machine.first_ifindex += kIndexLead;
 }
 
-hw::Machine survey_machine() {
-  hw::Machine machine = survey_interfaces();
+}  // namespace
+
+hw::Machine survey_machine(bool shares_network) {
+  hw::Machine machine{.first_ifindex = kIndexLead + 1};
+  if (shares_network) survey_interfaces(machine);
   for (const std::string& name : names_in("/sys/class/hwmon")) {
     if (const auto number = parse_index(name, "hwmon"))
       machine.first_hwmon = std::max(machine.first_hwmon, *number + 1);

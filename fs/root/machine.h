@@ -4,10 +4,8 @@
 
 namespace hcafs::fs {
 
-// Looks at the real machine, before anything is grafted.
-hw::Machine survey_machine();
-
-// Only at its interfaces.
-hw::Machine survey_interfaces();
+// Looks at the real machine, before anything is grafted. A host with a network of its own does not
+// stand beside the machine's interfaces.
+hw::Machine survey_machine(bool shares_network);
 
 }  // namespace hcafs::fs

@@ -1,15 +1,15 @@
 #include "fs/root/name_clash.h"
 
-#include "hw/base/log.h"
-#include "hw/base/text.h"
+#include "hw/util/log.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 
 void warn_of_name_clash(std::string_view name) {
   log_warning(
-      "the simulated interface {0} has the name of a REAL one. Wherever no supervisor answers, a "
-      "command such as `ip link set {0} down` hits the real link: give ours another name with the "
-      "topology's netdev key",
+      "the simulated interface {} has the name of a REAL one, which is hidden. Only a supervisor "
+      "keeps commands for that name away from the real link. To avoid the clash, use --network own "
+      "or the topology's netdev key",
       as_word(name));
 }
 

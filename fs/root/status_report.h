@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "hw/base/faults.h"
 #include "hw/host/host.h"
+#include "hw/sim/faults.h"
 
 namespace hcafs::fs {
 

@@ -20,10 +20,11 @@ class OpenSupervision : public OpenFile {
 
   Status write(Call& call, std::string_view bytes) override {
     const std::vector<std::string> words = split(trimmed(bytes), ' ');
-    if (words.size() != 2) return invalid("expected a descriptor and a view");
+    if (words.size() != 3) return invalid("expected a descriptor, a view and a flag");
     if (!taker_.take) return failure(EOPNOTSUPP, "the daemon is ending");
     const auto descriptor = static_cast<int>(TRY(parse_number(words[0], 0, INT_MAX)));
-    return taker_.take(call, descriptor, TRY(parse_word(kNetworkViews, "view", words[1])));
+    return taker_.take(call, descriptor, TRY(parse_word(kNetworkViews, "view", words[1])),
+                       words[2] == "1");
   }
 
  private:

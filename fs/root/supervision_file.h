@@ -9,15 +9,15 @@ namespace hcafs::fs {
 // A process hands the daemon its seccomp listener through this unlisted file, which it reaches
 // wherever it reaches the mount, whatever its namespaces. An open fails if the daemon could not
 // supervise the caller. A read gives "netlink" or "no netlink", which the filter depends on. A
-// write of "DESCRIPTOR host|container" has the daemon take a copy of that descriptor of the
-// writer's.
+// write of "DESCRIPTOR host|container 0|1" has the daemon take a copy of that descriptor of the
+// writer's. The last word says whether the writer has the simulated interfaces.
 constexpr std::string_view kSupervisionName = ".supervise";
 constexpr std::string_view kHasNetlink = "netlink\n";
 
 // Whoever takes the listeners.
 struct ListenerTaker {
   std::function<Status(const Call&)> check;
-  std::function<Status(const Call&, int descriptor, NetworkView)> take;
+  std::function<Status(const Call&, int descriptor, NetworkView, bool has_interfaces)> take;
 };
 
 // `taker` outlasts the node, and may be filled in later.

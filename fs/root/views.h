@@ -4,27 +4,19 @@
 #include <string_view>
 #include <vector>
 
-#include "fs/vfs/node.h"
+#include "fs/root/view_tree.h"
 
 namespace hcafs::fs {
 
-// A view is the union of our tree and another /sys's entries, for grafting onto that /sys. Symlinks
-// are copied. Any other foreign entry is an empty mount point, onto which the real one is
-// bind-mounted.
+// The unlisted directory `.views` holds the views that grafts use. Grafts with the same entries
+// share one.
 //
-// Writing the encoded entries to `.views/new` and reading it back gives a NAME, and `.views/NAME`
-// is then the view. No listing shows `.views`.
+// Writing the encoded entries to `.views/new` and reading it back gives "NAME PIN". `.views/NAME`
+// is then the view, and `.views/PIN` is an empty file that keeps the view from being freed for as
+// long as the kernel knows the file. So the graft bind-mounts it, and reads once more, which
+// unlinks it. The kernel then forgets it when the last mount namespace with that graft ends.
 constexpr std::string_view kViewsName = ".views";
 constexpr std::string_view kNewViewName = "new";
-
-struct ForeignEntry {
-  // The path is relative to the root: "sys/class/net/lo".
-  std::string path;
-  Kind kind = Kind::kAttribute;
-  std::string link_target;
-  // Of a directory: it shows only those of our entries that are named below it.
-  bool is_filter = false;
-};
 
 struct ViewOptions {
   NetworkView network = NetworkView::kHost;
@@ -34,8 +26,16 @@ struct ViewOptions {
 
 std::string encode_view(const ViewOptions& options, const std::vector<ForeignEntry>& entries);
 
-// Returns `root` with the `.views` directory added. `linked_root` is the same tree with linked
-// stand-ins.
-DirectoryPtr with_views(const DirectoryPtr& root, const DirectoryPtr& linked_root);
+struct ViewSources {
+  DirectoryPtr root;
+  // The same tree with linked stand-ins.
+  DirectoryPtr linked_root;
+  IsReserved is_reserved;
+  // Called when views have been freed, so that the kernel can be told to drop their names.
+  std::function<void()> on_freed;
+};
+
+// Returns the root with the `.views` directory added.
+DirectoryPtr with_views(const ViewSources& sources);
 
 }  // namespace hcafs::fs

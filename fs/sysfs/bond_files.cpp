@@ -19,7 +19,7 @@ using hw::NetdevPtr;
 constexpr std::string_view kPartnerMac = "00:00:5e:00:53:01";
 constexpr std::string_view kNoMac = "00:00:00:00:00:00";
 
-BondMode mode_of(const NetdevPtr& netdev) { return netdev->function()->spec().bond.value().mode; }
+BondMode mode_of(const NetdevPtr& netdev) { return netdev->adapter()->spec().bond.value().mode; }
 bool is_lacp(const NetdevPtr& netdev) { return mode_of(netdev) == BondMode::kLacp; }
 const char* mii_status(const NetdevPtr& netdev) { return netdev->has_carrier() ? "up" : "down"; }
 
@@ -208,9 +208,8 @@ std::string bond_report(const NetdevPtr& bond) {
 
 std::vector<std::string> bond_names(hw::Host& host) {
   std::vector<std::string> names;
-  for (const hw::PciFunctionPtr& function : host.inventory().software_functions()) {
-    if (const NetdevPtr netdev =
-            function->role() == hw::Role::kBond ? function->netdev(1) : nullptr)
+  for (const hw::AdapterPtr& adapter : host.inventory().adapters_without_function()) {
+    if (const NetdevPtr netdev = adapter->netdev(1); netdev && netdev->is_bond())
       names.push_back(netdev->name());
   }
   return names;

@@ -1,7 +1,5 @@
 #include "fs/sysfs/buses.h"
 
-#include <algorithm>
-
 #include "fs/sysfs/device_tree.h"
 #include "fs/sysfs/formats.h"
 #include "fs/sysfs/kobject.h"
@@ -33,24 +31,25 @@ std::optional<BusDevice> find_on_pci(hw::Host& host, std::string_view name) {
   const hw::PciFunctionPtr function = function_named(host, name);
   if (!function) return std::nullopt;
   const std::string bound = function->bound_driver();
+  const auto change = [function](Status (hw::Binding::*act)()) -> std::function<Status()> {
+    if (function->is_bridge()) return [] { return failure(EBUSY, "a bridge keeps its driver"); };
+    return [function, act] { return (function->adapter()->binding().*act)(); };
+  };
   return BusDevice{function,
                    function_path(*function),
-                   bound.empty() ? hw::Host::matching_driver(*function) : bound,
+                   bound.empty() ? function->matching_driver() : bound,
                    !bound.empty(),
-                   [&host, function] { return host.bind(function); },
-                   [&host, function] { return host.unbind(function); }};
+                   change(&hw::Binding::bind),
+                   change(&hw::Binding::unbind)};
 }
 
 std::vector<std::string> auxiliary_names(hw::Host& host) {
-  std::vector<std::string> names;
-  for (const hw::AuxiliaryDevicePtr& device : host.auxiliary_bus().devices())
-    names.push_back(device->name());
-  return names;
+  return names_from(host.auxiliary_bus().devices(), &hw::AuxiliaryDevice::name);
 }
 
 std::optional<BusDevice> find_on_auxiliary(hw::Host& host, std::string_view name) {
   const hw::AuxiliaryDevicePtr device = host.auxiliary_bus().find(name);
-  const hw::PciFunctionPtr parent = device ? host.inventory().function(device->parent()) : nullptr;
+  const hw::PciFunctionPtr parent = device ? host.pci_bus().find(device->parent()) : nullptr;
   if (!parent) return std::nullopt;
   return BusDevice{device,
                    function_path(*parent) + '/' + device->name(),
@@ -60,9 +59,8 @@ std::optional<BusDevice> find_on_auxiliary(hw::Host& host, std::string_view name
                    [&host, device] { return host.auxiliary_bus().unbind(*device); }};
 }
 
-constexpr Bus kPciBus = {
-    "pci", [](hw::Host& host) { return names_of(host.inventory().functions()); }, find_on_pci,
-    [](hw::Host& host) { return host.inventory().pci_drivers(); }};
+constexpr Bus kPciBus = {"pci", [](hw::Host& host) { return names_of(host.pci_bus().functions()); },
+                         find_on_pci, [](hw::Host& host) { return host.pci_bus().drivers(); }};
 constexpr Bus kAuxiliaryBus = {"auxiliary", auxiliary_names, find_on_auxiliary,
                                [](hw::Host& host) { return host.auxiliary_bus().drivers(); }};
 
@@ -84,20 +82,19 @@ DirectoryPtr device_links(hw::Host& host, const Bus& bus, const std::string& pat
 
 NodePtr binding_attribute(hw::Host& host, const Bus& bus, const std::optional<std::string>& driver,
                           std::function<Status(const BusDevice&)> act) {
-  return attribute(0200, {}, [&host, &bus, driver, act = std::move(act)](std::string_view text) {
-    return host.change([&]() -> Status {
-      const auto device = bus.find(host, written_word(text));
-      if (!device || (driver && device->driver != driver)) return failure(ENODEV, "no such device");
-      return act(*device);
-    });
-  });
+  return attribute(0200, {},
+                   [&host, &bus, driver, act = std::move(act)](std::string_view text) -> Status {
+                     const auto device = bus.find(host, written_word(text));
+                     if (!device || (driver && device->driver != driver))
+                       return failure(ENODEV, "no such device");
+                     return act(*device);
+                   });
 }
 
 NodePtr uevent_trigger(hw::Host& host, const std::string& path, const char* subsystem) {
-  return attribute(0200, {},
-                   [object = Kobject{&host.world(), path, subsystem}](std::string_view text) {
-                     return store_uevent(object, text);
-                   });
+  return attribute(0200, {}, [object = Kobject{&host, path, subsystem}](std::string_view text) {
+    return store_uevent(object, text);
+  });
 }
 
 NodePtr driver_directory(hw::Host& host, const Bus& bus, const std::string& driver) {
@@ -117,10 +114,8 @@ NodePtr driver_directory(hw::Host& host, const Bus& bus, const std::string& driv
 
 DirectoryPtr bus_files(hw::Host& host, const Bus& bus) {
   const auto find_driver = [&host, &bus](std::string_view name) -> NodePtr {
-    const auto drivers = bus.drivers(host);
-    return std::find(drivers.begin(), drivers.end(), name) == drivers.end()
-               ? nullptr
-               : driver_directory(host, bus, std::string(name));
+    return is_one_of(bus.drivers(host), name) ? driver_directory(host, bus, std::string(name))
+                                              : nullptr;
   };
   const auto probe = [](const BusDevice& device) {
     // drivers_probe_store reports no failed probe.

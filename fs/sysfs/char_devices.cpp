@@ -1,7 +1,6 @@
 #include "fs/sysfs/char_devices.h"
 
 #include "fs/sysfs/formats.h"
-#include "fs/sysfs/kobject.h"
 
 namespace hcafs::fs {
 namespace {
@@ -13,10 +12,11 @@ TextResult node_uevent(hw::DeviceNumber dev, std::string_view name, mode_t mode)
               mode == 0666 ? "\nDEVMODE=0666" : "");
 }
 
-// libibverbs opens only a node with the number that it was told, here unless netlink tells it.
+// libibverbs opens a node only if it has the expected device number. Without netlink, libibverbs
+// reads that number from this file.
 TextResult show_device_number(const hw::CharDevice& node) {
-  const hw::World& world = node.port.device->function()->world();
-  const bool is_stand_in = node.type == Type::kVerbs && world.has_stand_ins && !world.spec.netlink;
+  const hw::Host& host = node.port.device->adapter()->host();
+  const bool is_stand_in = node.type == Type::kVerbs && host.has_stand_ins && !host.spec().netlink;
   return line("{}", to_string(is_stand_in ? hw::kStandInDev : node.dev()));
 }
 
@@ -38,7 +38,8 @@ constexpr Row<hw::CharDevice> kCharDeviceRows[] = {
 }  // namespace
 
 Kobject kobject_of(const hw::CharDevice& node) {
-  return class_device(*node.port.device->function(), node.class_name(), node.name(),
+  const hw::Adapter& adapter = *node.port.device->adapter();
+  return class_device(adapter.host(), holder_of(adapter), node.class_name(), node.name(),
                       [node] { return node_uevent(node.dev(), node.name(), node.mode()); });
 }
 
@@ -46,11 +47,11 @@ DirectoryPtr char_device_directory(const hw::CharDevice& node) {
   return fixed(merged({table(kCharDeviceRows, node), kobject_files(kobject_of(node))}));
 }
 
-DirectoryPtr rdma_cm_directory(hw::World& world) {
+DirectoryPtr rdma_cm_directory(hw::Host& host) {
   return fixed(merged(
       {directory_of(
            {{"abi_version", constant("4\n")}, {"dev", constant(to_string(hw::kRdmaCmDev) + '\n')}}),
-       kobject_files({.world = &world,
+       kobject_files({.host = &host,
                       .path = std::string(kRdmaCmPath),
                       .subsystem = "class/misc",
                       .uevent = [] { return node_uevent(hw::kRdmaCmDev, "rdma_cm", 0666); }})}));

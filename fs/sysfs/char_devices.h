@@ -16,6 +16,6 @@ DirectoryPtr char_device_directory(const hw::CharDevice& node);
 Kobject kobject_of(const hw::CharDevice& node);
 
 constexpr std::string_view kRdmaCmPath = "devices/virtual/misc/rdma_cm";
-DirectoryPtr rdma_cm_directory(hw::World& world);
+DirectoryPtr rdma_cm_directory(hw::Host& host);
 
 }  // namespace hcafs::fs

@@ -4,7 +4,6 @@
 
 #include "fs/sysfs/counter_files.h"
 #include "fs/sysfs/formats.h"
-#include "fs/sysfs/kobject.h"
 #include "fs/sysfs/stated_files.h"
 #include "hw/host/netdev.h"
 
@@ -16,11 +15,7 @@ using hw::DevicePtr;
 
 DirectoryPtr counter_directories(const DevicePtr& device, std::optional<hw::PortNumber> port) {
   const auto names = [device, port] {
-    std::vector<std::string> all;
-    for (const auto& [name, set] :
-         port ? device->spec().port(*port).counters : device->spec().counters)
-      all.push_back(name);
-    return all;
+    return key_names(port ? device->spec().port(*port).counters : device->spec().counters);
   };
   return directory_of(Kind::kDirectory, names, [device, port](std::string_view name) -> NodePtr {
     return counter_directory(device->counters(port, name));
@@ -55,18 +50,10 @@ TextResult show_pkey(const DevicePort& port, std::uint32_t slot) {
   return line("0x{:04x}", port.device->pkey(port.number, slot));
 }
 
-constexpr Row<DevicePort> kGidAttributeRows[] = {
-    {.name = "types",
-     .directory =
-         [](const DevicePort& port) {
-           return slot_files(port, port.spec().gid_table, show_gid_type);
-         }},
-    {.name = "ndevs",
-     .directory =
-         [](const DevicePort& port) {
-           return slot_files(port, port.spec().gid_table, show_gid_netdev);
-         }},
-};
+DirectoryPtr gid_attributes(const DevicePort& port) {
+  return directory_of({{"types", slot_files(port, port.spec().gid_table, show_gid_type)},
+                       {"ndevs", slot_files(port, port.spec().gid_table, show_gid_netdev)}});
+}
 
 constexpr Row<DevicePort> kPortRows[] = {
     {.name = "state",
@@ -98,8 +85,7 @@ constexpr Row<DevicePort> kPortRows[] = {
     {.name = "gids",
      .directory =
          [](const DevicePort& port) { return slot_files(port, port.spec().gid_table, show_gid); }},
-    {.name = "gid_attrs",
-     .directory = [](const DevicePort& port) { return table(kGidAttributeRows, port); }},
+    {.name = "gid_attrs", .directory = gid_attributes},
     {.name = "pkeys",
      .directory =
          [](const DevicePort& port) { return slot_files(port, port.spec().pkey_table, show_pkey); },
@@ -130,8 +116,13 @@ DirectoryPtr ports_directory(const DevicePtr& device) {
 }
 
 TextResult show_parent(const DevicePtr& device) {
-  const hw::NetdevPtr netdev = device->function()->netdev(device->spec().first_port());
+  const hw::NetdevPtr netdev = device->adapter()->netdev(device->spec().first_port());
   return line("{}", netdev ? netdev->name() : "");
+}
+
+template <hw::Guid hw::Identity::*kGuid>
+TextResult show_guid(const DevicePtr& device) {
+  return line("{}", to_string(device->adapter()->identity().*kGuid));
 }
 
 constexpr Row<DevicePtr> kDeviceRows[] = {
@@ -140,18 +131,10 @@ constexpr Row<DevicePtr> kDeviceRows[] = {
          [](const DevicePtr& device) {
            return numbered_line(hw::kNodeTypes, device->spec().node_type);
          }},
-    {.name = "node_guid",
-     .show =
-         [](const DevicePtr& device) {
-           return line("{}", to_string(device->function()->node_guid()));
-         }},
-    {.name = "sys_image_guid",
-     .show =
-         [](const DevicePtr& device) {
-           return line("{}", to_string(device->function()->identity().sys_image_guid));
-         }},
+    {.name = "node_guid", .show = show_guid<&hw::Identity::node_guid>},
+    {.name = "sys_image_guid", .show = show_guid<&hw::Identity::sys_image_guid>},
     {.name = "fw_ver",
-     .show = [](const DevicePtr& device) { return line("{}", device->function()->fw_ver()); }},
+     .show = [](const DevicePtr& device) { return line("{}", device->adapter()->fw_ver()); }},
     {.name = "node_desc",
      .mode = 0644,
      .show = [](const DevicePtr& device) { return line("{}", device->node_desc()); },
@@ -170,8 +153,8 @@ constexpr Row<DevicePtr> kDeviceRows[] = {
 }  // namespace
 
 Kobject kobject_of(const hw::Device& device) {
-  return class_device(*device.function(), "infiniband", device.name(),
-                      [&device] { return line("NAME={}", device.name()); });
+  return class_device(device.adapter()->host(), holder_of(*device.adapter()), "infiniband",
+                      device.name(), [&device] { return line("NAME={}", device.name()); });
 }
 
 DirectoryPtr device_directory(const hw::DevicePtr& device) {

@@ -5,7 +5,6 @@
 #include "fs/sysfs/char_devices.h"
 #include "fs/sysfs/classes.h"
 #include "fs/sysfs/formats.h"
-#include "fs/sysfs/kobject.h"
 #include "fs/sysfs/pci_files.h"
 #include "fs/sysfs/stated_files.h"
 
@@ -31,7 +30,7 @@ NodePtr auxiliary_directory(hw::Host& host, const hw::PciFunction& parent,
   const Kobject kobject = kobject_of(parent, *device);
   std::vector<DirectoryPtr> parts = {kobject_files(kobject),
                                      table(kAuxiliaryRows, {device, kobject.path})};
-  for (const hw::PciFunctionPtr& each : parent.hosted()) {
+  for (const hw::AdapterPtr& each : parent.adapter()->hosted()) {
     const auto sfnum = each->spec().sfnum;
     if (!sfnum || each->subfunction_name() != device->name()) continue;
     parts.push_back(directory_of({{"sfnum", constant(fmt::format("{}\n", *sfnum))}}));
@@ -41,12 +40,9 @@ NodePtr auxiliary_directory(hw::Host& host, const hw::PciFunction& parent,
 }
 
 DirectoryPtr auxiliary_devices(hw::Host& host, const hw::PciFunctionPtr& function) {
-  const hw::PciAddress parent = function->pci().value().address;
+  const hw::PciAddress parent = function->address();
   const auto names = [&host, parent] {
-    std::vector<std::string> all;
-    for (const auto& device : host.auxiliary_bus().children_of(parent))
-      all.push_back(device->name());
-    return all;
+    return names_from(host.auxiliary_bus().children_of(parent), &hw::AuxiliaryDevice::name);
   };
   return directory_of(
       Kind::kDirectory, names, [&host, function, parent](std::string_view name) -> NodePtr {
@@ -61,7 +57,7 @@ std::string bus_name(hw::PciAddress address) {
 }
 
 std::string bus_behind(const hw::PciFunction& bridge) {
-  return bus_name({bridge.pci().value().address.domain, bridge.pci().value().secondary_bus});
+  return bus_name({bridge.address().domain, bridge.location().secondary_bus});
 }
 
 NodePtr function_directory(hw::Host& host, const hw::PciFunctionPtr& function);
@@ -80,47 +76,43 @@ DirectoryPtr functions_in(hw::Host& host, const std::string& path,
 
 NodePtr function_directory(hw::Host& host, const hw::PciFunctionPtr& function) {
   const std::string path = function_path(*function);
-  const hw::PciAddress address = function->pci().value().address;
+  const hw::PciAddress address = function->address();
   const DirectoryPtr below =
       !function->is_bridge()
-          ? merged({class_devices_under(host, function), auxiliary_devices(host, function)})
-          : merged({directory_of({{"pci_bus", pci_bus_directory(host, path, bus_behind(*function),
-                                                                function)}}),
+          ? merged(
+                {class_devices_under(host, function->adapter()), auxiliary_devices(host, function)})
+          : merged({directory_of(
+                        {{"pci_bus", pci_bus_directory(path, bus_behind(*function), function)}}),
                     functions_in(host, path,
-                                 [&host, address] { return host.inventory().behind(address); })});
-  return owned_by(function, with_stated_files(merged({pci_files(host, function), below}),
-                                              function->spec().pci.value().files, function));
+                                 [&host, address] { return host.pci_bus().behind(address); })});
+  return owned_by(function, with_stated_files(merged({pci_files(function), below}),
+                                              function->spec().files, function));
 }
 
 NodePtr root_bus_directory(hw::Host& host, std::string_view name) {
   const auto root = name.starts_with("pci")
                         ? hw::parse_pci_address(fmt::format("{}:00.0", name.substr(3)))
                         : std::nullopt;
-  const auto functions = root && root_name(*root) == name ? host.inventory().on_root(*root)
+  const auto functions = root && root_name(*root) == name ? host.pci_bus().on_root(*root)
                                                           : std::vector<hw::PciFunctionPtr>();
   if (functions.empty()) return nullptr;
   const hw::PciFunctionPtr& first = functions.front();
   const std::string path = fmt::format("devices/{}", name);
   return merged(
-      {kobject_files(
-           {.world = &host.world(), .path = path, .uevent = [] { return TextResult(""); }}),
-       directory_of({{"pci_bus", pci_bus_directory(host, path, bus_name(*root), first)}}),
-       functions_in(host, path, [&host, bus = *root] { return host.inventory().on_root(bus); })});
+      {kobject_files({.host = &host, .path = path, .uevent = [] { return TextResult(""); }}),
+       directory_of({{"pci_bus", pci_bus_directory(path, bus_name(*root), first)}}),
+       functions_in(host, path, [&host, bus = *root] { return host.pci_bus().on_root(bus); })});
 }
 
 }  // namespace
 
 hw::PciFunctionPtr function_named(hw::Host& host, std::string_view name) {
   const auto address = hw::parse_pci_address(name);
-  return address && to_string(*address) == name ? host.inventory().function(*address) : nullptr;
+  return address && to_string(*address) == name ? host.pci_bus().find(*address) : nullptr;
 }
 
 std::vector<std::string> names_of(const std::vector<hw::PciFunctionPtr>& functions) {
-  std::vector<std::string> names;
-  names.reserve(functions.size());
-  for (const hw::PciFunctionPtr& function : functions)
-    names.push_back(to_string(function->pci().value().address));
-  return names;
+  return names_from(functions, [](const auto& function) { return to_string(function->address()); });
 }
 
 Kobject kobject_of(const hw::PciFunction& parent, const hw::AuxiliaryDevice& device) {
@@ -129,7 +121,7 @@ Kobject kobject_of(const hw::PciFunction& parent, const hw::AuxiliaryDevice& dev
                 device.is_bound() ? fmt::format("DRIVER={}\n", device.driver_name()) : "",
                 device.kind());
   };
-  return {.world = &parent.world(),
+  return {.host = &parent.host(),
           .path = function_path(parent) + '/' + device.name(),
           .subsystem = "bus/auxiliary",
           .uevent = uevent};
@@ -139,44 +131,35 @@ DirectoryPtr pci_bus_links(hw::Host& host) {
   // By name, the directory that each bus hangs from. A listing looks up every name, so they are
   // kept.
   using Parents = std::map<std::string, std::string, std::less<>>;
-  using Kept = std::pair<std::uint64_t, std::shared_ptr<const Parents>>;
-  const auto parents = [&host, kept = std::make_shared<Guarded<Kept>>()] {
-    const std::uint64_t generation = host.world().generation();
-    if (const Kept last = kept->get(); last.second && last.first == generation) return last.second;
-    Parents found;
-    for (const hw::PciAddress root : host.inventory().roots())
-      found[bus_name(root)] = "devices/" + root_name(root);
-    for (const hw::PciFunctionPtr& function : host.inventory().functions()) {
-      if (function->is_bridge()) found[bus_behind(*function)] = function_path(*function);
+  struct Kept {
+    std::optional<std::uint64_t> generation;
+    Parents parents;
+  };
+  const auto parents = [&host, kept = std::make_shared<Kept>()]() -> const Parents& {
+    if (kept->generation == host.world().generation()) return kept->parents;
+    *kept = {host.world().generation()};
+    for (const hw::PciAddress root : host.pci_bus().roots())
+      kept->parents[bus_name(root)] = "devices/" + root_name(root);
+    for (const hw::PciFunctionPtr& function : host.pci_bus().functions()) {
+      if (function->is_bridge()) kept->parents[bus_behind(*function)] = function_path(*function);
     }
-    auto shared = std::make_shared<const Parents>(std::move(found));
-    kept->set({generation, shared});
-    return shared;
+    return kept->parents;
   };
-  const auto names = [parents] {
-    const auto buses = parents();
-    std::vector<std::string> all;
-    for (const auto& [name, parent] : *buses) all.push_back(name);
-    return all;
-  };
+  const auto names = [parents] { return key_names(parents()); };
   return directory_of(Kind::kLink, names, [parents](std::string_view name) -> NodePtr {
-    const auto buses = parents();
-    const auto found = buses->find(name);
-    return found == buses->end()
+    const Parents& buses = parents();
+    const auto found = buses.find(name);
+    return found == buses.end()
                ? nullptr
                : relative_link("class/pci_bus", fmt::format("{}/pci_bus/{}", found->second, name));
   });
 }
 
 DirectoryPtr devices_directory(hw::Host& host) {
-  const auto roots = [&host] {
-    std::vector<std::string> names;
-    for (const hw::PciAddress root : host.inventory().roots()) names.push_back(root_name(root));
-    return names;
-  };
-  const DirectoryPtr software = merged(
-      {directory_of({{"misc", directory_of({{"rdma_cm", rdma_cm_directory(host.world())}})}}),
-       class_devices_under(host, nullptr)});
+  const auto roots = [&host] { return names_from(host.pci_bus().roots(), root_name); };
+  const DirectoryPtr software =
+      merged({directory_of({{"misc", directory_of({{"rdma_cm", rdma_cm_directory(host)}})}}),
+              class_devices_under(host, nullptr)});
   return merged({directory_of({{"virtual", software}}),
                  directory_of(Kind::kDirectory, roots, [&host](std::string_view name) {
                    return root_bus_directory(host, name);

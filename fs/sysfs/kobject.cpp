@@ -84,32 +84,31 @@ std::string root_name(hw::PciAddress root) {
   return fmt::format("pci{:04x}:{:02x}", root.domain, root.bus);
 }
 
-const hw::PciFunction* holder_of(const hw::PciFunction& function, std::string_view class_name) {
-  if (function.pci() || function.role() == hw::Role::kSubfunction) return &function;
-  return function.role() == hw::Role::kCompanion || class_name != "net"
-             ? function.hosting().parent.get()
-             : nullptr;
+const hw::Adapter* holder_of(const hw::Adapter& adapter) {
+  const bool has_directory = adapter.function() || adapter.kind() == hw::AdapterKind::kSubfunction;
+  return has_directory ? &adapter : adapter.parent().get();
+}
+
+const hw::Adapter* holder_of(const hw::Netdev& netdev) {
+  return netdev.is_bond() || netdev.is_child() ? nullptr : holder_of(*netdev.adapter());
 }
 
 std::string function_path(const hw::PciFunction& function) {
-  if (function.role() == hw::Role::kSubfunction)
-    return function_path(function.hosting_function()) + '/' + function.subfunction_name();
-  const auto& location = function.pci();
-  if (!location) return "devices/virtual";
-  const std::string above = location->bridge ? function_path(*location->bridge)
-                                             : "devices/" + root_name(location->address);
-  return above + '/' + to_string(location->address);
+  const std::string above = function.bridge() ? function_path(*function.bridge())
+                                              : "devices/" + root_name(function.address());
+  return above + '/' + to_string(function.address());
 }
 
 DirectoryPtr kobject_files(Kobject kobject) {
   return table(kKobjectRows, std::make_shared<const Kobject>(std::move(kobject)));
 }
 
-Kobject class_device(const hw::PciFunction& function, std::string_view class_name,
+Kobject class_device(hw::Host& host, const hw::Adapter* holder, std::string_view class_name,
                      std::string_view name, Show uevent) {
-  const hw::PciFunction* holder = holder_of(function, class_name);
-  const std::string parent = holder != nullptr ? function_path(*holder) : "devices/virtual";
-  return {.world = &function.world(),
+  std::string parent =
+      holder != nullptr ? function_path(*holder->underlying_function()) : "devices/virtual";
+  if (holder != nullptr && !holder->function()) parent += '/' + holder->subfunction_name();
+  return {.host = &host,
           .path = fmt::format("{}/{}/{}", parent, class_name, name),
           .subsystem = fmt::format("class/{}", class_name),
           .parent = holder != nullptr ? parent : "",
@@ -125,17 +124,17 @@ Status store_uevent(const Kobject& kobject, std::string_view text) {
   const std::vector<std::string> words = split(written_word(text), ' ');
   const TextResult added = synthetic_variables(words);
   if (!added) {
-    kobject.world->emit({hw::event::KernelMessage{
+    kobject.host->emit({hw::event::KernelMessage{
         LOG_WARNING, fmt::format("synth uevent: /{}: {}", kobject.path, added.error().reason)}});
-    kobject.world->emit({hw::event::KernelMessage{
+    kobject.host->emit({hw::event::KernelMessage{
         LOG_ERR, fmt::format("{} {}: uevent: failed to send synthetic uevent: {}",
                              last_part(kobject.subsystem), last_part(kobject.path), -EINVAL)}});
     return added.error();
   }
   // As dev_uevent_filter, which passes only a device of a bus or a class.
   if (!kobject.subsystem.empty())
-    kobject.world->emit({hw::event::UeventRequested{words.front(), kobject.path,
-                                                    uevent_variables(kobject, *added)}});
+    kobject.host->emit({hw::event::UeventRequested{words.front(), kobject.path,
+                                                   uevent_variables(kobject, *added)}});
   return {};
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 
 #include "fs/vfs/builders.h"
-#include "hw/host/pci_function.h"
+#include "hw/host/host.h"
 
 // What the driver core gives every device directory, and where those are. Paths start below /sys.
 
@@ -11,15 +11,15 @@ namespace hcafs::fs {
 
 // "pci0000:3a"
 std::string root_name(hw::PciAddress root);
-// "devices/pci0000:3a/0000:3a:00.0/0000:3b:00.0", or "devices/virtual" under a software device.
+// "devices/pci0000:3a/0000:3a:00.0/0000:3b:00.0"
 std::string function_path(const hw::PciFunction& function);
-
-// The function in whose directory the devices of that class stand; null for devices/virtual.
-const hw::PciFunction* holder_of(const hw::PciFunction& function, std::string_view class_name);
+// The adapter in whose directory the class devices of `adapter` are. Null for devices/virtual.
+const hw::Adapter* holder_of(const hw::Adapter& adapter);
+const hw::Adapter* holder_of(const hw::Netdev& netdev);
 
 struct Kobject {
   // Where a write to `uevent` is announced.
-  hw::World* world = nullptr;
+  hw::Host* host = nullptr;
   std::string path;
   // "class/infiniband" or "bus/pci"; empty for none.
   std::string subsystem;
@@ -33,8 +33,8 @@ struct Kobject {
 
 // `subsystem`, `device`, `uevent` and `power`.
 DirectoryPtr kobject_files(Kobject kobject);
-// The kobject of device `name` in class `class_name`, whose parent is `function`.
-Kobject class_device(const hw::PciFunction& function, std::string_view class_name,
+// The kobject of device `name` in class `class_name`, in the directory of `holder`.
+Kobject class_device(hw::Host& host, const hw::Adapter* holder, std::string_view class_name,
                      std::string_view name, Show uevent);
 
 // The variables of its uevents after DEVPATH, a line each. `extra` stands after SUBSYSTEM.

@@ -8,12 +8,12 @@
 
 namespace hcafs::fs {
 
-// The kernel modules of the drivers in use. One stays loaded after its last device has gone.
+// The kernel modules of the drivers in use. A module stays loaded after its last device has gone.
 
 // sys/module
 DirectoryPtr module_directory(hw::Host& host);
 
-// The text of /proc/modules: ours, and then the machine's own.
+// The text of /proc/modules: the simulated modules, and then the machine's real modules.
 std::string module_list(hw::Host& host);
 
 // The module that a driver of either bus belongs to; empty for one that is built in.

@@ -7,7 +7,7 @@
 namespace hcafs::fs {
 
 // What class/net/NAME points to, as net/core/net-sysfs.c and IPoIB make it.
-DirectoryPtr netdev_directory(hw::Host& host, const hw::NetdevPtr& netdev);
+DirectoryPtr netdev_directory(const hw::NetdevPtr& netdev);
 
 Kobject kobject_of(const hw::Netdev& netdev);
 

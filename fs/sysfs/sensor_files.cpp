@@ -11,12 +11,12 @@ using hw::SensorsPtr;
 
 // The firmware reads the sensors.
 TextResult millidegrees(const SensorsPtr& sensors, int celsius) {
-  if (sensors->function->has_crashed()) return failure(EIO, "the firmware has crashed");
+  if (sensors->adapter->resets().has_crashed()) return failure(EIO, "the firmware has crashed");
   return line("{}", celsius * 1000);
 }
 
 TextResult show_temperature(const SensorsPtr& sensors) {
-  return millidegrees(sensors, sensors->function->card().get().temperature);
+  return millidegrees(sensors, sensors->adapter->function()->card().temperature);
 }
 
 template <int kCelsius>
@@ -25,19 +25,17 @@ TextResult show_threshold(const SensorsPtr& sensors) {
 }
 
 TextResult show_module_temperature(const SensorsPtr& sensors) {
-  const hw::PortControl port(sensors->function, sensors->function->spec().first_port());
-  return millidegrees(sensors, module_temperature(port).value_or(0));
+  return millidegrees(sensors, module_temperature(*sensors->adapter->ports().front()).value_or(0));
 }
 
 Status reset_history(const SensorsPtr& sensors, std::string_view /*text*/) {
-  sensors->function->card().with(
-      [](hw::Card& card) { card.highest_temperature = card.temperature; });
+  sensors->adapter->function()->reset_temperature_history();
   return {};
 }
 
 constexpr Row<SensorsPtr> kChipRows[] = {
     {.name = "name",
-     .show = [](const SensorsPtr& sensors) { return line("{}", sensors->function->spec().hwmon); }},
+     .show = [](const SensorsPtr& sensors) { return line("{}", sensors->adapter->spec().hwmon); }},
     {.name = "temp1_input", .show = show_temperature},
     {.name = "temp1_crit", .show = show_threshold<hw::kCriticalTemperature>},
 };
@@ -47,7 +45,7 @@ constexpr Row<SensorsPtr> kMlx5SensorRows[] = {
     {.name = "temp1_highest",
      .show =
          [](const SensorsPtr& sensors) {
-           return millidegrees(sensors, sensors->function->card().get().highest_temperature);
+           return millidegrees(sensors, sensors->adapter->function()->card().highest_temperature);
          }},
     {.name = "temp1_reset_history", .mode = 0200, .store = reset_history},
     {.name = "temp2_label", .text = "Module0\n"},
@@ -64,13 +62,14 @@ constexpr Row<SensorsPtr> kThresholdRows[] = {
 }  // namespace
 
 Kobject kobject_of(const hw::Sensors& sensors) {
-  return class_device(*sensors.function, "hwmon", sensors.name(), [] { return TextResult(""); });
+  return class_device(sensors.adapter->host(), sensors.adapter.get(), "hwmon", sensors.name(),
+                      [] { return TextResult(""); });
 }
 
 DirectoryPtr sensor_directory(const hw::SensorsPtr& sensors) {
   return fixed(merged({table(kChipRows, sensors),
-                       sensors->function->spec().hwmon == "mlx5" ? table(kMlx5SensorRows, sensors)
-                                                                 : table(kThresholdRows, sensors),
+                       sensors->adapter->spec().hwmon == "mlx5" ? table(kMlx5SensorRows, sensors)
+                                                                : table(kThresholdRows, sensors),
                        kobject_files(kobject_of(*sensors))}));
 }
 

@@ -38,8 +38,8 @@ std::string moved(const Kobject& kobject, std::string_view former_name) {
   return encode_uevent("move", kobject.path, uevent_variables(kobject, former));
 }
 
-// ib_register_device holds the device's own back until its clients have added their nodes. They
-// remove those in reverse.
+// ib_register_device() delays the device's uevent until its clients have added their nodes. The
+// clients remove their nodes in reverse order.
 Uevents registration(Action action, const hw::DevicePtr& device) {
   Uevents all;
   for (const hw::CharDevice& node : char_devices_of(device))
@@ -68,10 +68,10 @@ std::vector<std::string> uevents_for(hw::Host& host, const hw::Event& event) {
     return {uevent_of(change->action, kobject_of(change->sensors))};
   if (const auto* asked = event.as<UeventRequested>())
     return {encode_uevent(asked->action, asked->path, asked->variables)};
-  if (const auto* change = event.as<FunctionChanged>(); change != nullptr && change->function.pci())
+  if (const auto* change = event.as<FunctionChanged>())
     return {uevent_of(change->action, kobject_of(change->function))};
   if (const auto* change = event.as<AuxiliaryChanged>()) {
-    if (const hw::PciFunctionPtr parent = host.inventory().function(change->device.parent()))
+    if (const hw::PciFunctionPtr parent = host.pci_bus().find(change->device.parent()))
       return {uevent_of(change->action, kobject_of(*parent, change->device))};
   }
   return {};

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 namespace {
@@ -70,7 +70,10 @@ class ComputedDirectory : public Directory {
 
 class MergedDirectory : public Directory {
  public:
-  explicit MergedDirectory(std::vector<DirectoryPtr> parts) : parts_(std::move(parts)) {}
+  explicit MergedDirectory(std::vector<DirectoryPtr> parts) : parts_(std::move(parts)) {
+    may_have_directories =
+        std::any_of(parts_.begin(), parts_.end(), std::mem_fn(&Directory::may_have_directories));
+  }
 
   [[nodiscard]] NodePtr find(std::string_view name) const override {
     for (const DirectoryPtr& part : parts_) {
@@ -155,7 +158,9 @@ DirectoryPtr directory_of(Kind kind, std::function<std::vector<std::string>()> n
     for (std::string& name : names()) entries.push_back({std::move(name), kind});
     return entries;
   };
-  return directory_of(list, std::move(find));
+  DirectoryPtr directory = directory_of(list, std::move(find));
+  directory->may_have_directories = kind == Kind::kDirectory;
+  return directory;
 }
 
 DirectoryPtr directory_of(std::vector<std::pair<std::string, NodePtr>> children) {

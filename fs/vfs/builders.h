@@ -46,6 +46,20 @@ DirectoryPtr merged(std::vector<DirectoryPtr> parts);
 // Its names can be looked up, but no listing shows them.
 DirectoryPtr unlisted(std::function<NodePtr(std::string_view)> find);
 
+// Returns the name that `name_of` gives for each item, for use in a listing.
+template <typename Items, typename NameOf>
+std::vector<std::string> names_from(const Items& items, NameOf name_of) {
+  std::vector<std::string> names;
+  names.reserve(std::size(items));
+  for (const auto& item : items) names.push_back(std::invoke(name_of, item));
+  return names;
+}
+
+template <typename Map>
+std::vector<std::string> key_names(const Map& map) {
+  return names_from(map, &Map::value_type::first);
+}
+
 NodePtr owned_by(ComponentPtr owner, NodePtr node);
 DirectoryPtr fixed(DirectoryPtr directory);
 

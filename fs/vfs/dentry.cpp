@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "hw/base/numbers.h"
-#include "hw/base/text.h"
+#include "hw/util/numbers.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 namespace {

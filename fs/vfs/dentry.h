@@ -4,7 +4,7 @@
 #include <string>
 
 #include "fs/vfs/node.h"
-#include "hw/base/subject.h"
+#include "hw/sim/subject.h"
 
 namespace hcafs::fs {
 
@@ -15,8 +15,8 @@ using DentryPtr = std::shared_ptr<const Dentry>;
 // or the nearest above it.
 struct Dentry : Subject {
   // A root.
-  explicit Dentry(NodePtr root, std::string root_name = "")
-      : Subject(nullptr, 1),
+  explicit Dentry(NodePtr root, std::string root_name = "", std::uint64_t root_key = 1)
+      : Subject(nullptr, root_key),
         name(std::move(root_name)),
         node(std::move(root)),
         view(directory()->view) {}
@@ -33,7 +33,7 @@ struct Dentry : Subject {
   [[nodiscard]] std::uint64_t fault_key() const override {
     return node->fault_key != 0 ? node->fault_key : key;
   }
-  // Null unless it is one.
+  // Each returns null if the node is of another kind.
   [[nodiscard]] const Directory* directory() const;
   [[nodiscard]] const Symlink* link() const;
   [[nodiscard]] const Stream* stream() const;

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::fs {
 

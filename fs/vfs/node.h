@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "fs/vfs/network_view.h"
-#include "hw/base/call.h"
-#include "hw/base/component.h"
-#include "hw/base/gate.h"
-#include "hw/base/result.h"
+#include "hw/sim/call.h"
+#include "hw/sim/component.h"
+#include "hw/sim/gate.h"
+#include "hw/util/result.h"
 
 namespace hcafs::fs {
 
@@ -24,7 +24,7 @@ constexpr std::size_t kPageSize = 4096;
 enum class Kind : std::uint8_t { kDirectory, kAttribute, kStream, kLink };
 
 // A view of some part of the model. It is made when its name is looked up and holds no state of its
-// own, so two made for one name are as good as one.
+// own, so two nodes for the same name are interchangeable.
 class Node {
  public:
   Node(Kind node_kind, mode_t node_mode) : kind(node_kind), mode(node_mode) {}
@@ -38,10 +38,10 @@ class Node {
   const mode_t mode;
   // The node and all below it go when this does. Null: the same as the directory above.
   ComponentPtr owner;
-  // It has its owner's name, and stays the same node under another.
+  // The node has its owner's name, and keeps its identity when the owner is renamed.
   bool renamable = false;
-  // A hardware query stands behind it. That of a directory serves all its files, one reader at a
-  // time.
+  // Reading the node queries the hardware. A directory's query serves all its files, one reader at
+  // a time.
   bool queried = false;
   // For a node whose faults other surfaces meet too: the key that the model has for it. Else 0.
   std::uint64_t fault_key = 0;
@@ -70,6 +70,10 @@ class Directory : public Node {
 
   // No name anywhere below it comes or goes while its owner lasts.
   bool fixed = false;
+  // If this is false, stat(2) need not list the directory to count its links.
+  bool may_have_directories = true;
+  // Names that no hardware owns come and go in it with no event, so the kernel must not cache them.
+  bool changes_unannounced = false;
   // The root of a view: what is below it has the same keys and paths as below the real root.
   bool is_view = false;
   // That view's network namespace.
@@ -87,7 +91,7 @@ class Symlink : public Node {
   const std::string target;
 };
 
-// A file with sysfs's manners: each read at offset 0 shows the whole value, each write stores one.
+// A file that acts as in sysfs: each read at offset 0 shows the whole value, each write stores one.
 class Attribute : public Node {
  public:
   // What the file reads as from now on, for a plain setting that the model does not hold.
@@ -116,24 +120,33 @@ class OpenFile {
   OpenFile& operator=(const OpenFile&) = delete;
 
   // `offset` counts only in a seekable Stream. Any other has no position.
-  virtual TextResult read(Call& call, std::uint64_t offset, std::size_t size);
+  virtual TextResult read(Call& /*call*/, std::uint64_t /*offset*/, std::size_t /*size*/) {
+    return Error{EOPNOTSUPP, "cannot be read"};
+  }
+  // Whether that thread's read(2) has had a part of a datagram, and FUSE will ask for the rest. No
+  // fault hits those further requests, since the read would then succeed with a cut datagram.
+  [[nodiscard]] virtual bool is_in_read(pid_t /*reader*/) const { return false; }
   // For a file that keeps its own position: SEEK_END or SEEK_DATA. Gives the offset to report.
   virtual std::optional<std::uint64_t> seek(int /*whence*/) { return std::nullopt; }
   // Learns of a fault on a read, or on the query behind the next one.
   virtual void inject_fault(const QueryFault& /*fault*/) {}
   // Takes all of `bytes` or fails.
-  virtual Status write(Call& call, std::string_view bytes);
+  virtual Status write(Call& /*call*/, std::string_view /*bytes*/) {
+    return Error{EOPNOTSUPP, "cannot be written"};
+  }
   // At each close, if the Stream asks for it.
   virtual Status flush(Call& /*call*/) { return {}; }
   // The poll events that are ready. It may call `park` only to name a time to be asked again.
-  virtual unsigned poll(Call& call);
+  virtual unsigned poll(Call& /*call*/) { return kAlwaysReady; }
   // The memory that it keeps for its reader, where that can be much.
   [[nodiscard]] virtual std::size_t held_bytes() const { return 0; }
   // Gives the bytes to copy back to the caller.
-  virtual TextResult ioctl(unsigned command, std::string_view input);
+  virtual TextResult ioctl(unsigned /*command*/, std::string_view /*input*/) {
+    return Error{ENOTTY, "takes no ioctl"};
+  }
 };
 
-// A file with manners of its own, such as a device node.
+// A file that defines its own operations, such as a device node.
 class Stream : public Node {
  public:
   explicit Stream(mode_t file_mode) : Node(Kind::kStream, file_mode) {}

@@ -6,8 +6,8 @@
 #include <memory>
 #include <optional>
 
-#include "hw/base/guarded.h"
-#include "hw/base/result.h"
+#include "hw/util/guarded.h"
+#include "hw/util/result.h"
 
 namespace hcafs::fs {
 
@@ -43,6 +43,7 @@ class Quota {
 
   std::size_t for_each_;
   std::size_t for_all_;
+  // A ClientWorker's thread gives its share back when it ends, so this needs a mutex.
   Guarded<Use> use_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace hcafs::fs {
 
-// Reads a file as a program would, but without a mount. A read that would block fails with kParked.
+// Reads a file as a program would, but without a mount. A read that would block is parked.
 
 TextResult read_whole(Vfs& vfs, const DentryPtr& file);
 // The children are sorted by name.

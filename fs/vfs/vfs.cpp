@@ -55,8 +55,10 @@ timespec to_timespec(std::chrono::system_clock::time_point time) {
 
 ino_t inode_number(std::uint64_t key) { return std::max<ino_t>(key & 0xffffffff, 1); }
 
-Vfs::Vfs(DirectoryPtr root, Gate& gate)
-    : gate_(gate), root_(std::make_shared<Dentry>(std::move(root))) {}
+Vfs::Vfs(DirectoryPtr root, Gate& gate, ChangeScope change, std::uint64_t root_key)
+    : gate_(gate),
+      change_(std::move(change)),
+      root_(std::make_shared<Dentry>(std::move(root), "", root_key)) {}
 
 void Vfs::record_miss(Call& call, const Dentry& directory, std::string_view name) {
   if (gate_.trace() == nullptr) return;
@@ -71,10 +73,8 @@ DentryPtr Vfs::lookup(const DentryPtr& directory, std::string_view name) const {
 }
 
 Vfs::Overrides Vfs::overrides_of(const Dentry& dentry) const {
-  return overrides_.with([&](const auto& overrides) {
-    const auto found = overrides.find(dentry.key);
-    return found == overrides.end() ? Overrides() : found->second;
-  });
+  const auto found = overrides_.find(dentry.key);
+  return found == overrides_.end() ? Overrides() : found->second;
 }
 
 struct stat Vfs::stat(const Dentry& dentry) const {
@@ -86,19 +86,18 @@ struct stat Vfs::stat(const Dentry& dentry) const {
       metadata.mode.value_or(dentry.node->mode) | (dentry.directory() != nullptr ? S_IFDIR
                                                    : dentry.link() != nullptr    ? S_IFLNK
                                                                                  : S_IFREG);
-  status.st_nlink = 1;
-  if (dentry.directory() != nullptr) {
+  status.st_nlink = dentry.directory() != nullptr ? 2 : 1;
+  if (dentry.directory() != nullptr && dentry.directory()->may_have_directories) {
     const auto entries = dentry.directory()->list();
-    status.st_nlink =
-        2 +
+    status.st_nlink +=
         static_cast<nlink_t>(std::count_if(entries.begin(), entries.end(), [&](const Entry& entry) {
           return entry.kind == Kind::kDirectory && dentry.directory()->shows(entry, dentry.view);
         }));
   }
   static const uid_t owner = geteuid();
   static const gid_t group = getegid();
-  // Ours and not root's: a user namespace refuses writes to what belongs to a user it does not
-  // know.
+  // Files belong to the daemon's user and not to root, because a user namespace refuses writes to
+  // the files of an unmapped user.
   status.st_uid = metadata.uid.value_or(owner);
   status.st_gid = metadata.gid.value_or(group);
   status.st_size = static_cast<off_t>(dentry.node->size());
@@ -110,22 +109,18 @@ struct stat Vfs::stat(const Dentry& dentry) const {
 }
 
 void Vfs::change_metadata(const Dentry& dentry, const Metadata& change) {
-  overrides_.with([&](auto& all) {
-    Overrides& overrides = all[dentry.key];
-    overrides.owner = dentry.owner;
-    Metadata& kept = overrides.metadata;
-    kept = {change.mode ? change.mode : kept.mode, change.uid ? change.uid : kept.uid,
-            change.gid ? change.gid : kept.gid, change.accessed ? change.accessed : kept.accessed,
-            change.modified ? change.modified : kept.modified};
-  });
+  Overrides& overrides = overrides_[dentry.key];
+  overrides.owner = dentry.owner;
+  Metadata& kept = overrides.metadata;
+  kept = {change.mode ? change.mode : kept.mode, change.uid ? change.uid : kept.uid,
+          change.gid ? change.gid : kept.gid, change.accessed ? change.accessed : kept.accessed,
+          change.modified ? change.modified : kept.modified};
 }
 
 void Vfs::prune() {
   gate_.faults().prune();
-  overrides_.with([](auto& overrides) {
-    std::erase_if(overrides, [](const auto& entry) {
-      return entry.second.owner && entry.second.owner->is_gone();
-    });
+  std::erase_if(overrides_, [](const auto& entry) {
+    return entry.second.owner && entry.second.owner->is_gone();
   });
 }
 
@@ -169,6 +164,10 @@ TextResult Vfs::show(Call& call, const Dentry& file) {
 
 TextResult Vfs::read_stream(Call& call, Handle& handle, std::uint64_t offset, std::size_t size) {
   const Dentry& dentry = *handle.dentry;
+  if (handle.stream->is_in_read(call.pid())) {
+    return gate_.pass(call, {"read", dentry}, std::nullopt,
+                      [&](const Fault*) { return handle.stream->read(call, offset, size); });
+  }
   bool reached = false;
   TextResult bytes =
       gate_.pass(call, {"read", dentry}, Access::kRead, [&](const Fault*) -> TextResult {
@@ -180,7 +179,7 @@ TextResult Vfs::read_stream(Call& call, Handle& handle, std::uint64_t offset, st
         return piece;
       });
   // A stream must not go on as if the read that a fault failed had never been.
-  if (!reached && bytes.code() != kParked) handle.stream->inject_fault({.code = bytes.code()});
+  if (!reached && !bytes.is_parked()) handle.stream->inject_fault({.code = bytes.code()});
   return bytes;
 }
 
@@ -227,14 +226,13 @@ Result<std::size_t> Vfs::write(Call& call, Handle& handle, std::string_view byte
 
 Status Vfs::store(const Dentry& dentry, std::string_view value) {
   if (dentry.node->kind != Kind::kAttribute) return invalid("not a file of sysfs");
-
-  if (auto written = TRY(static_cast<const Attribute&>(*dentry.node).store(value))) {
-    overrides_.with([&](auto& all) {
-      all[dentry.key].owner = dentry.owner;
-      all[dentry.key].setting = std::move(written);
-    });
-  }
-  return {};
+  return change_([&]() -> Status {
+    if (auto written = TRY(static_cast<const Attribute&>(*dentry.node).store(value))) {
+      overrides_[dentry.key].owner = dentry.owner;
+      overrides_[dentry.key].setting = std::move(written);
+    }
+    return {};
+  });
 }
 
 TextResult Vfs::ioctl(Call& call, Handle& handle, unsigned command, std::string_view input) {
@@ -282,7 +280,7 @@ Result<std::unique_ptr<Listing>> Vfs::open_directory(Call& call, const DentryPtr
         if (const auto armed = gate_.faults().find(dentry->fault_key(), Access::kReaddir);
             armed && armed->fault.waits()) {
           const auto fault = gate_.apply_fault(call, dentry->fault_key(), Access::kReaddir);
-          if (fault.code() == kParked) return fault.error();
+          if (fault.is_parked()) return fault.error();
           listing->drawn_code = fault.code();
         }
         listing->memory.open(memory_, call.other_user);

@@ -51,11 +51,14 @@ struct Metadata {
 };
 
 // File operations on a tree of nodes, with the manners of kernfs. Each passes the gate. It knows
-// neither RDMA nor FUSE. Any thread may call it, but only one at a time with the same Handle or
-// Listing.
+// neither RDMA nor FUSE.
 class Vfs {
  public:
-  Vfs(DirectoryPtr root, Gate& gate);
+  // Trees that share a gate need different root keys, so that their faults stay apart.
+  // Every write to an attribute runs inside this function, which may park it instead.
+  using ChangeScope = std::function<Status(const std::function<Status()>&)>;
+
+  Vfs(DirectoryPtr root, Gate& gate, ChangeScope change, std::uint64_t root_key);
   ~Vfs() = default;
   Vfs(const Vfs&) = delete;
   Vfs& operator=(const Vfs&) = delete;
@@ -101,12 +104,13 @@ class Vfs {
   TextResult read_stream(Call& call, Handle& handle, std::uint64_t offset, std::size_t size);
 
   Gate& gate_;
+  ChangeScope change_;
   // In bytes.
   std::shared_ptr<Quota> memory_ = std::make_shared<Quota>(32 << 20, 128 << 20);
   DentryPtr root_;
   std::chrono::system_clock::time_point created_ = std::chrono::system_clock::now();
 
-  Guarded<std::unordered_map<std::uint64_t, Overrides>> overrides_;
+  std::unordered_map<std::uint64_t, Overrides> overrides_;
 };
 
 }  // namespace hcafs::fs

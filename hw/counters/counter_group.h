@@ -4,9 +4,9 @@
 #include <map>
 #include <optional>
 
-#include "hw/base/gate.h"
 #include "hw/counters/counter_set.h"
 #include "hw/counters/stats_cache.h"
+#include "hw/sim/gate.h"
 
 namespace hcafs::hw {
 
@@ -42,6 +42,8 @@ class CounterGroup {
   [[nodiscard]] std::vector<std::uint64_t> sample() const;
   // As sample, and the cache keeps the values without becoming any younger.
   std::vector<std::uint64_t> sample_into_cache();
+  // Makes the next read ask the hardware.
+  void expire_cache();
   // Needs a cache.
   Status set_lifespan(std::chrono::milliseconds lifespan);
 
@@ -56,13 +58,9 @@ class CounterGroup {
     // Modulo 2^128, so that it can stand for a step down.
     UInt128 offset = 0;
   };
-  using Adjustments = std::map<std::size_t, Adjustment>;
 
-  [[nodiscard]] UInt128 total(const Adjustments& adjustments, const Meters& meters,
-                              std::size_t index) const;
-  [[nodiscard]] std::uint64_t value(const Adjustments& adjustments, const Meters& meters,
-                                    std::size_t index) const;
-  void adjust(const std::function<void(Adjustments&, const Meters&)>& change);
+  [[nodiscard]] UInt128 total(const Meters& meters, std::size_t index) const;
+  [[nodiscard]] std::uint64_t value(const Meters& meters, std::size_t index) const;
 
   std::uint64_t query_key_;
   CounterSetPtr set_;
@@ -71,7 +69,7 @@ class CounterGroup {
   std::function<void()> on_lifespan_set_;
   std::function<void(int)> on_query_failed_;
   std::optional<StatsCache> cache_;
-  Guarded<Adjustments, Rank::kCounters> adjustments_;
+  std::map<std::size_t, Adjustment> adjustments_;
 };
 
 using CounterGroupPtr = std::shared_ptr<CounterGroup>;

@@ -4,9 +4,9 @@
 #include <cstdint>
 #include <span>
 
-#include "hw/base/clock.h"
-#include "hw/base/numbers.h"
-#include "hw/base/text.h"
+#include "hw/sim/clock.h"
+#include "hw/util/numbers.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 

@@ -1,10 +1,8 @@
 #include "hw/counters/meters.h"
 
-#include <algorithm>
 #include <string>
-#include <vector>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 

@@ -6,9 +6,9 @@
 #include <string_view>
 #include <vector>
 
-#include "hw/base/clock.h"
-#include "hw/base/numbers.h"
-#include "hw/base/result.h"
+#include "hw/sim/clock.h"
+#include "hw/util/numbers.h"
+#include "hw/util/result.h"
 
 namespace hcafs::hw {
 

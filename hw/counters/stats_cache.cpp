@@ -4,9 +4,8 @@ namespace hcafs::hw {
 
 using std::chrono::milliseconds;
 
-StatsCache::StatsCache(const Clock& clock, std::uint32_t hz, std::vector<std::uint64_t> values,
-                       Time fetched)
-    : clock_(clock),
+StatsCache::StatsCache(Now now, std::uint32_t hz, std::vector<std::uint64_t> values, Time fetched)
+    : now_(std::move(now)),
       hz_(hz),
       state_({std::move(values), tick_of(fetched), ticks_in(kDefaultLifespan)}) {}
 
@@ -20,14 +19,14 @@ StatsCache::Ticks StatsCache::ticks_in(milliseconds span) const {
 
 // The time is asked under the lock, so a delayed reader cannot install an older sample.
 bool StatsCache::is_stale(const State& state) const {
-  return !state.fetched || tick_of(clock_.now()) > *state.fetched + state.lifespan;
+  return !state.fetched || tick_of(now_()) > *state.fetched + state.lifespan;
 }
 
 Result<std::uint64_t> StatsCache::read(std::size_t index, const Query& query) {
   return state_.with([&](State& state) -> Result<std::uint64_t> {
     if (is_stale(state)) {
       const std::size_t refreshed = TRY(query(index, state.values));
-      if (refreshed == state.values.size()) state.fetched = tick_of(clock_.now());
+      if (refreshed == state.values.size()) state.fetched = tick_of(now_());
     }
     return state.values.at(index);
   });

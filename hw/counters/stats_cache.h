@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "hw/base/clock.h"
-#include "hw/base/guarded.h"
-#include "hw/base/result.h"
+#include "hw/sim/clock.h"
+#include "hw/util/guarded.h"
+#include "hw/util/result.h"
 
 namespace hcafs::hw {
 
@@ -23,8 +23,11 @@ class StatsCache {
   // under the cache's mutex.
   using Query = std::function<Result<std::size_t>(std::size_t index, std::span<std::uint64_t>)>;
 
+  // Gives the time. It is called under the cache's mutex too.
+  using Now = std::function<Time()>;
+
   // `values` are those that were fetched when the device was registered, at `fetched`.
-  StatsCache(const Clock& clock, std::uint32_t hz, std::vector<std::uint64_t> values, Time fetched);
+  StatsCache(Now now, std::uint32_t hz, std::vector<std::uint64_t> values, Time fetched);
 
   Result<std::uint64_t> read(std::size_t index, const Query& query);
   // Runs `fetch` under the cache's mutex and keeps its values, but leaves the timestamp alone.
@@ -53,9 +56,9 @@ class StatsCache {
   [[nodiscard]] Ticks ticks_in(std::chrono::milliseconds span) const;
   [[nodiscard]] bool is_stale(const State& state) const;
 
-  const Clock& clock_;
+  Now now_;
   std::uint32_t hz_;
-  Guarded<State, Rank::kStatsCache> state_;
+  Guarded<State> state_;
 };
 
 }  // namespace hcafs::hw

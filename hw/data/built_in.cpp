@@ -1,6 +1,6 @@
 #include "hw/data/built_in.h"
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 namespace {

@@ -4,13 +4,13 @@
 #include <string_view>
 #include <vector>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
 
 namespace hcafs::hw {
 
 // A file of hw/data, compiled into the program.
 struct BuiltIn {
-  // The folder: "models", "drivers", "counters", "presets", "scenarios" or "incidents".
+  // The folder, such as "models" or "drivers/rdma".
   std::string_view kind;
   std::string_view name;
   std::string_view text;

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "hw/base/query_fault.h"
 #include "hw/dump/engine.h"
+#include "hw/sim/query_fault.h"
 
 namespace hcafs::hw {
 

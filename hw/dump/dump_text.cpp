@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "hw/base/source_text.h"
-#include "hw/base/words.h"
+#include "hw/os/source_text.h"
+#include "hw/util/words.h"
 
 namespace hcafs::hw {
 namespace {

@@ -4,8 +4,6 @@
 #include <optional>
 #include <utility>
 
-#include "hw/dump/payloads.h"
-
 namespace hcafs::hw {
 
 DumpEngine::DumpEngine(ResourcesPtr resources, const DumpKey& key, std::uint32_t fw_version)

@@ -1,10 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 
-#include "hw/base/guarded.h"
 #include "hw/queues/queues.h"
+#include "hw/util/guarded.h"
 
 namespace hcafs::hw {
 
@@ -59,7 +58,7 @@ struct DumpKey {
 // What a device's dump node remembers between opens.
 struct DumpNodeState {
   Guarded<DumpKey> default_key;
-  std::atomic<std::uint32_t> open_cursors = 0;
+  std::uint32_t open_cursors = 0;
 };
 
 }  // namespace hcafs::hw

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "hw/base/bit_fields.h"
+#include "hw/util/bit_fields.h"
 
 namespace hcafs::hw {
 

@@ -1,5 +1,6 @@
 #include "hw/fabric/agents.h"
 #include "hw/fabric/facts.h"
+#include "hw/fabric/mad.h"
 #include "hw/host/codes.h"
 
 namespace hcafs::hw {
@@ -47,63 +48,98 @@ constexpr Field kGroupFields[] = {{"prefix", 0, 64}, {"group", 64, 64}, {"q_key"
 // The selector in the top bits of an MTU, a rate or a lifetime.
 constexpr unsigned kExactly = 0x80;
 
-// A query, and the records that have matched it so far.
+// A port that a path may begin or end at.
+struct PathEnd {
+  MadTarget place;
+  PortFacts facts;
+  // Whether it is in the partition that the query names. True if the query names none.
+  bool is_in_partition = true;
+};
+
+// A query, the records that have matched it so far, and how far the search has got.
+//
+// The fabric may change between two slices. Each record then shows its port as it was when the
+// search passed it, as with a real subnet administrator.
 class Table {
  public:
-  Table(Fabric& asked_fabric, Place asked_manager, std::string_view datagram,
+  Table(Fabric& asked_fabric, MadTarget asked_manager, std::string_view datagram,
         std::size_t record_bytes, std::span<const Field> fields)
       : fabric(asked_fabric),
         manager(std::move(asked_manager)),
         mask(FieldOf<kTableFields>("mask")->read(datagram)),
         wanted(datagram.substr(kRecordsByte)),
+        reply(kRecordsByte, '\0'),
         record_bytes_(record_bytes),
         fields_(fields) {}
 
   // `write` fills in a zeroed record, which stays if it matches.
   template <typename Write>
   void offer(Write write) {
+    constexpr std::size_t kLargeTableBytes = 1 << 20;
     if (is_full()) return;
-    std::string record(record_bytes_, '\0');
-    write(record.data());
+    const std::size_t start = reply.size();
+    // Moving many megabytes to a larger buffer would take longer than a slice. The pages that the
+    // table does not reach cost nothing.
+    if (start > kLargeTableBytes) reply.reserve(kMostTableBytes + kLargeTableBytes);
+    reply.resize(start + record_bytes_);
+    write(reply.data() + start);
     for (std::size_t bit = 0; bit < fields_.size(); ++bit) {
-      if ((mask >> bit & 1) != 0 && !matches(fields_[bit], record)) return;
+      if ((mask >> bit & 1) != 0 && !matches(fields_[bit], std::string_view(reply).substr(start)))
+        return reply.resize(start);
     }
-    records += record;
   }
-  [[nodiscard]] bool is_full() const { return records.size() > kMostTableBytes; }
+  [[nodiscard]] std::size_t records_size() const { return reply.size() - kRecordsByte; }
+  [[nodiscard]] bool is_full() const { return records_size() > kMostTableBytes; }
 
-  // The ports with a LID that the subnet manager reaches, virtual functions aside.
-  [[nodiscard]] std::vector<Place> end_ports(std::optional<Lid> only = std::nullopt) const {
-    std::vector<Place> all;
-    for (End end{0}; end.node < fabric.wiring().nodes.size(); ++end.node) {
-      const FabricNode& node = fabric.node(end);
-      for (end.port = node.is_switch() ? 0 : 1;
+  // Call it before each step of the search. It reads the clock only every few steps, so every slice
+  // makes progress.
+  bool must_stop() {
+    constexpr unsigned kStepsBetweenLooks = 8;
+    return is_full() || (++steps_ % kStepsBetweenLooks == 0 && RealTime::clock::now() >= deadline);
+  }
+
+  // Calls `use` for each port with a LID that the subnet manager reaches, virtual functions aside.
+  // Returns false if it had to stop. The next call then goes on from there.
+  template <typename Use>
+  bool each_end_port(std::optional<Lid> only, Use use) {
+    for (; next_node_ < fabric.wiring().nodes.size(); ++next_node_) {
+      if (must_stop()) return false;
+      const FabricNode& node = fabric.node({next_node_});
+      for (PortRef end{next_node_, node.is_switch() ? 0U : 1U};
            !node.is_placeholder && end.port <= (node.is_switch() ? 0 : node.last_port());
            ++end.port) {
-        const Lid lid = fabric.lid(end);
+        const Lid lid = fabric.lids().lid(end);
         if (end.port > kMaxNodePorts || !is_unicast(lid) || (only && lid != *only)) continue;
-        if (Place place = fabric.place_of(end); knows(place)) all.push_back(std::move(place));
+        if (const MadTarget place = fabric.target_of(end); knows(place)) use(place);
       }
     }
-    return all;
+    return true;
   }
-  // Less those that the query's first field, a LID, rules out.
-  [[nodiscard]] std::vector<Place> asked_ports() const {
-    return (mask & 1) != 0 ? end_ports(static_cast<Lid>(kLidRecord[0].read(wanted))) : end_ports();
-  }
-  [[nodiscard]] bool knows(const Place& place) const {
+  [[nodiscard]] bool knows(const MadTarget& place) const {
     return place == manager || fabric.reaches(manager, place, LinkState::kInit);
   }
   // For an agent's answer that is a part of a record.
-  [[nodiscard]] MadExchange asking(const Place& place, char* into, PortNumber port = 0) const {
+  [[nodiscard]] MadExchange asking(const MadTarget& place, char* into, PortNumber port = 0) const {
     return {fabric, place, place.end.port, false, port, {}, into};
   }
 
   Fabric& fabric;
-  const Place manager;
+  const MadTarget manager;
   const std::uint64_t mask;
   const std::string wanted;
-  std::string records;
+  // Room for the headers, and then the records.
+  std::string reply;
+  RealTime deadline;
+  // Only a query for paths uses this.
+  struct Paths {
+    std::vector<PathEnd> sources;
+    std::vector<PathEnd> targets;
+    // The host's devices whose virtual ports are still to be looked at, the next one last.
+    std::optional<std::vector<DevicePtr>> devices;
+    // The indexes of the next pair.
+    std::size_t source = 0;
+    std::size_t target = 0;
+  } paths;
 
  private:
   [[nodiscard]] bool matches(const Field& field, std::string_view record) const {
@@ -113,76 +149,81 @@ class Table {
 
   std::size_t record_bytes_;
   std::span<const Field> fields_;
+  std::uint32_t next_node_ = 0;
+  unsigned steps_ = 0;
 };
 
-void node_records(Table& table) {
-  for (const Place& place : table.asked_ports()) {
-    table.offer([&](char* record) {
-      Encoder<kNodeRecord>(record).set("lid", table.fabric.lid(place.end));
-      node_info(table.asking(place, record + 4));
-      describe_node(table.asking(place, record + 44));
-    });
-  }
+// Each of the functions that collect records returns false if it had to stop before the end.
+
+// Collects the records of each port that the query's first field, a LID, does not rule out.
+template <void (*kOffer)(Table&, const MadTarget&)>
+bool of_asked_ports(Table& table) {
+  std::optional<Lid> only;
+  if ((table.mask & 1) != 0) only = static_cast<Lid>(kLidRecord[0].read(table.wanted));
+  return table.each_end_port(only, [&](const MadTarget& place) { kOffer(table, place); });
+}
+
+void node_records(Table& table, const MadTarget& place) {
+  table.offer([&](char* record) {
+    Encoder<kNodeRecord>(record).set("lid", table.fabric.lids().lid(place.end));
+    node_info(table.asking(place, record + 4));
+    describe_node(table.asking(place, record + 44));
+  });
 }
 
 // A switch stands for all its ports.
-std::pair<PortNumber, PortNumber> ports_behind(const Fabric& fabric, const Place& place) {
+std::pair<PortNumber, PortNumber> ports_behind(const Fabric& fabric, const MadTarget& place) {
   const FabricNode& node = fabric.node(place.end);
   return {place.end.port,
           node.is_switch() ? std::min(node.last_port(), kMaxNodePorts) : place.end.port};
 }
 
-void port_records(Table& table) {
-  for (const Place& place : table.asked_ports()) {
-    const auto [first, last] = ports_behind(table.fabric, place);
-    for (PortNumber port = first; port <= last; ++port) {
-      table.offer([&, number = port](char* record) {
-        Encoder<kPortRecord> fields(record);
-        fields.set("lid", table.fabric.lid(place.end)).set("port", number);
-        port_info(table.asking(place, record + 4, number));
-        if (place == table.manager && number == place.end.port)
-          fields.set("cap_mask", kRunsSubnetManager);
-      });
-    }
-  }
-}
-
-void link_records(Table& table) {
-  for (const Place& place : table.asked_ports()) {
-    const auto [first, last] = ports_behind(table.fabric, place);
-    for (End end{place.end.node, std::max(first, 1U)}; end.port <= last; ++end.port) {
-      if (table.fabric.link(end) <= LinkState::kDown) continue;
-      const End peer = table.fabric.wiring().port(end).peer;
-      table.offer([&](char* record) {
-        Encoder<kLinkRecord>(record)
-            .set("lid", table.fabric.lid(end))
-            .set("port", end.port)
-            .set("to_port", peer.port)
-            .set("to_lid", table.fabric.lid(peer));
-      });
-    }
-  }
-}
-
-void switch_records(Table& table) {
-  for (const Place& place : table.asked_ports()) {
-    if (!is_switch(table.fabric, place)) continue;
-    table.offer([&](char* record) {
-      Encoder<kLidRecord>(record).set("lid", table.fabric.lid(place.end));
-      switch_info(table.asking(place, record + 4));
+void port_records(Table& table, const MadTarget& place) {
+  const auto [first, last] = ports_behind(table.fabric, place);
+  for (PortNumber port = first; port <= last; ++port) {
+    table.offer([&, number = port](char* record) {
+      Encoder<kPortRecord> fields(record);
+      fields.set("lid", table.fabric.lids().lid(place.end)).set("port", number);
+      port_info(table.asking(place, record + 4, number));
+      if (place == table.manager && number == place.end.port)
+        fields.set("cap_mask", kRunsSubnetManager);
     });
   }
 }
 
-void manager_records(Table& table) {
+void link_records(Table& table, const MadTarget& place) {
+  const auto [first, last] = ports_behind(table.fabric, place);
+  for (PortRef end{place.end.node, std::max(first, 1U)}; end.port <= last; ++end.port) {
+    if (table.fabric.link(end) <= LinkState::kDown) continue;
+    const PortRef peer = table.fabric.wiring().port(end).peer;
+    table.offer([&](char* record) {
+      Encoder<kLinkRecord>(record)
+          .set("lid", table.fabric.lids().lid(end))
+          .set("port", end.port)
+          .set("to_port", peer.port)
+          .set("to_lid", table.fabric.lids().lid(peer));
+    });
+  }
+}
+
+void switch_records(Table& table, const MadTarget& place) {
+  if (!is_switch(table.fabric, place)) return;
+  table.offer([&](char* record) {
+    Encoder<kLidRecord>(record).set("lid", table.fabric.lids().lid(place.end));
+    switch_info(table.asking(place, record + 4));
+  });
+}
+
+bool manager_records(Table& table) {
   table.offer([&](char* record) {
     Encoder<kLidRecord>(record).set("lid", port_facts(table.fabric, table.manager).status.lid);
     manager_info(table.asking(table.manager, record + 4));
   });
+  return true;
 }
 
 // IPoIB's broadcast group, which a subnet manager makes by itself.
-void group_records(Table& table) {
+bool group_records(Table& table) {
   table.offer([](char* record) {
     Encoder<kGroupFields>(record)
         .set("prefix", 0xff12401bffff0000)
@@ -194,9 +235,10 @@ void group_records(Table& table) {
         .set("rate", kExactly | 3)
         .set("scope", 2);
   });
+  return true;
 }
 
-void no_records(Table& /*table*/) {}
+bool no_records(Table& /*table*/) { return true; }
 
 // enum ib_rate: the fastest that is no faster than the link.
 unsigned rate_code(std::uint64_t bits_per_second) {
@@ -211,35 +253,8 @@ unsigned rate_code(std::uint64_t bits_per_second) {
   return best + 2;
 }
 
-// The ports that a path query names at one end, by GID or by LID; else all.
-std::vector<std::pair<Place, PortFacts>> path_ends(const Table& table, bool by_gid, Guid guid,
-                                                   bool by_lid, Lid lid) {
-  std::vector<Place> places;
-  if (by_lid) {
-    if (const auto found = table.fabric.find(lid); found && table.knows(*found)) places = {*found};
-  } else {
-    places = table.end_ports();
-    for (const DevicePtr& device : table.fabric.host().inventory().devices()) {
-      for (const auto& [number, node] : device->numbers().mad) {
-        const Place place = table.fabric.place_of(DevicePort{device, number});
-        if (device->function()->followed(number).first && place.end && table.knows(place))
-          places.push_back(place);
-      }
-    }
-  }
-  std::vector<std::pair<Place, PortFacts>> ends;
-  for (const Place& place : places) {
-    if (!place.end) continue;
-    if (by_gid && !place.own.device && table.fabric.wiring().port(place.end).guid != guid) continue;
-    PortFacts facts = port_facts(table.fabric, place);
-    if (by_lid) facts.status.lid = lid;
-    if (!by_gid || facts.guid == guid) ends.emplace_back(place, facts);
-  }
-  return ends;
-}
-
 // Other nodes are in the default partition alone.
-bool is_member(const Place& place, std::uint64_t pkey) {
+bool is_member(const MadTarget& place, std::uint64_t pkey) {
   const DevicePort& own = place.own;
   if (!own.device) return (pkey | kFullMember) == 0xffff;
   for (std::uint32_t slot = 0; slot < own.spec().pkey_table; ++slot) {
@@ -250,66 +265,143 @@ bool is_member(const Place& place, std::uint64_t pkey) {
   return false;
 }
 
-void path_records(Table& table) {
-  const auto has = [&](unsigned bit) { return (table.mask >> bit & 1) != 0; };
-  const auto asked = [&](FieldOf<kPathFields> field) { return field->read(table.wanted); };
-  const auto sources =
-      path_ends(table, has(3), {asked("guid")}, has(5), static_cast<Lid>(asked("lid")));
-  const auto targets =
-      path_ends(table, has(2), {asked("to_guid")}, has(4), static_cast<Lid>(asked("to_lid")));
-  const std::uint64_t pkey = has(13) ? asked("pkey") : 0xffff;
-  for (const auto& from : sources) {
-    for (const auto& to : targets) {
-      if (table.is_full()) return;
-      if (from.first != to.first && !table.fabric.reaches(from.first, to.first, LinkState::kUp))
-        continue;
-      if (has(13) && !(is_member(from.first, pkey) && is_member(to.first, pkey))) continue;
-      std::uint64_t rate = std::min(from.second.status.rate.bits_per_second(),
-                                    to.second.status.rate.bits_per_second());
-      // Following each route of a whole table would take a search for each.
-      if (sources.size() * targets.size() == 1) {
-        for (const End hop :
-             table.fabric.routes().path(from.first.end, to.first.end, to.second.status.lid))
-          rate = std::min(rate, table.fabric.rate(hop).bits_per_second());
+// What a query for paths asks of one end.
+struct AskedEnd {
+  std::optional<Guid> guid;
+  std::optional<Lid> lid;
+};
+
+struct PathQuery {
+  explicit PathQuery(const Table& table) {
+    const auto has = [&](unsigned bit) { return (table.mask >> bit & 1) != 0; };
+    const auto asked = [&](FieldOf<kPathFields> field) { return field->read(table.wanted); };
+    if (has(2)) target.guid = Guid{asked("to_guid")};
+    if (has(3)) source.guid = Guid{asked("guid")};
+    if (has(4)) target.lid = static_cast<Lid>(asked("to_lid"));
+    if (has(5)) source.lid = static_cast<Lid>(asked("lid"));
+    if (has(13)) pkey = asked("pkey");
+    if (has(15)) sl = asked("sl");
+  }
+
+  AskedEnd source;
+  AskedEnd target;
+  std::optional<std::uint64_t> pkey;
+  std::uint64_t sl = 0;
+};
+
+// Finds the ports that the query names at each end, by GID or by LID. It takes all ports for an end
+// that the query does not name.
+bool find_path_ends(Table& table, const PathQuery& query) {
+  Fabric& fabric = table.fabric;
+  Table::Paths& paths = table.paths;
+  const auto add = [&](std::vector<PathEnd>& ends, const AskedEnd& asked, const MadTarget& place) {
+    if (asked.guid && !place.own.device && fabric.wiring().port(place.end).guid != *asked.guid)
+      return;
+    PortFacts facts = port_facts(fabric, place);
+    facts.status.lid = asked.lid.value_or(facts.status.lid);
+    if (!asked.guid || facts.guid == *asked.guid)
+      ends.push_back({place, facts, !query.pkey || is_member(place, *query.pkey)});
+  };
+  if (!query.source.lid || !query.target.lid) {
+    const auto add_to_both = [&](const MadTarget& place) {
+      if (!query.source.lid) add(paths.sources, query.source, place);
+      if (!query.target.lid) add(paths.targets, query.target, place);
+    };
+    if (!paths.devices) {
+      if (!table.each_end_port(std::nullopt, add_to_both)) return false;
+      paths.devices = fabric.host_devices();
+      std::reverse(paths.devices->begin(), paths.devices->end());
+    }
+    for (std::vector<DevicePtr>& devices = *paths.devices; !devices.empty(); devices.pop_back()) {
+      if (table.must_stop()) return false;
+      const DevicePtr& device = devices.back();
+      if (device->is_gone()) continue;
+      for (const auto& [number, node] : device->numbers().mad) {
+        const MadTarget place = fabric.target_of(DevicePort{device, number});
+        if (device->adapter()->port(number).leader() != nullptr && place.end && table.knows(place))
+          add_to_both(place);
       }
-      table.offer([&](char* record) {
-        Encoder<kPathFields>(record)
-            .set("to_prefix", to.second.subnet_prefix)
-            .set("to_guid", to.second.guid.value)
-            .set("prefix", from.second.subnet_prefix)
-            .set("guid", from.second.guid.value)
-            .set("to_lid", to.second.status.lid)
-            .set("lid", from.second.status.lid)
-            .set("reversible", 1)
-            .set("pkey", pkey)
-            .set("sl", has(15) ? asked("sl") : 0)
-            .set("mtu",
-                 kExactly | std::min(from.second.status.active_mtu, to.second.status.active_mtu))
-            .set("rate", kExactly | rate_code(rate))
-            .set("life_time", kExactly | kSubnetTimeout);
-      });
     }
   }
+  const auto add_by_lid = [&](std::vector<PathEnd>& ends, const AskedEnd& asked) {
+    if (!asked.lid || !ends.empty()) return;
+    if (const auto found = fabric.lids().find(*asked.lid);
+        found && found->end && table.knows(*found))
+      add(ends, asked, *found);
+  };
+  add_by_lid(paths.sources, query.source);
+  add_by_lid(paths.targets, query.target);
+  return true;
+}
+
+// A port of the host's own may have left the fabric since an earlier slice found it.
+bool can_carry_path(const PathEnd& end) {
+  return end.is_in_partition && !(end.place.own.device && end.place.own.device->is_gone());
+}
+
+void offer_path(Table& table, const PathQuery& query, const PathEnd& from, const PathEnd& to) {
+  Fabric& fabric = table.fabric;
+  if (from.place != to.place && !fabric.reaches(from.place, to.place, LinkState::kUp)) return;
+  std::uint64_t rate =
+      std::min(from.facts.status.rate.bits_per_second(), to.facts.status.rate.bits_per_second());
+  // Following each route of a whole table would take a search for each.
+  if (table.paths.sources.size() * table.paths.targets.size() == 1) {
+    for (const PortRef hop :
+         fabric.routes().path(from.place.end, to.place.end, to.facts.status.lid))
+      rate = std::min(rate, fabric.wiring().port(hop).present_rate().bits_per_second());
+  }
+  table.offer([&](char* record) {
+    Encoder<kPathFields>(record)
+        .set("to_prefix", to.facts.subnet_prefix)
+        .set("to_guid", to.facts.guid.value)
+        .set("prefix", from.facts.subnet_prefix)
+        .set("guid", from.facts.guid.value)
+        .set("to_lid", to.facts.status.lid)
+        .set("lid", from.facts.status.lid)
+        .set("reversible", 1)
+        .set("pkey", query.pkey.value_or(0xffff))
+        .set("sl", query.sl)
+        .set("mtu", kExactly | std::min(from.facts.status.active_mtu, to.facts.status.active_mtu))
+        .set("rate", kExactly | rate_code(rate))
+        .set("life_time", kExactly | kSubnetTimeout);
+  });
+}
+
+bool path_records(Table& table) {
+  const PathQuery query(table);
+  if (!find_path_ends(table, query)) return false;
+  Table::Paths& paths = table.paths;
+  for (; paths.source < paths.sources.size(); ++paths.source, paths.target = 0) {
+    const PathEnd& from = paths.sources[paths.source];
+    if (!can_carry_path(from)) continue;
+    for (; paths.target < paths.targets.size(); ++paths.target) {
+      if (table.must_stop()) return false;
+      if (const PathEnd& to = paths.targets[paths.target]; can_carry_path(to))
+        offer_path(table, query, from, to);
+    }
+  }
+  return true;
 }
 
 struct RecordKind {
   std::string_view name;
   unsigned attribute;
   std::size_t bytes;
-  void (*collect)(Table&);
+  bool (*collect)(Table&);
   std::span<const Field> fields;
 };
 
-constexpr RecordKind kRecordKinds[] = {{"NodeRecord", 0x11, 112, node_records, kNodeRecord},
-                                       {"PortInfoRecord", 0x12, 72, port_records, kPortRecord},
-                                       {"SwitchInfoRecord", 0x14, 24, switch_records, kLidRecord},
-                                       {"MulticastForwardingTableRecord", 0x17, 72, no_records},
-                                       {"SMInfoRecord", 0x18, 32, manager_records, kLidRecord},
-                                       {"LinkRecord", 0x20, 8, link_records, kLinkRecord},
-                                       {"ServiceRecord", 0x31, 176, no_records},
-                                       {"PathRecord", 0x35, 64, path_records},
-                                       {"MCMemberRecord", 0x38, 56, group_records},
-                                       {"InformInfoRecord", 0xf3, 64, no_records}};
+constexpr RecordKind kRecordKinds[] = {
+    {"NodeRecord", 0x11, 112, of_asked_ports<node_records>, kNodeRecord},
+    {"PortInfoRecord", 0x12, 72, of_asked_ports<port_records>, kPortRecord},
+    {"SwitchInfoRecord", 0x14, 24, of_asked_ports<switch_records>, kLidRecord},
+    {"MulticastForwardingTableRecord", 0x17, 72, no_records},
+    {"SMInfoRecord", 0x18, 32, manager_records, kLidRecord},
+    {"LinkRecord", 0x20, 8, of_asked_ports<link_records>, kLinkRecord},
+    {"ServiceRecord", 0x31, 176, no_records},
+    {"PathRecord", 0x35, 64, path_records},
+    {"MCMemberRecord", 0x38, 56, group_records},
+    {"InformInfoRecord", 0xf3, 64, no_records}};
 
 const RecordKind* record_kind(unsigned attribute) {
   for (const RecordKind& kind : kRecordKinds) {
@@ -318,45 +410,67 @@ const RecordKind* record_kind(unsigned attribute) {
   return nullptr;
 }
 
+// Puts the records of a finished search into `datagram`, if the query can be answered with them.
+MadStatus reply_with(Table& table, const RecordKind& kind, bool wants_table,
+                     std::string& datagram) {
+  constexpr unsigned kActiveFirstAndLast = 7;
+  const std::size_t size = table.records_size();
+  if (table.is_full()) return MadStatus::kNoResources;
+  if (!wants_table && size != kind.bytes)
+    return size == 0 ? MadStatus::kNoRecords : MadStatus::kTooManyRecords;
+  if (!wants_table) table.reply.resize(datagram.size());
+  datagram.copy(table.reply.data(), kMadHeaderBytes);
+  datagram = std::move(table.reply);
+  Encoder<kTableFields> header(datagram.data());
+  header.set("mask", table.mask).set("record_words", size == 0 ? 0 : kind.bytes / 8);
+  if (wants_table) {
+    header.set("version", 1)
+        .set("type", 1)
+        .set("flags", kActiveFirstAndLast)
+        .set("segment", 1)
+        .set("length", size + 20);
+  }
+  return MadStatus::kOk;
+}
+
 }  // namespace
+
+bool is_service_level_survey(std::string_view table) {
+  constexpr Field kAttribute{"attribute", 128, 16};
+  constexpr std::uint64_t kSourceGidReversibleAndCount = 1 << 3 | 1 << 11 | 1 << 12;
+  return record_name(static_cast<unsigned>(kAttribute.read(table))) == "PathRecord" &&
+         FieldOf<kTableFields>("mask")->read(table) == kSourceGidReversibleAndCount;
+}
 
 std::string_view record_name(unsigned attribute) {
   const RecordKind* kind = record_kind(attribute);
   return kind != nullptr ? kind->name : attribute == 1 ? "ClassPortInfo" : "";
 }
 
-MadStatus administer(Fabric& fabric, const Place& manager, unsigned attribute, bool wants_table,
-                     std::string& datagram) {
-  constexpr std::size_t kCommonHeaderBytes = 24;
-  constexpr unsigned kActiveFirstAndLast = 7;
-  const std::string request = datagram;
-  std::fill(datagram.begin() + kCommonHeaderBytes, datagram.end(), '\0');
-  if (attribute == 1 && !wants_table) {
-    Encoder<kClassPortInfoFields>(datagram.data() + kRecordsByte)
-        .set("base_version", 1)
-        .set("class_version", 2)
-        .set("cap_mask", 0x2602)
-        .set("response_time", 16);
-    return MadStatus::kOk;
-  }
-  const RecordKind* kind = record_kind(attribute);
-  if (kind == nullptr) return MadStatus::kUnsupported;
-  Table table(fabric, manager, request, kind->bytes, kind->fields);
-  kind->collect(table);
-  if (table.is_full()) return MadStatus::kNoResources;
-  if (!wants_table && table.records.size() != kind->bytes)
-    return table.records.empty() ? MadStatus::kNoRecords : MadStatus::kTooManyRecords;
-  datagram.replace(kRecordsByte, wants_table ? std::string::npos : kind->bytes, table.records);
-  Encoder<kTableFields> header(datagram.data());
-  header.set("mask", table.mask).set("record_words", table.records.empty() ? 0 : kind->bytes / 8);
-  if (wants_table) {
-    header.set("version", 1)
-        .set("type", 1)
-        .set("flags", kActiveFirstAndLast)
-        .set("segment", 1)
-        .set("length", table.records.size() + 20);
-  }
-  return MadStatus::kOk;
+Administration administer(Fabric& fabric, const MadTarget& manager, unsigned attribute,
+                          bool wants_table) {
+  return [=, &fabric, table = std::optional<Table>()](
+             std::string& datagram, RealTime deadline) mutable -> std::optional<MadStatus> {
+    const RecordKind* kind = record_kind(attribute);
+    if (kind != nullptr && !table)
+      table.emplace(fabric, manager, datagram, kind->bytes, kind->fields);
+    std::fill(datagram.begin() + kMadHeaderBytes, datagram.end(), '\0');
+    if (attribute == 1 && !wants_table) {
+      Encoder<kClassPortInfoFields>(datagram.data() + kRecordsByte)
+          .set("base_version", 1)
+          .set("class_version", 2)
+          .set("cap_mask", 0x2602)
+          .set("response_time", 16);
+      return MadStatus::kOk;
+    }
+    if (!table) return MadStatus::kUnsupported;
+    // The subnet manager may have left between two slices. The table would then look complete,
+    // although it lacks the ports that the search had not yet passed.
+    if (!fabric.manager().runs_at(manager)) return MadStatus::kNoResources;
+    table->deadline = deadline;
+    if (!kind->collect(*table) && !table->is_full()) return std::nullopt;
+    return reply_with(*table, *kind, wants_table, datagram);
+  };
 }
 
 }  // namespace hcafs::hw

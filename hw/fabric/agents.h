@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
+#include <optional>
 #include <span>
 #include <string_view>
 
-#include "hw/base/bit_fields.h"
 #include "hw/fabric/fabric.h"
+#include "hw/util/bit_fields.h"
 
 namespace hcafs::hw {
 
@@ -24,7 +26,7 @@ enum class MadStatus : std::uint16_t {
 struct MadExchange {
   Fabric& fabric;
   // Of a switch, that is its port 0.
-  Place place;
+  MadTarget place;
   // The port that it came in by.
   PortNumber arrival = 0;
   bool is_set = false;
@@ -58,9 +60,12 @@ MadStatus switch_info(const MadExchange& mad);
 MadStatus manager_info(const MadExchange& mad);
 
 // Turns a request of 256 bytes into its reply, less the common header. A table is as long as its
-// records make it.
-MadStatus administer(Fabric& fabric, const Place& manager, unsigned attribute, bool wants_table,
-                     std::string& datagram);
+// records make it, so the work comes in slices: call the result with the same `datagram` until it
+// returns a status. It returns nullopt if it has more to do at `deadline`.
+using Administration =
+    std::function<std::optional<MadStatus>(std::string& datagram, RealTime deadline)>;
+Administration administer(Fabric& fabric, const MadTarget& manager, unsigned attribute,
+                          bool wants_table);
 // "NodeRecord"; empty if there is no such thing.
 std::string_view record_name(unsigned attribute);
 

@@ -4,18 +4,18 @@
 
 namespace hcafs::hw {
 
-bool is_switch(const Fabric& fabric, const Place& place) {
+bool is_switch(const Fabric& fabric, const MadTarget& place) {
   return place.own.device ? place.own.device->spec().node_type == NodeType::kSwitch
                           : fabric.node(place.end).is_switch();
 }
 
-NodeFacts node_facts(const Fabric& fabric, const Place& place) {
+NodeFacts node_facts(const Fabric& fabric, const MadTarget& place) {
   if (const DevicePtr& device = place.own.device) {
     const DeviceSpec& spec = device->spec();
     return {spec.node_type,
             device->phys_port_cnt(),
-            device->function()->node_guid(),
-            device->function()->identity().sys_image_guid,
+            device->adapter()->identity().node_guid,
+            device->adapter()->identity().sys_image_guid,
             vendor_oui(spec),
             spec.pci ? spec.pci->device : std::uint16_t{0},
             spec.pci ? spec.pci->revision : std::uint8_t{0},
@@ -28,15 +28,11 @@ NodeFacts node_facts(const Fabric& fabric, const Place& place) {
           node.description};
 }
 
-PortFacts port_facts(Fabric& fabric, const Place& place) {
+PortFacts port_facts(Fabric& fabric, const MadTarget& place) {
   if (const DevicePort& own = place.own; own.device) {
     const PortSpec& spec = own.spec();
-    return {own.status(),
-            spec.rate,
-            own.device->function()->port_identity(own.number).guid,
-            spec.subnet_prefix,
-            spec.lid_mask_count,
-            spec.sm_sl,
+    return {own.status(),       spec.rate,           own.port().identity().guid,
+            spec.subnet_prefix, spec.lid_mask_count, spec.sm_sl,
             spec.gid_table};
   }
   constexpr std::uint32_t kSwitchCapabilities = 0xe450c848;
@@ -51,16 +47,16 @@ PortFacts port_facts(Fabric& fabric, const Place& place) {
                  .phys_state = link == LinkState::kDisabled ? PhysState::kDisabled
                                : link == LinkState::kDown   ? PhysState::kPolling
                                                             : PhysState::kLinkUp,
-                 .rate = link > LinkState::kDown ? fabric.rate(place.end) : Rate()},
+                 .rate = link > LinkState::kDown ? port.present_rate() : Rate()},
       // No port is built with one lane.
-      .best = {port.best.lanes == 1 ? std::uint8_t{4} : port.best.lanes, port.best.speed},
+      .best = {port.rate.lanes == 1 ? std::uint8_t{4} : port.rate.lanes, port.rate.speed},
       .subnet_prefix = 0};
   if (fabric.wiring().addressed(place.end) != place.end) return facts;
   const bool of_switch = is_switch(fabric, place);
   facts.status.lid = port.lid;
-  facts.status.sm_lid = is_unicast(port.lid) ? fabric.manager_lid() : Lid{0};
+  facts.status.sm_lid = is_unicast(port.lid) ? fabric.manager().lid() : Lid{0};
   facts.status.cap_mask = (of_switch ? kSwitchCapabilities : kAdapterCapabilities) |
-                          (fabric.runs_manager(place) ? kRunsSubnetManager : 0);
+                          (fabric.manager().runs_at(place) ? kRunsSubnetManager : 0);
   facts.guid = port.guid;
   facts.subnet_prefix = kLinkLocalPrefix;
   facts.lmc = port.lmc;

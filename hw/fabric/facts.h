@@ -4,7 +4,7 @@
 
 namespace hcafs::hw {
 
-// What an agent says of a node and a port, whether they are ours or not.
+// What an agent says of a node and a port, whether they belong to a simulated host or are remote.
 
 struct NodeFacts {
   NodeType type = NodeType::kCa;
@@ -29,8 +29,8 @@ struct PortFacts {
   std::uint32_t gid_table = 0;
 };
 
-NodeFacts node_facts(const Fabric& fabric, const Place& place);
-PortFacts port_facts(Fabric& fabric, const Place& place);
-[[nodiscard]] bool is_switch(const Fabric& fabric, const Place& place);
+NodeFacts node_facts(const Fabric& fabric, const MadTarget& place);
+PortFacts port_facts(Fabric& fabric, const MadTarget& place);
+[[nodiscard]] bool is_switch(const Fabric& fabric, const MadTarget& place);
 
 }  // namespace hcafs::hw

@@ -49,7 +49,8 @@ class MadHeader {
   std::string bytes;
 };
 
-std::optional<MadArrival> route_by_lid(Fabric& fabric, const Place& from, Lid lid, bool is_smp) {
+std::optional<MadArrival> route_by_lid(Fabric& fabric, const MadTarget& from, Lid lid,
+                                       bool is_smp) {
   const Lid own = from.own.status().lid;
   const unsigned ignored = from.own.spec().lid_mask_count;
   // Only QP 0 works before a subnet manager has given an InfiniBand port its LID.
@@ -57,23 +58,24 @@ std::optional<MadArrival> route_by_lid(Fabric& fabric, const Place& from, Lid li
   if ((is_unicast(own) && is_unicast(lid) && own >> ignored == lid >> ignored) ||
       (!needs_lid && (lid == kPermissiveLid || lid == own)))
     return MadArrival{from, from.own.number};
-  const auto to = fabric.find(lid);
+  const auto to = fabric.lids().find(lid);
   if (!to || !fabric.reaches(from, *to, is_smp ? LinkState::kInit : LinkState::kUp))
     return std::nullopt;
   MadArrival arrival{*to, to->own.device ? to->own.number : to->end.port};
   if (is_smp && from.end && to->end && is_switch(fabric, *to)) {
-    const std::vector<End> path = fabric.routes().path(from.end, to->end, lid);
+    const std::vector<PortRef> path = fabric.routes().path(from.end, to->end, lid);
     arrival.port = (path.empty() ? fabric.wiring().port(from.end).peer : path.back()).port;
   }
   return arrival;
 }
 
-std::optional<MadArrival> follow_path(Fabric& fabric, const Place& start, std::string_view path) {
+std::optional<MadArrival> follow_path(Fabric& fabric, const MadTarget& start,
+                                      std::string_view path) {
   MadArrival arrival;
-  End at = start.end;
+  PortRef at = start.end;
   for (const char hop : path) {
     if (!at) return std::nullopt;
-    const End exit{at.node, static_cast<unsigned char>(hop)};
+    const PortRef exit{at.node, static_cast<unsigned char>(hop)};
     // An adapter sends by its own port, and passes nothing on.
     const bool can_leave = fabric.node(at).is_switch()
                                ? exit.port != 0 && exit.port <= fabric.node(at).last_port()
@@ -82,14 +84,14 @@ std::optional<MadArrival> follow_path(Fabric& fabric, const Place& start, std::s
     at = fabric.wiring().port(exit).peer;
     arrival.way_back += static_cast<char>(at.port);
   }
-  arrival.place = fabric.place_of(fabric.wiring().addressed(at));
+  arrival.place = fabric.target_of(fabric.wiring().addressed(at));
   arrival.port = at.port;
-  if (fabric.node(at).function && !arrival.place.own.device) return std::nullopt;
+  if (fabric.node(at).adapter && !arrival.place.own.device) return std::nullopt;
   return arrival;
 }
 
 // As if `ibping -S` ran on each node. It gives the host's name, and its domain.
-MadStatus answer_ping(Fabric& fabric, const Place& place, std::string& reply) {
+MadStatus answer_ping(Fabric& fabric, const MadTarget& place, std::string& reply) {
   constexpr std::size_t kVendorDataByte = 40;
   const std::string description = node_facts(fabric, place).description;
   std::fill(reply.begin() + kVendorDataByte, reply.end(), '\0');
@@ -101,13 +103,8 @@ MadStatus answer_ping(Fabric& fabric, const Place& place, std::string& reply) {
 MadStatus serve_mad(Fabric& fabric, const MadArrival& arrival, const MadHeader& field,
                     std::string& reply) {
   const unsigned method = field["method"];
-  const Place& place = arrival.place;
+  const MadTarget& place = arrival.place;
   if (field["base_version"] != 1) return MadStatus::kBadVersion;
-  if (field["class"] == kAdministrationClass && (method == kGet || method == kGetTable) &&
-      fabric.runs_manager(place)) {
-    reply = field.bytes;
-    return administer(fabric, place, field["attribute"], method == kGetTable, reply);
-  }
   if (field["class"] == kPingClass && method == kGet &&
       (!place.own.device || place.own.transport() == Transport::kInfiniBand))
     return answer_ping(fabric, place, reply);
@@ -120,6 +117,16 @@ MadStatus serve_mad(Fabric& fabric, const MadArrival& arrival, const MadHeader& 
                       reply.data() + kPayloadByte});
 }
 
+// Sets the method and the status in the common header of `reply`.
+std::string as_response(std::string reply, const MadHeader& request, MadStatus status) {
+  std::fill_n(reply.begin() + 3, 3, '\0');
+  Encoder<kMadFields>(reply.data())
+      .set("method", kResponse | (request["method"] == kSet ? kGet : request["method"]))
+      .set("direction", request.is_directed())
+      .set("status", status);
+  return reply;
+}
+
 }  // namespace
 
 std::optional<MadArrival> route_mad(Fabric& fabric, const DevicePort& from, Lid lid,
@@ -129,7 +136,7 @@ std::optional<MadArrival> route_mad(Fabric& fabric, const DevicePort& from, Lid 
   if ((field["method"] & kResponse) != 0 || hops > kMostHops) return std::nullopt;
   // A combined route goes by LID first.
   if (hops > 0 && field["source_lid"] == kPermissiveLid) lid = kPermissiveLid;
-  auto arrival = route_by_lid(fabric, fabric.place_of(from), lid, field.is_smp());
+  auto arrival = route_by_lid(fabric, fabric.target_of(from), lid, field.is_smp());
   if (!arrival || hops == 0) return arrival;
   return follow_path(fabric, arrival->place,
                      std::string_view(field.bytes).substr(kPathByte + 1, hops));
@@ -150,20 +157,30 @@ std::string mad_name(std::string_view request) {
                      field["attribute"]);
 }
 
-std::string answer_mad(Fabric& fabric, const MadArrival& arrival, std::string_view request) {
+MadAnswer answer_mad(Fabric& fabric, const MadArrival& arrival, std::string_view request) {
   const MadHeader field(request);
+  const unsigned method = field["method"];
+  if (field["base_version"] == 1 && field["class"] == kAdministrationClass &&
+      (method == kGet || method == kGetTable) && fabric.manager().runs_at(arrival.place)) {
+    return [field, reply = field.bytes,
+            work = administer(fabric, arrival.place, field["attribute"], method == kGetTable)](
+               RealTime deadline) mutable -> std::optional<std::string> {
+      const auto status = work(reply, deadline);
+      if (!status) return std::nullopt;
+      return as_response(std::move(reply), field, *status);
+    };
+  }
   std::string reply = field.bytes;
   std::fill(reply.begin() + kPayloadByte,
             field.is_directed() ? reply.begin() + kPathByte : reply.end(), '\0');
   arrival.way_back.copy(reply.data() + kReturnPathByte + 1, kMostHops);
   const MadStatus status = serve_mad(fabric, arrival, field, reply);
-  // The method and the status.
-  std::fill_n(reply.begin() + 3, 3, '\0');
-  Encoder<kMadFields>(reply.data())
-      .set("method", kResponse | (field["method"] == kSet ? kGet : field["method"]))
-      .set("direction", field.is_directed())
-      .set("status", status);
-  return reply;
+  return [whole = as_response(std::move(reply), field, status)](RealTime) { return whole; };
+}
+
+std::string refuse_table(std::string_view table) {
+  const MadHeader header(table.substr(0, kMadHeaderBytes));
+  return as_response(header.bytes, header, MadStatus::kNoResources);
 }
 
 }  // namespace hcafs::hw

@@ -35,7 +35,7 @@ constexpr Field kExtendedCounters[] = {
     {"unicast_rcv_packets", 384, 64},
     {"multicast_xmit_packets", 448, 64},
     {"multicast_rcv_packets", 512, 64},
-    // Where CapabilityMask2 says so, as it does on all nodes but ours.
+    // Where CapabilityMask2 says so, as it does on every remote node.
     {"symbol_error", 576, 64},
     {"link_error_recovery", 640, 64},
     {"link_downed", 704, 64},
@@ -89,11 +89,11 @@ MadStatus class_port_info(const MadExchange& mad) {
   return MadStatus::kOk;
 }
 
-std::vector<Place> selected_ports(const MadExchange& mad, PortNumber selected) {
+std::vector<MadTarget> selected_ports(const MadExchange& mad, PortNumber selected) {
   constexpr PortNumber kAll = 255;
   if (selected == 0) return {mad.place};
   const bool is_all = selected == kAll && !mad.place.own.device && is_switch(mad.fabric, mad.place);
-  std::vector<Place> ports;
+  std::vector<MadTarget> ports;
   for (PortNumber number = is_all ? 1 : selected; number <= selected; ++number) {
     auto port = mad.fabric.sibling(mad.place, number);
     if (!port) break;
@@ -116,11 +116,11 @@ MadStatus read_counters(const MadExchange& mad, std::span<const Field> fields) {
   const bool is_extended = fields.front().width == 64;
   if (is_extended && mad.place.own.device) fields = fields.first(kExtendedDataCounters);
   const auto selected = static_cast<PortNumber>(FieldOf<kSelectFields>("port")->read(mad.asked));
-  const std::vector<Place> ports = selected_ports(mad, selected);
+  const std::vector<MadTarget> ports = selected_ports(mad, selected);
   if (ports.empty()) return MadStatus::kBadField;
   const std::uint64_t resets = counters_to_reset(mad, is_extended);
   std::vector<UInt128> sums(fields.size());
-  for (const Place& port : ports) {
+  for (const MadTarget& port : ports) {
     const CounterGroupPtr group = mad.fabric.counters(port, mad.is_set);
     if (!group || (is_extended && !has_wide_counters(group->set()))) return MadStatus::kUnsupported;
     const std::vector<std::uint64_t> values = group->sample();
@@ -133,12 +133,11 @@ MadStatus read_counters(const MadExchange& mad, std::span<const Field> fields) {
       }
     }
     if (!mad.is_set) continue;
-    World& world = mad.fabric.host().world();
     if (port.own.device) {
-      world.emit({event::PortChanged{*port.own.device->function(), port.own.number,
-                                     event::CountersReset()}});
+      port.own.port().emit(event::CountersReset());
     } else {
-      world.emit({event::FarPortChanged{mad.fabric.label(port.end), event::CountersReset()}});
+      mad.fabric.world().emit(
+          {event::FarPortChanged{mad.fabric.lids().label(port.end), event::CountersReset()}});
     }
   }
   Encoder<kSelectFields>(mad.answer)

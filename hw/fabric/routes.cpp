@@ -2,18 +2,30 @@
 
 #include <algorithm>
 
-#include "hw/base/numbers.h"
+#include "hw/util/numbers.h"
 
 namespace hcafs::hw {
+namespace {
 
-void Routes::forget() {
-  islands_.clear();
-  recent_.clear();
+// Chooses the port by which the switch `at` forwards `lid`. LIDs are spread over the equal ways.
+PortNumber spread_over(const std::bitset<256>& ports, std::uint32_t at, Lid lid) {
+  std::size_t passed = mix(at, lid) % ports.count();
+  PortNumber port = 0;
+  while (!ports[port] || passed-- > 0) ++port;
+  return port;
 }
 
-std::uint32_t Routes::switch_of(End end) const {
+}  // namespace
+
+void Routes::forget(LinkState lower) {
+  islands_.erase(islands_.upper_bound(lower), islands_.end());
+  recent_.clear();
+  distances_.clear();
+}
+
+std::uint32_t Routes::switch_of(PortRef end) const {
   if (wiring_.nodes[end.node].is_switch()) return end.node;
-  const End peer = wiring_.port(end).peer;
+  const PortRef peer = wiring_.port(end).peer;
   return peer && wiring_.nodes[peer.node].is_switch() ? peer.node : kNoNode;
 }
 
@@ -22,12 +34,12 @@ void Routes::each_trunk(std::uint32_t node, LinkState least, Use use) const {
   const FabricNode& here = wiring_.nodes[node];
   for (PortNumber port = 1; port <= std::min(here.last_port(), kMaxNodePorts); ++port) {
     const FabricPort& each = here.ports[port];
-    if (each.peer && each.link >= least && wiring_.nodes[each.peer.node].is_switch())
+    if (each.peer && each.present_link() >= least && wiring_.nodes[each.peer.node].is_switch())
       use(port, each.peer.node);
   }
 }
 
-bool Routes::joins(End one, End other, LinkState least) {
+bool Routes::joins(PortRef one, PortRef other, LinkState least) {
   const std::uint32_t from = switch_of(one);
   const std::uint32_t to = switch_of(other);
   if (from == kNoNode || to == kNoNode || from == to)
@@ -47,13 +59,8 @@ bool Routes::joins(End one, End other, LinkState least) {
   return island[from] == island[to];
 }
 
-const Routes::FirstHops& Routes::first_hops(std::uint32_t from) {
-  constexpr std::size_t kKept = 6;
-  for (const auto& [node, hops] : recent_) {
-    if (node == from) return hops;
-  }
-  if (recent_.size() == kKept) recent_.pop_back();
-  FirstHops& hops = recent_.emplace_front(from, FirstHops(wiring_.nodes.size())).second;
+template <typename Use>
+std::vector<std::uint32_t> Routes::search(std::uint32_t from, Use use) const {
   std::vector<std::uint32_t> distance(wiring_.nodes.size(), kNoNode);
   distance[from] = 0;
   std::vector<std::uint32_t> queue = {from};
@@ -64,33 +71,51 @@ const Routes::FirstHops& Routes::first_hops(std::uint32_t from) {
         distance[next] = distance[node] + 1;
         queue.push_back(next);
       }
-      if (distance[next] != distance[node] + 1) return;
-      if (node == from) hops[next].set(port);
-      hops[next] |= hops[node];
+      if (distance[next] == distance[node] + 1) use(node, port, next);
     });
   }
+  return distance;
+}
+
+const Routes::FirstHops& Routes::first_hops(std::uint32_t from) {
+  constexpr std::size_t kKept = 6;
+  for (const auto& [node, hops] : recent_) {
+    if (node == from) return hops;
+  }
+  if (recent_.size() == kKept) recent_.pop_back();
+  FirstHops& hops = recent_.emplace_front(from, FirstHops(wiring_.nodes.size())).second;
+  search(from, [&](std::uint32_t node, PortNumber port, std::uint32_t next) {
+    if (node == from) hops[next].set(port);
+    hops[next] |= hops[node];
+  });
   return hops;
 }
 
-std::optional<PortNumber> Routes::exit_port(std::uint32_t at, End to, Lid lid) {
+std::optional<PortNumber> Routes::exit_port(std::uint32_t at, PortRef to, Lid lid) {
   const std::uint32_t last = switch_of(to);
   if (last == kNoNode) return std::nullopt;
   if (last == at) return to.node == at ? 0 : wiring_.port(to).peer.port;
   const std::bitset<256>& ports = first_hops(at)[last];
   if (ports.none()) return std::nullopt;
-  // LIDs are spread over the equal ways.
-  std::size_t passed = mix(at, lid) % ports.count();
-  PortNumber port = 0;
-  while (!ports[port] || passed-- > 0) ++port;
-  return port;
+  return spread_over(ports, at, lid);
 }
 
-std::vector<End> Routes::path(End from, End to, Lid lid) {
-  std::vector<End> arrivals;
-  for (std::uint32_t at = switch_of(from); at != kNoNode && at != switch_of(to);) {
-    const auto port = exit_port(at, to, lid);
-    if (!port) break;
-    at = arrivals.emplace_back(wiring_.port({at, *port}).peer).node;
+// A link has the same state at both ends, so the ports that lead one hop nearer to the last switch
+// are the ports that exit_port chooses from.
+std::vector<PortRef> Routes::path(PortRef from, PortRef to, Lid lid) {
+  std::uint32_t at = switch_of(from);
+  const std::uint32_t last = switch_of(to);
+  if (at == kNoNode || last == kNoNode || at == last) return {};
+  if (distances_.empty() || distances_[last] != 0)
+    distances_ = search(last, [](std::uint32_t, PortNumber, std::uint32_t) {});
+  std::vector<PortRef> arrivals;
+  while (at != last && distances_[at] != kNoNode) {
+    std::bitset<256> nearer;
+    each_trunk(at, LinkState::kUp, [&](PortNumber port, std::uint32_t next) {
+      nearer[port] = distances_[next] < distances_[at];
+    });
+    if (nearer.none()) break;
+    at = arrivals.emplace_back(wiring_.port({at, spread_over(nearer, at, lid)}).peer).node;
   }
   return arrivals;
 }

@@ -79,12 +79,12 @@ unsigned cap_mask2(const PortStatus& status, Speed best, bool has_two_lanes) {
 }
 
 // An adapter takes 0 for the port that it was asked through.
-std::optional<Place> asked_port(const MadExchange& mad) {
+std::optional<MadTarget> asked_port(const MadExchange& mad) {
   const PortNumber number = mad.modifier % 256;
   return number == 0 ? mad.place : mad.fabric.sibling(mad.place, number);
 }
 
-void encode_port_info(const MadExchange& mad, const Place& place, char* into) {
+void encode_port_info(const MadExchange& mad, const MadTarget& place, char* into) {
   const PortFacts facts = port_facts(mad.fabric, place);
   const PortStatus& status = facts.status;
   const auto [speed, extended] = speed_bits(status.rate.speed);
@@ -129,7 +129,7 @@ void encode_port_info(const MadExchange& mad, const Place& place, char* into) {
 }
 
 // Only the state can be set: the rest must be as it is, or say "no change".
-MadStatus set_port_info(const MadExchange& mad, const Place& place) {
+MadStatus set_port_info(const MadExchange& mad, const MadTarget& place) {
   std::string now(64, '\0');
   encode_port_info(mad, place, now.data());
   using PortField = FieldOf<kPortInfoFields>;
@@ -147,12 +147,13 @@ MadStatus set_port_info(const MadExchange& mad, const Place& place) {
   if (state > PortState::kDown || physical > PhysState::kDisabled ||
       (is_switch(mad.fabric, mad.place) && place == mad.place))
     return MadStatus::kBadField;
-  if (physical != PhysState::kDisabled) {
-    mad.fabric.retrain(place);
-  } else if (place.own.device) {
-    PortControl(place.own.device->function(), place.own.number).set_link(LinkState::kDisabled);
+  CableEnd& end = mad.fabric.cable_end(place);
+  if (physical == PhysState::kDisabled) {
+    end.set_link(LinkState::kDisabled);
+  } else if (end.is_disabled()) {
+    end.set_link(end.cable().goal());
   } else {
-    mad.fabric.set_link(place.end, LinkState::kDisabled);
+    end.cable().retrain();
   }
   return MadStatus::kOk;
 }
@@ -211,7 +212,7 @@ MadStatus forwarding_table(const MadExchange& mad) {
   if (mad.modifier > kLastUnicastLid / kInABlock) return MadStatus::kBadField;
   for (unsigned at = 0; at < kInABlock; ++at) {
     const auto lid = static_cast<Lid>(mad.modifier * kInABlock + at);
-    const auto to = mad.fabric.find(lid);
+    const auto to = mad.fabric.lids().find(lid);
     const auto port = to && to->end && mad.fabric.link(to->end) > LinkState::kDown
                           ? mad.fabric.routes().exit_port(mad.place.end.node, to->end, lid)
                           : std::nullopt;
@@ -278,7 +279,7 @@ MadStatus switch_info(const MadExchange& mad) {
   Encoder<kSwitchInfoFields>(mad.answer)
       .set("linear_cap", kLastUnicastLid + 1)
       .set("multicast_cap", 0x3fff)
-      .set("linear_top", mad.fabric.highest_lid())
+      .set("linear_top", mad.fabric.lids().highest())
       .set("life_time", 18)
       .set("partition_cap", 8)
       .set("enforces", 0xf)
@@ -289,10 +290,10 @@ MadStatus switch_info(const MadExchange& mad) {
 
 MadStatus manager_info(const MadExchange& mad) {
   constexpr unsigned kMaster = 3;
-  if (!mad.fabric.runs_manager(mad.place)) return MadStatus::kUnsupported;
+  if (!mad.fabric.manager().runs_at(mad.place)) return MadStatus::kUnsupported;
   Encoder<kManagerInfoFields>(mad.answer)
       .set("guid", port_facts(mad.fabric, mad.place).guid.value)
-      .set("activity", mad.fabric.count_activity())
+      .set("activity", mad.fabric.manager().count_activity())
       .set("priority", 15)
       .set("state", kMaster);
   return MadStatus::kOk;

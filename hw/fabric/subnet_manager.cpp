@@ -1,66 +1,53 @@
+#include "hw/fabric/subnet_manager.h"
+
 #include "hw/fabric/fabric.h"
 
 namespace hcafs::hw {
 
-Lid Fabric::manager_lid() const {
-  return host_.world().subnet_manager.get().lid.value_or(state_.first_manager_lid);
+Lid SubnetManager::lid() const { return fabric_.world().subnet_manager().lid.value_or(first_lid_); }
+
+std::set<Lid> SubnetManager::lids() const {
+  std::set<Lid> all =
+      fabric_.world().subnet_manager().lid ? std::set<Lid>() : fabric_.lids().stated_manager_lids();
+  all.insert(lid());
+  return all;
 }
 
-std::set<Lid> Fabric::manager_lids() {
-  std::set<Lid> lids =
-      host_.world().subnet_manager.get().lid ? std::set<Lid>() : own_lids().managers;
-  lids.insert(manager_lid());
-  return lids;
+bool SubnetManager::runs_at(const MadTarget& place) const {
+  if (!fabric_.is_present() || !fabric_.world().subnet_manager().running) return false;
+  const std::set<Lid> all = lids();
+  return std::any_of(all.begin(), all.end(),
+                     [&](Lid each) { return fabric_.lids().find(each) == place; });
 }
 
-bool Fabric::runs_manager(const Place& place) {
-  if (!spec_.is_present || !host_.world().subnet_manager.get().running) return false;
-  const std::set<Lid> lids = manager_lids();
-  return std::any_of(lids.begin(), lids.end(), [&](Lid lid) { return find(lid) == place; });
+std::uint32_t SubnetManager::count_activity() {
+  return static_cast<std::uint32_t>(fabric_.world().clock.now() / std::chrono::seconds(1)) +
+         ++queries_;
 }
 
-std::uint32_t Fabric::count_activity() {
-  return static_cast<std::uint32_t>(host_.world().clock.now() / std::chrono::seconds(1)) +
-         ++state_.manager_questions;
+bool SubnetManager::reaches(PortRef end) const {
+  if (reaches_all_) return true;
+  const auto place = fabric_.lids().find(lid());
+  return !place || !place->end ||
+         ((place->own.device || fabric_.link(place->end) >= LinkState::kInit) &&
+          fabric_.routes().joins(end, place->end, LinkState::kInit));
 }
 
-bool Fabric::is_managed(End end) {
-  // Until a cable between other nodes has been touched, all is in reach.
-  if (!state_.has_been_cut) return true;
-  const auto manager = find(manager_lid());
-  return !manager || !manager->end ||
-         ((manager->own.device || link(manager->end) >= LinkState::kInit) &&
-          routes_.joins(end, manager->end, LinkState::kInit));
-}
-
-// A subnet manager's sweep configures each port that it can reach.
-void Fabric::sweep() {
-  for (const End end : std::set(state_.waiting)) settle(end);
-  for (End own{0}; own.node < wiring_.nodes.size(); ++own.node) {
-    for (own.port = 0; node(own).function && own.port <= node(own).last_port(); ++own.port)
-      follow_far_end(own);
+void SubnetManager::change(const ManagerState& state) const {
+  fabric_.world().set_subnet_manager(state);
+  fabric_.settle_cables();
+  for (Host* host : fabric_.hosts()) {
+    for (const AdapterPtr& adapter : host->adapters()) {
+      for (const auto& port : adapter->ports()) port->settle();
+    }
   }
 }
 
-void Fabric::sweep_host() {
-  sweep();
-  for (const PciFunctionPtr& function : host_.inventory().adapters()) {
-    for (const PortNumber port : function->spec().port_numbers())
-      PortControl(function, port).settle();
-  }
+void SubnetManager::set_running(bool running) {
+  const ManagerState& state = fabric_.world().subnet_manager();
+  if (state.running != running) change({running, state.lid});
 }
 
-void Fabric::set_manager_running(bool running) {
-  const bool was_running = host_.world().subnet_manager.with(
-      [&](SubnetManager& manager) { return std::exchange(manager.running, running); });
-  if (was_running == running) return;
-  host_.world().emit({event::SubnetManagerChanged{running}});
-  sweep_host();
-}
-
-void Fabric::move_manager(Lid lid) {
-  host_.world().subnet_manager.with([&](SubnetManager& manager) { manager.lid = lid; });
-  sweep_host();
-}
+void SubnetManager::move_to(Lid lid) { change({fabric_.world().subnet_manager().running, lid}); }
 
 }  // namespace hcafs::hw

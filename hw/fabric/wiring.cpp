@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hw/base/numbers.h"
+#include "hw/util/numbers.h"
 
 namespace hcafs::hw {
 namespace {
@@ -33,12 +33,12 @@ Guid made_guid(std::uint64_t oui, std::uint64_t seed, std::size_t index) {
 
 }  // namespace
 
-void Wiring::connect(End one, End other, Rate rate, LinkState link) {
+void Wiring::connect(PortRef one, PortRef other, Rate rate, LinkState link) {
   for (const auto& [end, peer] : {std::pair(one, other), std::pair(other, one)}) {
     FabricPort& each = port(end);
     each.peer = peer;
-    each.best = each.rate = rate;
-    each.cable = each.link = link;
+    each.rate = rate;
+    each.link = link;
   }
 }
 
@@ -53,13 +53,13 @@ std::uint32_t Wiring::add_switch(std::string_view name, Speed speed, Lid lid, st
                    .device = generation.switch_device,
                    .description = fmt::format("MF0;{}:{}/U1", name, generation.switch_model),
                    .ports = std::vector(std::max(ports, generation.switch_ports) + 1,
-                                        FabricPort{.best = rate, .rate = rate})});
+                                        FabricPort{.rate = rate})});
   nodes.back().ports[0].guid = guid;
   nodes.back().ports[0].lid = lid;
   return static_cast<std::uint32_t>(nodes.size() - 1);
 }
 
-Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& ours, Rate rate,
+Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& local, Rate rate,
                      std::uint64_t seed, const std::function<Lid()>& next_lid) {
   Wiring wiring;
   for (std::uint32_t spine = 1; spine <= tree.spines; ++spine)
@@ -74,14 +74,14 @@ Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& ours, Rate ra
   }
   for (std::uint32_t place = 0; place < tree.leaves * tree.hosts_per_leaf; ++place) {
     const auto node = static_cast<std::uint32_t>(wiring.nodes.size());
-    const bool is_placeholder = place < ours.size();
-    const Guid guid = is_placeholder ? ours[place] : made_guid(0x946dae, seed, node);
+    const bool is_placeholder = place < local.size();
+    const Guid guid = is_placeholder ? local[place] : made_guid(0x946dae, seed, node);
     wiring.nodes.push_back(
         {.guid = guid,
          .sys_image_guid = guid,
          .device = generation_for(rate.speed).adapter_device,
          .description =
-             is_placeholder ? "" : fmt::format("node{:03} mlx5_0", place - ours.size() + 1),
+             is_placeholder ? "" : fmt::format("node{:03} mlx5_0", place - local.size() + 1),
          .ports = {{}, {.guid = guid, .lid = is_placeholder ? Lid{0} : next_lid()}},
          .is_placeholder = is_placeholder});
     wiring.connect({node, 1}, {tree.spines + place % tree.leaves, 1 + place / tree.leaves}, rate);

@@ -6,25 +6,25 @@
 #include <string>
 #include <vector>
 
+#include "hw/host/cable.h"
+#include "hw/host/pointers.h"
 #include "hw/host/spec.h"
 
 namespace hcafs::hw {
 
 // The nodes of an InfiniBand subnet, and the cables between them.
 
-class PciFunction;
-
 constexpr std::uint32_t kNoNode = ~0U;
 // Port numbers have eight bits, and 255 stands for all of them.
 constexpr PortNumber kMaxNodePorts = 254;
 
 // One port of one node. Port 0 is a switch itself.
-struct End {
+struct PortRef {
   std::uint32_t node = kNoNode;
   PortNumber port = 0;
 
   explicit operator bool() const { return node != kNoNode; }
-  auto operator<=>(const End&) const = default;
+  auto operator<=>(const PortRef&) const = default;
 };
 
 struct FabricPort {
@@ -32,14 +32,18 @@ struct FabricPort {
   Guid guid;
   Lid lid = 0;
   std::uint8_t lmc = 0;
-  bool is_disabled = false;
-  // The rest is of the cable, and the same at both ends. If one end is ours, that Port has it.
-  End peer;
-  Rate best;
+  PortRef peer;
+  // The rate and the state of the link when it was cabled.
   Rate rate;
-  // How far the cable lets the link come, and how far it has come.
-  LinkState cable = LinkState::kDown;
   LinkState link = LinkState::kDown;
+  // The port as an end of its Cable, which then has the present rate and state. It is null for a
+  // remote port to which nothing has happened, so that a large fabric stays cheap.
+  CableEnd* live = nullptr;
+
+  [[nodiscard]] LinkState present_link() const {
+    return live != nullptr ? live->cable().link() : link;
+  }
+  [[nodiscard]] Rate present_rate() const { return live != nullptr ? live->cable().rate() : rate; }
 };
 
 struct FabricNode {
@@ -52,10 +56,10 @@ struct FabricNode {
   std::string description;
   // By number.
   std::vector<FabricPort> ports;
-  // It only holds its cables for those of our ports that have its port GUIDs.
+  // A placeholder only keeps its cables for the hosts' ports that have its port GUIDs.
   bool is_placeholder = false;
-  // Null unless it is one of the host's own.
-  std::shared_ptr<PciFunction> function;
+  // Null for a remote node, which is one that belongs to no simulated host.
+  AdapterPtr adapter;
 
   [[nodiscard]] bool is_switch() const { return type == NodeType::kSwitch; }
   [[nodiscard]] PortNumber last_port() const { return static_cast<PortNumber>(ports.size() - 1); }
@@ -64,13 +68,15 @@ struct FabricNode {
 struct Wiring {
   std::vector<FabricNode> nodes;
 
-  [[nodiscard]] FabricPort& port(End end) { return nodes[end.node].ports[end.port]; }
-  [[nodiscard]] const FabricPort& port(End end) const { return nodes[end.node].ports[end.port]; }
-  // The port that has the GUID and the LID that `end` goes by.
-  [[nodiscard]] End addressed(End end) const {
-    return nodes[end.node].is_switch() ? End{end.node, 0} : end;
+  [[nodiscard]] FabricPort& port(PortRef end) { return nodes[end.node].ports[end.port]; }
+  [[nodiscard]] const FabricPort& port(PortRef end) const {
+    return nodes[end.node].ports[end.port];
   }
-  void connect(End one, End other, Rate rate, LinkState link = LinkState::kUp);
+  // The port that has the GUID and the LID that `end` goes by.
+  [[nodiscard]] PortRef addressed(PortRef end) const {
+    return nodes[end.node].is_switch() ? PortRef{end.node, 0} : end;
+  }
+  void connect(PortRef one, PortRef other, Rate rate, LinkState link = LinkState::kUp);
   // A switch of the generation that runs at `speed`, with at least that many ports.
   std::uint32_t add_switch(std::string_view name, Speed speed, Lid lid, std::uint64_t seed,
                            PortNumber ports = 0);
@@ -82,17 +88,18 @@ struct FatTree {
   std::uint32_t hosts_per_leaf = 16;
 };
 
-// One cable joins each leaf to each spine. The ports in `ours` get placeholders, a leaf each in
+// One cable joins each leaf to each spine. The ports in `local` get placeholders, a leaf each in
 // turn, as the rails of a GPU server do. The first switch has the first LID.
-Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& ours, Rate rate,
+Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& local, Rate rate,
                      std::uint64_t seed, const std::function<Lid()>& next_lid);
 
-// What a topology asks for. With neither a tree nor a wiring, there are as few switches as will do.
+// What a topology asks for. With neither a tree nor a wiring, the fabric has only as many switches
+// as the hosts need.
 struct FabricSpec {
   bool is_present = true;
   std::optional<FatTree> tree;
   std::shared_ptr<const Wiring> wiring;
-  // Those of a port that is not ours.
+  // The counters of a remote port.
   std::function<CounterSetPtr()> counters;
 };
 

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <utility>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 

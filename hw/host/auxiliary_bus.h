@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -8,12 +7,12 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/component.h"
-#include "hw/base/guarded.h"
-#include "hw/base/ids.h"
-#include "hw/base/numbers.h"
-#include "hw/base/result.h"
 #include "hw/host/events.h"
+#include "hw/sim/component.h"
+#include "hw/util/guarded.h"
+#include "hw/util/ids.h"
+#include "hw/util/numbers.h"
+#include "hw/util/result.h"
 
 namespace hcafs::hw {
 
@@ -46,22 +45,22 @@ class AuxiliaryDevice : public Component {
   [[nodiscard]] const std::string& driver_name() const { return driver_name_; }
   [[nodiscard]] bool is_bound() const { return bound_; }
 
-  // False if no driver took the event.
+  // Returns false if no driver took the event. Any thread may call it.
   bool deliver(const AuxiliaryEvent& event);
 
+  // Call these through the AuxiliaryBus, which also emits the events.
+  Status probe();
+  Status release();
+
  private:
-  friend class AuxiliaryBus;
-
-  Status bind();
-  Status unbind();
-
   std::string kind_;
   std::string name_;
   PciAddress parent_;
   std::string driver_name_;
-  // Written under the lock; readers of sysfs must not wait for a handler.
-  std::atomic<bool> bound_ = false;
-  Guarded<AuxiliaryDriver, Rank::kBinding> driver_;
+  // Only the model's thread writes this, and it holds the lock while it does.
+  bool bound_ = false;
+  // This is the kernel's device_lock. An unbind waits for a handler that is running.
+  Guarded<AuxiliaryDriver> driver_;
 };
 
 using AuxiliaryDevicePtr = std::shared_ptr<AuxiliaryDevice>;
@@ -87,20 +86,17 @@ class AuxiliaryBus {
   [[nodiscard]] std::vector<AuxiliaryDevicePtr> devices() const;
   [[nodiscard]] std::vector<AuxiliaryDevicePtr> children_of(PciAddress parent) const;
   // A driver stays registered after its last device has gone.
-  [[nodiscard]] std::vector<std::string> drivers() const;
-  void forget_drivers() {
-    state_.with([](State& state) { state.drivers.clear(); });
+  [[nodiscard]] std::vector<std::string> drivers() const {
+    return {drivers_.begin(), drivers_.end()};
   }
+  void forget_drivers() { drivers_.clear(); }
 
  private:
-  struct State {
-    std::map<std::string, NumberPool> pools;
-    std::map<std::string, AuxiliaryDevicePtr, std::less<>> by_name;
-    std::map<PciAddress, std::vector<AuxiliaryDevicePtr>> by_parent;
-    std::set<std::string> drivers;
-  };
   Emit emit_;
-  Guarded<State> state_;
+  std::map<std::string, NumberPool> pools_;
+  std::map<std::string, AuxiliaryDevicePtr, std::less<>> by_name_;
+  std::multimap<PciAddress, AuxiliaryDevicePtr> by_parent_;
+  std::set<std::string> drivers_;
 };
 
 }  // namespace hcafs::hw

@@ -1,78 +1,86 @@
+#include "hw/host/binding.h"
+
+#include "hw/host/adapter.h"
 #include "hw/host/host.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
+namespace {
 
-// As pci_match_device and pci_device_can_probe.
-std::string Host::matching_driver(const PciFunction& function) {
-  const std::string& own = function.spec().pci.value().driver;
-  const std::string wanted = function.driver_override();
-  if (!wanted.empty()) return wanted == own || is_stub_driver(wanted) ? wanted : "";
-  return function.physical() && !function.physical()->autoprobes_vfs() ? "" : own;
+std::unique_ptr<Driver> make_driver(Adapter& adapter) {
+  if (adapter.kind() == AdapterKind::kSubfunction) return make_subfunction_driver(adapter);
+  for (const auto& [name, make] : adapter.host().drivers()) {
+    if (adapter.function() && adapter.function()->spec().driver == name) return make(adapter);
+  }
+  return make_plain_driver(adapter);
 }
 
-void Host::set_driver_override(PciFunction& function, const std::string& driver) {
-  function.attached_.with([&](PciFunction::Attached& now) { now.driver_override = driver; });
-  if (!is_stub_driver(driver)) return;
-  inventory_.add_pci_driver(driver);
-  world_.emit({event::DriverLoaded()});
+}  // namespace
+
+Binding::Binding(Adapter& adapter) : adapter_(adapter), driver_(make_driver(adapter)) {}
+
+std::string Binding::driver_name() const {
+  return is_bound_ && adapter_.spec().pci ? adapter_.spec().pci->driver : stub_driver_;
 }
 
-Status Host::check_bind(const PciFunction& function) {
-  if (function.is_gone()) return failure(ENODEV, "{} is gone", function.label());
-  if (function.has_driver()) return failure(EBUSY, "{} has a driver already", function.label());
-  if (function.pci() && matching_driver(function).empty())
+void Binding::announce(event::Action action) const {
+  if (adapter_.function())
+    return adapter_.host().emit({event::FunctionChanged{*adapter_.function(), action}});
+  adapter_.host().emit({event::AdapterChanged{adapter_, action}});
+}
+
+Status Binding::check_bind() const {
+  if (adapter_.is_gone()) return failure(ENODEV, "{} is gone", adapter_.label());
+  if (has_driver()) return failure(EBUSY, "{} has a driver already", adapter_.label());
+  if (adapter_.function() && adapter_.function()->matching_driver().empty())
     return failure(ENODEV,
                    "no driver matches {}: see its driver_override, and sriov_drivers_autoprobe",
-                   function.label());
+                   adapter_.label());
   return {};
 }
 
-Status Host::bind(const PciFunctionPtr& function) {
-  TRY(check_bind(*function));
-  if (const std::string driver = function->pci() ? matching_driver(*function) : "";
-      is_stub_driver(driver)) {
-    function->attached_.with([&](PciFunction::Attached& now) { now.stub_driver = driver; });
-    world_.emit({event::FunctionChanged{*function, event::Action::kBind}});
+Status Binding::bind() {
+  TRY(check_bind());
+  const PciFunctionPtr& function = adapter_.function();
+  if (function && is_stub_driver(function->matching_driver())) {
+    stub_driver_ = function->matching_driver();
+    announce(event::Action::kBind);
     return {};
   }
-  // Probing calls off what an unfinished reset left behind.
-  hold_links_down(function, false);
-  if (function->physical()) apply_vf_identity(function);
-  world_.emit({event::ProbeBegan{*function}});
-  TRY(function->driver->probe());
-  inventory_.register_sensors(function);
-  function->attached_.with([](PciFunction::Attached& now) { now.bound = true; });
-  world_.emit({event::FunctionChanged{*function, event::Action::kBind}});
-  // One whose name was taken meanwhile stays away, and the function works all the same.
-  for (const PciFunctionPtr& each : function->hosted()) static_cast<void>(bind(each));
+
+  // An unfinished reset may have left the links down.
+  adapter_.resets().hold_links_down(false);
+  if (function && function->physical()) adapter_.take_identity(function->vf_settings());
+  adapter_.host().emit({event::ProbeBegan{adapter_}});
+  TRY(driver_->probe());
+  adapter_.register_sensors();
+  is_bound_ = true;
+  announce(event::Action::kBind);
+  // A hosted adapter stays unbound if another device has taken its name in the meantime.
+  for (const AdapterPtr& each : adapter_.hosted()) static_cast<void>(each->binding().bind());
   return {};
 }
 
-Status Host::check_unbind(const PciFunction& function) {
-  if (!function.has_driver()) return failure(ENODEV, "{} has no driver", function.label());
-  if (function.is_bridge()) return failure(EBUSY, "a bridge keeps its driver");
-  return {};
+Status Binding::check_unbind() const {
+  return has_driver() ? Status() : failure(ENODEV, "{} has no driver", adapter_.label());
 }
 
-Status Host::unbind(const PciFunctionPtr& function) {
-  TRY(check_unbind(*function));
-  remove_vfs(function);
-  for (const PciFunctionPtr& each : function->hosted()) {
-    if (each->role() == Role::kBond || each->role() == Role::kCompanion) {
-      static_cast<void>(unbind(each));
+Status Binding::unbind() {
+  TRY(check_unbind());
+  if (adapter_.function()) adapter_.function()->sriov().remove_vfs();
+  for (const AdapterPtr& each : adapter_.hosted()) {
+    if (each->kind() == AdapterKind::kSubfunction) {
+      adapter_.host().chassis().unplug(each);
     } else {
-      unplug(each);
+      static_cast<void>(each->binding().unbind());
     }
   }
-  if (function->is_bound() && !function->has_crashed()) function->driver->remove();
-  inventory_.unregister_sensors(*function);
-  function->attached_.with([](PciFunction::Attached& now) {
-    now.bound = now.crashed = false;
-    now.stub_driver.clear();
-    now.reset = PciFunction::ResetState::kIdle;
-    now.reset_ticket = nullptr;
-  });
-  world_.emit({event::FunctionChanged{*function, event::Action::kUnbind}});
+  if (is_bound_ && !adapter_.resets().has_crashed()) driver_->remove();
+  adapter_.unregister_sensors();
+  is_bound_ = false;
+  stub_driver_.clear();
+  adapter_.resets().forget();
+  announce(event::Action::kUnbind);
   return {};
 }
 

@@ -1,105 +1,115 @@
-#include <sys/syslog.h>
+#include "hw/host/bond.h"
 
-#include <algorithm>
-
+#include "hw/host/adapter.h"
 #include "hw/host/host.h"
-#include "hw/host/netdev.h"
-#include "hw/host/port_control.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
 namespace {
 
-bool is_leg_up(const PciFunctionPtr& leg) { return leg->status(1).link == LinkState::kUp; }
-
-Port::Capacity capacity_of(const PciFunction& function) {
-  return function.with_port(1, [](const Port& port) { return port.capacity(); });
-}
-
 // Each leg carries the part of the bond's traffic that its capacity is of the whole.
-void share_traffic(const PciFunctionPtr& bond, const PciFunctionPtr& leg, Port::Capacity part) {
-  const Port::Capacity whole = capacity_of(*bond);
-  auto [tx, rx] = PortControl(bond, 1).traffic();
-  const auto scale = [](Traffic& traffic, std::uint64_t own, std::uint64_t all) {
+void share_traffic(const PortTraffic& bond, Port& leg, PortTraffic::Capacity part) {
+  const auto share = [](const Flow& flow, std::uint64_t own, std::uint64_t all) {
+    Traffic traffic = flow.traffic();
     traffic.bits_per_second =
         all == 0 ? 0 : static_cast<std::uint64_t>(UInt128{traffic.bits_per_second} * own / all);
+    return traffic;
   };
-  scale(tx, part.tx, whole.tx);
-  scale(rx, part.rx, whole.rx);
-  leg->change_port(1, [&, sent = tx, received = rx](Port& port, Time now) {
-    port.tx.set_traffic(sent, now);
-    port.rx.set_traffic(received, now);
-    return event::Unchanged();
+  leg.edit_traffic([&](PortTraffic& traffic, Time now) {
+    traffic.tx.set_traffic(share(bond.tx, part.tx, bond.capacity().tx), now);
+    traffic.rx.set_traffic(share(bond.rx, part.rx, bond.capacity().rx), now);
+    return event::TrafficShared();
   });
 }
 
 }  // namespace
 
-Status Host::enslave(const PciFunctionPtr& leg) {
-  const PciLocation& location = leg->pci().value();
-  const bool is_first = location.card->with([&](Card& card) {
-    const bool was_empty = card.legs.empty();
-    card.legs[location.address.devfn] = leg;
-    return was_empty;
-  });
-  if (is_first) TRY(install_hosted(leg->spec().variant("bond"), {Role::kBond, leg}));
-  if (const PciFunctionPtr bond = leg->master()) {
-    pass_on_settings(*bond, leg);
-    settle_bond(bond);
+AdapterPtr Bond::master() const {
+  AdapterPtr adapter = master_.lock();
+  return adapter && adapter->netdev(1) ? adapter : nullptr;
+}
+
+std::vector<AdapterPtr> Bond::legs() const {
+  std::vector<AdapterPtr> present;
+  for (const auto& [devfn, weak] : legs_) {
+    if (AdapterPtr leg = weak.lock(); leg && leg->netdev(1)) present.push_back(std::move(leg));
   }
+  return present;
+}
+
+Status Bond::enslave(const AdapterPtr& leg) {
+  const bool is_first = legs_.empty();
+  legs_[leg->function()->address().devfn] = leg;
+  if (is_first)
+    TRY(leg->host().chassis().plug_hosted(leg, AdapterKind::kBond, leg->spec().variant("bond")));
+  follow_new_netdev(*leg);
   return {};
 }
 
-void Host::settle_bond(const PciFunctionPtr& bond) {
-  // What this changes on the legs would call it again.
-  if (std::exchange(is_settling_bond_, true)) return;
-  const std::vector<PciFunctionPtr> legs = bond->legs();
-  std::vector<PciFunctionPtr> working;
-  std::copy_if(legs.begin(), legs.end(), std::back_inserter(working), is_leg_up);
-
-  const NetdevPtr master = bond->netdev(1);
-  if (bond->spec().bond.value().mode == BondMode::kActiveBackup) {
-    // With no primary, the active leg stays so for as long as it works.
-    const PciFunctionPtr before = bond->active_leg();
-    const bool stays = std::find(working.begin(), working.end(), before) != working.end();
-    if (!working.empty()) working = {stays ? before : working.front()};
-    bond->card().with(
-        [&](Card& shared) { shared.active_leg = working.empty() ? nullptr : working.front(); });
-    if (master && !stays && !working.empty())
-      world_.emit({event::KernelMessage{
-          LOG_INFO, fmt::format("{}: (slave {}): making interface the new active one",
-                                master->name(), working.front()->netdev(1)->name())}});
-  }
-
-  Port::Capacity sum;
-  for (const PciFunctionPtr& leg : working) {
-    sum.tx += capacity_of(*leg).tx;
-    sum.rx += capacity_of(*leg).rx;
-  }
-  const PortControl port(bond, 1);
-  // mlx5 asks the first function alone for the rate, even while that has no link.
-  if (const Rate rate = bond->hosting_function().status(1).rate;
-      rate != port.rate() && !working.empty())
-    port.set_rate(rate);
-  bond->change_port(1, [&](Port& state, Time now) {
-    state.set_leg_capacity(sum, now);
-    return event::CapacitySet();
-  });
-  port.set_causes([&](LinkCauses& causes) {
-    causes.followed = working.empty() ? LinkState::kDown : LinkState::kUp;
-  });
-
-  for (const PciFunctionPtr& leg : legs) {
-    const bool works = std::find(working.begin(), working.end(), leg) != working.end();
-    share_traffic(bond, leg, works ? capacity_of(*leg) : Port::Capacity());
-  }
-  is_settling_bond_ = false;
+void Bond::pass_on_settings(const Adapter& leg) const {
+  const AdapterPtr bond = master();
+  if (!bond) return;
+  leg.port(1).set_mac(bond->port(1).mac());
+  leg.port(1).set_mtu(bond->port(1).mtu());
 }
 
-void Host::pass_on_settings(const PciFunction& bond, const PciFunctionPtr& leg) {
-  const auto [mac, mtu] =
-      bond.with_port(1, [](const Port& state) { return std::pair(state.mac, state.mtu); });
-  PortControl(leg, 1).set_mac(mac);
-  PortControl(leg, 1).set_mtu(mtu);
+void Bond::follow_new_netdev(const Adapter& member) {
+  if (member.function()) pass_on_settings(member);
+  for (const AdapterPtr& leg : member.legs()) pass_on_settings(*leg);
+  if (master()) settle();
+}
+
+void Bond::follow_removed_netdev(const Adapter& member) {
+  if (master() || member.kind() == AdapterKind::kBond) settle();
+}
+
+void Bond::follow_port(const Adapter& member, const Event& event) {
+  if (master()) settle();
+  if (!event.is<event::MtuChanged, event::MacChanged>()) return;
+  for (const AdapterPtr& leg : member.legs()) pass_on_settings(*leg);
+}
+
+std::vector<AdapterPtr> Bond::choose_legs(const Adapter& master) {
+  std::vector<AdapterPtr> working = legs();
+  std::erase_if(working,
+                [](const AdapterPtr& leg) { return leg->port(1).link() != LinkState::kUp; });
+  if (master.spec().bond.value().mode != BondMode::kActiveBackup) return working;
+
+  // The bond has no primary leg, so the active leg stays active for as long as it works.
+  if (AdapterPtr active = active_leg(); is_one_of(working, active)) return {std::move(active)};
+  working.resize(std::min<std::size_t>(working.size(), 1));
+  active_leg_ = working.empty() ? nullptr : working.front();
+  if (const NetdevPtr netdev = master.netdev(1); netdev && !working.empty())
+    master.host().emit({event::ActiveLegChanged{*netdev, *working.front()->netdev(1)}});
+  return working;
+}
+
+void Bond::settle() {
+  const AdapterPtr bond = master_.lock();
+  // The changes that this makes to the ports would call it again.
+  if (is_settling_ || !bond || bond->is_gone()) return;
+  const RaisedFlag settling(is_settling_);
+
+  const std::vector<AdapterPtr> working = choose_legs(*bond);
+  PortTraffic::Capacity sum;
+  for (const AdapterPtr& leg : working) {
+    sum.tx += leg->port(1).traffic().capacity().tx;
+    sum.rx += leg->port(1).traffic().capacity().rx;
+  }
+  Port& port = bond->port(1);
+  // mlx5 asks only the first function for the rate, even while that function has no link.
+  if (const Rate rate = bond->parent()->port(1).status().rate;
+      rate != port.rate() && !working.empty())
+    port.set_rate(rate);
+  port.edit_limits([&](PortTraffic::Limits& limits) { limits.legs = sum; });
+  port.edit_causes([&](LinkCauses& causes) {
+    causes.followed = working.empty() ? LinkState::kDown : LinkState::kUp;
+  });
+  for (const AdapterPtr& leg : legs()) {
+    share_traffic(
+        port.traffic(), leg->port(1),
+        is_one_of(working, leg) ? leg->port(1).traffic().capacity() : PortTraffic::Capacity());
+  }
 }
 
 }  // namespace hcafs::hw

@@ -11,16 +11,17 @@ struct LegStatus {
   std::uint64_t link_failures = 0;
   // 802.3ad keeps a leg with no link in an aggregator of its own.
   std::uint16_t aggregator = 1;
-  // The bits of an LACP port's state, ours and the switch's.
+  // The bits of the LACP state of the leg, and of the switch's port.
   std::uint8_t actor_state = 0;
   std::uint8_t partner_state = 0;
 };
 
 inline LegStatus leg_status(const Netdev& leg) {
-  const PciFunctionPtr bond = leg.function()->master();
+  const NetdevPtr bond = leg.master();
   const bool is_up = leg.has_carrier();
-  const bool is_backup = bond && bond->spec().bond.value().mode == BondMode::kActiveBackup &&
-                         bond->active_leg() != leg.function();
+  const bool is_backup = bond &&
+                         bond->adapter()->spec().bond.value().mode == BondMode::kActiveBackup &&
+                         bond->active_leg().get() != &leg;
   return {.is_up = is_up,
           .is_active = is_up && !is_backup,
           .link_failures = leg.carrier().downs - 1,

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <utility>
 
-#include "hw/base/bytes.h"
 #include "hw/host/spec.h"
+#include "hw/util/bytes.h"
 
 namespace hcafs::hw {
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "hw/host/netdev.h"
+#include "hw/host/host.h"
 
 namespace hcafs::hw {
 namespace {
@@ -19,29 +19,25 @@ Message message_of(const Traffic& traffic) {
   return {kOpcodes[static_cast<std::size_t>(traffic.operation)], traffic.packet_bytes};
 }
 
-PortActivity activity_of(const PciFunction& function, PortNumber number, const Meters& meters) {
+PortActivity activity_of(const Port& port, const Meters& meters) {
   const auto total = [&](Meter counted) {
     return static_cast<std::uint64_t>(meters.values[counted]);
   };
-  const auto active_mtu = function.status(number).active_mtu;
-  return function.with_port(number, [&](const Port& port) {
-    return PortActivity{
-        {total(meter("tx_packets")), total(meter("rx_packets")), total(meter("rx_sends")),
-         total(meter("rx_reads")) + total(meter("rx_atomics"))},
-        total(meter("tx_bytes")),
-        total(meter("rx_bytes")),
-        message_of(port.tx.traffic()),
-        message_of(port.rx.traffic()),
-        active_mtu};
-  });
+  return {{total(meter("tx_packets")), total(meter("rx_packets")), total(meter("rx_sends")),
+           total(meter("rx_reads")) + total(meter("rx_atomics"))},
+          total(meter("tx_bytes")),
+          total(meter("rx_bytes")),
+          message_of(port.traffic().tx.traffic()),
+          message_of(port.traffic().rx.traffic()),
+          port.status().active_mtu};
 }
 
 bool has_cache(std::string_view directory) {
   return directory == "hw_counters" || directory == "ib_stats" || directory == "stats";
 }
 
-// Has the cache take the lifespan that a topology states as a file. One that no kernel could show
-// stays mere text.
+// Gives the cache the lifespan that a topology states as a file. If no kernel could show that
+// value, the file only shows the text.
 void adopt_lifespan(StatsCache& cache, const FileSpec& file) {
   const auto span = parse_digits(trimmed(file.text));
   const bool is_usable = file.kind == FileSpec::Kind::kFile && file.read_error == 0 &&
@@ -55,45 +51,51 @@ void adopt_lifespan(StatsCache& cache, const FileSpec& file) {
 
 }  // namespace
 
-Device::Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers,
-               bool is_first)
-    : function_(std::move(function)),
+Device::Device(AdapterPtr adapter, DeviceSpecPtr spec, std::string name, Numbers numbers)
+    : adapter_(std::move(adapter)),
       spec_(std::move(spec)),
       numbers_(std::move(numbers)),
-      registered_(function_->world().clock.now()),
-      is_first_(is_first),
-      baseline_(std::make_shared<MeterBaseline>(function_)),
+      registered_(adapter_->world().clock.now()),
+      is_first_(adapter_->former_name().empty()),
+      baseline_(adapter_),
       name_(std::move(name)),
       node_desc_(spec_->node_desc) {}
 
+Status Device::rename(const std::string& name) {
+  TRY(check_device_name(name));
+  if (is_gone()) return failure(ENODEV, "{} is gone", name_);
+  if (name == name_) return {};
+  TRY(adapter_->host().inventory().rename_device(name_, name));
+  const std::string former = std::exchange(name_, name);
+  adapter_->host().emit({event::DeviceRenamed{*this, former}});
+  return {};
+}
+
 Status Device::set_node_desc(std::string_view text) {
   if (!spec_->node_desc_writable) return failure(EOPNOTSUPP, "the driver cannot set node_desc");
-  const std::string kept(text.substr(0, std::min(kMaxNodeDesc, text.find('\0'))));
-  node_desc_.set(kept);
-  function_->world().emit({event::NodeDescChanged{*this}});
+  node_desc_ = text.substr(0, std::min(kMaxNodeDesc, text.find('\0')));
+  adapter_->host().emit({event::NodeDescChanged{*this}});
   return {};
 }
 
 void Device::set_adaptive_moderation(bool is_on) {
-  adaptive_moderation_.set(is_on);
-  function_->world().emit({event::AdaptiveModerationSet{*this, is_on}});
+  adaptive_moderation_ = is_on;
+  adapter_->host().emit({event::AdaptiveModerationSet{*this, is_on}});
 }
 
 CounterModes Device::counter_modes(PortNumber port) const {
-  return counter_modes_.with([&](const auto& modes) {
-    const auto found = modes.find(port);
-    return found != modes.end() ? found->second : CounterModes();
-  });
+  const auto found = counter_modes_.find(port);
+  return found != counter_modes_.end() ? found->second : CounterModes();
 }
 
 void Device::set_auto_counter_mode(PortNumber port, std::uint32_t mask) {
-  counter_modes_.with([&](auto& modes) { modes[port].auto_mask = mask; });
-  function_->world().emit({event::AutoCounterModeSet{*this, port}});
+  counter_modes_[port].auto_mask = mask;
+  adapter_->host().emit({event::AutoCounterModeSet{*this, port}});
 }
 
 void Device::set_optional_counters(PortNumber port, CounterModes::Optional enabled) {
-  counter_modes_.with([&](auto& modes) { modes[port].optional = std::move(enabled); });
-  function_->world().emit({event::OptionalCountersSet{*this, port}});
+  counter_modes_[port].optional = std::move(enabled);
+  adapter_->host().emit({event::OptionalCountersSet{*this, port}});
 }
 
 const FileSpec* Device::stated_file(std::optional<PortNumber> port, const std::string& path) const {
@@ -113,7 +115,7 @@ std::uint8_t Device::phys_port_cnt() const {
 }
 
 std::uint32_t Device::netlink_port_count() const {
-  return function_->world().spec.netlink ? spec_->end_port() - 1 : 0;
+  return adapter_->host().spec().netlink ? spec_->end_port() - 1 : 0;
 }
 
 std::uint32_t Device::phys_port_cnt_ex() const {
@@ -121,38 +123,36 @@ std::uint32_t Device::phys_port_cnt_ex() const {
 }
 
 std::optional<GidEntry> Device::gid(PortNumber port, std::uint32_t slot) const {
-  auto entry =
-      function_->with_port(port, [&](const Port& state) { return state.gids.entry(slot); });
+  auto entry = adapter_->port(port).gids().entry(slot);
   if (!entry || entry->netdev != "") return entry;
-  const NetdevPtr netdev = function_->netdev(port);
+  const NetdevPtr netdev = adapter_->netdev(port);
   entry->netdev = netdev ? std::optional(netdev->name()) : std::nullopt;
   return entry;
 }
 
 std::uint16_t Device::pkey(PortNumber port, std::uint32_t slot) const {
-  return function_->with_port(port, [&](const Port& state) {
-    return slot < state.pkeys.size() ? state.pkeys[slot] : std::uint16_t{0};
-  });
+  const std::vector<std::uint16_t>& keys = adapter_->port(port).pkeys();
+  return slot < keys.size() ? keys[slot] : std::uint16_t{0};
 }
 
 CounterGroupPtr Device::make_group(std::optional<PortNumber> port, std::string_view directory,
                                    CounterSetPtr set) const {
-  const World& world = function_->world();
+  const Host& host = adapter_->host();
   std::optional<CounterGroup::Caching> caching;
   if (has_cache(directory)) {
     caching.emplace(
-        CounterGroup::Caching{world.clock, world.spec.kernel_hz, registered_,
+        CounterGroup::Caching{host.world().clock, host.spec().kernel_hz, registered_,
                               spec_->first_counter_renews && directory == "hw_counters",
-                              [function = function_, port, name = std::string(directory)] {
-                                function->world().emit({event::LifespanSet{*function, port, name}});
+                              [adapter = adapter_, port, name = std::string(directory)] {
+                                adapter->host().emit({event::LifespanSet{*adapter, port, name}});
                               },
-                              [function = function_](int code) {
-                                function->world().emit({event::QueryFailed{*function, code}});
+                              [adapter = adapter_](int code) {
+                                adapter->host().emit({event::QueryFailed{*adapter, code}});
                               }});
   }
   auto group = std::make_shared<CounterGroup>(
       is_first_ ? std::move(set) : starting_at_zero(*set),
-      [baseline = baseline_, port] { return baseline->read(port); }, caching);
+      [baseline = baseline_, port] { return baseline.read(port); }, caching);
   const FileSpec* lifespan = stated_file(port, fmt::format("{}/lifespan", directory));
   if (caching && lifespan != nullptr) adopt_lifespan(*group->cache(), *lifespan);
   return group;
@@ -162,50 +162,41 @@ CounterGroupPtr Device::counters(std::optional<PortNumber> port, std::string_vie
   const CounterDirectories& directories = port ? spec_->port(*port).counters : spec_->counters;
   const auto found = directories.find(directory);
   if (found == directories.end()) return nullptr;
-  return groups_.with([&](Groups& groups) {
-    CounterGroupPtr& group = groups.made[{port, found->first}];
-    if (group) return group;
-    group = make_group(port, directory, found->second);
-    if (group->cache() != nullptr && (groups.all_expired || groups.expired.contains(port)))
-      group->cache()->expire();
-    return group;
-  });
+  CounterGroupPtr& group = groups_.made[{port, found->first}];
+  if (group) return group;
+  group = make_group(port, directory, found->second);
+  if (groups_.all_expired || groups_.expired.contains(port)) group->expire_cache();
+  return group;
 }
 
 ResourcesPtr Device::resources() {
-  if (!spec_->resource_dump) return nullptr;
-  return resources_.with([&](ResourcesPtr& made) {
-    if (made) return made;
-    const auto activity = [function = function_, baseline = baseline_](PortNumber port) {
-      return activity_of(*function, port, baseline->read(port));
-    };
-    return made = std::make_shared<Resources>(spec_->first_port(),
-                                              spec_->end_port() - spec_->first_port(), activity);
-  });
+  if (resources_ || !spec_->resource_dump) return resources_;
+  const auto activity = [adapter = adapter_, baseline = baseline_](PortNumber port) {
+    return activity_of(adapter->port(port), baseline.read(port));
+  };
+  return resources_ = std::make_shared<Resources>(
+             spec_->first_port(), spec_->end_port() - spec_->first_port(), activity);
 }
 
 Result<std::vector<std::uint32_t>> Device::create_qps(const Resources::NewQps& request) {
   std::vector<std::uint32_t> numbers = TRY(resources()->create(request));
-  function_->world().emit({event::PortChanged{
-      *function_, request.port, event::QpsCreated{numbers.front(), numbers.size(), request.type}}});
+  adapter_->port(request.port)
+      .emit(event::QpsCreated{numbers.front(), numbers.size(), request.type});
   return numbers;
 }
 
 Status Device::destroy_qp(std::uint32_t qpn) {
   TRY(resources()->destroy(qpn));
-  function_->world().emit({event::QpDestroyed{*this, qpn}});
+  adapter_->host().emit({event::QpDestroyed{*this, qpn}});
   return {};
 }
 
 void Device::expire_caches(std::optional<PortNumber> port) {
-  groups_.with([&](Groups& groups) {
-    groups.all_expired = groups.all_expired || !port;
-    if (!groups.all_expired) groups.expired.insert({port, std::nullopt});
-    for (const auto& [where, group] : groups.made) {
-      const bool concerned = !port || !where.first || where.first == port;
-      if (concerned && group->cache() != nullptr) group->cache()->expire();
-    }
-  });
+  groups_.all_expired = groups_.all_expired || !port;
+  if (!groups_.all_expired) groups_.expired.insert({port, std::nullopt});
+  for (const auto& [where, group] : groups_.made) {
+    if (!port || !where.first || where.first == port) group->expire_cache();
+  }
 }
 
 }  // namespace hcafs::hw

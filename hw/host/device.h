@@ -7,8 +7,8 @@
 
 #include "hw/counters/counter_group.h"
 #include "hw/dump/key.h"
+#include "hw/host/adapter.h"
 #include "hw/host/meter_baseline.h"
-#include "hw/host/pci_function.h"
 #include "hw/queues/resources.h"
 
 namespace hcafs::hw {
@@ -23,10 +23,10 @@ struct CounterModes {
   Optional optional;
 };
 
-// An RDMA device as the kernel registers it. A reset makes a new one on the same PciFunction.
+// An RDMA device as the kernel registers it. A reset makes a new one on the same Adapter.
 class Device : public Component {
  public:
-  // Numbers that the host gave it.
+  // The numbers that the Inventory gave the device.
   struct Numbers {
     // As RDMA netlink knows it. It grows with every registration.
     std::uint32_t index = 0;
@@ -36,25 +36,23 @@ class Device : public Component {
     std::map<PortNumber, std::uint32_t> mad;
   };
 
-  // Only the first device on a function has the stated start values.
-  Device(PciFunctionPtr function, DeviceSpecPtr spec, std::string name, Numbers numbers,
-         bool is_first);
+  // Only an adapter's first device has the start values that the topology states.
+  Device(AdapterPtr adapter, DeviceSpecPtr spec, std::string name, Numbers numbers);
 
-  [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
-  // The function's own, or its variant for the protocol in use.
+  [[nodiscard]] const AdapterPtr& adapter() const { return adapter_; }
+  // The adapter's own spec, or its variant for the protocol in use.
   [[nodiscard]] const DeviceSpec& spec() const { return *spec_; }
   [[nodiscard]] const Numbers& numbers() const { return numbers_; }
-  [[nodiscard]] std::string name() const override { return name_.get(); }
+  [[nodiscard]] std::string name() const override { return name_; }
+  Status rename(const std::string& name);
   [[nodiscard]] std::string device_name() const override { return name(); }
 
-  [[nodiscard]] std::string node_desc() const { return node_desc_.get(); }
+  [[nodiscard]] std::string node_desc() const { return node_desc_; }
   // Keeps 64 bytes at most, and nothing from a NUL on.
   Status set_node_desc(std::string_view text);
 
-  // ib_device.use_cq_dim. Nothing while it has its driver's default.
-  [[nodiscard]] std::optional<bool> adaptive_moderation() const {
-    return adaptive_moderation_.get();
-  }
+  // ib_device.use_cq_dim. It is nullopt while the driver's default applies.
+  [[nodiscard]] std::optional<bool> adaptive_moderation() const { return adaptive_moderation_; }
   void set_adaptive_moderation(bool is_on);
 
   [[nodiscard]] CounterModes counter_modes(PortNumber port) const;
@@ -71,20 +69,18 @@ class Device : public Component {
   [[nodiscard]] std::uint32_t netlink_port_count() const;
   [[nodiscard]] std::uint32_t phys_port_cnt_ex() const;
 
-  // Nothing for an empty slot. The entry's netdev is filled in.
+  // Returns nullopt for an empty slot. The entry's netdev is filled in.
   [[nodiscard]] std::optional<GidEntry> gid(PortNumber port, std::uint32_t slot) const;
   [[nodiscard]] std::uint16_t pkey(PortNumber port, std::uint32_t slot) const;
 
   // A counter directory of a port, or of the device itself; null if it has none of that name.
   [[nodiscard]] CounterGroupPtr counters(std::optional<PortNumber> port,
                                          std::string_view directory);
-  // Since the device was registered.
-  [[nodiscard]] Meters meters(std::optional<PortNumber> port) const {
-    return baseline_->read(port);
-  }
+  // These count from the registration of the device.
+  [[nodiscard]] Meters meters(std::optional<PortNumber> port) const { return baseline_.read(port); }
   // Its queues; null for a device with no resource dump.
   [[nodiscard]] ResourcesPtr resources();
-  // Each needs a device that has queues.
+  // These two need a device that has queues.
   Result<std::vector<std::uint32_t>> create_qps(const Resources::NewQps& request);
   Status destroy_qp(std::uint32_t qpn);
   [[nodiscard]] DumpNodeState& dump_node() { return dump_node_; }
@@ -94,13 +90,10 @@ class Device : public Component {
   void expire_caches(std::optional<PortNumber> port = std::nullopt);
 
  private:
-  // It keeps names unique, so it alone renames.
-  friend class Inventory;
-
   // Made on first use: most are never read.
   struct Groups {
     std::map<std::pair<std::optional<PortNumber>, std::string>, CounterGroupPtr> made;
-    // Whose values from registration have been expired.
+    // The ports whose caches have been expired, even if they are not made yet.
     std::set<std::optional<PortNumber>> expired;
     bool all_expired = false;
   };
@@ -108,18 +101,18 @@ class Device : public Component {
   [[nodiscard]] CounterGroupPtr make_group(std::optional<PortNumber> port,
                                            std::string_view directory, CounterSetPtr set) const;
 
-  PciFunctionPtr function_;
+  AdapterPtr adapter_;
   DeviceSpecPtr spec_;
   Numbers numbers_;
   Time registered_;
   bool is_first_;
-  std::shared_ptr<const MeterBaseline> baseline_;
-  Guarded<std::string> name_;
-  Guarded<std::string> node_desc_;
-  Guarded<std::optional<bool>> adaptive_moderation_;
-  Guarded<std::map<PortNumber, CounterModes>> counter_modes_;
-  Guarded<Groups, Rank::kHost> groups_;
-  Guarded<ResourcesPtr, Rank::kHost> resources_;
+  MeterBaseline baseline_;
+  std::string name_;
+  std::string node_desc_;
+  std::optional<bool> adaptive_moderation_;
+  std::map<PortNumber, CounterModes> counter_modes_;
+  Groups groups_;
+  ResourcesPtr resources_;
   DumpNodeState dump_node_;
 };
 
@@ -130,7 +123,8 @@ struct DevicePort {
 
   [[nodiscard]] const PortSpec& spec() const { return device->spec().port(number); }
   [[nodiscard]] Transport transport() const { return device->spec().transport(number); }
-  [[nodiscard]] PortStatus status() const { return device->function()->status(number); }
+  [[nodiscard]] Port& port() const { return device->adapter()->port(number); }
+  [[nodiscard]] PortStatus status() const { return port().status(); }
 };
 
 }  // namespace hcafs::hw

@@ -2,6 +2,7 @@
 
 #include "hw/host/device.h"
 #include "hw/host/netdev.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
 namespace {
@@ -9,13 +10,15 @@ namespace {
 // What follows the port's label; empty for no line. There is no catch-all, so a new event does not
 // compile until it has been given its text.
 struct PortLine {
-  std::string operator()(const event::Unchanged&) const { return {}; }
+  std::string operator()(const event::LinkCausesChanged&) const { return {}; }
+  std::string operator()(const event::TrafficShared&) const { return {}; }
+  std::string operator()(const event::IdentityChanged&) const { return {}; }
   std::string operator()(const event::CapMaskChanged&) const { return {}; }
   std::string operator()(const event::TransportChanged&) const { return {}; }
   std::string operator()(const event::CapacitySet&) const { return {}; }
   std::string operator()(const event::ErrorRatesEnded&) const { return {}; }
   std::string operator()(const event::LinkChanged& link) const {
-    return link.from == link.to ? "" : fmt::format("link {}", word_for(kLinkStates, link.to));
+    return fmt::format("link {}", word_for(kLinkStates, link.to));
   }
   std::string operator()(const event::RateSet& set) const { return "rate " + to_string(set.rate); }
   std::string operator()(const event::TrafficSet& set) const {
@@ -77,31 +80,34 @@ struct LineWriter {
   void operator()(const event::ProbeBegan&) const {}
   void operator()(const event::SensorsChanged&) const {}
   void operator()(const event::DriverLoaded&) const {}
-  void operator()(const event::VfConfigured&) const {}
+  void operator()(const event::FunctionConfigured&) const {}
+  void operator()(const event::AdapterChanged&) const {}
+  void operator()(const event::ActiveLegChanged&) const {}
+  void operator()(const event::SubnetManagerMoved&) const {}
   void operator()(const event::NetdevSettingsChanged&) const {}
   void operator()(const event::KernelMessage&) const {}
   void operator()(const event::UeventRequested&) const {}
 
   void operator()(const event::FunctionChanged& change) const {
     const PciFunction& function = change.function;
-    if (change.action == event::Action::kRemove && function.pci() && !function.is_bridge())
+    if (change.action == event::Action::kRemove && !function.is_bridge())
       journal.record(function.label(), "removed");
   }
   void operator()(const event::VfCountChanged& change) const {
-    journal.record(change.function.label(), fmt::format("sriov_numvfs {}", change.count));
+    journal.record(change.adapter.label(), fmt::format("sriov_numvfs {}", change.count));
   }
   void operator()(const event::ResetBegan& reset) const {
-    journal.record(reset.function.label(),
+    journal.record(reset.adapter.label(),
                    fmt::format("reset {}", word_for(kResetKinds, reset.kind)));
   }
   void operator()(const event::ResetEnded& reset) const {
-    journal.record(reset.function.label(), reset.worked ? "reset done" : "reset failed");
+    journal.record(reset.adapter.label(), reset.worked ? "reset done" : "reset failed");
   }
   void operator()(const event::FirmwareCrashed& crash) const {
-    journal.record(crash.function.label(), "crash");
+    journal.record(crash.adapter.label(), "crash");
   }
   void operator()(const event::FirmwareChanged& change) const {
-    journal.record(change.function.label(), "firmware " + as_word(change.function.fw_ver()));
+    journal.record(change.adapter.label(), "firmware " + as_word(change.adapter.fw_ver()));
   }
   void operator()(const event::PcieRetrained& link) const {
     journal.record(link.function.label(), fmt::format("pcie width={} generation={}",
@@ -113,7 +119,7 @@ struct LineWriter {
                                word_for(kAerSeverities, error.severity), error.count));
   }
   void operator()(const event::TemperatureSet& set) const {
-    journal.record(set.function.label(), fmt::format("temperature {}", set.celsius));
+    journal.record(set.adapter.label(), fmt::format("temperature {}", set.celsius));
   }
   void operator()(const event::DriverStep& step) const {
     journal.record(to_string(step.address), step.step);
@@ -136,7 +142,7 @@ struct LineWriter {
   }
   void operator()(const event::AutoCounterModeSet& set) const {
     journal.record(
-        set.device.function()->label(set.port),
+        set.device.adapter()->port(set.port).label(),
         fmt::format("auto-counters mask={:#x}", set.device.counter_modes(set.port).auto_mask));
   }
   void operator()(const event::OptionalCountersSet& set) const {
@@ -144,7 +150,7 @@ struct LineWriter {
     std::vector<std::string> names;
     names.reserve(modes.optional.size());
     for (const auto& [name, start] : modes.optional) names.push_back(name);
-    journal.record(set.device.function()->label(set.port),
+    journal.record(set.device.adapter()->port(set.port).label(),
                    "optional-counters " + (names.empty() ? "none" : join(names, ",")));
   }
   void operator()(const event::CoreSettingsChanged& now) const {
@@ -157,7 +163,10 @@ struct LineWriter {
   }
   void operator()(const event::PortChanged& change) const {
     const std::string line = std::visit(PortLine(), change.what);
-    if (!line.empty()) journal.record(change.function.label(change.port), line);
+    if (!line.empty()) journal.record(change.port.label(), line);
+  }
+  void operator()(const event::ChildChanged& change) const {
+    journal.record(change.netdev.name() + "/1", std::visit(PortLine(), change.what));
   }
   void operator()(const event::NetdevRenamed& renamed) const {
     journal.record(renamed.former_name, "renamed " + as_word(renamed.netdev.name()));

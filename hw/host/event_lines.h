@@ -1,7 +1,7 @@
 #pragma once
 
-#include "hw/base/journal.h"
 #include "hw/host/events.h"
+#include "hw/sim/journal.h"
 
 namespace hcafs::hw {
 

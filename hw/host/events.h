@@ -6,16 +6,17 @@
 #include <string_view>
 #include <variant>
 
+#include "hw/host/pointers.h"
 #include "hw/host/port_events.h"
-#include "hw/host/reset_kind.h"
 
 namespace hcafs::hw {
 
 class AuxiliaryDevice;
-class Device;
-class Netdev;
-class PciFunction;
-class Sensors;
+
+// How much of a card a reset hits: one function, all of them, or their links too.
+enum class ResetKind : std::uint8_t { kPfr, kCorer, kGlobr };
+inline constexpr Word<ResetKind> kResetKinds[] = {
+    {"pfr", ResetKind::kPfr}, {"corer", ResetKind::kCorer}, {"globr", ResetKind::kGlobr}};
 
 // Every change of the model, as World::emit publishes it. An event refers to the live objects, so a
 // subscriber copies what it wants to keep.
@@ -25,43 +26,56 @@ namespace event {
 enum class Action : std::uint8_t { kAdd, kRemove, kBind, kUnbind };
 
 struct FunctionChanged {
+  static constexpr Cached kInvalidates = kNames;
   const PciFunction& function;
   Action action;
 };
+// If the adapter has a PCI function, a bind or an unbind is a FunctionChanged instead.
+struct AdapterChanged {
+  static constexpr Cached kInvalidates = kNames;
+  Adapter& adapter;
+  Action action;
+};
+
 struct AuxiliaryChanged {
+  static constexpr Cached kInvalidates = kNames;
   const AuxiliaryDevice& device;
   Action action;
 };
 struct VfCountChanged {
-  const PciFunction& function;
+  static constexpr Cached kInvalidates = kNames;
+  const Adapter& adapter;
   std::uint32_t count;
 };
 struct ResetBegan {
-  const PciFunction& function;
+  const Adapter& adapter;
   ResetKind kind;
 };
 struct ResetEnded {
-  const PciFunction& function;
+  const Adapter& adapter;
   bool worked;
 };
-// The PCI driver starts on the function.
+// The driver starts on the adapter.
 struct ProbeBegan {
-  const PciFunction& function;
+  const Adapter& adapter;
 };
 struct FirmwareCrashed {
-  const PciFunction& function;
+  const Adapter& adapter;
 };
 struct FirmwareChanged {
+  const Adapter& adapter;
+};
+// A setting that has no event of its own, such as driver_override or a virtual function's VLAN.
+struct FunctionConfigured {
   const PciFunction& function;
 };
-struct VfConfigured {
-  const PciFunction& function;
+// A PCI driver has been loaded, and has no function yet.
+struct DriverLoaded {
+  static constexpr Cached kInvalidates = kNames;
 };
-// A PCI driver that has no function yet.
-struct DriverLoaded {};
-// The hardware query behind a counter cache.
+// The hardware query behind a counter cache has failed.
 struct QueryFailed {
-  const PciFunction& function;
+  const Adapter& adapter;
   int code;
 };
 struct PcieRetrained {
@@ -75,26 +89,31 @@ struct AerReported {
   std::uint64_t count;
 };
 struct TemperatureSet {
-  const PciFunction& function;
+  const Adapter& adapter;
   int celsius;
 };
 struct SensorsChanged {
+  static constexpr Cached kInvalidates = kNames;
   const Sensors& sensors;
   Action action;
 };
 // A step that is particular to one driver, in that driver's words.
 struct DriverStep {
+  static constexpr Cached kInvalidates = kNames;
   PciAddress address;
   std::string_view step;
 };
 
 struct DeviceAdded {
+  static constexpr Cached kInvalidates = kNames | kLids;
   const std::shared_ptr<Device>& device;
 };
 struct DeviceRemoved {
+  static constexpr Cached kInvalidates = kNames | kLids;
   const std::shared_ptr<Device>& device;
 };
 struct DeviceRenamed {
+  static constexpr Cached kInvalidates = kNames;
   const Device& device;
   std::string_view former_name;
 };
@@ -115,7 +134,7 @@ struct OptionalCountersSet {
 };
 // `port` is empty for a directory of the device itself.
 struct LifespanSet {
-  const PciFunction& function;
+  const Adapter& adapter;
   std::optional<PortNumber> port;
   std::string_view directory;
 };
@@ -124,18 +143,31 @@ struct QpDestroyed {
   std::uint32_t qpn;
 };
 struct PortChanged {
-  const PciFunction& function;
-  PortNumber port;
+  const Port& port;
   PortEvent what;
 };
 
+// A change of the MTU or the addresses of an IPoIB child, which has no port of its own.
+struct ChildChanged {
+  Netdev& netdev;
+  PortEvent what;
+};
+
+struct ActiveLegChanged {
+  const Netdev& bond;
+  const Netdev& leg;
+};
+
 struct NetdevAdded {
+  static constexpr Cached kInvalidates = kNames;
   Netdev& netdev;
 };
 struct NetdevRemoved {
+  static constexpr Cached kInvalidates = kNames;
   Netdev& netdev;
 };
 struct NetdevRenamed {
+  static constexpr Cached kInvalidates = kNames;
   Netdev& netdev;
   std::string_view former_name;
 };
@@ -154,10 +186,11 @@ struct CarrierChanged {
 };
 
 struct CoreSettingsChanged {
+  static constexpr Cached kInvalidates = kNames;
   bool shares_devices;
   bool privileged_qkey;
 };
-// Of a port in the fabric that is not ours, such as "lid:17/3".
+// A change of a port that belongs to no simulated host. The label is like "lid:17/3".
 struct FarPortChanged {
   std::string label;
   PortEvent what;
@@ -169,6 +202,8 @@ struct FarPortEnabled {
 struct SubnetManagerChanged {
   bool running;
 };
+
+struct SubnetManagerMoved {};
 
 // A line for the kernel log that follows from no other event. `level` is one of syslog(3).
 struct KernelMessage {
@@ -182,7 +217,7 @@ struct UeventRequested {
   std::string_view variables;
 };
 
-// These come from the control language, and keep its words.
+// These events come from the control language, and keep its words.
 struct CounterAdjusted {
   std::string_view path;
   std::string_view how;
@@ -194,7 +229,10 @@ struct FaultSet {
 struct FaultsCleared {
   std::string_view pattern;
 };
-struct ClockPaused {};
+// A cache that was filled a moment before the pause would otherwise stay that moment behind.
+struct ClockPaused {
+  static constexpr Cached kInvalidates = kCounters;
+};
 struct ClockResumed {};
 struct ClockSpeedSet {
   std::uint64_t millionths;
@@ -209,29 +247,46 @@ struct ScheduledLineFailed {
 struct Event {
   std::variant<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
                event::ResetBegan, event::ResetEnded, event::ProbeBegan, event::FirmwareCrashed,
-               event::FirmwareChanged, event::VfConfigured, event::DriverLoaded, event::QueryFailed,
-               event::PcieRetrained, event::AerReported, event::TemperatureSet,
-               event::SensorsChanged, event::NetdevSettingsChanged, event::KernelMessage,
-               event::UeventRequested, event::DriverStep, event::DeviceAdded, event::DeviceRemoved,
-               event::DeviceRenamed, event::NodeDescChanged, event::AdaptiveModerationSet,
-               event::AutoCounterModeSet, event::OptionalCountersSet, event::LifespanSet,
-               event::CoreSettingsChanged, event::QpDestroyed, event::PortChanged,
-               event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
+               event::FirmwareChanged, event::FunctionConfigured, event::AdapterChanged,
+               event::ChildChanged, event::ActiveLegChanged, event::SubnetManagerMoved,
+               event::DriverLoaded, event::QueryFailed, event::PcieRetrained, event::AerReported,
+               event::TemperatureSet, event::SensorsChanged, event::NetdevSettingsChanged,
+               event::KernelMessage, event::UeventRequested, event::DriverStep, event::DeviceAdded,
+               event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
+               event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,
+               event::LifespanSet, event::CoreSettingsChanged, event::QpDestroyed,
+               event::PortChanged, event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
                event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged,
                event::SubnetManagerChanged, event::FarPortChanged, event::FarPortEnabled,
                event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,
                event::ClockResumed, event::ClockSpeedSet, event::ScheduledLineFailed>
       what;
 
-  // Null unless it is a T, which may be one of the PortEvents.
+  // What has happened to a port or to an IPoIB child. Null for any other event.
+  [[nodiscard]] const PortEvent* port_event() const {
+    if (const auto* child = std::get_if<event::ChildChanged>(&what)) return &child->what;
+    const auto* port = std::get_if<event::PortChanged>(&what);
+    return port != nullptr ? &port->what : nullptr;
+  }
+
+  // Returns null unless the event is a T, which may be one of the PortEvents.
   template <typename T>
   [[nodiscard]] const T* as() const {
     if constexpr (std::is_constructible_v<PortEvent, T>) {
-      const auto* port = std::get_if<event::PortChanged>(&what);
-      return port != nullptr ? std::get_if<T>(&port->what) : nullptr;
+      return std::get_if<T>(port_event());
     } else {
       return std::get_if<T>(&what);
     }
+  }
+
+  [[nodiscard]] bool invalidates(event::Cached cached) const {
+    const auto of_type = []<typename T>(const T&) -> event::Cached {
+      if constexpr (requires { T::kInvalidates; }) return T::kInvalidates;
+      return 0;
+    };
+    return ((port_event() != nullptr ? std::visit(of_type, *port_event())
+                                     : std::visit(of_type, what)) &
+            cached) != 0;
   }
 
   template <typename... T>

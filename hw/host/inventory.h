@@ -1,82 +1,86 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "hw/host/device.h"
 #include "hw/host/names.h"
 #include "hw/host/netdev.h"
+#include "hw/util/numbers.h"
 
 namespace hcafs::hw {
 
-// The kernel's lists: what is registered, under which name and number. Any thread may look; only
-// the Host and its drivers make changes, each of which emits an event.
+// The kernel's lists of what is registered, under which name and number. Whoever adds, removes or
+// renames something here also emits the event.
 class Inventory {
  public:
-  explicit Inventory(World& world) : world_(world) {}
+  explicit Inventory(const Machine& machine) : machine_(machine) {}
 
   // In the order of registration.
   [[nodiscard]] std::vector<DevicePtr> devices() const;
-  [[nodiscard]] DevicePtr device(std::string_view name) const;
+  [[nodiscard]] DevicePtr device(std::string_view name) const { return now_.devices.find(name); }
   [[nodiscard]] DevicePtr indexed_device(std::uint32_t index) const;
   [[nodiscard]] DevicePtr verbs_device(std::uint32_t number) const;
   [[nodiscard]] std::optional<DevicePort> mad_port(std::uint32_t number) const;
   // The names that drivers have in /dev, such as hfi1_0. A rename of the device leaves them alone.
   [[nodiscard]] std::vector<std::string> driver_nodes() const;
-  [[nodiscard]] DevicePtr driver_node(std::string_view name) const;
+  [[nodiscard]] DevicePtr driver_node(std::string_view name) const {
+    return now_.driver_nodes.find(name);
+  }
 
   // In the order of their indexes.
   [[nodiscard]] std::vector<NetdevPtr> netdevs() const;
-  [[nodiscard]] NetdevPtr netdev(std::string_view name) const;
+  [[nodiscard]] std::vector<NetdevPtr> ipoib_children() const;
+  [[nodiscard]] std::size_t ipoib_child_count() const { return now_.ipoib_children.size(); }
+  [[nodiscard]] NetdevPtr netdev(std::string_view name) const { return now_.netdevs.find(name); }
   [[nodiscard]] NetdevPtr indexed_netdev(std::uint32_t ifindex) const;
+  // Every name that a netdev has ever had, even before `start_over`. Programs may still hold such a
+  // name, so a request for it must never reach a real link.
+  [[nodiscard]] const std::set<std::string, std::less<>>& used_netdev_names() const {
+    return used_netdev_names_;
+  }
+  [[nodiscard]] bool has_used_netdev_name(std::string_view name) const {
+    return used_netdev_names_.contains(name);
+  }
+
   [[nodiscard]] SensorsPtr sensors(std::uint32_t number) const;
+  // Software devices and hosted adapters. The PciBus leads to the others.
+  [[nodiscard]] const std::vector<AdapterPtr>& adapters_without_function() const {
+    return now_.adapters_without_function;
+  }
+  // The kernel modules that netdevs have needed, and the RDMA drivers that have had an adapter.
+  [[nodiscard]] const std::set<std::string>& netdev_modules() const { return now_.netdev_modules; }
+  [[nodiscard]] const std::set<std::string>& rdma_drivers() const { return now_.rdma_drivers; }
 
-  // PCI functions and bridges, by address.
-  [[nodiscard]] std::vector<PciFunctionPtr> functions() const;
-  [[nodiscard]] PciFunctionPtr function(PciAddress address) const;
-  // Those with no PCI address: what is hosted, and those under software devices.
-  [[nodiscard]] std::vector<PciFunctionPtr> software_functions() const;
-  // All functions that have ports: those on the PCI bus, then the others.
-  [[nodiscard]] std::vector<PciFunctionPtr> adapters() const;
-  // Root buses, each as the address of its slot 0.
-  [[nodiscard]] std::vector<PciAddress> roots() const;
-
-  [[nodiscard]] std::vector<PciFunctionPtr> on_root(PciAddress root) const;
-  [[nodiscard]] std::vector<PciFunctionPtr> behind(PciAddress bridge) const;
-  // A driver stays registered after its last function has gone.
-  [[nodiscard]] std::vector<std::string> pci_drivers() const;
-  // Likewise the RDMA drivers, and "ipoib" and "bonding" once they have had a netdev.
-  [[nodiscard]] std::vector<std::string> rdma_drivers() const;
-
-  // Keeps patterns off the names that `spec` states, until the reservations end.
+  // Keeps patterns such as mlx5_%d off the names that `spec` states, until the reservations end.
   void reserve_names(const DeviceSpec& spec);
   void end_reservations();
   // Whether the names that `spec` states are free.
   [[nodiscard]] Status check_names(const DeviceSpec& spec) const;
+  // Forgets the drivers, and gives out indexes from the start. Nothing may be registered.
+  void start_over() { now_ = {}; }
 
-  // Once all has gone: forgets the drivers, and gives out indexes from the start.
-  void start_over() { state_.set({}); }
-
-  void add_pci_driver(const std::string& name);
-  void add_function(const PciFunctionPtr& function);
-  void remove_function(const PciFunctionPtr& function);
-  Status register_device(const PciFunctionPtr& function, DeviceSpecPtr spec);
-  void unregister_device(PciFunction& function);
-  Status rename(const DevicePtr& device, const std::string& name);
-  Status rename(const NetdevPtr& netdev, const std::string& name);
-  // Those of the ports with that link layer.
-  Status register_netdevs(const PciFunctionPtr& function, LinkLayer layer);
-  void unregister_netdevs(PciFunction& function, LinkLayer layer);
-  // Each does nothing for a function that has none.
-  void register_sensors(const PciFunctionPtr& function);
-  void unregister_sensors(PciFunction& function);
+  // Each removal also marks the component as gone.
+  void add_adapter(const AdapterPtr& adapter);
+  void remove_adapter(const AdapterPtr& adapter);
+  Result<DevicePtr> add_device(const AdapterPtr& adapter, DeviceSpecPtr spec);
+  void remove_device(Device& device);
+  Status rename_device(const std::string& former, const std::string& name) {
+    return now_.devices.rename(former, name);
+  }
+  // `pattern` is a name, or a name with %d.
+  Result<NetdevPtr> add_netdev(const std::string& pattern,
+                               const std::function<NetdevPtr(const NetdevNaming&)>& make);
+  void remove_netdev(Netdev& netdev);
+  Status rename_netdev(const std::string& former, const std::string& name);
+  SensorsPtr add_sensors(const AdapterPtr& adapter);
+  void remove_sensors(Sensors& sensors);
 
  private:
-  // What a function hangs from: a root bus, or else a bridge.
-  using Parent = std::pair<bool, PciAddress>;
-
-  struct State {
+  struct Lists {
     Names<Device> devices;
     std::map<std::uint32_t, DevicePtr> by_index;
     std::map<std::uint32_t, DevicePtr> by_verbs;
@@ -87,25 +91,24 @@ class Inventory {
     NumberPool verbs_numbers;
     NumberPool mad_numbers;
     std::uint32_t registrations = 0;
+
     Names<Netdev> netdevs;
     std::map<std::uint32_t, NetdevPtr> by_ifindex;
+    std::map<std::uint32_t, NetdevPtr> ipoib_children;
     std::uint32_t netdev_registrations = 0;
+
     std::map<std::uint32_t, SensorsPtr> sensors;
     NumberPool sensor_numbers;
-    std::map<PciAddress, PciFunctionPtr> functions;
-    std::vector<PciFunctionPtr> software_functions;
-    std::map<Parent, std::set<PciAddress>> children;
-    std::set<std::string> pci_drivers;
+    std::vector<AdapterPtr> adapters_without_function;
     std::set<std::string> rdma_drivers;
+    std::set<std::string> netdev_modules;
   };
 
-  static void add_driver_node(State& state, const DevicePtr& device, const std::string& name);
-  Status register_netdev(const PciFunctionPtr& function, PortNumber port);
-  static Parent parent_of(const PciLocation& location);
-  [[nodiscard]] std::vector<PciFunctionPtr> children_of(const Parent& parent) const;
+  void add_driver_node(const DevicePtr& device);
 
-  World& world_;
-  Guarded<State, Rank::kHost> state_;
+  const Machine& machine_;
+  Lists now_;
+  std::set<std::string, std::less<>> used_netdev_names_;
 };
 
 }  // namespace hcafs::hw

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 

@@ -1,30 +1,26 @@
 #include "hw/host/meter_baseline.h"
 
-#include <algorithm>
+#include "hw/host/adapter.h"
 
 namespace hcafs::hw {
 
-MeterBaseline::MeterBaseline(PciFunctionPtr function, std::optional<PortNumber> only)
-    : function_(std::move(function)) {
-  const auto is_zero = [](const Meters& meters) { return meters.values == Meters().values; };
-  if (is_zero(function_->meters(only))) return;
-  const DeviceSpec& spec = function_->spec();
-  Meters all;
-  for (PortNumber port = only.value_or(spec.first_port());
-       port < (only ? *only + 1 : spec.end_port()); ++port) {
-    const Meters& start = starts_[port] = function_->meters(port);
-    for (std::size_t at = 0; at < all.values.size(); ++at) all.values[at] += start.values[at];
-    all.values[meter("seconds")] = start.values[meter("seconds")];
+MeterBaseline::MeterBaseline(AdapterPtr adapter, std::optional<PortNumber> only)
+    : adapter_(std::move(adapter)) {
+  const Meters all = adapter_->meters(only);
+  if (all.values == Meters().values) return;
+  Starts starts = {{only, all}};
+  if (!only) {
+    for (const PortNumber port : adapter_->spec().port_numbers())
+      starts[port] = adapter_->meters(port);
   }
-  starts_[std::nullopt] = all;
+  starts_ = std::make_shared<const Starts>(std::move(starts));
 }
 
 Meters MeterBaseline::read(std::optional<PortNumber> port) const {
-  Meters meters = function_->meters(port);
-  if (const auto start = starts_.find(port); start != starts_.end()) {
-    for (std::size_t at = 0; at < meters.values.size(); ++at)
-      meters.values[at] -= start->second.values[at];
-  }
+  Meters meters = adapter_->meters(port);
+  if (!starts_) return meters;
+  const Meters& start = starts_->at(port);
+  for (std::size_t at = 0; at < meters.values.size(); ++at) meters.values[at] -= start.values[at];
   return meters;
 }
 

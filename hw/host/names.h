@@ -5,8 +5,8 @@
 #include <set>
 #include <string>
 
-#include "hw/base/result.h"
-#include "hw/base/text.h"
+#include "hw/util/result.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 
@@ -44,6 +44,13 @@ class Names {
 
   void add(const std::string& name, std::shared_ptr<T> thing) {
     named_.emplace(name, std::move(thing));
+  }
+
+  Status rename(const std::string& former, const std::string& name) {
+    TRY(choose(name));
+    add(name, find(former));
+    remove(former);
+    return {};
   }
 
   void remove(const std::string& name) {

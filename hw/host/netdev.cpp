@@ -5,10 +5,9 @@
 #include <net/if_arp.h>
 #include <syslog.h>
 
-#include <algorithm>
-
-#include "hw/base/bytes.h"
-#include "hw/host/port_control.h"
+#include "hw/host/host.h"
+#include "hw/host/pci_function.h"
+#include "hw/util/bytes.h"
 
 namespace hcafs::hw {
 namespace {
@@ -29,6 +28,12 @@ CounterSetPtr make_statistics() {
   return set;
 }
 
+Netdev::Kind kind_of(const Port& port) {
+  if (port.adapter().kind() == AdapterKind::kBond) return Netdev::Kind::kBond;
+  return port.spec().link_layer == LinkLayer::kInfiniBand ? Netdev::Kind::kIpoib
+                                                          : Netdev::Kind::kEthernet;
+}
+
 }  // namespace
 
 const CounterSetPtr& netdev_statistics() {
@@ -36,39 +41,92 @@ const CounterSetPtr& netdev_statistics() {
   return set;
 }
 
-Netdev::Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex,
-               bool is_first)
-    : function_(std::move(function)),
-      port_(port),
-      ifindex_(ifindex),
+Netdev::Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is_first,
+               std::unique_ptr<Child> child)
+    : adapter_(std::move(adapter)),
+      port_(adapter_->port(port)),
+      child_(std::move(child)),
+      kind_(child_ ? Kind::kIpoibChild : kind_of(port_)),
+      name_(std::move(naming.name)),
+      ifindex_(naming.ifindex),
       is_first_(is_first),
-      baseline_(std::make_shared<MeterBaseline>(function_, port)) {
-  const bool ipoib_down = is_ipoib() && is_first && !spec().netdev_up;
-  const bool on = !ipoib_down && should_have_carrier();
+      is_ipoib_down_(is_ipoib() && is_first && !spec().netdev_up),
+      is_connected_mode_(is_ipoib() && mtu() > spec().max_datagram_mtu),
+      was_up_(is_up()),
+      settings_{.tx_queue_len = is_ipoib() ? 256U : 1000U, .flags = IFF_MULTICAST},
+      baseline_(adapter_, port) {
   const std::uint64_t losses = is_first ? spec().carrier_losses : 0;
-  state_.set({.name = std::move(name),
-              .carrier = {on, losses + (on ? 1 : 0), losses + 1},
-              .ipoib_down = ipoib_down,
-              .connected_mode = is_ipoib() && mtu() > spec().max_datagram_mtu,
-              .announced_up = !ipoib_down && is_up(),
-              .settings = {.tx_queue_len = is_ipoib() ? 256U : 1000U, .flags = IFF_MULTICAST}});
+  const bool on = should_have_carrier();
+  carrier_ = {on, losses + (on ? 1 : 0), losses + 1};
+}
+
+Netdev::Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is_first)
+    : Netdev(std::move(naming), std::move(adapter), port, is_first, nullptr) {}
+
+Netdev::Netdev(NetdevNaming naming, Netdev& lower, const PortSpecPtr& spec, bool is_legacy)
+    : Netdev(std::move(naming), lower.adapter_, lower.port_.number(), true,
+             std::make_unique<Child>(
+                 Child{lower.weak_from_this(), spec, is_legacy, spec->mtu,
+                       GidTable(spec, Transport::kInfiniBand, lower.port_.identity(), {})})) {}
+
+void Netdev::emit(const PortEvent& what) {
+  if (!child_) return port_.emit(what);
+  host().emit({event::ChildChanged{*this, what}});
+}
+
+NetdevPtr Netdev::master() const {
+  const AdapterPtr bond = adapter_->master();
+  return bond ? bond->netdev(1) : nullptr;
+}
+
+std::vector<NetdevPtr> Netdev::legs() const {
+  std::vector<NetdevPtr> all;
+  for (const AdapterPtr& leg : adapter_->legs()) all.push_back(leg->netdev(1));
+  return all;
+}
+
+NetdevPtr Netdev::active_leg() const {
+  const AdapterPtr leg = is_bond() ? adapter_->bond()->active_leg() : nullptr;
+  return leg ? leg->netdev(1) : nullptr;
+}
+
+Status Netdev::rename(const std::string& name) {
+  TRY(check_netdev_name(name));
+  if (is_gone()) return failure(ENODEV, "{} is gone", name_);
+  if (name == name_) return {};
+  TRY(host().inventory().rename_netdev(name_, name));
+  const std::string former = std::exchange(name_, name);
+  host().emit({event::NetdevRenamed{*this, former}});
+  return {};
 }
 
 std::uint16_t Netdev::type() const { return is_ipoib() ? ARPHRD_INFINIBAND : ARPHRD_ETHER; }
 
+std::uint32_t Netdev::dev_port() const {
+  return child_ ? 0 : port_.number() - adapter_->spec().first_port();
+}
+
+std::optional<std::string> Netdev::phys_port_name() const {
+  if (is_ipoib() || !function() || function()->physical()) return std::nullopt;
+  return fmt::format("p{}", function()->address().function() + dev_port());
+}
+
+std::uint16_t Netdev::pkey() const {
+  const std::vector<std::uint16_t>& keys = child_ ? spec().pkeys : port_.pkeys();
+  return static_cast<std::uint16_t>(kFullMember | (keys.empty() ? 0xffff : keys.front()));
+}
+
 std::string Netdev::address() const {
-  if (is_ipoib()) return permanent_address();
-  return function_->with_port(port_, [](const Port& port) { return port.mac; }).bytes();
+  return is_ipoib() ? permanent_address() : port_.mac().bytes();
 }
 
 std::string Netdev::permanent_address() const {
-  const PortIdentity identity = function_->port_identity(port_);
-  if (!is_ipoib()) return identity.mac.bytes();
+  if (!is_ipoib()) return port_.identity().mac.bytes();
   // A flag byte and a queue pair number come before the GID.
-  const std::uint32_t qpn = function_->role() == Role::kChild
-                                ? 0x2000 + ifindex_ % 0x10000
-                                : 0x1000 | ((0x49 + dev_port()) & 0xff);
-  return to_bytes(htobe32(qpn)) + to_bytes(make_gid(spec().subnet_prefix, identity.guid));
+  const std::uint32_t serial = ifindex_ - host().spec().machine.first_ifindex;
+  const std::uint32_t qpn =
+      child_ ? 0x2000 + (1001 + serial) % 0x10000 : 0x1000 | ((0x49 + dev_port()) & 0xff);
+  return to_bytes(htobe32(qpn)) + to_bytes(make_gid(spec().subnet_prefix, port_.identity().guid));
 }
 
 std::string Netdev::broadcast() const {
@@ -78,131 +136,6 @@ std::string Netdev::broadcast() const {
          to_bytes(make_gid(0xff12401bULL << 32 | std::uint64_t{pkey()} << 16, {0xffffffff}));
 }
 
-std::optional<std::string> Netdev::phys_port_name() const {
-  const auto& location = function_->pci();
-  if (is_ipoib() || !location || location->physical) return std::nullopt;
-  return fmt::format("p{}", location->address.function() + dev_port());
-}
-
-std::uint16_t Netdev::pkey() const {
-  return function_->with_port(port_, [](const Port& port) {
-    return static_cast<std::uint16_t>(kFullMember |
-                                      (port.pkeys.empty() ? 0xffff : port.pkeys.front()));
-  });
-}
-
-bool Netdev::is_up() const {
-  if (is_ipoib()) return !state_.get().ipoib_down;
-  return function_->with_port(port_,
-                              [](const Port& port) { return port.link() != LinkState::kDisabled; });
-}
-
-std::uint32_t Netdev::flags() const {
-  return IFF_BROADCAST | settings().flags | (is_up() ? IFF_UP : 0) | (is_bond() ? IFF_MASTER : 0) |
-         (function_->master() ? IFF_SLAVE : 0);
-}
-
-std::optional<std::uint32_t> Netdev::speed() const {
-  if (!has_carrier()) return std::nullopt;
-  if (!is_bond())
-    return static_cast<std::uint32_t>(function_->status(port_).rate.bits_per_second() / 1'000'000);
-  const PciFunctionPtr active = function_->active_leg();
-  std::uint32_t sum = 0;
-  for (const PciFunctionPtr& leg : active ? std::vector{active} : function_->legs()) {
-    if (const NetdevPtr netdev = leg->netdev(1)) sum += netdev->speed().value_or(0);
-  }
-  return sum;
-}
-
-NetdevPtr Netdev::parent() const {
-  const Hosting& hosting = function_->hosting();
-  return hosting.role == Role::kChild ? hosting.parent->netdev(hosting.port) : nullptr;
-}
-
-NetdevPtr Netdev::master() const {
-  const PciFunctionPtr bond = function_->master();
-  return bond ? bond->netdev(1) : nullptr;
-}
-
-std::vector<NetdevPtr> Netdev::legs() const {
-  std::vector<NetdevPtr> all;
-  for (const PciFunctionPtr& leg : function_->legs()) {
-    if (NetdevPtr netdev = leg->netdev(1)) all.push_back(std::move(netdev));
-  }
-  return all;
-}
-
-NetdevPtr Netdev::active_leg() const {
-  const PciFunctionPtr leg = function_->active_leg();
-  return leg ? leg->netdev(1) : nullptr;
-}
-
-// As ib_find_pkey, to which a limited member is a member too.
-bool Netdev::is_in_partition() const {
-  const Hosting& hosting = function_->hosting();
-  if (hosting.role != Role::kChild) return true;
-  const std::uint16_t own = spec().pkeys.front();
-  return hosting.parent->with_port(hosting.port, [&](const Port& port) {
-    return std::any_of(port.pkeys.begin(), port.pkeys.end(),
-                       [&](std::uint16_t key) { return (key | kFullMember) == own; });
-  });
-}
-
-bool Netdev::should_have_carrier() const {
-  return is_up() && is_in_partition() && function_->with_port(port_, [&](const Port& port) {
-    // As ipoib_pkey_dev_check_presence finds once the subnet manager has emptied the first slot.
-    const bool lost_pkey =
-        is_ipoib() && !spec().pkeys.empty() && spec().pkeys.front() != 0 && port.pkeys.front() == 0;
-    return port.link() == LinkState::kUp && !lost_pkey;
-  });
-}
-
-void Netdev::follow_port() {
-  const bool up = is_up();
-  const bool on = should_have_carrier();
-  const State before = state_.with([&](State& state) {
-    State copy = state;
-    state.announced_up = up;
-    state.lost_link_local = state.lost_link_local && up;
-    if (std::exchange(state.carrier.on, on) != on) ++(on ? state.carrier.ups : state.carrier.downs);
-    return copy;
-  });
-  if (before.announced_up != up) function_->world().emit({event::NetdevFlagsChanged{*this}});
-  if (before.carrier.on != on) function_->world().emit({event::CarrierChanged{*this}});
-}
-
-void Netdev::set_up(bool up) {
-  if (is_ipoib()) {
-    const bool was_down =
-        state_.with([&](State& state) { return std::exchange(state.ipoib_down, !up); });
-    if (up && was_down && !is_in_partition())
-      function_->world().emit({event::KernelMessage{
-          LOG_WARNING, fmt::format("{}: P_Key 0x{:04x} is not found", name(), pkey())}});
-    return follow_port();
-  }
-  PortControl(function_, port_).set_causes([&](LinkCauses& causes) {
-    causes.netdev_down = !up;
-    // ndo_open enables the port, whoever disabled it.
-    causes.disabled = causes.disabled && !up;
-  });
-}
-
-void Netdev::set_flags(std::uint32_t flags) {
-  constexpr std::uint32_t kSettable = IFF_DEBUG | IFF_NOTRAILERS | IFF_NOARP | IFF_DYNAMIC |
-                                      IFF_MULTICAST | IFF_PORTSEL | IFF_AUTOMEDIA | IFF_PROMISC |
-                                      IFF_ALLMULTI;
-  Settings changed = settings();
-  changed.flags = flags & kSettable;
-  set_settings(changed);
-  if (const bool up = (flags & IFF_UP) != 0; up != is_up()) set_up(up);
-}
-
-void Netdev::set_settings(const Settings& settings) {
-  if (state_.with([&](State& state) { return std::exchange(state.settings, settings); }) !=
-      settings)
-    function_->world().emit({event::NetdevSettingsChanged{*this}});
-}
-
 Status Netdev::set_address(std::string_view bytes) {
   if (bytes.size() < address().size()) return invalid("the address is too short");
   if (is_ipoib())
@@ -210,40 +143,43 @@ Status Netdev::set_address(std::string_view bytes) {
   const Mac mac = Mac::from_bytes(bytes);
   if (mac == Mac() || (bytes.front() & 1) != 0)
     return failure(EADDRNOTAVAIL, "not a unicast address");
-  PortControl(function_, port_).set_mac(mac);
+  port_.set_mac(mac);
   return {};
 }
 
 Gid Netdev::link_local() const {
-  // Each flips the universal/local bit.
-  if (is_ipoib())
-    return make_gid(kLinkLocalPrefix, {function_->port_identity(port_).guid.value | 2ULL << 56});
-  return make_gid(kLinkLocalPrefix,
-                  function_->with_port(port_, [](const Port& port) { return port.mac.eui64(); }));
+  // Both forms flip the universal/local bit.
+  return make_gid(kLinkLocalPrefix, is_ipoib() ? Guid{port_.identity().guid.value | 2ULL << 56}
+                                               : port_.mac().eui64());
 }
 
 std::vector<Address> Netdev::ip_addresses() const {
-  auto own = function_->with_port(port_, [](const Port& port) { return port.gids.addresses(); });
+  std::vector<Address> own = address_table().addresses();
   const Gid local = link_local();
   std::erase_if(
       own, [&](const Address& address) { return !address.netdev.empty() || address.ip == local; });
-  // As addrconf_notify makes it once the link is first ready.
-  if (spec().default_gid && is_up() && carrier().ups > 0 && !state_.get().lost_link_local)
+  // addrconf_notify makes the link-local address once the link is first ready.
+  if (spec().default_gid && is_up() && carrier_.ups > 0 && !has_lost_link_local_)
     own.push_back({.ip = local});
   return own;
+}
+
+void Netdev::change_addresses(const AddressChange& change) {
+  if (!child_) return port_.change_addresses(change);
+  if (const std::optional<PortEvent> what = change.apply_to(child_->addresses).take()) emit(*what);
 }
 
 Status Netdev::add_ip_address(const Address& address) {
   const std::vector<Address> own = ip_addresses();
   if (std::any_of(own.begin(), own.end(),
                   [&](const Address& other) { return other.ip == address.ip; }))
-    return failure(EEXIST, "{} has that address already", name());
+    return failure(EEXIST, "{} has that address already", name_);
   if (own.size() + 1 >= kMaxAddresses)
     return failure(ENOMEM, "a port has at most {} addresses", kMaxAddresses);
-  const PortControl port(function_, port_);
-  TRY(port.check_addresses({.address = address}));
-  if (address.ip == link_local()) state_.with([](State& state) { state.lost_link_local = false; });
-  static_cast<void>(port.change_addresses({.address = address}));
+  const AddressChange change{.address = address};
+  TRY(change.check(address_table()).at(port_.label()));
+  if (address.ip == link_local()) has_lost_link_local_ = false;
+  change_addresses(change);
   return {};
 }
 
@@ -251,86 +187,157 @@ Status Netdev::remove_ip_address(const Gid& ip) {
   const std::vector<Address> own = ip_addresses();
   const auto found = std::find_if(own.begin(), own.end(),
                                   [&](const Address& address) { return address.ip == ip; });
-  if (found == own.end()) return failure(EADDRNOTAVAIL, "{} does not have that address", name());
+  if (found == own.end()) return failure(EADDRNOTAVAIL, "{} does not have that address", name_);
   if (ip != link_local()) {
-    static_cast<void>(
-        PortControl(function_, port_).change_addresses({AddressChange::Verb::kDelete, *found}));
+    change_addresses({AddressChange::Verb::kDelete, *found});
     return {};
   }
-  // The default GID does not depend on it.
-  state_.with([](State& state) { state.lost_link_local = true; });
-  function_->world().emit(
-      {event::PortChanged{*function_, port_, event::AddressesRemoved{{*found}, 0, ip}}});
+  // The default GID stays, since it does not depend on the link-local address.
+  has_lost_link_local_ = true;
+  emit(event::AddressesRemoved{{*found}, 0, ip});
   return {};
 }
 
-CounterGroupPtr Netdev::counters_of(CounterSetPtr set) const {
-  return std::make_shared<CounterGroup>(
-      std::move(set), [baseline = baseline_, port = port_] { return baseline->read(port); },
-      std::nullopt);
+bool Netdev::is_up() const {
+  return is_ipoib() ? !is_ipoib_down_ : port_.link() != LinkState::kDisabled;
 }
 
-CounterGroupPtr Netdev::ethtool_counters() {
-  return ethtool_counters_.with([&](CounterGroupPtr& group) {
-    if (!group && spec().ethtool_counters) group = counters_of(spec().ethtool_counters());
-    return group;
-  });
+void Netdev::set_up(bool up) {
+  if (!is_ipoib()) return port_.set_netdev_up(up);
+  const bool was_down = std::exchange(is_ipoib_down_, !up);
+  if (up && was_down && !is_in_partition())
+    host().emit({event::KernelMessage{
+        LOG_WARNING, fmt::format("{}: P_Key 0x{:04x} is not found", name_, pkey())}});
+  follow_port();
 }
 
-CounterGroupPtr Netdev::statistics() {
-  return statistics_.with([&](CounterGroupPtr& group) {
-    if (!group) {
-      CounterSetPtr set = netdev_statistics();
-      if (is_first_ && !spec().statistics.empty()) {
-        auto stated = std::make_shared<CounterSet>(*set);
-        for (const auto& [name, start] : spec().statistics) stated->edit(name).start = start;
-        set = std::move(stated);
-      }
-      group = counters_of(std::move(set));
-    }
-    return group;
-  });
+std::uint32_t Netdev::flags() const {
+  return IFF_BROADCAST | settings_.flags | (is_up() ? IFF_UP : 0) | (is_bond() ? IFF_MASTER : 0) |
+         (master() ? IFF_SLAVE : 0);
+}
+
+void Netdev::set_flags(std::uint32_t flags) {
+  constexpr std::uint32_t kSettable = IFF_DEBUG | IFF_NOTRAILERS | IFF_NOARP | IFF_DYNAMIC |
+                                      IFF_MULTICAST | IFF_PORTSEL | IFF_AUTOMEDIA | IFF_PROMISC |
+                                      IFF_ALLMULTI;
+  Settings changed = settings_;
+  changed.flags = flags & kSettable;
+  set_settings(changed);
+  if (const bool up = (flags & IFF_UP) != 0; up != is_up()) set_up(up);
+}
+
+void Netdev::set_settings(const Settings& settings) {
+  if (std::exchange(settings_, settings) != settings)
+    host().emit({event::NetdevSettingsChanged{*this}});
+}
+
+std::optional<std::uint32_t> Netdev::speed() const {
+  if (!has_carrier()) return std::nullopt;
+  if (!is_bond())
+    return static_cast<std::uint32_t>(port_.status().rate.bits_per_second() / 1'000'000);
+  const NetdevPtr active = active_leg();
+  std::uint32_t sum = 0;
+  for (const NetdevPtr& leg : active ? std::vector{active} : legs())
+    sum += leg->speed().value_or(0);
+  return sum;
+}
+
+// As in ib_find_pkey, a limited member of the partition counts too.
+bool Netdev::is_in_partition() const {
+  return !child_ || std::any_of(port_.pkeys().begin(), port_.pkeys().end(),
+                                [&](std::uint16_t key) { return (key | kFullMember) == pkey(); });
+}
+
+bool Netdev::should_have_carrier() const {
+  // ipoib_pkey_dev_check_presence notices when the subnet manager has emptied the first slot.
+  const bool has_lost_pkey = kind_ == Kind::kIpoib && !spec().pkeys.empty() &&
+                             spec().pkeys.front() != 0 && port_.pkeys().front() == 0;
+  return is_up() && is_in_partition() && !has_lost_pkey && port_.link() == LinkState::kUp;
+}
+
+void Netdev::follow_port() {
+  const bool up = is_up();
+  const bool on = should_have_carrier();
+  const bool has_new_flags = std::exchange(was_up_, up) != up;
+  const bool has_new_carrier = std::exchange(carrier_.on, on) != on;
+  has_lost_link_local_ = has_lost_link_local_ && up;
+  if (has_new_carrier) ++(on ? carrier_.ups : carrier_.downs);
+  if (has_new_flags) host().emit({event::NetdevFlagsChanged{*this}});
+  if (has_new_carrier) host().emit({event::CarrierChanged{*this}});
 }
 
 std::uint32_t Netdev::min_mtu() const {
-  return is_ipoib() && !is_connected_mode() ? kLeastDatagramMtu : kLeastMtu;
+  return is_ipoib() && !is_connected_mode_ ? kLeastDatagramMtu : kLeastMtu;
 }
 
 std::uint32_t Netdev::max_mtu() const {
-  if (!is_ipoib() || is_connected_mode()) return spec().max_mtu;
+  if (!is_ipoib() || is_connected_mode_) return spec().max_mtu;
   return std::min(spec().max_mtu, spec().max_datagram_mtu);
 }
 
 Status Netdev::check_mtu(std::uint64_t mtu) const {
-  const bool is_datagram = is_ipoib() && !is_connected_mode();
   if (mtu >= min_mtu() && mtu <= max_mtu()) return {};
-  return invalid("the MTU of {} is {} to {}{}", name(), min_mtu(), max_mtu(),
-                 is_datagram ? " in datagram mode" : "");
+  return invalid("the MTU of {} is {} to {}{}", name_, min_mtu(), max_mtu(),
+                 is_ipoib() && !is_connected_mode_ ? " in datagram mode" : "");
+}
+
+void Netdev::store_mtu(std::uint32_t mtu) {
+  if (!child_) return port_.set_mtu(mtu);
+  if (std::exchange(child_->mtu, mtu) != mtu) emit(event::MtuChanged{mtu});
 }
 
 Status Netdev::set_mtu(std::uint64_t mtu) {
-  if (Status checked = check_mtu(mtu); !checked) {
-    // As dev_validate_mtu.
-    function_->world().emit({event::KernelMessage{
-        LOG_ERR, fmt::format("{}: mtu {}", name(),
+  Status checked = check_mtu(mtu);
+  if (checked) {
+    store_mtu(static_cast<std::uint32_t>(mtu));
+  } else {
+    // This is the message of dev_validate_mtu.
+    host().emit({event::KernelMessage{
+        LOG_ERR, fmt::format("{}: mtu {}", name_,
                              mtu < min_mtu() ? "less than device minimum"
                                              : "greater than device maximum")}});
-    return checked;
   }
-  PortControl(function_, port_).set_mtu(static_cast<std::uint32_t>(mtu));
-  return {};
+  return checked;
 }
 
 Status Netdev::set_connected_mode(bool connected) {
-  if (connected == is_connected_mode()) return {};
+  if (connected == is_connected_mode_) return {};
   // A stated MTU that only connected mode allows shows that the host has that mode, as mlx5 does
   // with ipoib_enhanced=0.
   if (connected && !spec().connected_mode && spec().mtu <= spec().max_datagram_mtu)
-    return invalid("{} has only datagram mode", name());
-  state_.with([&](State& state) { state.connected_mode = connected; });
-  function_->world().emit({event::IpoibModeChanged{*this}});
-  PortControl(function_, port_).set_mtu(connected ? max_mtu() : std::min(mtu(), max_mtu()));
+    return invalid("{} has only datagram mode", name_);
+  is_connected_mode_ = connected;
+  host().emit({event::IpoibModeChanged{*this}});
+  store_mtu(connected ? max_mtu() : std::min(mtu(), max_mtu()));
   return {};
+}
+
+CounterGroupPtr Netdev::counters_of(CounterSetPtr set) const {
+  const auto source = [baseline = baseline_, port = port_.number(), is_child = is_child()] {
+    Meters meters = baseline.read(port);
+    if (!is_child) return meters;
+    // The traffic of a child is counted on its parent.
+    Meters of_link{.time = meters.time};
+    for (const Meter kept : {meter("link_ups"), meter("link_downs")})
+      of_link.values[kept] = meters.values[kept];
+    return of_link;
+  };
+  return std::make_shared<CounterGroup>(std::move(set), source, std::nullopt);
+}
+
+CounterGroupPtr Netdev::ethtool_counters() {
+  if (!ethtool_counters_ && spec().ethtool_counters)
+    ethtool_counters_ = counters_of(spec().ethtool_counters());
+  return ethtool_counters_;
+}
+
+CounterGroupPtr Netdev::statistics() {
+  if (statistics_) return statistics_;
+  if (!is_first_ || spec().statistics.empty())
+    return statistics_ = counters_of(netdev_statistics());
+  auto stated = std::make_shared<CounterSet>(*netdev_statistics());
+  for (const auto& [name, start] : spec().statistics) stated->edit(name).start = start;
+  return statistics_ = counters_of(std::move(stated));
 }
 
 }  // namespace hcafs::hw

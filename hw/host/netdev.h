@@ -1,19 +1,34 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "hw/counters/counter_group.h"
+#include "hw/host/adapter.h"
+#include "hw/host/ipoib_children.h"
 #include "hw/host/meter_baseline.h"
-#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
 
-// The network interface of a port, IPoIB or Ethernet, with the facts of its struct net_device.
-class Netdev : public Component {
+// What the Inventory gives a new netdev.
+struct NetdevNaming {
+  std::string name;
+  std::uint32_t ifindex = 0;
+};
+
+// A network interface, with the facts of its struct net_device.
+class Netdev : public Component, public std::enable_shared_from_this<Netdev> {
  public:
+  enum class Kind : std::uint8_t {
+    kEthernet,
+    kBond,
+    kIpoib,
+    // An IPoIB interface in another partition. It uses the port of its lower device.
+    kIpoibChild
+  };
+
   struct Carrier {
     bool on = false;
     std::uint64_t ups = 0;
@@ -30,108 +45,136 @@ class Netdev : public Component {
     std::string alias;
     // The IFF_ bits beside IFF_UP and IFF_BROADCAST.
     std::uint32_t flags = 0;
+
     bool operator==(const Settings&) const = default;
   };
 
-  // Only the first netdev of a port has the stated statistics.
-  Netdev(PciFunctionPtr function, PortNumber port, std::string name, std::uint32_t ifindex,
-         bool is_first);
+  // The netdev of a port. Only a port's first netdev has the statistics that the topology states.
+  Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is_first);
+  // An IPoIB child. It is a legacy child if it was made through create_child, and not by netlink.
+  Netdev(NetdevNaming naming, Netdev& lower, const PortSpecPtr& spec, bool is_legacy);
 
-  [[nodiscard]] const PciFunctionPtr& function() const { return function_; }
-  [[nodiscard]] PortNumber port() const { return port_; }
-  [[nodiscard]] const PortSpec& spec() const { return function_->spec().port(port_); }
-  [[nodiscard]] std::string name() const override { return state_.get().name; }
+  [[nodiscard]] Kind kind() const { return kind_; }
+  [[nodiscard]] bool is_ipoib() const { return kind_ == Kind::kIpoib || is_child(); }
+  [[nodiscard]] bool is_child() const { return kind_ == Kind::kIpoibChild; }
+  [[nodiscard]] bool is_legacy_child() const { return child_ && child_->is_legacy; }
+  [[nodiscard]] bool is_bond() const { return kind_ == Kind::kBond; }
+  [[nodiscard]] const AdapterPtr& adapter() const { return adapter_; }
+  [[nodiscard]] Host& host() const { return adapter_->host(); }
+  [[nodiscard]] Port& port() const { return port_; }
+  // The PCI function that is the netdev's parent device. Null for a child or a bond.
+  [[nodiscard]] PciFunctionPtr function() const { return child_ ? nullptr : adapter_->function(); }
+  [[nodiscard]] const PortSpec& spec() const { return child_ ? *child_->spec : port_.spec(); }
+
+  // The parent of a child, and the bond of a leg. Else null.
+  [[nodiscard]] NetdevPtr lower() const { return child_ ? child_->lower.lock() : nullptr; }
+  [[nodiscard]] NetdevPtr master() const;
+  // These two are empty for a netdev that is no bond. Only an active-backup bond has an active leg.
+  [[nodiscard]] std::vector<NetdevPtr> legs() const;
+  [[nodiscard]] NetdevPtr active_leg() const;
+  [[nodiscard]] IpoibChildren& children() { return children_; }
+
+  [[nodiscard]] std::string name() const override { return name_; }
+  Status rename(const std::string& name);
   [[nodiscard]] std::uint32_t ifindex() const { return ifindex_; }
-  [[nodiscard]] bool is_ipoib() const { return spec().link_layer == LinkLayer::kInfiniBand; }
-  [[nodiscard]] bool is_bond() const { return function_->role() == Role::kBond; }
-
   // ARPHRD_INFINIBAND or ARPHRD_ETHER.
   [[nodiscard]] std::uint16_t type() const;
+  [[nodiscard]] std::uint32_t dev_port() const;
+  // What ndo_get_phys_port_name gives, or nullopt if the driver has no such call.
+  [[nodiscard]] std::optional<std::string> phys_port_name() const;
+  // An IPoIB parent is a full member of the port's first partition.
+  [[nodiscard]] std::uint16_t pkey() const;
+
   // The bytes of a link-layer address: 20 for IPoIB, else 6.
   [[nodiscard]] std::string address() const;
   [[nodiscard]] std::string permanent_address() const;
   [[nodiscard]] std::string broadcast() const;
-  // Its own IP addresses, the link-local one last.
-  [[nodiscard]] std::vector<Address> ip_addresses() const;
-  [[nodiscard]] std::uint32_t dev_port() const { return port_ - function_->spec().first_port(); }
-  // What ndo_get_phys_port_name gives; nothing if the driver has no such call.
-  [[nodiscard]] std::optional<std::string> phys_port_name() const;
-  [[nodiscard]] Settings settings() const { return state_.get().settings; }
-  // Of IPoIB, whose parent interface is a full member of the port's first partition.
-  [[nodiscard]] std::uint16_t pkey() const;
-
-  // Of IPoIB: IPOIB_FLAG_ADMIN_CM, which is clear in datagram mode.
-  [[nodiscard]] bool is_connected_mode() const { return state_.get().connected_mode; }
-
-  // Of an IPoIB child, of a leg of a bond, and of a bond. Else null, or empty.
-  [[nodiscard]] NetdevPtr parent() const;
-  [[nodiscard]] NetdevPtr master() const;
-  [[nodiscard]] std::vector<NetdevPtr> legs() const;
-  // Of an active-backup bond that has a leg in use. Else null.
-  [[nodiscard]] NetdevPtr active_leg() const;
-  // IFF_UP.
-  [[nodiscard]] bool is_up() const;
-  // The IFF_ bits of net_device.flags, which lacks IFF_RUNNING and IFF_LOWER_UP.
-  [[nodiscard]] std::uint32_t flags() const;
-  [[nodiscard]] Carrier carrier() const { return state_.get().carrier; }
-  [[nodiscard]] bool has_carrier() const { return carrier().on; }
-  // In Mb/s; nothing for SPEED_UNKNOWN.
-  [[nodiscard]] std::optional<std::uint32_t> speed() const;
-  [[nodiscard]] std::uint32_t mtu() const { return function_->status(port_).mtu; }
-  // In the present mode.
-  [[nodiscard]] std::uint32_t min_mtu() const;
-  [[nodiscard]] std::uint32_t max_mtu() const;
-  [[nodiscard]] CounterGroupPtr statistics();
-  // Those of `ethtool -S`; null if the driver has none.
-  [[nodiscard]] CounterGroupPtr ethtool_counters();
-
-  // The rest is called under the host's change lock.
-
-  // An Ethernet netdev takes its port along. An IPoIB one does not.
-  void set_up(bool up);
-  // As dev_change_flags, which ignores the bits that users cannot change.
-  void set_flags(std::uint32_t flags);
-  void set_settings(const Settings& settings);
   Status set_address(std::string_view bytes);
+
+  // The netdev's own IP addresses, with the link-local one last.
+  [[nodiscard]] std::vector<Address> ip_addresses() const;
   Status add_ip_address(const Address& address);
   Status remove_ip_address(const Gid& ip);
-  [[nodiscard]] Status check_mtu(std::uint64_t mtu) const;
-  Status set_mtu(std::uint64_t mtu);
-  // As ipoib_set_mode, which also sets the MTU.
-  Status set_connected_mode(bool connected);
+  // The table that has the IP addresses. It is the port's, except for a child.
+  [[nodiscard]] const GidTable& address_table() const {
+    return child_ ? child_->addresses : port_.gids();
+  }
+  // The change must have passed its check.
+  void change_addresses(const AddressChange& change);
+
+  // IFF_UP.
+  [[nodiscard]] bool is_up() const;
+  // An Ethernet netdev takes its port up or down too. An IPoIB netdev does not.
+  void set_up(bool up);
+  // The IFF_ bits of net_device.flags, which lacks IFF_RUNNING and IFF_LOWER_UP.
+  [[nodiscard]] std::uint32_t flags() const;
+  // As dev_change_flags, which ignores the bits that users cannot change.
+  void set_flags(std::uint32_t flags);
+  [[nodiscard]] const Settings& settings() const { return settings_; }
+  void set_settings(const Settings& settings);
+
+  [[nodiscard]] Carrier carrier() const { return carrier_; }
+  [[nodiscard]] bool has_carrier() const { return carrier_.on; }
+  // In Mb/s, or nullopt for SPEED_UNKNOWN.
+  [[nodiscard]] std::optional<std::uint32_t> speed() const;
   // Brings the carrier in line with the port.
   void follow_port();
 
- private:
-  // It keeps names unique, so it alone renames.
-  friend class Inventory;
+  [[nodiscard]] std::uint32_t mtu() const { return child_ ? child_->mtu : port_.mtu(); }
+  // The limits depend on IPoIB's mode.
+  [[nodiscard]] std::uint32_t min_mtu() const;
+  [[nodiscard]] std::uint32_t max_mtu() const;
+  [[nodiscard]] Status check_mtu(std::uint64_t mtu) const;
+  Status set_mtu(std::uint64_t mtu);
+  // IPOIB_FLAG_ADMIN_CM, which is clear in datagram mode.
+  [[nodiscard]] bool is_connected_mode() const { return is_connected_mode_; }
+  // As ipoib_set_mode, which also sets the MTU.
+  Status set_connected_mode(bool connected);
 
-  struct State {
-    std::string name;
-    Carrier carrier;
-    // An Ethernet netdev has this in its port's LinkCauses instead.
-    bool ipoib_down = false;
-    bool connected_mode = false;
-    // is_up() as of the last event.
-    bool announced_up = true;
-    // Until it next comes up.
-    bool lost_link_local = false;
-    Settings settings;
+  [[nodiscard]] CounterGroupPtr statistics();
+  // The counters of `ethtool -S`. Null if the driver has none.
+  [[nodiscard]] CounterGroupPtr ethtool_counters();
+
+ private:
+  // What a child has of its own. The port keeps these for any other netdev.
+  struct Child {
+    std::weak_ptr<Netdev> lower;
+    PortSpecPtr spec;
+    bool is_legacy;
+    std::uint32_t mtu;
+    GidTable addresses;
   };
 
+  Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is_first,
+         std::unique_ptr<Child> child);
   [[nodiscard]] bool is_in_partition() const;
   [[nodiscard]] bool should_have_carrier() const;
   [[nodiscard]] Gid link_local() const;
   [[nodiscard]] CounterGroupPtr counters_of(CounterSetPtr set) const;
+  void store_mtu(std::uint32_t mtu);
+  void emit(const PortEvent& what);
 
-  PciFunctionPtr function_;
-  PortNumber port_;
+  AdapterPtr adapter_;
+  Port& port_;
+  std::unique_ptr<Child> child_;
+  Kind kind_;
+  std::string name_;
   std::uint32_t ifindex_;
   bool is_first_;
-  std::shared_ptr<const MeterBaseline> baseline_;
-  Guarded<State> state_;
-  Guarded<CounterGroupPtr> statistics_;
-  Guarded<CounterGroupPtr, Rank::kHost> ethtool_counters_;
+  // An Ethernet netdev has this flag in its port's LinkCauses instead.
+  bool is_ipoib_down_;
+  bool is_connected_mode_;
+  // is_up() as of the last event.
+  bool was_up_;
+  // A link-local address that has been deleted comes back when the netdev next comes up.
+  bool has_lost_link_local_ = false;
+  Carrier carrier_;
+  Settings settings_;
+  IpoibChildren children_{*this};
+  MeterBaseline baseline_;
+  // These are made on first use.
+  CounterGroupPtr statistics_;
+  CounterGroupPtr ethtool_counters_;
 };
 
 // The files of a netdev's statistics directory, all starting at 0.

@@ -8,8 +8,9 @@
 #include <bit>
 #include <numeric>
 
-#include "hw/base/bytes.h"
+#include "hw/host/adapter.h"
 #include "hw/host/pcie.h"
+#include "hw/util/bytes.h"
 
 namespace hcafs::hw {
 namespace {
@@ -18,7 +19,7 @@ constexpr std::uint64_t kBarSize = 32 << 20;
 constexpr std::uint64_t kBarFlags = PCI_BASE_ADDRESS_MEM_TYPE_64 | PCI_BASE_ADDRESS_MEM_PREFETCH;
 
 std::uint64_t bar_of(const PciFunction& function) {
-  const PciAddress address = function.pci().value().address;
+  const PciAddress address = function.address();
   return (std::uint64_t{address.domain & 0xffU} << 16 | std::uint64_t{address.bus} << 8 |
           address.devfn) *
              kBarSize +
@@ -31,11 +32,11 @@ struct Ranges {
   std::uint64_t first_byte = ~0ULL;
   std::uint64_t last_byte = 0;
 
-  void add_all_behind(const Inventory& inventory, const PciFunction& bridge) {
-    for (const PciFunctionPtr& child : inventory.behind(bridge.pci().value().address)) {
-      last_bus = std::max(last_bus, child->pci().value().address.bus);
+  void add_all_behind(const PciFunction& bridge) {
+    for (const PciFunctionPtr& child : bridge.behind()) {
+      last_bus = std::max(last_bus, child->address().bus);
       if (child->is_bridge()) {
-        add_all_behind(inventory, *child);
+        add_all_behind(*child);
         continue;
       }
       first_byte = std::min(first_byte, bar_of(*child));
@@ -47,11 +48,8 @@ struct Ranges {
 // Capabilities stand where a ConnectX has them.
 class ConfigSpace {
  public:
-  ConfigSpace(const Inventory& inventory, const PciFunction& function)
-      : inventory_(inventory),
-        function_(function),
-        pci_(function.spec().pci.value()),
-        role_(pci_role(inventory, function)) {}
+  explicit ConfigSpace(const PciFunction& function)
+      : function_(function), pci_(function.spec()), role_(pci_role(function)) {}
 
   std::string encode() && {
     put_header();
@@ -66,7 +64,7 @@ class ConfigSpace {
     }
     if (role_ == PciRole::kEndpoint)
       add_extended(function_.is_physical() ? 0x150 : 0x100, PCI_EXT_CAP_ID_ARI);
-    if (function_.spec().has_sriov()) put_sriov();
+    if (function_.sriov().is_supported()) put_sriov();
     if (faces_down()) put_acs();
     return std::move(space_);
   }
@@ -103,7 +101,8 @@ class ConfigSpace {
                              : 0);
     put(PCI_STATUS, 2, PCI_STATUS_CAP_LIST);
     put(PCI_CLASS_REVISION, 4, pci_.class_code << 8 | pci_.revision);
-    const unsigned multi_function = is_bridge || function_.spec().functions > 1 ? 0x80 : 0;
+    const unsigned multi_function =
+        is_bridge || function_.adapter()->spec().functions > 1 ? 0x80 : 0;
     put(PCI_HEADER_TYPE, 1, multi_function | (is_bridge ? unsigned{PCI_HEADER_TYPE_BRIDGE} : 0U));
     if (is_bridge) return put_windows();
     put(PCI_BASE_ADDRESS_0, 8, bar_of(function_) | kBarFlags);
@@ -112,10 +111,10 @@ class ConfigSpace {
   }
 
   void put_windows() {
-    Ranges behind{.last_bus = function_.pci().value().secondary_bus};
-    put(PCI_PRIMARY_BUS, 1, function_.pci().value().address.bus);
+    Ranges behind{.last_bus = function_.location().secondary_bus};
+    put(PCI_PRIMARY_BUS, 1, function_.address().bus);
     put(PCI_SECONDARY_BUS, 1, behind.last_bus);
-    behind.add_all_behind(inventory_, function_);
+    behind.add_all_behind(function_);
     put(PCI_SUBORDINATE_BUS, 1, behind.last_bus);
     // A base above its limit closes a window.
     put(PCI_IO_BASE, 1, 0xf0);
@@ -147,12 +146,12 @@ class ConfigSpace {
         PCI_EXP_DEVCTL_CERE | PCI_EXP_DEVCTL_NFERE | PCI_EXP_DEVCTL_FERE | PCI_EXP_DEVCTL_RELAX_EN |
             PCI_EXP_DEVCTL_EXT_TAG | size_code(pci_.max_payload) << 5 |
             size_code(pci_.max_read_request) << 12);
-    const PcieLink most = max_link(inventory_, function_);
+    const PcieLink most = max_link(function_);
     put(at + PCI_EXP_LNKCAP, 4,
         link_code(most) | (faces_down() ? unsigned{PCI_EXP_LNKCAP_DLLLARC} : 0U));
     put(at + PCI_EXP_LNKCTL, 2, PCI_EXP_LNKCTL_CCC);
     put(at + PCI_EXP_LNKSTA, 2,
-        link_code(current_link(inventory_, function_)) | PCI_EXP_LNKSTA_SLC |
+        link_code(current_link(function_)) | PCI_EXP_LNKSTA_SLC |
             (faces_down() ? unsigned{PCI_EXP_LNKSTA_DLLLA} : 0U));
     put(at + PCI_EXP_DEVCAP2, 4,
         PCI_EXP_DEVCAP2_COMP_TMOUT_DIS |
@@ -184,15 +183,15 @@ class ConfigSpace {
   void put_sriov() {
     const std::size_t at =
         add_extended(function_.is_physical() ? 0x180 : 0x140, PCI_EXT_CAP_ID_SRIOV);
-    const std::size_t count = function_.vfs().size();
+    const std::size_t count = function_.sriov().count();
     put(at + PCI_SRIOV_CTRL, 2,
         PCI_SRIOV_CTRL_ARI | (count > 0 ? PCI_SRIOV_CTRL_VFE | PCI_SRIOV_CTRL_MSE : 0));
     put(at + PCI_SRIOV_INITIAL_VF, 2, pci_.total_vfs);
     put(at + PCI_SRIOV_TOTAL_VF, 2, pci_.total_vfs);
     put(at + PCI_SRIOV_NUM_VF, 2, count);
-    put(at + PCI_SRIOV_VF_OFFSET, 2, function_.vf_offset());
+    put(at + PCI_SRIOV_VF_OFFSET, 2, function_.sriov().offset());
     put(at + PCI_SRIOV_VF_STRIDE, 2, 1);
-    put(at + PCI_SRIOV_VF_DID, 2, function_.spec().variant("vf")->pci.value().device);
+    put(at + PCI_SRIOV_VF_DID, 2, function_.sriov().vf_device_id());
     put(at + PCI_SRIOV_SUP_PGSIZE, 4, 0x7ff);
     put(at + PCI_SRIOV_SYS_PGSIZE, 4, 1);
   }
@@ -204,7 +203,6 @@ class ConfigSpace {
     put(at + PCI_ACS_CTRL, 2, pci_.acs ? kIsolation : 0);
   }
 
-  const Inventory& inventory_;
   const PciFunction& function_;
   const PciSpec& pci_;
   PciRole role_;
@@ -216,19 +214,21 @@ class ConfigSpace {
 
 }  // namespace
 
-std::string pci_config_space(const Inventory& inventory, const PciFunction& function) {
-  return ConfigSpace(inventory, function).encode();
-}
+std::string pci_config_space(const PciFunction& function) { return ConfigSpace(function).encode(); }
 
 std::string vital_product_data(const PciFunction& function) {
   const auto resource = [](char tag, std::size_t size) {
     return tag + to_bytes(htole16(static_cast<std::uint16_t>(size)));
   };
-  auto fields = function.spec().pci.value().vpd;
+  auto fields = function.spec().vpd;
   const std::string name = fields["name"];
   fields.erase("name");
-  fields.try_emplace("SN",
-                     fmt::format("SN{:010X}", function.identity().sys_image_guid.value & 0xffffff));
+  fields.try_emplace(
+      "SN",
+      fmt::format(
+          "SN{:010X}",
+          (function.is_bridge() ? Guid() : function.adapter()->identity().sys_image_guid).value &
+              0xffffff));
   std::string readable;
   for (const auto& [keyword, value] : fields)
     readable.append(keyword).append(1, static_cast<char>(value.size())).append(value);
@@ -240,7 +240,7 @@ std::string vital_product_data(const PciFunction& function) {
   return data + '\x78';
 }
 
-std::vector<PciResource> pci_resources(const Inventory& inventory, const PciFunction& function) {
+std::vector<PciResource> pci_resources(const PciFunction& function) {
   // IORESOURCE_MEM, _PREFETCH, _MEM_64 and _SIZEALIGN.
   constexpr std::uint64_t kResourceFlags = 0x142200 | kBarFlags;
   std::vector<PciResource> resources(function.is_bridge() ? 17 : 13);
@@ -249,7 +249,7 @@ std::vector<PciResource> pci_resources(const Inventory& inventory, const PciFunc
   // PCI_BRIDGE_PREF_MEM_WINDOW.
   constexpr std::size_t kPrefetchableWindow = 15;
   Ranges behind;
-  if (function.is_bridge()) behind.add_all_behind(inventory, function);
+  if (function.is_bridge()) behind.add_all_behind(function);
   if (behind.last_byte != 0)
     resources[kPrefetchableWindow] = {behind.first_byte, behind.last_byte,
                                       0x102200 | PCI_PREF_RANGE_TYPE_64};

@@ -7,7 +7,7 @@
 namespace hcafs::hw {
 
 // A function's configuration space: the header, and the capabilities of its kind of hardware.
-std::string pci_config_space(const Inventory& inventory, const PciFunction& function);
+std::string pci_config_space(const PciFunction& function);
 // Its vital product data, as the `vpd` file has it.
 std::string vital_product_data(const PciFunction& function);
 
@@ -19,6 +19,6 @@ struct PciResource {
 };
 
 // Those of its struct pci_dev, the unused ones included.
-std::vector<PciResource> pci_resources(const Inventory& inventory, const PciFunction& function);
+std::vector<PciResource> pci_resources(const PciFunction& function);
 
 }  // namespace hcafs::hw

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "hw/host/host.h"
+
 namespace hcafs::hw {
 namespace {
 
@@ -10,18 +12,20 @@ constexpr std::uint32_t kDomainsPerNode = 0x40;
 constexpr std::uint32_t kRootSlots = 31;
 constexpr std::uint32_t kCardsPerDomain = kRootSlots * 8;
 
-// Unless it says otherwise, it is an Intel root port, or a port of a Broadcom PEX89000 switch.
-DeviceSpecPtr bridge_spec(PciSpec pci, bool is_root, int numa_node) {
+// By default a bridge is an Intel root port, or a port of a Broadcom PEX89000 switch.
+std::shared_ptr<const PciSpec> bridge_spec(PciSpec pci, bool is_root) {
   if (pci.vendor == 0) {
     pci.vendor = pci.subsystem_vendor = is_root ? 0x8086 : 0x1000;
     pci.revision = is_root ? 4 : 0xb0;
   }
   if (pci.device == 0) pci.device = is_root ? kRootPortId : kSwitchPortId;
-  auto spec = std::make_shared<DeviceSpec>();
-  spec->model = "bridge";
-  spec->numa_node = numa_node;
-  spec->pci = std::move(pci);
-  return spec;
+  return std::make_shared<PciSpec>(std::move(pci));
+}
+
+std::shared_ptr<const PciSpec> plain_bridge_spec(bool is_root) {
+  static const auto root_port = bridge_spec(plain_bridge(), true);
+  static const auto switch_port = bridge_spec(plain_bridge(), false);
+  return is_root ? root_port : switch_port;
 }
 
 Error address_taken(PciAddress address) {
@@ -40,54 +44,50 @@ void PciSlots::note_bridges(const PciSpec& pci) {
   for (const PciSpec& bridge : pci.bridges) {
     const PciAddress address = bridge.address.value();
     if (bridge.is_described) described_bridges_.try_emplace(address, bridge);
-    if (address.domain == world_.spec.pci_domain)
+    if (address.domain == host_.spec().pci_domain)
       stated_buses_.emplace(address.domain, address.bus);
   }
 }
 
-CardPtr PciSlots::card_at(PciAddress address, const PciSpec& pci, std::optional<int> temperature) {
-  address = address.with_function(0);
-  CardPtr card = cards_[address].lock();
-  if (!card) cards_[address] = card = std::make_shared<Guarded<Card>>();
-  card->with([&](Card& shared) {
-    if (pci.trained != PcieLink()) shared.trained = pci.trained;
-    if (temperature) shared.temperature = shared.highest_temperature = *temperature;
-  });
+std::shared_ptr<Card> PciSlots::card_at(PciAddress address, const PciSpec& pci,
+                                        std::optional<int> temperature) {
+  std::weak_ptr<Card>& known = cards_[address.with_function(0)];
+  std::shared_ptr<Card> card = known.lock();
+  if (!card) known = card = std::make_shared<Card>();
+  if (pci.trained != PcieLink()) card->trained = pci.trained;
+  if (temperature) card->temperature = card->highest_temperature = *temperature;
   return card;
 }
 
 PciFunctionPtr PciSlots::bridge_at(PciAddress address, std::uint8_t secondary_bus,
                                    PciFunctionPtr above, int numa_node) {
-  if (PciFunctionPtr present = inventory_.function(address)) return present;
-  DeviceSpecPtr& plain = bridge_specs_[{numa_node, !above}];
-  if (!plain) plain = bridge_spec(plain_bridge(), !above, numa_node);
+  if (PciFunctionPtr present = host_.pci_bus().find(address)) return present;
   const auto described = described_bridges_.find(address);
-  const DeviceSpecPtr spec = described == described_bridges_.end()
-                                 ? plain
-                                 : bridge_spec(described->second, !above, numa_node);
-  // One that was removed is still in the machine, and counted.
+  const auto spec = described == described_bridges_.end() ? plain_bridge_spec(!above)
+                                                          : bridge_spec(described->second, !above);
+  // A bridge that was removed is still in the machine, and has been counted already.
   const bool is_new = users_.try_emplace(address, 0).second;
-  if (is_new && above) ++users_.at(above->pci().value().address);
+  if (is_new && above) ++users_.at(above->address());
   auto bridge = std::make_shared<PciFunction>(
-      world_, spec, Identity(),
-      PciLocation{address, std::move(above), nullptr,
-                  std::make_shared<Guarded<Card>>(Card{spec->pci.value().trained}), secondary_bus});
+      host_, spec, numa_node,
+      PciLocation{address, std::move(above), nullptr, std::make_shared<Card>(Card{spec->trained}),
+                  secondary_bus});
   occupied_.insert(address);
-  inventory_.add_function(bridge);
+  host_.pci_bus().add(bridge);
   return bridge;
 }
 
 void PciSlots::rescan_above(PciLocation& location) {
   if (!location.bridge || !location.bridge->is_gone()) return;
-  PciLocation above = location.bridge->pci().value();
+  PciLocation above = location.bridge->location();
   rescan_above(above);
-  location.bridge = bridge_at(above.address, above.secondary_bus, above.bridge,
-                              location.bridge->spec().numa_node);
+  location.bridge =
+      bridge_at(above.address, above.secondary_bus, above.bridge, location.bridge->numa_node());
 }
 
 Result<PciLocation> PciSlots::occupy(PciLocation location) {
   if (!occupied_.insert(location.address).second) return address_taken(location.address);
-  if (location.bridge) ++users_.at(location.bridge->pci().value().address);
+  if (location.bridge) ++users_.at(location.bridge->address());
   return location;
 }
 
@@ -115,7 +115,7 @@ std::optional<std::pair<PciAddress, PciAddress>> PciSlots::free_in_domain(
   constexpr unsigned kFirstRoot = 0x59;
   const auto is_free = [&](std::uint8_t bus) {
     return !stated_buses_.contains({domain, bus}) &&
-           !world_.spec.machine.pci_buses.contains({domain, bus});
+           !host_.spec().machine.pci_buses.contains({domain, bus});
   };
   for (unsigned step = 0; step < 0x100; step += 2) {
     const auto root = static_cast<std::uint8_t>(kFirstRoot + step);
@@ -134,7 +134,7 @@ Result<PciLocation> PciSlots::take_free(const PciSpec& pci, int numa_node) {
     return occupy({address, bridge_at(port, address.bus, nullptr, numa_node)});
   };
   if (const auto found =
-          world_.spec.pci_domain ? free_in_domain(*world_.spec.pci_domain) : std::nullopt)
+          host_.spec().pci_domain ? free_in_domain(*host_.spec().pci_domain) : std::nullopt)
     return place(found->first, found->second);
   const int node = std::max(numa_node, 0);
   while (true) {
@@ -155,7 +155,7 @@ Result<PciLocation> PciSlots::take_free(const PciSpec& pci, int numa_node) {
 
 Result<PciLocation> PciSlots::take(const DeviceSpec& spec, const PciFunction* sibling) {
   if (sibling != nullptr) {
-    PciLocation location = sibling->pci().value();
+    PciLocation location = sibling->location();
     if ((++location.address.devfn & 7) == 0) return invalid("a card has no function after 7");
     return occupy(std::move(location));
   }
@@ -167,8 +167,8 @@ Result<PciLocation> PciSlots::take(const DeviceSpec& spec, const PciFunction* si
 }
 
 Result<PciLocation> PciSlots::take_virtual(const PciFunctionPtr& physical, std::uint32_t index) {
-  PciLocation location = physical->pci().value();
-  const std::uint32_t devfn = location.address.devfn + physical->vf_offset() + index;
+  PciLocation location = physical->location();
+  const std::uint32_t devfn = location.address.devfn + physical->sriov().offset() + index;
   location.address.devfn = static_cast<std::uint8_t>(devfn);
   location.physical = physical;
   if (devfn > 0xff || occupied_.contains(location.address)) {
@@ -179,18 +179,19 @@ Result<PciLocation> PciSlots::take_virtual(const PciFunctionPtr& physical, std::
 
 void PciSlots::give_back(const PciLocation& location) {
   occupied_.erase(location.address);
-  // Open files may keep the card alive, and the next one here must not take after it.
+  // Open files may keep the card alive, and the next card at this address must not inherit its
+  // state.
   cards_.erase(location.address);
-  for (PciFunctionPtr bridge = location.bridge; bridge; bridge = bridge->pci().value().bridge) {
-    const PciAddress address = bridge->pci().value().address;
+  for (PciFunctionPtr bridge = location.bridge; bridge; bridge = bridge->bridge()) {
+    const PciAddress address = bridge->address();
     if (--users_.at(address) > 0) return;
     users_.erase(address);
     described_bridges_.erase(address);
     occupied_.erase(address);
-    if (const PciFunctionPtr present = inventory_.function(address))
-      inventory_.remove_function(present);
+    if (const PciFunctionPtr present = host_.pci_bus().find(address))
+      host_.pci_bus().remove(present);
     if (const auto slot = slot_of_bridge_.extract(address)) {
-      free_slots_[std::max(bridge->spec().numa_node, 0)].give_back(slot.mapped());
+      free_slots_[std::max(bridge->numa_node(), 0)].give_back(slot.mapped());
     }
   }
 }

@@ -5,7 +5,8 @@
 #include <set>
 #include <vector>
 
-#include "hw/host/inventory.h"
+#include "hw/host/pci_function.h"
+#include "hw/util/numbers.h"
 
 namespace hcafs::hw {
 
@@ -18,11 +19,11 @@ class PciSlots {
  public:
   static constexpr std::uint32_t kFirstDomain = 0xca00;
 
-  PciSlots(World& world, Inventory& inventory) : world_(world), inventory_(inventory) {}
+  explicit PciSlots(Host& host) : host_(host) {}
 
   // Keeps the buses that `spec` states from being given to another card.
   void reserve(const DeviceSpec& spec);
-  // Beside `sibling`, as the card's next function, if there is one.
+  // With a `sibling`, the location is the next function of the sibling's card.
   Result<PciLocation> take(const DeviceSpec& spec, const PciFunction* sibling);
   Result<PciLocation> take_virtual(const PciFunctionPtr& physical, std::uint32_t index);
   // Finds the removed bridges above `location` again, and points it at those that are there now.
@@ -40,12 +41,12 @@ class PciSlots {
   // The addresses of a root port and of the card behind it; nothing once the domain is full.
   [[nodiscard]] std::optional<std::pair<PciAddress, PciAddress>> free_in_domain(
       std::uint32_t domain) const;
-  CardPtr card_at(PciAddress address, const PciSpec& pci, std::optional<int> temperature);
+  std::shared_ptr<Card> card_at(PciAddress address, const PciSpec& pci,
+                                std::optional<int> temperature);
   PciFunctionPtr bridge_at(PciAddress address, std::uint8_t secondary_bus, PciFunctionPtr above,
                            int numa_node);
 
-  World& world_;
-  Inventory& inventory_;
+  Host& host_;
 
   std::set<Bus> stated_buses_;
   // Functions that are in the machine, even if the kernel was told to forget them.
@@ -54,11 +55,9 @@ class PciSlots {
   std::map<PciAddress, std::size_t> users_;
   std::map<int, NumberPool> free_slots_;
   std::map<PciAddress, std::uint32_t> slot_of_bridge_;
-  // Of bridges that are not described: by NUMA node, and whether they are root ports.
-  std::map<std::pair<int, bool>, DeviceSpecPtr> bridge_specs_;
   std::map<PciAddress, PciSpec> described_bridges_;
   // By the address of function 0.
-  std::map<PciAddress, CardPtr::weak_type> cards_;
+  std::map<PciAddress, std::weak_ptr<Card>> cards_;
 };
 
 }  // namespace hcafs::hw

@@ -4,16 +4,18 @@
 
 #include <algorithm>
 
+#include "hw/host/adapter.h"
+
 namespace hcafs::hw {
 namespace {
 
 std::size_t bridges_above(const PciFunction& function) {
-  const PciFunctionPtr& bridge = function.pci().value().bridge;
+  const PciFunctionPtr& bridge = function.bridge();
   return bridge ? 1 + bridges_above(*bridge) : 0;
 }
 
 PcieLink stated_link(const PciFunction& function) {
-  const PciSpec& pci = function.spec().pci.value();
+  const PciSpec& pci = function.spec();
   return {pci.generation, pci.width};
 }
 
@@ -26,42 +28,42 @@ PcieLink within(PcieLink link, PcieLink limit) {
 
 // What is left of `link` on the link above `function`.
 PcieLink through_uplink(PcieLink link, const PciFunction& function) {
-  const PciLocation& location = function.pci().value();
-  link = within(within(link, stated_link(function)), location.card->get().trained);
+  const PciLocation& location = function.location();
+  link = within(within(link, stated_link(function)), location.card->trained);
   return location.bridge ? within(link, stated_link(*location.bridge)) : link;
 }
 
 }  // namespace
 
-PciRole pci_role(const Inventory& inventory, const PciFunction& function) {
-  if (!function.spec().ports.empty()) return PciRole::kEndpoint;
+PciRole pci_role(const PciFunction& function) {
+  if (!function.is_bridge()) return PciRole::kEndpoint;
   const std::size_t depth = bridges_above(function);
   if (depth == 0) return PciRole::kRootPort;
-  const auto below = inventory.behind(function.pci().value().address);
-  const bool leads_to_bridges = below.empty() || below.front()->spec().ports.empty();
+  const auto below = function.behind();
+  const bool leads_to_bridges = below.empty() || below.front()->is_bridge();
   return depth % 2 == 1 && leads_to_bridges ? PciRole::kUpstreamPort : PciRole::kDownstreamPort;
 }
 
-PcieLink max_link(const Inventory& inventory, const PciFunction& function) {
+PcieLink max_link(const PciFunction& function) {
   const PcieLink stated = stated_link(function);
-  if (!function.spec().ports.empty()) return stated.generation != 0 ? stated : PcieLink();
+  if (!function.is_bridge()) return stated.generation != 0 ? stated : PcieLink();
   PcieLink enough{5, 16};
-  for (const PciFunctionPtr& child : inventory.behind(function.pci().value().address)) {
-    const PcieLink needed = max_link(inventory, *child);
+  for (const PciFunctionPtr& child : function.behind()) {
+    const PcieLink needed = max_link(*child);
     enough = {std::max(enough.generation, needed.generation), std::max(enough.width, needed.width)};
   }
   return {stated.generation != 0 ? stated.generation : enough.generation,
           stated.width != 0 ? stated.width : enough.width};
 }
 
-PcieLink current_link(const Inventory& inventory, const PciFunction& function) {
-  const PciRole role = pci_role(inventory, function);
+PcieLink current_link(const PciFunction& function) {
+  const PciRole role = pci_role(function);
   if (role == PciRole::kEndpoint || role == PciRole::kUpstreamPort)
-    return through_uplink(max_link(inventory, function), function);
-  for (const PciFunctionPtr& child : inventory.behind(function.pci().value().address)) {
-    if (child->is_physical()) return current_link(inventory, *child);
+    return through_uplink(max_link(function), function);
+  for (const PciFunctionPtr& child : function.behind()) {
+    if (child->is_physical()) return current_link(*child);
   }
-  return max_link(inventory, function);
+  return max_link(function);
 }
 
 std::string speed_name(PcieLink link) {
@@ -81,28 +83,28 @@ std::optional<Bottleneck> bottleneck(const PciFunction& function) {
   const PcieLink card = stated_link(function);
   std::optional<Bottleneck> slowest;
   for (const PciFunction* lower = &function; lower != nullptr;) {
-    const PciFunctionPtr& port = lower->pci().value().bridge;
+    const PciFunctionPtr& port = lower->bridge();
     const PcieLink link = through_uplink(card, *lower);
     if (megabits_per_second(link) < megabits_per_second(slowest ? slowest->link : card))
-      slowest = {link, (port ? *port : *lower).pci().value().address};
+      slowest = {link, (port ? *port : *lower).address()};
     // Between the downstream and the upstream port of a switch there is no link.
-    lower = port ? port->pci().value().bridge.get() : nullptr;
+    lower = port ? port->bridge().get() : nullptr;
   }
   return slowest;
 }
 
-std::optional<std::uint64_t> bus_limit(const PciFunction& function) {
+std::optional<std::uint64_t> bus_limit(const Adapter& adapter) {
   // Each leg of a bond has its limit already.
-  if (function.role() == Role::kBond) return std::nullopt;
-  const PciFunction& hosting = function.hosting_function();
-  const auto slowest = bottleneck(hosting.physical() ? *hosting.physical() : hosting);
+  const PciFunctionPtr& function = adapter.underlying_function();
+  if (!function || adapter.kind() == AdapterKind::kBond) return std::nullopt;
+  const auto slowest = bottleneck(function->physical() ? *function->physical() : *function);
   if (!slowest) return std::nullopt;
   return megabits_per_second(slowest->link) * 1'000'000;
 }
 
 PciFunctionPtr root_port_of(const PciFunction& function) {
-  PciFunctionPtr top = function.pci().value().bridge;
-  while (top && top->pci().value().bridge) top = top->pci().value().bridge;
+  PciFunctionPtr top = function.bridge();
+  while (top && top->bridge()) top = top->bridge();
   return top;
 }
 

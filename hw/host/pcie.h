@@ -4,7 +4,6 @@
 #include <optional>
 #include <string>
 
-#include "hw/host/inventory.h"
 #include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
@@ -13,12 +12,12 @@ namespace hcafs::hw {
 // end can do and from how the card below has trained.
 
 enum class PciRole : std::uint8_t { kEndpoint, kRootPort, kUpstreamPort, kDownstreamPort };
-PciRole pci_role(const Inventory& inventory, const PciFunction& function);
+PciRole pci_role(const PciFunction& function);
 
 // The function's Link Capabilities. A bridge that states none keeps up with all behind it.
-PcieLink max_link(const Inventory& inventory, const PciFunction& function);
+PcieLink max_link(const PciFunction& function);
 // Its Link Status. A root or downstream port reports the link below it.
-PcieLink current_link(const Inventory& inventory, const PciFunction& function);
+PcieLink current_link(const PciFunction& function);
 
 // "8.0 GT/s PCIe", as pci_speed_string has it.
 std::string speed_name(PcieLink link);
@@ -32,7 +31,7 @@ struct Bottleneck {
 };
 std::optional<Bottleneck> bottleneck(const PciFunction& function);
 // The bits per second that such a link carries. A virtual function has that of its physical one.
-std::optional<std::uint64_t> bus_limit(const PciFunction& function);
+std::optional<std::uint64_t> bus_limit(const Adapter& adapter);
 
 // The root port above it; null on a root bus.
 PciFunctionPtr root_port_of(const PciFunction& function);

@@ -1,63 +1,82 @@
-#include <algorithm>
-
+#include "hw/host/adapter.h"
 #include "hw/host/driver.h"
 #include "hw/host/host.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
 namespace {
 
+// One part of a driver. It starts directly, or as the driver of an auxiliary device.
+class DriverPart {
+ public:
+  DriverPart(Adapter& adapter, std::optional<AuxiliarySpec> through)
+      : adapter_(adapter), through_(std::move(through)) {}
+
+  [[nodiscard]] bool is_bound() const { return published_ && published_->is_bound(); }
+
+  Status start(std::uint32_t number, std::function<Status()> probe, std::function<void()> remove) {
+    if (!through_ || !adapter_.underlying_function()) {
+      remove_ = std::move(remove);
+      return probe();
+    }
+    auto device = std::make_shared<AuxiliaryDevice>(
+        through_->name, number, adapter_.underlying_function()->address(),
+        AuxiliaryDriver{through_->driver, std::move(probe), std::move(remove)});
+    TRY(adapter_.host().auxiliary_bus().add(device));
+    published_ = std::move(device);
+    return {};
+  }
+
+  void stop() {
+    if (published_) adapter_.host().auxiliary_bus().remove(std::exchange(published_, nullptr));
+    if (remove_) std::exchange(remove_, nullptr)();
+  }
+
+ private:
+  Adapter& adapter_;
+  std::optional<AuxiliarySpec> through_;
+  AuxiliaryDevicePtr published_;
+  std::function<void()> remove_;
+};
+
 class PlainDriver : public Driver {
  public:
-  PlainDriver(Host& host, const PciFunctionPtr& function)
-      : host_(host), function_(function), spec_(function->spec()) {}
+  explicit PlainDriver(Adapter& adapter) : adapter_(adapter), spec_(adapter.spec()) {}
 
   Status probe() override {
-    const Hosting hosting = function_.lock()->hosting();
-    if (hosting.role == Role::kSubfunction) {
-      number_ = hosting.number;
-      const std::string kind = spec_.pci.value().driver + ".sf";
-      return start(subfunction_, AuxiliarySpec{kind, kind},
-                   {.probe = [this] { return start_both(); }, .remove = [this] { stop_both(); }});
-    }
-    if (hosting.role == Role::kBond) number_ = hosting.parent->driver->auxiliary_number();
-    if (has_number()) number_ = host_.auxiliary_bus().take_number(spec_.pci.value().driver, 0);
-    Status outcome = start_both();
+    if (adapter_.parent()) number_ = adapter_.parent()->binding().driver().auxiliary_number();
+    if (owns_number())
+      number_ = adapter_.host().auxiliary_bus().take_number(spec_.pci.value().driver, 0);
+    Status outcome = start_ethernet();
+    if (outcome) outcome = start_rdma();
     if (!outcome) remove();
     return outcome;
   }
 
   void remove() override {
-    stop(subfunction_, {.remove = [this] { stop_both(); }});
-    if (has_number()) host_.auxiliary_bus().give_back(spec_.pci.value().driver, number_);
+    rdma_.stop();
+    ethernet_.stop();
+    if (owns_number()) adapter_.host().auxiliary_bus().give_back(spec_.pci.value().driver, number_);
   }
 
   Status start_rdma() override {
-    if (subfunction_ && !subfunction_->is_bound()) return {};
-    if (function_.lock()->role() == Role::kChild)
-      return host_.inventory().register_netdevs(function_.lock(), LinkLayer::kInfiniBand);
-    return spec_.rdma ? start(rdma_, spec_.rdma_auxiliary, rdma_half()) : Status();
+    if (!spec_.rdma) return {};
+    return rdma_.start(
+        number_, [this] { return register_rdma(); }, [this] { unregister_rdma(); });
   }
-  void stop_rdma() override { stop(rdma_, rdma_half()); }
+
+  void stop_rdma() override { rdma_.stop(); }
 
   [[nodiscard]] std::uint32_t auxiliary_number() const override { return number_; }
+
   [[nodiscard]] std::uint32_t vectors() const override {
-    // One for each CPU's completions, and one for everything else.
-    return spec_.pci ? std::min(spec_.pci->vectors, host_.world().spec.cpus + 1) : 0;
+    // There is one for each CPU's completions, and one for everything else.
+    return spec_.pci ? std::min(spec_.pci->vectors, adapter_.host().spec().cpus + 1) : 0;
   }
 
  private:
-  [[nodiscard]] bool has_number() const {
-    return function_.lock()->pci() && (spec_.rdma_auxiliary || spec_.ethernet_auxiliary);
-  }
-
-  Status start_both() {
-    TRY(start_ethernet());
-    return spec_.sfnum ? rdma_half().probe() : start_rdma();
-  }
-
-  void stop_both() {
-    stop_rdma();
-    stop(ethernet_, ethernet_half());
+  [[nodiscard]] bool owns_number() const {
+    return adapter_.function() && (spec_.rdma_auxiliary || spec_.ethernet_auxiliary);
   }
 
   Status start_ethernet() {
@@ -65,66 +84,59 @@ class PlainDriver : public Driver {
       return port->link_layer == LinkLayer::kEthernet;
     };
     if (std::none_of(spec_.ports.begin(), spec_.ports.end(), is_ethernet)) return {};
-    return start(ethernet_, spec_.ethernet_auxiliary, ethernet_half());
+    return ethernet_.start(
+        number_, [this] { return adapter_.register_netdevs(LinkLayer::kEthernet); },
+        [this] { adapter_.unregister_netdevs(LinkLayer::kEthernet); });
   }
 
-  AuxiliaryDriver ethernet_half() {
-    return {.probe =
-                [this] {
-                  return host_.inventory().register_netdevs(function_.lock(), LinkLayer::kEthernet);
-                },
-            .remove =
-                [this] {
-                  host_.inventory().unregister_netdevs(*function_.lock(), LinkLayer::kEthernet);
-                }};
+  // IPoIB is a client of the RDMA device, so its netdevs come and go with that device.
+  Status register_rdma() {
+    TRY(adapter_.register_device(adapter_.shared_spec()));
+    Status outcome = adapter_.register_netdevs(LinkLayer::kInfiniBand);
+    if (!outcome) adapter_.unregister_device();
+    return outcome;
   }
 
-  // IPoIB is a client of the RDMA device, so its netdevs come and go with that.
-  AuxiliaryDriver rdma_half() {
-    const auto probe = [this]() -> Status {
-      const PciFunctionPtr function = function_.lock();
-      TRY(host_.inventory().register_device(function, function->shared_spec()));
-      Status outcome = host_.inventory().register_netdevs(function, LinkLayer::kInfiniBand);
-      if (!outcome) host_.inventory().unregister_device(*function);
-      return outcome;
-    };
-    const auto remove = [this] {
-      host_.inventory().unregister_netdevs(*function_.lock(), LinkLayer::kInfiniBand);
-      host_.inventory().unregister_device(*function_.lock());
-    };
-    return {.probe = probe, .remove = remove};
+  void unregister_rdma() {
+    adapter_.unregister_netdevs(LinkLayer::kInfiniBand);
+    adapter_.unregister_device();
   }
 
-  Status start(AuxiliaryDevicePtr& published, const std::optional<AuxiliarySpec>& through,
-               AuxiliaryDriver half) {
-    if (!through || !spec_.pci) return half.probe();
-    half.name = through->driver;
-    auto device = std::make_shared<AuxiliaryDevice>(
-        through->name, number_, function_.lock()->hosting_function().pci().value().address,
-        std::move(half));
-    TRY(host_.auxiliary_bus().add(device));
-    published = std::move(device);
-    return {};
-  }
-
-  void stop(AuxiliaryDevicePtr& published, const AuxiliaryDriver& half) {
-    if (!published) return half.remove();
-    host_.auxiliary_bus().remove(std::exchange(published, nullptr));
-  }
-
-  Host& host_;
-  std::weak_ptr<PciFunction> function_;
+  Adapter& adapter_;
   const DeviceSpec& spec_;
   std::uint32_t number_ = 0;
-  AuxiliaryDevicePtr subfunction_;
-  AuxiliaryDevicePtr ethernet_;
-  AuxiliaryDevicePtr rdma_;
+  DriverPart ethernet_{adapter_, spec_.ethernet_auxiliary};
+  DriverPart rdma_{adapter_, spec_.rdma_auxiliary};
+};
+
+class SubfunctionDriver : public Driver {
+ public:
+  SubfunctionDriver(Adapter& adapter, const std::string& name)
+      : adapter_(adapter), plain_(adapter), published_(adapter, AuxiliarySpec{name, name}) {}
+
+  Status probe() override {
+    return published_.start(
+        adapter_.subfunction_number(), [this] { return plain_.probe(); },
+        [this] { plain_.remove(); });
+  }
+  void remove() override { published_.stop(); }
+  Status start_rdma() override { return published_.is_bound() ? plain_.start_rdma() : Status(); }
+  void stop_rdma() override { plain_.stop_rdma(); }
+
+ private:
+  Adapter& adapter_;
+  PlainDriver plain_;
+  DriverPart published_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_plain_driver(Host& host, const PciFunctionPtr& function) {
-  return std::make_unique<PlainDriver>(host, function);
+std::unique_ptr<Driver> make_plain_driver(Adapter& adapter) {
+  return std::make_unique<PlainDriver>(adapter);
+}
+
+std::unique_ptr<Driver> make_subfunction_driver(Adapter& adapter) {
+  return std::make_unique<SubfunctionDriver>(adapter, adapter.spec().pci.value().driver + ".sf");
 }
 
 }  // namespace hcafs::hw

@@ -1,14 +1,14 @@
 #pragma once
 
-#include <map>
+#include <functional>
 #include <optional>
+#include <vector>
 
-#include "hw/counters/flow.h"
-#include "hw/counters/meters.h"
-#include "hw/host/gid_table.h"
-#include "hw/host/port_events.h"
+#include "hw/host/address_change.h"
+#include "hw/host/cable.h"
+#include "hw/host/pointers.h"
+#include "hw/host/port_traffic.h"
 #include "hw/host/vf_settings.h"
-#include "hw/host/world.h"
 
 namespace hcafs::hw {
 
@@ -21,116 +21,130 @@ struct PortStatus {
   Lid lid = 0;
   Lid sm_lid = 0;
   std::uint32_t cap_mask = 0;
-  // The netdev's.
-  std::uint32_t mtu = 0;
   // An enum ib_mtu. On Ethernet it assumes kRoceHeaderBytes; verbs use the driver's own header
   // size.
   std::uint8_t active_mtu = 5;
 };
 
-// The separate reasons why a link is not up. Its state is the worst that any of them allows, so
-// lifting one does not mend another.
+// The separate reasons why a port may hold its link down. The link has the worst state that any of
+// them allows, so removing one reason does not remove another.
 struct LinkCauses {
-  // How far the cable lets it come, and the port at its other end: never kDisabled.
-  LinkState cable = LinkState::kUp;
-  LinkState far_end = LinkState::kUp;
-  // No link leads from it to the subnet manager.
-  bool cut_off = false;
   ModuleState module = ModuleState::kIn;
-  // As by `ibportstate disable`.
-  bool disabled = false;
   // IFF_UP is clear on an Ethernet port's netdev, whose ndo_stop takes the port down.
   bool netdev_down = false;
-  // A global reset holds it down.
+  // A global reset is under way, or the firmware has crashed.
   bool in_reset = false;
-  // That of the port that it follows, or the best of a bond's legs.
+  // The state of the port that this one follows. For a bond, it is that of the best leg.
   LinkState followed = LinkState::kUp;
   VfLinkState vf_link_state = VfLinkState::kAuto;
   // The subnet manager does not see an InfiniBand virtual function with no port GUID.
   bool lacks_guid = false;
+
+  bool operator==(const LinkCauses&) const = default;
 };
 
-// The state of one physical port. It outlasts a reset of the RDMA device. Its PciFunction locks it,
-// and hands it out for changes only in exchange for an event.
-class Port {
+// One port of an adapter. It outlasts a reset of the RDMA device. Each change emits a PortEvent.
+class Port final : public CableEnd {
  public:
-  // `physical` is the port that this one follows, else null.
-  Port(const DeviceSpec& device, PortNumber number, const PortIdentity& identity,
-       const SubnetManager& manager, const Port* physical);
+  Port(Adapter& adapter, PortNumber number);
 
+  [[nodiscard]] Adapter& adapter() const { return adapter_; }
+  [[nodiscard]] PortNumber number() const { return number_; }
+  [[nodiscard]] const PortSpec& spec() const;
+  [[nodiscard]] const PortIdentity& identity() const;
+  // "mlx5_0/1"
+  [[nodiscard]] std::string label() const;
   [[nodiscard]] PortStatus status() const;
-  // Adds this port's totals to `meters`, as of `meters.time`.
-  void add_to(Meters& meters) const;
+  // The physical port that this one uses, and whose rate it follows. Null if it has its own cable.
+  [[nodiscard]] Port* parent() const;
+  // The port whose link state this one follows. That is the parent, or the bond of the parent.
+  [[nodiscard]] Port* leader() const;
+  // Whether the port has a cage for a transceiver module.
+  [[nodiscard]] bool has_cage() const;
+  void emit(const PortEvent& what) const;
+
   [[nodiscard]] LinkState link() const { return link_; }
-  // What the link runs at while it is up.
-  [[nodiscard]] Rate rate() const { return rate_; }
+  [[nodiscard]] Rate rate() const { return cable().rate(); }
+  [[nodiscard]] const LinkCauses& causes() const { return causes_; }
+  // Says why the link is lower than its cable would let it be. It is empty if the link is not.
+  [[nodiscard]] std::string_view obstacle() const;
+  // Whether set_link can take the port to that state.
+  [[nodiscard]] Status check_link(LinkState link) const;
+  // Changes the causes, and lets the link follow.
+  void edit_causes(const std::function<void(LinkCauses&)>& edit);
+  void set_module(ModuleState state);
+  // For an Ethernet port. Opening the netdev also enables the port, whoever disabled it.
+  void set_netdev_up(bool is_up);
+  // Lets the link and sm_lid follow their causes and the subnet manager.
+  void settle();
+  // A virtual function is never faster than its parent, so it may take a lower rate.
+  void set_rate(Rate rate);
 
-  // Moves the link one state towards what `causes` allow: down at once, but up through each state.
-  PortEvent step_link(const SubnetManager& manager, Time now);
-  // Takes the LID of a running subnet manager that has configured this port.
-  PortEvent learn_sm_lid(const SubnetManager& manager);
-  void forget_lid() { has_lid_ = false; }
-  void set_lid(Lid lid) { lid_ = lid; }
-  void set_rate(Rate rate, Time now);
-  // What the PCI Express link carries, where that is less than the card could do.
-  [[nodiscard]] std::optional<std::uint64_t> bus_limit() const { return bus_limit_; }
-  void set_bus_limit(std::optional<std::uint64_t> bits_per_second, Time now);
-  // What it can send and receive now, in bits per second.
-  struct Capacity {
-    std::uint64_t tx = 0;
-    std::uint64_t rx = 0;
-    bool operator==(const Capacity&) const = default;
-  };
-  [[nodiscard]] Capacity capacity() const { return capacity_; }
-  // For a bond, whose capacity is that of its legs, whatever rate it shows.
-  void set_leg_capacity(Capacity capacity, Time now);
-  // For a virtual function, in bits per second; 0 for none.
-  void set_tx_limit(std::uint64_t limit, Time now);
-  // `frames` is a meter of pauses. They flow while the link is up.
-  void set_pauses(Meter frames, EventRate rate, Time now);
-  // For a function that changes its protocol.
-  void respecify(const DeviceSpec& device, PortNumber number, const PortIdentity& identity);
+  [[nodiscard]] const PortTraffic& traffic() const { return traffic_; }
+  // `edit` gets the time, and returns the event that says what it did.
+  void edit_traffic(const std::function<PortEvent(PortTraffic&, Time)>& edit);
+  void set_traffic(const std::optional<Traffic>& tx, const std::optional<Traffic>& rx);
+  void edit_limits(const std::function<void(PortTraffic::Limits&)>& edit);
 
-  LinkCauses causes;
-  // Where the latest link command takes the cable, and the ticket of its steps, which the next
-  // command drops.
-  LinkState cable_goal = LinkState::kUp;
-  Agenda::Ticket training;
-  Flow tx;
-  Flow rx;
-  // The meters that traffic does not move.
-  std::map<Meter, UInt128> events;
-  // Events that keep happening, by the meter that they are named for.
-  std::map<Meter, std::pair<EventCounter, Effects>> recurring;
-  GidTable gids;
-  // The first slots of the P_Key table; 0 is an empty one.
-  std::vector<std::uint16_t> pkeys;
-  std::uint32_t mtu;
-  // The present one. The PortIdentity has the permanent one.
-  Mac mac;
-  // How many times its issm node is open, which sets IB_PORT_SM in cap_mask.
-  std::uint32_t subnet_managers = 0;
+  // These two are the netdev's, and outlast it. The PortIdentity has the permanent MAC.
+  [[nodiscard]] std::uint32_t mtu() const { return mtu_; }
+  [[nodiscard]] Mac mac() const { return mac_; }
+  void set_mtu(std::uint32_t mtu);
+  void set_mac(Mac mac);
+
+  [[nodiscard]] const GidTable& gids() const { return gids_; }
+  // The change must have passed its check.
+  void change_addresses(const AddressChange& change);
+
+  // The first slots of the P_Key table. 0 marks an empty slot.
+  [[nodiscard]] const std::vector<std::uint16_t>& pkeys() const { return pkeys_; }
+  // Returns the slot that such a change takes or empties. A new key takes the lowest free slot.
+  [[nodiscard]] Result<std::size_t> pkey_slot(std::uint16_t pkey, bool add) const;
+  void change_pkey(std::uint16_t pkey, bool add);
+
+  [[nodiscard]] Status check_lid(Lid lid) const;
+  void set_lid(Lid lid);
+
+  // An open issm node sets IB_PORT_SM in cap_mask.
+  [[nodiscard]] bool has_open_issm() const { return has_open_issm_; }
+  void set_open_issm(bool is_open);
+  // Takes the MAC and the GUID that the adapter has just been given.
+  void follow_identity();
+  // For an adapter that changes between RoCE and iWARP.
+  void change_protocol(const DeviceSpec& variant);
+
+  [[nodiscard]] LinkState highest_link() const override;
+  [[nodiscard]] bool is_driven() const override;
+  [[nodiscard]] LinkState link_on_fabric() const override;
+  void follow_link() override;
+  void follow_rate() override;
+  void follow_command() override;
 
  private:
   [[nodiscard]] bool is_infiniband() const { return spec_->link_layer == LinkLayer::kInfiniBand; }
-  [[nodiscard]] LinkState allowed_link(const SubnetManager& manager) const;
-  void update_capacity(Time now);
-  // What is left of `capacity` while the pause frames of that meter hold the traffic.
-  [[nodiscard]] std::uint64_t unpaused(std::uint64_t capacity, Meter frames) const;
+  [[nodiscard]] bool is_off() const { return is_disabled() || causes_.netdev_down; }
+  [[nodiscard]] Time now() const;
+  void update_line_rate();
+  void follow_subnet_manager();
 
+  Adapter& adapter_;
+  PortNumber number_;
+  // The spec for the protocol that is in use.
   PortSpecPtr spec_;
+  LinkCauses causes_;
+  // The state that the last event announced. It passes each state on its way to the cable's.
+  LinkState link_ = LinkState::kDown;
   Lid lid_;
   Lid sm_lid_;
-  LinkState link_ = LinkState::kDown;
-  Rate rate_;
   bool has_lid_ = false;
-  // The subnet manager has been moved here.
+  // The subnet manager has been moved to this port.
   bool runs_manager_ = false;
-  std::optional<std::uint64_t> bus_limit_;
-  std::optional<Capacity> leg_capacity_;
-  std::uint64_t tx_limit_ = 0;
-  Capacity capacity_;
-  std::map<Meter, std::pair<EventRate, EventCounter>> pauses_;
+  bool has_open_issm_ = false;
+  std::uint32_t mtu_;
+  Mac mac_;
+  GidTable gids_;
+  std::vector<std::uint16_t> pkeys_;
+  PortTraffic traffic_;
 };
 
 }  // namespace hcafs::hw

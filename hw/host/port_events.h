@@ -6,35 +6,58 @@
 #include <variant>
 #include <vector>
 
-#include "hw/base/ids.h"
 #include "hw/counters/meters.h"
 #include "hw/host/link.h"
 #include "hw/host/spec.h"
 #include "hw/queues/queues.h"
+#include "hw/util/ids.h"
 
 namespace hcafs::hw {
 
 // What can happen to one port. Each reaches the subscribers inside an event::PortChanged.
 namespace event {
 
-// Is not published: the edit changed nothing, or its caller emits the event that covers it.
-struct Unchanged {};
-// The two are equal if a cause changed and the state did not follow.
+// What others keep about the model. An event's type names those that it makes stale in a member
+// `kInvalidates`.
+using Cached = unsigned;
+// Which files and directories exist, as the kernel's cache knows them.
+constexpr Cached kNames = 1;
+// The values in the counter caches of the port, or of all ports if the event is not a PortEvent.
+constexpr Cached kCounters = 2;
+// Which port answers to which LID.
+constexpr Cached kLids = 4;
+
+// Something that can hold the link down has changed. A LinkChanged follows if the state changes
+// too.
+struct LinkCausesChanged {
+  static constexpr Cached kInvalidates = kCounters | kLids;
+};
+
 struct LinkChanged {
+  static constexpr Cached kInvalidates = kCounters | kLids;
   LinkState from;
   LinkState to;
 };
 struct RateSet {
+  static constexpr Cached kInvalidates = kCounters;
   Rate rate;
 };
 struct TrafficSet {
+  static constexpr Cached kInvalidates = kCounters;
   std::uint64_t tx_bits_per_second;
   std::uint64_t rx_bits_per_second;
 };
+// A bond has given one of its legs a new share of its traffic.
+struct TrafficShared {};
+
+// A virtual function has taken the GUID or the MAC that it was given.
+struct IdentityChanged {};
+
 struct MtuChanged {
   std::uint32_t mtu;
 };
 struct LidChanged {
+  static constexpr Cached kInvalidates = kLids;
   Lid lid;
 };
 struct SmLidChanged {
@@ -53,7 +76,7 @@ struct AddressesRemoved {
   std::vector<Address> addresses;
   // How many slots of the GID table that emptied.
   std::size_t slots;
-  // Nothing if all were removed.
+  // nullopt if all addresses were removed.
   std::optional<Gid> ip;
 };
 struct MacChanged {
@@ -63,27 +86,32 @@ struct ModuleChanged {
   ModuleState state;
 };
 struct PauseSet {
+  static constexpr Cached kInvalidates = kCounters;
   Meter frames;
   EventRate rate;
 };
 // The PCI Express link, a bond's legs or a virtual function's limit now let less through, or more.
-struct CapacitySet {};
-// The port's issm node was opened or closed.
+struct CapacitySet {
+  static constexpr Cached kInvalidates = kCounters;
+};
+// IB_PORT_SM has been set or cleared.
 struct CapMaskChanged {};
 // The port turned from RoCE to iWARP, or back.
 struct TransportChanged {};
 struct ErrorRaised {
+  static constexpr Cached kInvalidates = kCounters;
   std::string_view name;
   std::uint64_t count;
   // The queue pair that it hit, and the state that it left that in.
   std::optional<std::pair<std::uint32_t, QpState>> qp;
 };
 struct ErrorRateSet {
+  static constexpr Cached kInvalidates = kCounters;
   std::string_view name;
   EventRate rate;
 };
 struct ErrorRatesEnded {};
-// By a performance management Set.
+// A performance management Set has reset counters.
 struct CountersReset {};
 struct QpsCreated {
   std::uint32_t first;
@@ -94,11 +122,12 @@ struct QpsCreated {
 }  // namespace event
 
 using PortEvent =
-    std::variant<event::Unchanged, event::LinkChanged, event::RateSet, event::TrafficSet,
-                 event::MtuChanged, event::LidChanged, event::SmLidChanged, event::PkeyChanged,
-                 event::AddressAdded, event::AddressesRemoved, event::MacChanged,
-                 event::ModuleChanged, event::PauseSet, event::CapacitySet, event::CapMaskChanged,
-                 event::TransportChanged, event::ErrorRaised, event::ErrorRateSet,
-                 event::ErrorRatesEnded, event::CountersReset, event::QpsCreated>;
+    std::variant<event::LinkCausesChanged, event::TrafficShared, event::IdentityChanged,
+                 event::LinkChanged, event::RateSet, event::TrafficSet, event::MtuChanged,
+                 event::LidChanged, event::SmLidChanged, event::PkeyChanged, event::AddressAdded,
+                 event::AddressesRemoved, event::MacChanged, event::ModuleChanged, event::PauseSet,
+                 event::CapacitySet, event::CapMaskChanged, event::TransportChanged,
+                 event::ErrorRaised, event::ErrorRateSet, event::ErrorRatesEnded,
+                 event::CountersReset, event::QpsCreated>;
 
 }  // namespace hcafs::hw

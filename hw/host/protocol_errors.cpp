@@ -1,7 +1,6 @@
 #include "hw/host/protocol_errors.h"
 
 #include <algorithm>
-#include <chrono>
 #include <string>
 #include <vector>
 
@@ -85,8 +84,8 @@ bool suits(const ProtocolError& error, const QueuePair& qp) {
   return error.only_on.value_or(qp.type) == qp.type;
 }
 
-ResourcesPtr resources_of(const PortControl& port) {
-  const DevicePtr device = port.function()->device();
+ResourcesPtr resources_of(const Port& port) {
+  const DevicePtr device = port.adapter().device();
   return device ? device->resources() : nullptr;
 }
 
@@ -100,18 +99,17 @@ std::optional<QueuePair> first_victim(const Resources& resources, PortNumber por
   return std::nullopt;
 }
 
-void count_error(const PortControl& port, const Effects& effects,
-                 const event::ErrorRaised& raised) {
-  port.function()->change_port(port.number(), [&](Port& state, Time) {
+void count_error(Port& port, const Effects& effects, const event::ErrorRaised& raised) {
+  port.edit_traffic([&](PortTraffic& traffic, Time) {
     for (const auto& [counted, steps] : effects)
-      state.events[counted] += UInt128{raised.count} * steps;
+      traffic.events[counted] += UInt128{raised.count} * steps;
     return raised;
   });
 }
 
 void hit(const DevicePtr& device, QueuePair qp, const ProtocolError& error, std::uint64_t count) {
   if (error.failure) qp = device->resources()->fail(qp.qpn, *error.failure);
-  count_error(PortControl(device->function(), qp.port), effects_of(error, qp),
+  count_error(device->adapter()->port(qp.port), effects_of(error, qp),
               {error.name(), count, std::pair(qp.qpn, qp.state)});
 }
 
@@ -132,9 +130,7 @@ void hit_peer(const DevicePtr& device, const QueuePair& qp, const ProtocolError&
 QpPeer as_peer(const DevicePtr& device, std::uint32_t qpn) {
   const DevicePort port{device, device->resources()->qp(qpn).value().port};
   QpPeer peer{device, qpn, port.status().lid, device->gid(port.number, 0).value_or(GidEntry()).gid};
-  if (port.transport() == Transport::kRoce)
-    peer.mac =
-        device->function()->with_port(port.number, [](const Port& state) { return state.mac; });
+  if (port.transport() == Transport::kRoce) peer.mac = port.port().mac();
   return peer;
 }
 
@@ -153,7 +149,7 @@ Result<const ProtocolError*> protocol_error_named(std::string_view name) {
   return unknown("kind of error", name, names);
 }
 
-Status check_error(const PortControl& port, const ProtocolError& error, std::uint32_t qpn,
+Status check_error(const Port& port, const ProtocolError& error, std::uint32_t qpn,
                    std::uint64_t count) {
   const ResourcesPtr resources = resources_of(port);
   if (!resources)
@@ -170,7 +166,7 @@ Status check_error(const PortControl& port, const ProtocolError& error, std::uin
   return {};
 }
 
-std::optional<std::uint32_t> raise_error(const PortControl& port, const ProtocolError& error,
+std::optional<std::uint32_t> raise_error(Port& port, const ProtocolError& error,
                                          std::optional<std::uint32_t> qpn, std::uint64_t count) {
   std::optional<QueuePair> qp;
   if (const ResourcesPtr resources = resources_of(port)) {
@@ -179,17 +175,17 @@ std::optional<std::uint32_t> raise_error(const PortControl& port, const Protocol
   }
   if (qp) {
     const std::uint64_t hits = error.failure ? 1 : count;
-    hit(port.function()->device(), *qp, error, hits);
-    hit_peer(port.function()->device(), *qp, error, hits);
+    hit(port.adapter().device(), *qp, error, hits);
+    hit_peer(port.adapter().device(), *qp, error, hits);
     count -= hits;
   }
   if (count > 0) count_error(port, effects_on_any_qp(error), {error.name(), count});
   return qp ? std::optional(qp->qpn) : std::nullopt;
 }
 
-void set_error_rate(const PortControl& port, const ProtocolError& error, EventRate rate) {
-  port.function()->change_port(port.number(), [&](Port& state, Time now) {
-    auto& [counter, effects] = state.recurring[error.counter];
+void set_error_rate(Port& port, const ProtocolError& error, EventRate rate) {
+  port.edit_traffic([&](PortTraffic& traffic, Time now) {
+    auto& [counter, effects] = traffic.recurring[error.counter];
     counter.set_rate(rate, now);
     effects = effects_on_any_qp(error);
     return event::ErrorRateSet{error.name(), rate};

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "hw/counters/meters.h"
-#include "hw/host/port_control.h"
+#include "hw/host/port.h"
 #include "hw/queues/queues.h"
 
 namespace hcafs::hw {
@@ -33,16 +33,16 @@ std::span<const ProtocolError> protocol_errors();
 Result<const ProtocolError*> protocol_error_named(std::string_view name);
 
 // Whether `error` can happen `count` times to that queue pair of the port.
-Status check_error(const PortControl& port, const ProtocolError& error, std::uint32_t qpn,
+Status check_error(const Port& port, const ProtocolError& error, std::uint32_t qpn,
                    std::uint64_t count);
 
 // With no `qpn`, the first event hits the lowest working queue pair that suits it. The rest hit
 // queue pairs that software replaces at once, so only the counters show them. Gives the one hit.
-std::optional<std::uint32_t> raise_error(const PortControl& port, const ProtocolError& error,
+std::optional<std::uint32_t> raise_error(Port& port, const ProtocolError& error,
                                          std::optional<std::uint32_t> qpn, std::uint64_t count);
 
 // On such short-lived queue pairs, until another rate or a reset.
-void set_error_rate(const PortControl& port, const ProtocolError& error, EventRate rate);
+void set_error_rate(Port& port, const ProtocolError& error, EventRate rate);
 
 // Each names the other as its peer.
 void connect_qps(const DevicePtr& first, std::uint32_t first_qpn, const DevicePtr& second,

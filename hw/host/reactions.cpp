@@ -1,78 +1,69 @@
+#include "hw/host/adapter.h"
+#include "hw/host/bond.h"
+#include "hw/host/device.h"
 #include "hw/host/host.h"
-#include "hw/host/port_control.h"
+#include "hw/host/netdev.h"
+#include "hw/host/pci_function.h"
 
 namespace hcafs::hw {
+namespace {
 
-void Host::react(const Event& event) {
-  if (const auto* change = event.as<event::PortChanged>()) follow_port(*change, event);
-  const auto follow_netdev = [&](const Netdev& netdev) {
-    const PciFunctionPtr& function = netdev.function();
-    if (const PciFunctionPtr bond = function->role() == Role::kBond ? function : function->master())
-      settle_bond(bond);
-  };
-  if (const auto* added = event.as<event::NetdevAdded>()) {
-    const PciFunctionPtr& function = added->netdev.function();
-    if (const PciFunctionPtr bond = function->master()) pass_on_settings(*bond, function);
-    for (const PciFunctionPtr& leg : function->legs()) pass_on_settings(*function, leg);
-    follow_netdev(added->netdev);
+// The adapters whose ports may follow a port of this one.
+std::vector<AdapterPtr> dependants_of(const Adapter& adapter) {
+  std::vector<AdapterPtr> all = adapter.hosted();
+  if (adapter.function()) {
+    for (const PciFunctionPtr& vf : adapter.function()->sriov().vfs()) all.push_back(vf->adapter());
   }
-  if (const auto* removed = event.as<event::NetdevRemoved>()) {
-    follow_netdev(removed->netdev);
-    follow_parent_netdev(removed->netdev);
+  for (const AdapterPtr& leg : adapter.legs()) {
+    std::vector<AdapterPtr> of_leg = dependants_of(*leg);
+    std::move(of_leg.begin(), of_leg.end(), std::back_inserter(all));
   }
-  if (const auto* flags = event.as<event::NetdevFlagsChanged>())
-    follow_parent_netdev(flags->netdev);
-  // Binding the auxiliary driver by hand mends a reset whose probe failed.
-  if (const auto* added = event.as<event::DeviceAdded>()) {
-    added->device->function()->attached_.with([](PciFunction::Attached& now) {
-      if (now.reset == PciFunction::ResetState::kFailed) now.reset = PciFunction::ResetState::kIdle;
-    });
-  }
-  // A cache that was filled a moment before the pause would stay that moment behind for good.
-  if (event.is<event::ClockPaused>()) {
-    for (const DevicePtr& device : inventory_.devices()) device->expire_caches();
+  return all;
+}
+
+void update_followers(const Port& port, const Event& event) {
+  const auto* link = event.as<event::LinkChanged>();
+  const auto* rate = event.as<event::RateSet>();
+  if (link == nullptr && rate == nullptr) return;
+  for (const AdapterPtr& adapter : dependants_of(port.adapter())) {
+    for (const PortNumber number : adapter->spec().port_numbers()) {
+      Port& follower = adapter->port(number);
+      if (rate != nullptr && follower.parent() == &port) follower.set_rate(rate->rate);
+      if (link != nullptr && follower.leader() == &port)
+        follower.edit_causes([&](LinkCauses& causes) { causes.followed = link->to; });
+    }
   }
 }
 
-void Host::follow_port(const event::PortChanged& change, const Event& event) {
-  const PciFunction& function = change.function;
-  const DevicePtr device = function.device();
-  if (device && event.is<event::LinkChanged, event::RateSet, event::TrafficSet, event::ErrorRaised,
-                         event::ErrorRateSet, event::PauseSet, event::CapacitySet>())
-    device->expire_caches(change.port);
-  if (event.is<event::MtuChanged>()) function.driver->mtu_changed();
-  if (const auto* set = event.as<event::LidChanged>())
-    identities_.reserve_lid(set->lid, function.spec().port(change.port).lid_mask_count);
-  if (const NetdevPtr netdev = function.netdev(change.port)) netdev->follow_port();
+void react_to_port(const Port& port, const Event& event) {
+  Adapter& adapter = port.adapter();
+  if (const DevicePtr device = adapter.device(); device && event.invalidates(event::kCounters))
+    device->expire_caches(port.number());
+  if (event.is<event::MtuChanged>()) adapter.binding().driver().mtu_changed();
+  const NetdevPtr netdev = adapter.netdev(port.number());
+  if (netdev) netdev->follow_port();
+  if (Bond* bond = adapter.bond()) bond->follow_port(adapter, event);
+  update_followers(port, event);
+  if (netdev) netdev->children().follow_port();
+}
 
-  const bool is_bond = function.role() == Role::kBond;
-  const PciFunctionPtr bond =
-      is_bond && !function.is_gone() ? function.hosting_function().master() : function.master();
-  if (bond) settle_bond(bond);
-  if (event.is<event::MtuChanged, event::MacChanged>()) {
-    for (const PciFunctionPtr& leg : function.legs()) pass_on_settings(function, leg);
-  }
+}  // namespace
 
-  const auto* link = event.as<event::LinkChanged>();
-  const auto* rate = event.as<event::RateSet>();
-  if (rate == nullptr && (link == nullptr || link->from == link->to) &&
-      !event.is<event::PkeyChanged>())
-    return;
-  std::vector<PciFunctionPtr> followers = dependants(function);
-  for (const PciFunctionPtr& leg : function.legs()) {
-    for (PciFunctionPtr& each : dependants(*leg)) followers.push_back(std::move(each));
-  }
-  for (const PciFunctionPtr& each : followers) {
-    for (const PortNumber number : each->spec().port_numbers()) {
-      const auto [ahead, ahead_port] =
-          rate != nullptr ? each->parent_port(number) : each->followed(number);
-      if (ahead.get() != &function || ahead_port != change.port) continue;
-      const PortControl follower(each, number);
-      if (rate != nullptr) follower.set_rate(rate->rate);
-      if (link != nullptr)
-        follower.set_causes([&](LinkCauses& causes) { causes.followed = link->to; });
-      if (const NetdevPtr netdev = each->netdev(number)) netdev->follow_port();
-    }
+void react_to(const Event& event) {
+  if (const auto* change = event.as<event::PortChanged>())
+    return react_to_port(change->port, event);
+
+  if (const auto* added = event.as<event::NetdevAdded>()) {
+    Adapter& adapter = *added->netdev.adapter();
+    if (Bond* bond = adapter.bond()) bond->follow_new_netdev(adapter);
+  } else if (const auto* removed = event.as<event::NetdevRemoved>()) {
+    const Adapter& adapter = *removed->netdev.adapter();
+    if (Bond* bond = adapter.bond()) bond->follow_removed_netdev(adapter);
+    removed->netdev.children().remove_all();
+  } else if (const auto* flags = event.as<event::NetdevFlagsChanged>()) {
+    flags->netdev.children().set_up(flags->netdev.is_up());
+  } else if (const auto* registered = event.as<event::DeviceAdded>()) {
+    registered->device->adapter()->resets().forget_failure();
   }
 }
 

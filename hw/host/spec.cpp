@@ -1,7 +1,5 @@
 #include "hw/host/spec.h"
 
-#include <algorithm>
-
 namespace hcafs::hw {
 namespace {
 

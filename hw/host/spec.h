@@ -11,10 +11,10 @@
 #include <utility>
 #include <vector>
 
-#include "hw/base/ids.h"
 #include "hw/counters/counter_set.h"
 #include "hw/host/aer.h"
 #include "hw/host/link.h"
+#include "hw/util/ids.h"
 
 // What a device is, apart from anything that happens to it. Everything that differs between drivers
 // is a value here. hcafs-topology(5) describes each member under the same name.
@@ -311,7 +311,6 @@ struct DeviceSpec {
   }
   [[nodiscard]] Transport transport(PortNumber number) const;
   [[nodiscard]] DeviceSpecPtr variant(std::string_view role) const;
-  [[nodiscard]] bool has_sriov() const { return pci && pci->total_vfs > 0 && variant("vf"); }
 };
 
 // A copy with each port edited, and those of its variants too.
@@ -331,10 +330,14 @@ struct Machine {
   bool lends_clock = false;
 };
 
-// Each node of a cluster makes its GUIDs, MACs and LIDs in ranges of its own.
-constexpr std::uint32_t kNodeSlots = 767;
-constexpr std::uint32_t kSerialsOfANode = 4096;
-constexpr std::uint32_t kLidsOfANode = 64;
+// What the name of a cluster's node gives to its GUIDs, MACs, LIDs and addresses.
+struct NodeKey {
+  // A hash of the whole name.
+  std::uint64_t hash = 0;
+  // A hash of the name without its final number, plus that number. Numbered nodes get consecutive
+  // ordinals, and so they do not collide by chance.
+  std::uint64_t ordinal = 0;
+};
 
 struct HostSpec {
   std::uint32_t kernel_hz = 1000;
@@ -342,8 +345,8 @@ struct HostSpec {
   std::uint32_t cpus = 16;
   std::uint32_t numa_nodes = 1;
   std::uint64_t seed = 0;
-  // Among the nodes of a cluster: 1 to kNodeSlots. 0 for a host alone.
-  std::uint32_t node_slot = 0;
+  // nullopt for a host that is not a node of a cluster.
+  std::optional<NodeKey> node;
   std::optional<std::uint32_t> pci_domain;
   Machine machine;
   // False if no supervisor will answer verbs and netlink.

@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-#include "hw/base/bit_fields.h"
+#include "hw/util/bit_fields.h"
 
 namespace hcafs::hw {
 namespace {
@@ -64,19 +64,18 @@ constexpr std::uint64_t on_each_lane(std::uint64_t value) {
 
 }  // namespace
 
-std::optional<int> module_temperature(const PortControl& port) {
-  if (port.module() == ModuleState::kOut) return std::nullopt;
-  return port.module() == ModuleState::kHot ? kModuleAlarmTemperature + 5 : 42;
+std::optional<int> module_temperature(const Port& port) {
+  if (port.causes().module == ModuleState::kOut) return std::nullopt;
+  return port.causes().module == ModuleState::kHot ? kModuleAlarmTemperature + 5 : 42;
 }
 
-std::string module_memory(const PortControl& port) {
+std::string module_memory(const Port& port) {
   constexpr unsigned kQsfp28 = 0x11;
   constexpr std::uint64_t kDegree = 256;
-  const bool is_hot = port.module() == ModuleState::kHot;
-  const bool has_light = port.cable() > LinkState::kDown;
-  const bool is_lit =
-      !is_hot && port.function()->status(port.number()).link != LinkState::kDisabled;
-  const std::uint64_t serial = port.function()->port_identity(port.number()).mac.value & 0xffffff;
+  const bool is_hot = port.causes().module == ModuleState::kHot;
+  const bool has_light = port.cable().goal() > LinkState::kDown;
+  const bool is_lit = !is_hot && port.link() != LinkState::kDisabled;
+  const std::uint64_t serial = port.identity().mac.value & 0xffffff;
   std::string memory(kModuleBytes, '\0');
   Encoder<kModuleFields> fields(memory.data());
   fields.set("identifier", kQsfp28)

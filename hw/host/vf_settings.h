@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "hw/base/ids.h"
-#include "hw/base/text.h"
+#include "hw/util/ids.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 
@@ -16,8 +16,8 @@ inline constexpr Word<VfLinkState> kVfLinkStates[] = {{"auto", VfLinkState::kAut
 
 // What `ip link set PF vf N` sets.
 struct VfSettings {
-  // The virtual function takes these when its driver next binds. Zero stands for none yet, and
-  // nothing for the one that it came with.
+  // The virtual function takes these when its driver next binds. 0 means unassigned, and nullopt
+  // means the factory value.
   std::optional<Guid> node_guid;
   std::optional<Guid> port_guid;
   std::optional<Mac> mac;

@@ -1,76 +1,99 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
-#include <utility>
+#include <optional>
 #include <vector>
 
-#include "hw/base/agenda.h"
-#include "hw/base/gate.h"
-#include "hw/base/journal.h"
 #include "hw/host/events.h"
-#include "hw/host/spec.h"
+#include "hw/host/lid_pool.h"
+#include "hw/sim/agenda.h"
+#include "hw/sim/gate.h"
+#include "hw/sim/journal.h"
+#include "hw/util/raised_flag.h"
 
 namespace hcafs::hw {
 
-// /dev/zero, which stands in for each uverbs node where a supervisor answers verbs.
-constexpr DeviceNumber kStandInDev = {1, 5};
-
-// The subnet manager that all InfiniBand ports of the host share.
-struct SubnetManager {
+// What every InfiniBand port needs to know about the subnet manager.
+struct ManagerState {
   bool running = true;
-  // Nothing while each port has the sm_lid of its topology.
+  // nullopt until the subnet manager has been moved. Each port then has the sm_lid of its topology.
   std::optional<Lid> lid;
 };
 
-// What `rdma system set` changes.
-struct CoreSettings {
-  // ib_devices_shared_netns.
-  bool shares_devices = true;
-  bool privileged_qkey = false;
-};
+using Subscriber = std::function<void(const Event&)>;
+using Subscription = std::shared_ptr<const Subscriber>;
 
-// What all parts of one host share.
-class World {
+// Subscribers are called in the order that they were added, for as long as their subscription is
+// kept. They may emit further events.
+class Subscribers {
  public:
-  using Subscriber = std::function<void(const Event&)>;
-  using Subscription = std::shared_ptr<const Subscriber>;
-
-  explicit World(HostSpec host) : spec(std::move(host)) {}
-
-  // Subscribers are called in the order that they were added, on the thread that emits, for as long
-  // as their subscription is kept. They may emit in turn. Add one only while no other thread runs.
-  [[nodiscard]] Subscription subscribe(Subscriber subscriber);
-  // Call it after the change, with no lock of Rank::kHost or later held.
-  void emit(const Event& event);
-
-  // Only `emit` and `start_over` change the journal and the generation.
-  [[nodiscard]] const Journal& journal() const { return journal_; }
-  // Goes up whenever something that has a name comes, goes or is renamed.
-  [[nodiscard]] std::uint64_t generation() const { return generation_; }
-
-  [[nodiscard]] CoreSettings core_settings() const { return core_settings_.get(); }
-  void set_core_settings(const CoreSettings& settings);
-
-  // As it was made, but for the subscribers and the trace. The hardware must have gone.
-  void start_over();
-
-  const HostSpec spec;
-  Clock clock;
-  Agenda agenda{&clock};
-  Gate gate{spec.seed};
-  Guarded<SubnetManager> subnet_manager;
-  // True while a supervisor exists.
-  bool has_stand_ins = false;
-  // Whether programs can reach verbs and netlink, or will be able to.
-  bool supervised = spec.supervised;
+  [[nodiscard]] Subscription add(Subscriber subscriber);
+  void publish(const Event& event) const;
 
  private:
-  Guarded<CoreSettings> core_settings_;
+  std::vector<Subscription::weak_type> all_;
+};
+
+// What the hosts and the fabric of one simulation share: time, the gate, the journal and the LIDs.
+// Only the thread that made the world may use it, or anything in it.
+class World {
+ public:
+  // The LIDs that a subnet manager gives out start at `first_lid`.
+  World(std::uint64_t random_seed, std::uint32_t first_lid)
+      : seed(random_seed), lids(first_lid), first_lid_(first_lid) {}
+
+  // Every change of the hardware runs inside this function. It runs `work`, and then whatever that
+  // has made due. While a long change is under way, it parks the caller instead.
+  template <typename Work>
+  auto change(Work&& work) -> decltype(work()) {
+    if (is_changing_) return std::forward<Work>(work)();
+    if (is_in_long_change_) return Error::parked();
+    const RaisedFlag changing(is_changing_);
+    auto outcome = std::forward<Work>(work)();
+    if (!is_in_long_change_) catch_up();
+    return outcome;
+  }
+
+  // One slice of a long change. It parks if it has more to do at `deadline`.
+  using Slice = std::function<Status(RealTime deadline)>;
+  // Call this inside a change. It runs the first slice, and the event loop runs the others even if
+  // the caller is killed. The returned status is parked until the last slice has run.
+  std::shared_ptr<const Status> begin_long_change(Slice slice, RealTime deadline);
+  // Runs what is due on the agenda, or a part of it if there is much.
+  void catch_up();
+
+  // These subscribers get the events of all hosts, and those of the fabric and the clock.
+  [[nodiscard]] Subscription subscribe(Subscriber subscriber) {
+    return subscribers_.add(std::move(subscriber));
+  }
+  // Call it after the change. The subscribers of the event's host get the event first.
+  void emit(const Event& event, const Subscribers& of_host = {});
+
+  [[nodiscard]] const Journal& journal() const { return journal_; }
+  // Goes up with each event that invalidates names.
+  [[nodiscard]] std::uint64_t generation() const { return generation_; }
+
+  [[nodiscard]] const ManagerState& subnet_manager() const { return subnet_manager_; }
+  void set_subnet_manager(const ManagerState& state);
+
+  // Resets everything but the subscribers and the trace. All hardware must have been removed.
+  void start_over();
+
+  const std::uint64_t seed;
+  Clock clock;
+  Agenda agenda{clock};
+  Gate gate{seed};
+  LidPool lids;
+
+ private:
+  std::uint32_t first_lid_;
+  ManagerState subnet_manager_;
   Journal journal_{clock};
-  std::atomic<std::uint64_t> generation_ = 0;
-  std::vector<Subscription::weak_type> subscribers_;
+  std::uint64_t generation_ = 0;
+  Subscribers subscribers_;
+  bool is_changing_ = false;
+  bool is_in_long_change_ = false;
 };
 
 }  // namespace hcafs::hw

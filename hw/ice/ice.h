@@ -6,10 +6,9 @@
 #include <optional>
 #include <string>
 
-#include "hw/base/text.h"
 #include "hw/host/auxiliary_bus.h"
-#include "hw/host/reset_kind.h"
 #include "hw/ice/qos.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 
@@ -39,7 +38,8 @@ inline constexpr Word<IceStep> kIceSteps[] = {{"id", IceStep::kId},
                                               {"filter", IceStep::kFilter},
                                               {"qset", IceStep::kQset}};
 
-// What the two drivers need of the host around them. No lock later than Rank::kBinding is held.
+// What the two drivers need of the host around them. They call it without holding the
+// locks of their own state.
 struct IceHost {
   std::function<Status(Protocol)> register_rdma;
   std::function<void()> unregister_rdma;
@@ -147,8 +147,9 @@ class Ice {
   Config config_;
   IceHost host_;
   std::unique_ptr<Irdma> irdma_;
-  Guarded<AuxiliaryDevicePtr, Rank::kEvents> device_;
-  Guarded<State, Rank::kDriver> state_;
+  // This is ice's adev_mutex, which is held while an event is delivered.
+  Guarded<AuxiliaryDevicePtr> device_;
+  Guarded<State> state_;
 };
 
 }  // namespace hcafs::hw

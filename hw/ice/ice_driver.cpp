@@ -1,6 +1,5 @@
 #include "hw/ice/ice_driver.h"
 
-#include "hw/host/driver.h"
 #include "hw/host/host.h"
 
 namespace hcafs::hw {
@@ -8,13 +7,11 @@ namespace {
 
 class IceDriver : public Driver {
  public:
-  IceDriver(Host& host, const PciFunctionPtr& function)
-      : host_(host),
-        function_(function),
-        ice_(host.auxiliary_bus(), config(*function), hooks(function->pci().value().address)) {}
+  explicit IceDriver(Adapter& adapter)
+      : adapter_(adapter), ice_(adapter.host().auxiliary_bus(), config(adapter), hooks()) {}
 
   Status probe() override {
-    TRY(host_.inventory().register_netdevs(function_.lock(), LinkLayer::kEthernet));
+    TRY(adapter_.register_netdevs(LinkLayer::kEthernet));
     Status outcome = ice_.init();
     if (!outcome) remove();
     return outcome;
@@ -22,7 +19,7 @@ class IceDriver : public Driver {
 
   void remove() override {
     ice_.remove();
-    host_.inventory().unregister_netdevs(*function_.lock(), LinkLayer::kEthernet);
+    adapter_.unregister_netdevs(LinkLayer::kEthernet);
   }
 
   void stop_rdma() override { ice_.unplug(); }
@@ -35,67 +32,53 @@ class IceDriver : public Driver {
   [[nodiscard]] Ice* ice() { return &ice_; }
 
  private:
-  static Ice::Config config(const PciFunction& function) {
+  static Ice::Config config(const Adapter& adapter) {
     constexpr std::uint32_t kMostFunctionsWithRdma = 4;
-    const DeviceSpec& spec = function.spec();
+    const DeviceSpec& spec = adapter.spec();
     const bool is_iwarp = spec.node_type == NodeType::kRnic;
     return {
-        .address = function.pci().value().address,
-        .cpus = function.world().spec.cpus,
+        .address = adapter.function()->address(),
+        .cpus = adapter.host().spec().cpus,
         .vectors = spec.pci.value().vectors,
         .protocol = is_iwarp ? Protocol::kIwarp : Protocol::kRoce,
         .default_protocol = is_iwarp && !spec.variant("roce") ? Protocol::kIwarp : Protocol::kRoce,
         .rdma = spec.functions <= kMostFunctionsWithRdma};
   }
 
-  IceHost hooks(PciAddress address) {
-    const auto record = [this, address](std::string_view step) {
-      host_.world().emit({event::DriverStep{address, step}});
-    };
+  IceHost hooks() {
     return {.register_rdma = [this](Protocol protocol) { return register_rdma(protocol); },
-            .unregister_rdma = [this] { host_.inventory().unregister_device(*function_.lock()); },
-            .mtu =
-                [this] {
-                  const PciFunctionPtr function = function_.lock();
-                  return function->status(function->spec().first_port()).mtu;
-                },
+            .unregister_rdma = [this] { adapter_.unregister_device(); },
+            .mtu = [this] { return adapter_.ports().front()->mtu(); },
             .request_reset =
-                [this](ResetKind kind) {
-                  return host_.request_reset(function_.lock(), {.kind = kind});
-                },
-            .record = record};
+                [this](ResetKind kind) { return adapter_.resets().request({.kind = kind}); },
+            .record =
+                [this](std::string_view step) {
+                  adapter_.host().emit({event::DriverStep{adapter_.function()->address(), step}});
+                }};
   }
 
   Status register_rdma(Protocol protocol) {
-    const PciFunctionPtr function = function_.lock();
-    const bool as_stated = config(*function).protocol == protocol;
-    const DeviceSpecPtr spec = as_stated ? function->shared_spec()
-                                         : function->spec().variant(word_for(kProtocols, protocol));
-    if (!spec || spec->ports.size() != function->spec().ports.size()) {
+    const bool as_stated = config(adapter_).protocol == protocol;
+    const DeviceSpecPtr spec = as_stated ? adapter_.shared_spec()
+                                         : adapter_.spec().variant(word_for(kProtocols, protocol));
+    if (!spec || spec->ports.size() != adapter_.ports().size())
       return failure(EOPNOTSUPP, "the model has no {} variant", word_for(kProtocols, protocol));
-    }
-    for (const PortNumber number : spec->port_numbers()) {
-      function->change_port(number, [&](Port& port, Time) {
-        port.respecify(*spec, number, function->port_identity(number));
-        return event::TransportChanged();
-      });
-    }
-    return host_.inventory().register_device(function, spec);
+    for (const auto& port : adapter_.ports()) port->change_protocol(*spec);
+    return adapter_.register_device(spec);
   }
 
-  Host& host_;
-  std::weak_ptr<PciFunction> function_;
+  Adapter& adapter_;
   Ice ice_;
 };
 
 }  // namespace
 
-std::unique_ptr<Driver> make_ice_driver(Host& host, const PciFunctionPtr& function) {
-  return std::make_unique<IceDriver>(host, function);
+std::unique_ptr<Driver> make_ice_driver(Adapter& adapter) {
+  return std::make_unique<IceDriver>(adapter);
 }
 
-Ice* ice_of(const PciFunction& function) {
-  auto* driver = dynamic_cast<IceDriver*>(function.driver.get());
+Ice* ice_of(const Adapter& adapter) {
+  auto* driver = dynamic_cast<IceDriver*>(&adapter.binding().driver());
   return driver != nullptr ? driver->ice() : nullptr;
 }
 

@@ -3,7 +3,7 @@
 #include <array>
 #include <cstdint>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
 
 namespace hcafs::hw {
 

@@ -5,9 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "hw/base/component.h"
-#include "hw/base/ids.h"
-#include "hw/base/text.h"
+#include "hw/sim/component.h"
+#include "hw/util/ids.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 

@@ -9,9 +9,9 @@
 #include <optional>
 #include <vector>
 
-#include "hw/base/guarded.h"
-#include "hw/base/numbers.h"
 #include "hw/queues/queues.h"
+#include "hw/util/guarded.h"
+#include "hw/util/numbers.h"
 
 namespace hcafs::hw {
 
@@ -20,6 +20,7 @@ constexpr std::uint32_t kMaxQpn = 0xffffff;
 constexpr std::uint32_t kFirstQp = 0x48;
 
 // The queues of one device. A port's traffic is distributed evenly among its working queue pairs.
+// A mutex protects the queues, so a dump cursor never sees one half changed.
 class Resources {
  public:
   // Called under this object's lock.
@@ -94,7 +95,7 @@ class Resources {
   PortNumber first_port_;
   std::uint32_t ports_;
   Activity activity_;
-  Guarded<State, Rank::kResources> state_;
+  Guarded<State> state_;
 };
 
 using ResourcesPtr = std::shared_ptr<Resources>;

@@ -1,6 +1,7 @@
 #include "hw/topology/draft.h"
 
 #include "hw/host/pcie.h"
+#include "hw/topology/footprint.h"
 #include "hw/topology/read_contents.h"
 #include "hw/topology/read_port.h"
 
@@ -33,12 +34,14 @@ Status make_ports(const Draft& draft, DeviceSpec& spec, const Yaml& where) {
                       TRY(make_port(draft, draft.link_layer, nullptr, where)));
     return {};
   }
+  Footprint footprint;
   for (const YamlPtr& keys : draft.ports->items) {
     const YamlPtr layer = keys->find("link_layer");
     const YamlPtr count = keys->find("count");
     const PortSpecPtr port =
         TRY(make_port(draft, layer ? TRY(layer->word(kLinkLayers, "link layer")) : draft.link_layer,
                       keys.get(), *keys));
+    TRY(footprint.add(*port).at(keys->origin()));
     spec.ports.insert(spec.ports.end(), count ? TRY(count->number(1, kMaxPortsPerDevice)) : 1,
                       port);
     if (spec.ports.size() > kMaxPortsPerDevice)

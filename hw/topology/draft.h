@@ -3,8 +3,8 @@
 #include <map>
 #include <set>
 
+#include "hw/data/yaml.h"
 #include "hw/host/spec.h"
-#include "hw/topology/yaml.h"
 
 namespace hcafs::hw {
 

@@ -32,7 +32,8 @@ bool are_of_one_host(const Wiring& wiring, const Adapters& adapters) {
   return hosts.size() == 1 && names.size() == adapters.size();
 }
 
-// Those with its host's name; or, if that tells nothing, those of its card.
+// Returns the adapters that have the same host name as `adapter`. If the name does not identify one
+// host, returns the adapters of the same card.
 Adapters host_of(const Wiring& wiring, const FabricNode& adapter) {
   const std::string host = Described(adapter).host;
   Adapters found =

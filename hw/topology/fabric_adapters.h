@@ -1,7 +1,7 @@
 #pragma once
 
-#include "hw/base/text.h"
 #include "hw/topology/fabric_file.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 
@@ -27,8 +27,8 @@ struct Described {
   [[nodiscard]] bool counts_from_one() const { return same_word(adapter.substr(0, 4), "HCA-"); }
 };
 
-// Those of the host that `node` names, or else of the one that ran the tool, in the order of their
-// names.
+// Returns the adapters of the host that `node` names, sorted by name. The default is the host that
+// ran ibnetdiscover.
 Result<Adapters> adapters_of_host(FabricFile& file, const std::optional<std::string>& node);
 
 }  // namespace hcafs::hw

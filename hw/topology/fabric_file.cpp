@@ -1,11 +1,10 @@
 #include "hw/topology/fabric_file.h"
 
 #include <algorithm>
-#include <cctype>
 #include <map>
 #include <unordered_map>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 namespace {
@@ -61,28 +60,13 @@ class LineReader {
   std::string_view rest_;
 };
 
-// The colours and the titles of a terminal's log.
-std::string without_escapes(std::string_view line) {
-  std::string plain;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    if (line[at] != '\x1b') {
-      plain += line[at];
-    } else if (line.substr(at + 1).starts_with(']')) {
-      at = std::min(line.find('\a', at), line.size());
-    } else {
-      for (at += 2; at < line.size() && line[at] < '@';) ++at;
-    }
-  }
-  return plain;
-}
-
 constexpr Word<NodeType> kHeadings[] = {
     {"Switch", NodeType::kSwitch}, {"Ca", NodeType::kCa}, {"Rt", NodeType::kRouter}};
 constexpr Word<NodeType> kIdPrefixes[] = {
     {"S-", NodeType::kSwitch}, {"H-", NodeType::kCa}, {"R-", NodeType::kRouter}};
 
 // One port's line.
-struct CableEnd {
+struct StatedLink {
   std::size_t line = 0;
   Guid peer;
   PortNumber peer_port = 0;
@@ -135,7 +119,7 @@ Status read_lids(LineReader& reader, FabricPort& port) {
 }
 
 // An older tool prints question marks for what it does not know.
-Status read_cable_rate(LineReader& reader, CableEnd& cable) {
+Status read_cable_rate(LineReader& reader, StatedLink& cable) {
   if (!reader.take("??")) {
     const auto lanes = reader.digits();
     if (!lanes || !reader.take("x") ||
@@ -164,7 +148,7 @@ class FabricParser {
       ++line_;
       const Status read = line.find('\x1b') == std::string_view::npos
                               ? read_line(line)
-                              : read_line(without_escapes(line));
+                              : read_line(without_terminal_codes(line));
       if (!read) return at(line_, read.error());
     }
     if (nodes().empty())
@@ -269,7 +253,7 @@ class FabricParser {
       return invalid("port {} of a node that has {}", number, node.last_port());
     const auto [entry, is_new] =
         cables_.try_emplace({static_cast<std::uint32_t>(nodes().size() - 1), number});
-    CableEnd& cable = entry->second;
+    StatedLink& cable = entry->second;
     if (!is_new) return invalid("port {} stands on line {} already", number, cable.line);
     cable.line = line_;
     cable.peer = TRY(read_id(reader));
@@ -297,19 +281,19 @@ class FabricParser {
     return {};
   }
 
-  Status join(End end, const CableEnd& cable) {
+  Status join(PortRef end, const StatedLink& cable) {
     Wiring& wiring = file_.wiring;
     const auto node = by_guid_.find(cable.peer.value);
     if (node == by_guid_.end())
       return invalid("node {:#018x} at the other end has no record: the file may be cut short",
                      cable.peer.value);
-    const End peer{node->second, cable.peer_port};
+    const PortRef peer{node->second, cable.peer_port};
     if (peer == end) return invalid("the port is cabled to itself");
     const auto back = cables_.find(peer);
     if (back == cables_.end())
       return invalid("the node on line {} lists no cable at its port {}", heading_lines_[peer.node],
                      peer.port);
-    const CableEnd& other = back->second;
+    const StatedLink& other = back->second;
     if (other.peer != nodes()[end.node].guid || other.peer_port != end.port)
       return invalid("line {} has the port at the other end cabled elsewhere", other.line);
     const FabricPort& addressed = wiring.port(wiring.addressed(peer));
@@ -350,7 +334,7 @@ class FabricParser {
   std::vector<std::size_t> heading_lines_;
   std::unordered_map<std::uint64_t, std::size_t> guid_lines_;
   std::unordered_map<unsigned, std::size_t> lid_lines_;
-  std::map<End, CableEnd> cables_;
+  std::map<PortRef, StatedLink> cables_;
 };
 
 }  // namespace

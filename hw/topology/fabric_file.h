@@ -3,14 +3,14 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/source_text.h"
 #include "hw/fabric/wiring.h"
+#include "hw/os/source_text.h"
 
 namespace hcafs::hw {
 
 constexpr std::size_t kMaxFabricBytes = 128 << 20;
 constexpr std::size_t kMaxFabricNodes = 65'536;
-// With and without a cable.
+// This limit counts ports with and without a cable.
 constexpr std::size_t kMaxFabricPorts = 2'000'000;
 
 // What ibnetdiscover printed. hcafs-fabric(7) has the format.
@@ -19,7 +19,7 @@ struct FabricFile {
   Wiring wiring;
   // The node that ran the tool, if the file says.
   std::uint32_t origin = kNoNode;
-  // What was odd, and what was made of it.
+  // Messages for the user about oddities in the file, and how hcafs handled them.
   std::vector<std::string> notes;
 };
 

@@ -21,7 +21,7 @@ Lid manager_lid_in(const Wiring& wiring) {
   return is_unicast(best.second) ? best.second : Lid{1};
 }
 
-// The model with that device id, or else a ConnectX that goes by it.
+// Uses the model with the node's device id. If there is none, uses a ConnectX-7 with that id.
 Result<DeviceSpecPtr> device_for(Catalogue& catalogue, const FabricNode& node) {
   std::string model = "connectx-7";
   std::vector<std::string> names = catalogue.names();
@@ -61,7 +61,7 @@ class CableAssigner {
   CableAssigner(Wiring& wiring, const Adapters& adapters, bool with_empty_ports)
       : wiring_(wiring), manager_lid_(manager_lid_in(wiring)) {
     for (const std::uint32_t node : adapters) {
-      for (End end{node, 1}; end.port <= wiring.nodes[node].last_port(); ++end.port) {
+      for (PortRef end{node, 1}; end.port <= wiring.nodes[node].last_port(); ++end.port) {
         if (with_empty_ports || wiring.port(end).peer) placeholders_.push_back(end);
       }
     }
@@ -84,7 +84,7 @@ class CableAssigner {
         ++uncabled;
         continue;
       }
-      const End placeholder = placeholders_[next_++];
+      const PortRef placeholder = placeholders_[next_++];
       take_port(*port, wiring_.port(placeholder));
       FabricNode& node = wiring_.nodes[placeholder.node];
       const bool is_shared = std::exchange(node.is_placeholder, true);
@@ -122,7 +122,7 @@ class CableAssigner {
 
   Wiring& wiring_;
   Lid manager_lid_;
-  std::vector<End> placeholders_;
+  std::vector<PortRef> placeholders_;
   std::size_t next_ = 0;
 };
 

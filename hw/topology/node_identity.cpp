@@ -3,16 +3,17 @@
 #include <map>
 #include <set>
 
-#include "hw/base/bit_fields.h"
-#include "hw/base/bytes.h"
-#include "hw/base/numbers.h"
-#include "hw/base/words.h"
+#include "hw/host/identity.h"
 #include "hw/topology/quantities.h"
+#include "hw/util/bit_fields.h"
+#include "hw/util/bytes.h"
+#include "hw/util/numbers.h"
+#include "hw/util/words.h"
 
 namespace hcafs::hw {
 namespace {
 
-std::uint32_t slot_of(std::string_view node) {
+NodeKey key_of(std::string_view node) {
   // The domain is left off a numbered host, but not off 10.0.0.5 or gpu.rack1.
   const std::string_view label = node.substr(0, node.find('.'));
   const bool is_numbered =
@@ -20,14 +21,14 @@ std::uint32_t slot_of(std::string_view node) {
   const std::string name = lower_case(is_numbered ? label : node);
   const std::size_t stem = name.find_last_not_of("0123456789") + 1;
   const std::uint64_t number = parse_digits(name.substr(stem)).value_or(0);
-  return static_cast<std::uint32_t>(
-      (mix(0, name.substr(0, stem)) % kNodeSlots + number % kNodeSlots) % kNodeSlots + 1);
+  // The shift leaves room to add the number.
+  return {.hash = mix(0, name), .ordinal = (mix(0, name.substr(0, stem)) >> 1) + number};
 }
 
 // Each node's addresses follow the last node's, inside their subnets.
 class AddressMover {
  public:
-  explicit AddressMover(std::uint32_t slot) : slot_(slot) {}
+  explicit AddressMover(std::uint64_t ordinal) : ordinal_(ordinal) {}
 
   void note(const Address& address) {
     if (!noted_.emplace(address.ip, address).second) return;
@@ -38,15 +39,8 @@ class AddressMover {
     const auto found = noted_.find(ip);
     if (found == noted_.end()) return ip;
     const Address& address = found->second;
-    const std::set<Gid>& all = subnets_.at(subnet_of(address));
-    const std::uint64_t place =
-        slot_ * all.size() + static_cast<std::uint64_t>(std::distance(all.begin(), all.find(ip)));
-    // A subnet's first and last address are no host's. One of two addresses or fewer moves as a
-    // whole.
-    const unsigned bits = host_bits(address);
-    std::uint64_t value = bits < 2
-                              ? low_bits(ip) + (std::uint64_t{slot_} << bits)
-                              : low_bits(subnet_of(address)) + place % ((1ULL << bits) - 2) + 1;
+    std::uint64_t value =
+        host_bits(address) < 2 ? moved_with_subnet(address) : moved_in_subnet(address);
     Gid moved = ip;
     for (std::size_t at = moved.size(); at-- > moved.size() - 4; value >>= 8)
       moved.at(at) = static_cast<std::uint8_t>(value);
@@ -54,6 +48,24 @@ class AddressMover {
   }
 
  private:
+  // These two return the last 32 bits of the new address.
+  [[nodiscard]] std::uint64_t moved_in_subnet(const Address& address) const {
+    const std::set<Gid>& all = subnets_.at(subnet_of(address));
+    const auto index = static_cast<std::uint64_t>(std::distance(all.begin(), all.find(address.ip)));
+    // No host has the first or the last address of a subnet.
+    const std::uint64_t room = (1ULL << host_bits(address)) - 2;
+    return low_bits(subnet_of(address)) + (ordinal_ % room * all.size() + index) % room + 1;
+  }
+
+  // A subnet of one or two addresses moves as a whole, and only its last 16 bits change. The step
+  // is large, so that one node does not get the next address of the node before it.
+  [[nodiscard]] std::uint64_t moved_with_subnet(const Address& address) const {
+    constexpr std::uint64_t kStep = 40503;
+    constexpr std::uint64_t kMoved = 0xffff;
+    const std::uint64_t old = low_bits(address.ip);
+    return (old & ~kMoved) | ((old + (ordinal_ * kStep << host_bits(address))) & kMoved);
+  }
+
   static unsigned host_bits(const Address& address) {
     return std::min(32U, (is_ipv4(address.ip) ? 32U : 128U) - address.prefix_length());
   }
@@ -66,17 +78,14 @@ class AddressMover {
     return subnet;
   }
 
-  std::uint32_t slot_;
+  std::uint64_t ordinal_;
   std::map<Gid, Address> noted_;
   std::map<Gid, std::set<Gid>> subnets_;
 };
 
 template <typename Id>
-void move_id(std::optional<Id>& id, std::uint32_t slot) {
-  constexpr std::uint64_t kSerial = 0xffffff;
-  if (id && id->value != 0)
-    id->value =
-        (id->value & ~kSerial) | ((id->value + std::uint64_t{slot} * kSerialsOfANode) & kSerial);
+void move_id(std::optional<Id>& id, const NodeKey& node) {
+  if (id) id = on_node(*id, node);
 }
 
 // Calls `edit` for the address of each line such as `address mlx5_0/1 add 192.0.2.10`.
@@ -99,28 +108,32 @@ void edit_addresses(std::vector<SourceLine>& lines, const Edit& edit) {
 }  // namespace
 
 void identify_as(Topology& topology, std::string_view node) {
-  const std::uint32_t slot = topology.host.node_slot = slot_of(node);
-  AddressMover mover(slot);
+  const NodeKey key = topology.host.node.emplace(key_of(node));
+  AddressMover mover(key.ordinal);
   // Stated LIDs go to the top of the node's range, and made ones start at its bottom.
+  constexpr std::uint32_t kLidSpace = kLastUnicastLid + 1;
   std::map<Lid, Lid> lids;
-  std::uint32_t top = (slot + 1) * kLidsOfANode + kLastUnicastLid + 1;
+  std::uint32_t top = first_lid_of(key) + kLidsOfANode;
   for (const Topology::Group& group : topology.devices) {
     with_each_port(*group.spec, [&](const PortSpec& port) {
       for (const Address& address : port.addresses) mover.note(address);
       if (!port.lid || !is_unicast(*port.lid) || lids.contains(*port.lid)) return;
-      top = (top - 1) >> port.lid_mask_count << port.lid_mask_count;
-      lids[*port.lid] = std::max<Lid>(2, static_cast<Lid>(top % (kLastUnicastLid + 1U)));
+      // A range that wraps around must skip LID 0 and the subnet manager's LID 1.
+      do {
+        top = (top + kLidSpace - 1) % kLidSpace >> port.lid_mask_count << port.lid_mask_count;
+      } while (top < 2);
+      lids[*port.lid] = static_cast<Lid>(top);
     });
   }
   edit_addresses(topology.setup, [&](const Address& address) { mover.note(address); });
   edit_addresses(topology.setup, [&](Address& address) { address.ip = mover.moved(address.ip); });
   for (Topology::Group& group : topology.devices) {
     DeviceSpec spec = *group.spec;
-    move_id(spec.node_guid, slot);
-    move_id(spec.sys_image_guid, slot);
+    move_id(spec.node_guid, key);
+    move_id(spec.sys_image_guid, key);
     group.spec = with_each_port(spec, [&](PortSpec& port) {
-      move_id(port.guid, slot);
-      move_id(port.mac, slot);
+      move_id(port.guid, key);
+      move_id(port.mac, key);
       if (port.lid && lids.contains(*port.lid)) port.lid = lids.at(*port.lid);
       if (lids.contains(port.sm_lid)) port.sm_lid = lids.at(port.sm_lid);
       for (Address& address : port.addresses) address.ip = mover.moved(address.ip);

@@ -4,9 +4,8 @@
 
 namespace hcafs::hw {
 
-// Gives the topology's host GUIDs, MACs, LIDs and addresses of its own among the nodes of a
-// cluster, those that the topology states too. Names that differ in a final number never get the
-// same, up to kNodeSlots of them.
+// Derives the host's GUIDs, MACs, LIDs and addresses from the name of its node in a cluster. This
+// includes the values that the topology states. hcafs(1) says when two names can get the same.
 void identify_as(Topology& topology, std::string_view node);
 
 }  // namespace hcafs::hw

@@ -1,6 +1,5 @@
 #include "hw/topology/read_contents.h"
 
-#include "hw/base/guarded.h"
 #include "hw/data/built_in.h"
 #include "hw/topology/quantities.h"
 
@@ -99,17 +98,12 @@ Status read_counted(CounterSpec& counter, const Yaml& value) {
 }
 
 constexpr Key<CounterSpec> kCounterKeys[] = {
-    {"bits", [](CounterSpec& counter,
-                const Yaml& value) { return value.read_number(counter.bits, 1, 64); }},
-    {"sticks", [](CounterSpec& counter,
-                  const Yaml& value) { return assign(counter.sticks, value.boolean()); }},
+    {"bits", number_key<&CounterSpec::bits, 1, 64>},
+    {"sticks", flag_key<&CounterSpec::sticks>},
     {"counts", read_counted},
-    {"unit",
-     [](CounterSpec& counter, const Yaml& value) { return value.read_number(counter.unit, 1); }},
-    {"times",
-     [](CounterSpec& counter, const Yaml& value) { return value.read_number(counter.times, 1); }},
-    {"start",
-     [](CounterSpec& counter, const Yaml& value) { return value.read_number(counter.start); }},
+    {"unit", number_key<&CounterSpec::unit, 1>},
+    {"times", number_key<&CounterSpec::times, 1>},
+    {"start", number_key<&CounterSpec::start>},
 };
 
 Status edit_counter(CounterSet& set, const std::string& name, const Yaml& value) {
@@ -174,17 +168,12 @@ Status read_link_target(FileSpec& file, const Yaml& value) {
 }
 
 constexpr Key<FileSpec> kFileKeys[] = {
-    {"text", [](FileSpec& file, const Yaml& value) { return assign(file.text, value.string()); }},
+    {"text", text_key<&FileSpec::text>},
     {"hex", read_hex},
-    {"errno", [](FileSpec& file,
-                 const Yaml& value) { return assign(file.read_error, value.parsed(parse_errno)); }},
-    {"write_errno",
-     [](FileSpec& file, const Yaml& value) {
-       return assign(file.write_error, value.parsed(parse_errno));
-     }},
+    {"errno", parsed_key<&FileSpec::read_error, parse_errno>},
+    {"write_errno", parsed_key<&FileSpec::write_error, parse_errno>},
     {"mode", read_mode},
-    {"in_place_of",
-     [](FileSpec& file, const Yaml& value) { return assign(file.in_place_of, value.string()); }},
+    {"in_place_of", text_key<&FileSpec::in_place_of>},
     {"link", read_link_target},
     {"directory",
      [](FileSpec& file, const Yaml& value) -> Status {
@@ -204,15 +193,13 @@ Result<FileSpec> read_file_spec(const Yaml& value) {
 }  // namespace
 
 Result<CounterSetPtr> built_in_counters(std::string_view name) {
-  static Guarded<std::map<const BuiltIn*, CounterSetPtr>> parsed;
+  static std::map<const BuiltIn*, CounterSetPtr> parsed;
   const BuiltIn* file = find_built_in("counters", name);
   if (file == nullptr) return unknown("counter set", name, built_in_names("counters"));
-  if (auto set = parsed.with([&](auto& sets) { return sets[file]; })) return set;
+  if (parsed[file]) return parsed[file];
   const YamlPtr yaml =
       TRY(parse_yaml({fmt::format("counter set {}", name), std::string(file->text)}));
-  CounterSetPtr set = TRY(edited_set(nullptr, *yaml));
-  parsed.with([&](auto& sets) { sets[file] = set; });
-  return set;
+  return parsed[file] = TRY(edited_set(nullptr, *yaml));
 }
 
 Status read_counters(CounterDirectories& directories, const std::string& name, const Yaml& value) {
@@ -257,7 +244,7 @@ Status read_files(Files& files, const Yaml& map) {
   for (const auto& [key, value] : map.members) {
     const FileSpec file = TRY(read_file_spec(*value));
     const Strings paths = TRY(names_in_key(*key, true));
-    bytes += paths.size() * file.text.size();
+    bytes += paths.size() * (file.text.size() + file.in_place_of.value_or("").size());
     if (files.size() + paths.size() > kMaxFiles || bytes > kMaxSourceBytes) {
       return key->located(
           invalid("more than the limit of {} files or {} bytes in one directory tree", kMaxFiles,

@@ -2,8 +2,8 @@
 
 #include <functional>
 
+#include "hw/data/yaml.h"
 #include "hw/host/spec.h"
-#include "hw/topology/yaml.h"
 
 // The keys that say what is in a directory: counters, and files with stated contents.
 

@@ -34,10 +34,8 @@ Status read_auxiliary(std::optional<AuxiliarySpec>& aux, const Yaml& value) {
 }
 
 constexpr Key<DeviceSpec> kAuxiliaryKeys[] = {
-    {"rdma", [](DeviceSpec& spec,
-                const Yaml& value) { return read_auxiliary(spec.rdma_auxiliary, value); }},
-    {"ethernet", [](DeviceSpec& spec,
-                    const Yaml& value) { return read_auxiliary(spec.ethernet_auxiliary, value); }},
+    {"rdma", member_key<&DeviceSpec::rdma_auxiliary, read_auxiliary>},
+    {"ethernet", member_key<&DeviceSpec::ethernet_auxiliary, read_auxiliary>},
 };
 
 template <LinkLayer kLayer>
@@ -99,10 +97,7 @@ Status read_bond_name(BondSpec& bond, const Yaml& value) {
 
 constexpr Key<BondSpec> kBondKeys[] = {
     {"name", read_bond_name},
-    {"mode",
-     [](BondSpec& bond, const Yaml& value) {
-       return assign(bond.mode, value.word(kBondModes, "bonding mode"));
-     }},
+    {"mode", word_key<&BondSpec::mode, kBondModes, "bonding mode">},
 };
 
 Status read_bond(Draft& draft, const Yaml& value) {
@@ -117,6 +112,16 @@ constexpr Word<GuidStyle> kGuidStyles[] = {{"vendor", GuidStyle::kVendor},
                                            {"mac", GuidStyle::kFromMac}};
 constexpr Word<bool> kRefreshes[] = {{"full", false}, {"partial", true}};
 
+template <Status (*kRead)(DeviceSpec&, const Yaml&)>
+Status spec_key(Draft& draft, const Yaml& value) {
+  return kRead(draft.spec, value);
+}
+
+template <Literal kName>
+Status line_file_key(Draft& draft, const Yaml& value) {
+  return read_line_file(draft.spec.files, kName.text, value);
+}
+
 constexpr Key<Draft> kDeviceKeys[] = {
     {"model", nullptr},
     {"base", nullptr},
@@ -124,71 +129,34 @@ constexpr Key<Draft> kDeviceKeys[] = {
     {"name",
      [](Draft& draft, const Yaml& value) { return read_name(draft.spec.name, value, true); }},
     {"driver", [](Draft& draft, const Yaml& value) { return read_name(draft.spec.driver, value); }},
-    {"node_type",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.node_type, value.word(kNodeTypes, "node type"));
-     }},
-    {"fw_ver",
-     [](Draft& draft, const Yaml& value) { return assign(draft.spec.fw_ver, value.string()); }},
+    {"node_type", spec_key<word_key<&DeviceSpec::node_type, kNodeTypes, "node type">>},
+    {"fw_ver", spec_key<text_key<&DeviceSpec::fw_ver>>},
     {"node_desc",
      [](Draft& draft, const Yaml& value) {
        return value.text.size() > kMaxNodeDesc
                   ? value.located(invalid("node_desc holds {} bytes at most", kMaxNodeDesc))
                   : assign(draft.spec.node_desc, value.string());
      }},
-    {"node_desc_writable",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.node_desc_writable, value.boolean());
-     }},
-    {"hca_type",
-     [](Draft& draft, const Yaml& value) {
-       return read_line_file(draft.spec.files, "hca_type", value);
-     }},
-    {"hw_rev", [](Draft& draft,
-                  const Yaml& value) { return read_line_file(draft.spec.files, "hw_rev", value); }},
-    {"board_id",
-     [](Draft& draft, const Yaml& value) {
-       return read_line_file(draft.spec.files, "board_id", value);
-     }},
+    {"node_desc_writable", spec_key<flag_key<&DeviceSpec::node_desc_writable>>},
+    {"hca_type", line_file_key<"hca_type">},
+    {"hw_rev", line_file_key<"hw_rev">},
+    {"board_id", line_file_key<"board_id">},
     {"verbs_abi",
      [](Draft& draft, const Yaml& value) {
        draft.spec.verbs_abi.reset();
        return value.is_off() ? Status() : value.read_number(draft.spec.verbs_abi.emplace());
      }},
-    {"newlines",
-     [](Draft& draft, const Yaml& value) { return assign(draft.spec.newlines, value.boolean()); }},
-    {"resource_dump",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.resource_dump, value.boolean());
-     }},
-    {"driver_node",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.driver_node, value.boolean());
-     }},
-    {"subfunctions",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.subfunctions, value.boolean());
-     }},
-    {"lag",
-     [](Draft& draft, const Yaml& value) { return assign(draft.spec.lag, value.boolean()); }},
+    {"newlines", spec_key<flag_key<&DeviceSpec::newlines>>},
+    {"resource_dump", spec_key<flag_key<&DeviceSpec::resource_dump>>},
+    {"driver_node", spec_key<flag_key<&DeviceSpec::driver_node>>},
+    {"subfunctions", spec_key<flag_key<&DeviceSpec::subfunctions>>},
+    {"lag", spec_key<flag_key<&DeviceSpec::lag>>},
     {"refresh",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.first_counter_renews, value.word(kRefreshes, "kind of refresh"));
-     }},
-    {"oui", [](Draft& draft,
-               const Yaml& value) { return value.read_number(draft.spec.oui, 0, 0xffffff); }},
-    {"guid_style",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.guid_style, value.word(kGuidStyles, "GUID style"));
-     }},
-    {"node_guid",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.node_guid, value.parsed(require_guid));
-     }},
-    {"sys_image_guid",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.sys_image_guid, value.parsed(require_guid));
-     }},
+     spec_key<word_key<&DeviceSpec::first_counter_renews, kRefreshes, "kind of refresh">>},
+    {"oui", spec_key<number_key<&DeviceSpec::oui, 0, 0xffffff>>},
+    {"guid_style", spec_key<word_key<&DeviceSpec::guid_style, kGuidStyles, "GUID style">>},
+    {"node_guid", spec_key<parsed_key<&DeviceSpec::node_guid, require_guid>>},
+    {"sys_image_guid", spec_key<parsed_key<&DeviceSpec::sys_image_guid, require_guid>>},
     {"pci", read_pci},
     {"numa_node", read_numa_node},
     {"hwmon",
@@ -196,39 +164,23 @@ constexpr Key<Draft> kDeviceKeys[] = {
        draft.spec.hwmon.clear();
        return value.is_off() ? Status() : read_name(draft.spec.hwmon, value);
      }},
-    {"temperature",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.temperature, value.parsed(parse_celsius));
-     }},
-    {"functions",
-     [](Draft& draft, const Yaml& value) {
-       return value.read_number(draft.spec.functions, 1, kMaxFunctions);
-     }},
+    {"temperature", spec_key<parsed_key<&DeviceSpec::temperature, parse_celsius>>},
+    {"functions", spec_key<number_key<&DeviceSpec::functions, 1, kMaxFunctions>>},
     {"auxiliary",
      [](Draft& draft, const Yaml& value) { return read_keys(draft.spec, value, kAuxiliaryKeys); }},
     {"bond", read_bond},
-    {"rdma",
-     [](Draft& draft, const Yaml& value) { return assign(draft.spec.rdma, value.boolean()); }},
+    {"rdma", spec_key<flag_key<&DeviceSpec::rdma>>},
     {"sfnum",
      [](Draft& draft, const Yaml& value) { return value.read_number(draft.spec.sfnum.emplace()); }},
-    {"shares_function",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.spec.shares_function, value.boolean());
-     }},
+    {"shares_function", spec_key<flag_key<&DeviceSpec::shares_function>>},
     {"ib_stats", read_ib_stats},
     {"hw_counters",
      [](Draft& draft, const Yaml& value) {
        return read_counters(draft.spec.counters, "hw_counters", value);
      }},
-    {"counter_directories",
-     [](Draft& draft, const Yaml& value) {
-       return read_counter_directories(draft.spec.counters, value);
-     }},
-    {"files", [](Draft& draft, const Yaml& value) { return read_files(draft.spec.files, value); }},
-    {"link_layer",
-     [](Draft& draft, const Yaml& value) {
-       return assign(draft.link_layer, value.word(kLinkLayers, "link layer"));
-     }},
+    {"counter_directories", spec_key<member_key<&DeviceSpec::counters, read_counter_directories>>},
+    {"files", spec_key<member_key<&DeviceSpec::files, read_files>>},
+    {"link_layer", word_key<&Draft::link_layer, kLinkLayers, "link layer">},
     {"infiniband", read_port_defaults<LinkLayer::kInfiniBand>},
     {"ethernet", read_port_defaults<LinkLayer::kEthernet>},
     {"unknown", read_port_defaults<LinkLayer::kUnknown>},

@@ -71,36 +71,22 @@ Status read_vpd(PciSpec& pci, const Yaml& map) {
 }
 
 constexpr Key<PciSpec> kPciKeys[] = {
-    {"address",
-     [](PciSpec& pci, const Yaml& value) {
-       return assign(pci.address, value.parsed(require_pci_address));
-     }},
+    {"address", parsed_key<&PciSpec::address, require_pci_address>},
     {"bridges", read_bridges},
-    {"vendor", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vendor); }},
-    {"device", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.device); }},
-    {"subsystem_vendor",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.subsystem_vendor); }},
-    {"subsystem_device",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.subsystem_device); }},
-    {"class", [](PciSpec& pci,
-                 const Yaml& value) { return value.read_number(pci.class_code, 0, 0xffffff); }},
-    {"revision", [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.revision); }},
+    {"vendor", number_key<&PciSpec::vendor>},
+    {"device", number_key<&PciSpec::device>},
+    {"subsystem_vendor", number_key<&PciSpec::subsystem_vendor>},
+    {"subsystem_device", number_key<&PciSpec::subsystem_device>},
+    {"class", number_key<&PciSpec::class_code, 0, 0xffffff>},
+    {"revision", number_key<&PciSpec::revision>},
     {"driver", [](PciSpec& pci, const Yaml& value) { return read_name(pci.driver, value); }},
-    {"bound", [](PciSpec& pci, const Yaml& value) { return assign(pci.bound, value.boolean()); }},
+    {"bound", flag_key<&PciSpec::bound>},
     {"driver_override",
      [](PciSpec& pci, const Yaml& value) { return read_name(pci.driver_override, value); }},
-    {"sriov_drivers_autoprobe",
-     [](PciSpec& pci, const Yaml& value) {
-       return assign(pci.sriov_drivers_autoprobe, value.boolean());
-     }},
-    {"configured_vfs",
-     [](PciSpec& pci, const Yaml& value) { return assign(pci.configured_vfs, value.boolean()); }},
-    {"generation",
-     [](PciSpec& pci, const Yaml& value) {
-       return value.read_number(pci.generation, 0, kMaxPcieGeneration);
-     }},
-    {"width", [](PciSpec& pci,
-                 const Yaml& value) { return value.read_number(pci.width, 1, kMaxPcieWidth); }},
+    {"sriov_drivers_autoprobe", flag_key<&PciSpec::sriov_drivers_autoprobe>},
+    {"configured_vfs", flag_key<&PciSpec::configured_vfs>},
+    {"generation", number_key<&PciSpec::generation, 0, kMaxPcieGeneration>},
+    {"width", number_key<&PciSpec::width, 1, kMaxPcieWidth>},
     {"trained_generation",
      [](PciSpec& pci, const Yaml& value) {
        return value.read_number(pci.trained.generation, 1, kMaxPcieGeneration);
@@ -109,20 +95,14 @@ constexpr Key<PciSpec> kPciKeys[] = {
      [](PciSpec& pci, const Yaml& value) {
        return value.read_number(pci.trained.width, 1, kMaxPcieWidth);
      }},
-    {"max_payload",
-     [](PciSpec& pci, const Yaml& value) { return read_transfer_size(pci.max_payload, value); }},
-    {"max_read_request",
-     [](PciSpec& pci, const Yaml& value) {
-       return read_transfer_size(pci.max_read_request, value);
-     }},
-    {"acs", [](PciSpec& pci, const Yaml& value) { return assign(pci.acs, value.boolean()); }},
+    {"max_payload", member_key<&PciSpec::max_payload, read_transfer_size>},
+    {"max_read_request", member_key<&PciSpec::max_read_request, read_transfer_size>},
+    {"acs", flag_key<&PciSpec::acs>},
     {"aer", read_aer},
     {"vpd", read_vpd},
-    {"vectors",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.vectors, 1, 2048); }},
-    {"total_vfs",
-     [](PciSpec& pci, const Yaml& value) { return value.read_number(pci.total_vfs, 0, kMaxVfs); }},
-    {"files", [](PciSpec& pci, const Yaml& value) { return read_files(pci.files, value); }},
+    {"vectors", number_key<&PciSpec::vectors, 1, 2048>},
+    {"total_vfs", number_key<&PciSpec::total_vfs, 0, kMaxVfs>},
+    {"files", member_key<&PciSpec::files, read_files>},
 };
 
 }  // namespace

@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "hw/data/yaml.h"
 #include "hw/host/spec.h"
-#include "hw/topology/yaml.h"
 
 namespace hcafs::hw {
 

@@ -63,10 +63,6 @@ Status read_rate(Rate& rate, const Yaml& value) {
   return {};
 }
 
-Status read_mac(PortSpec& port, const Yaml& value) {
-  return assign(port.mac, value.parsed(require_mac));
-}
-
 Status read_statistics(PortSpec& port, const Yaml& map) {
   TRY(map.expect(Yaml::Kind::kMap));
   for (const auto& [key, value] : map.members) {
@@ -78,28 +74,16 @@ Status read_statistics(PortSpec& port, const Yaml& map) {
   return {};
 }
 
-Status read_active_mtu(PortSpec& port, const Yaml& value) {
-  static constexpr Word<std::uint8_t> kSizes[] = {
-      {"256", 1}, {"512", 2}, {"1024", 3}, {"2048", 4}, {"4096", 5}};
-  return assign(port.active_mtu, value.word(kSizes, "MTU"));
-}
+constexpr Word<std::uint8_t> kActiveMtus[] = {
+    {"256", 1}, {"512", 2}, {"1024", 3}, {"2048", 4}, {"4096", 5}};
 
 constexpr Key<PortSpec> kPortKeys[] = {
     {"link_layer", nullptr},
     {"count", nullptr},
-    {"rate", [](PortSpec& port, const Yaml& value) { return read_rate(port.rate, value); }},
-    {"link",
-     [](PortSpec& port, const Yaml& value) {
-       return assign(port.link, value.word(kLinkStates, "link state"));
-     }},
-    {"down_state",
-     [](PortSpec& port, const Yaml& value) {
-       return assign(port.down_state, value.word(kPortStates, "state"));
-     }},
-    {"down_phys_state",
-     [](PortSpec& port, const Yaml& value) {
-       return assign(port.down_phys_state, value.word(kPhysStates, "physical state"));
-     }},
+    {"rate", member_key<&PortSpec::rate, read_rate>},
+    {"link", word_key<&PortSpec::link, kLinkStates, "link state">},
+    {"down_state", word_key<&PortSpec::down_state, kPortStates, "state">},
+    {"down_phys_state", word_key<&PortSpec::down_phys_state, kPhysStates, "physical state">},
     {"down_rate",
      [](PortSpec& port, const Yaml& value) {
        port.down_rate.reset();
@@ -107,88 +91,48 @@ constexpr Key<PortSpec> kPortKeys[] = {
      }},
     {"lid",
      [](PortSpec& port, const Yaml& value) { return value.read_number(port.lid.emplace()); }},
-    {"unassigned_lid",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.unassigned_lid); }},
-    {"sm_lid", [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_lid); }},
-    {"lid_mask_count",
-     [](PortSpec& port, const Yaml& value) {
-       return value.read_number(port.lid_mask_count, 0, kMaxLidMaskCount);
-     }},
-    {"sm_sl",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.sm_sl, 0, kMaxSmSl); }},
-    {"cap_mask",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.cap_mask); }},
-    {"pma_cap_mask",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.pma_cap_mask); }},
-    {"guid", [](PortSpec& port,
-                const Yaml& value) { return assign(port.guid, value.parsed(require_guid)); }},
-    {"mac", read_mac},
+    {"unassigned_lid", number_key<&PortSpec::unassigned_lid>},
+    {"sm_lid", number_key<&PortSpec::sm_lid>},
+    {"lid_mask_count", number_key<&PortSpec::lid_mask_count, 0, kMaxLidMaskCount>},
+    {"sm_sl", number_key<&PortSpec::sm_sl, 0, kMaxSmSl>},
+    {"cap_mask", number_key<&PortSpec::cap_mask>},
+    {"pma_cap_mask", number_key<&PortSpec::pma_cap_mask>},
+    {"guid", parsed_key<&PortSpec::guid, require_guid>},
+    {"mac", parsed_key<&PortSpec::mac, require_mac>},
     {"subnet_prefix",
      [](PortSpec& port, const Yaml& value) -> Status {
        port.subnet_prefix = TRY(value.parsed(require_guid)).value;
        return {};
      }},
-    {"gid_table",
-     [](PortSpec& port, const Yaml& value) {
-       return value.read_number(port.gid_table, 0, kMaxTable);
-     }},
+    {"gid_table", number_key<&PortSpec::gid_table, 0, kMaxTable>},
     {"roce_versions", read_roce_versions},
-    {"default_gid",
-     [](PortSpec& port, const Yaml& value) { return assign(port.default_gid, value.boolean()); }},
+    {"default_gid", flag_key<&PortSpec::default_gid>},
     {"addresses", read_addresses},
-    {"pkey_table",
-     [](PortSpec& port, const Yaml& value) {
-       return value.read_number(port.pkey_table, 0, kMaxTable);
-     }},
+    {"pkey_table", number_key<&PortSpec::pkey_table, 0, kMaxTable>},
     {"pkeys", read_pkeys},
     {"netdev",
      [](PortSpec& port, const Yaml& value) { return read_netdev(port.netdev, value, true); }},
-    {"named_after_pf",
-     [](PortSpec& port, const Yaml& value) {
-       return assign(port.named_after_pf, value.boolean());
-     }},
-    {"mtu", [](PortSpec& port,
-               const Yaml& value) { return value.read_number(port.mtu, kLeastMtu, kMaxMtu); }},
-    {"max_mtu",
-     [](PortSpec& port, const Yaml& value) {
-       return value.read_number(port.max_mtu, kLeastMtu, kMaxMtu);
-     }},
-    {"max_datagram_mtu",
-     [](PortSpec& port, const Yaml& value) {
-       return value.read_number(port.max_datagram_mtu, kLeastDatagramMtu, kMaxMtu);
-     }},
-    {"connected_mode",
-     [](PortSpec& port, const Yaml& value) {
-       return assign(port.connected_mode, value.boolean());
-     }},
+    {"named_after_pf", flag_key<&PortSpec::named_after_pf>},
+    {"mtu", number_key<&PortSpec::mtu, kLeastMtu, kMaxMtu>},
+    {"max_mtu", number_key<&PortSpec::max_mtu, kLeastMtu, kMaxMtu>},
+    {"max_datagram_mtu", number_key<&PortSpec::max_datagram_mtu, kLeastDatagramMtu, kMaxMtu>},
+    {"connected_mode", flag_key<&PortSpec::connected_mode>},
     {"statistics", read_statistics},
-    {"ethtool_counters",
-     [](PortSpec& port, const Yaml& value) {
-       return read_lazy_counters(port.ethtool_counters, value);
-     }},
-    {"module",
-     [](PortSpec& port, const Yaml& value) {
-       return assign(port.module, value.word(kModuleStates, "module state"));
-     }},
-    {"netdev_up",
-     [](PortSpec& port, const Yaml& value) { return assign(port.netdev_up, value.boolean()); }},
-    {"carrier_losses",
-     [](PortSpec& port, const Yaml& value) { return value.read_number(port.carrier_losses); }},
-    {"active_mtu", read_active_mtu},
-    {"issm", [](PortSpec& port, const Yaml& value) { return assign(port.issm, value.boolean()); }},
-    {"netdev_files",
-     [](PortSpec& port, const Yaml& value) { return read_files(port.netdev_files, value); }},
+    {"ethtool_counters", member_key<&PortSpec::ethtool_counters, read_lazy_counters>},
+    {"module", word_key<&PortSpec::module, kModuleStates, "module state">},
+    {"netdev_up", flag_key<&PortSpec::netdev_up>},
+    {"carrier_losses", number_key<&PortSpec::carrier_losses>},
+    {"active_mtu", word_key<&PortSpec::active_mtu, kActiveMtus, "MTU">},
+    {"issm", flag_key<&PortSpec::issm>},
+    {"netdev_files", member_key<&PortSpec::netdev_files, read_files>},
     {"counters", [](PortSpec& port,
                     const Yaml& value) { return read_counters(port.counters, "counters", value); }},
     {"hw_counters",
      [](PortSpec& port, const Yaml& value) {
        return read_counters(port.counters, "hw_counters", value);
      }},
-    {"counter_directories",
-     [](PortSpec& port, const Yaml& value) {
-       return read_counter_directories(port.counters, value);
-     }},
-    {"files", [](PortSpec& port, const Yaml& value) { return read_files(port.files, value); }},
+    {"counter_directories", member_key<&PortSpec::counters, read_counter_directories>},
+    {"files", member_key<&PortSpec::files, read_files>},
 };
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "hw/data/yaml.h"
 #include "hw/host/spec.h"
-#include "hw/topology/yaml.h"
 
 namespace hcafs::hw {
 

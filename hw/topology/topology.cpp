@@ -2,6 +2,7 @@
 
 #include "hw/data/built_in.h"
 #include "hw/host/host.h"
+#include "hw/topology/footprint.h"
 #include "hw/topology/read_contents.h"
 
 namespace hcafs::hw {
@@ -26,9 +27,11 @@ Status read_devices(Topology& topology, const Yaml& list) {
     devices += group.count;
     ports += group.count * group.spec->ports.size();
   }
+  Footprint footprint;
   for (const YamlPtr& keys : list.items) {
     Topology::Group group{.origin = keys->origin()};
     group.spec = TRY(topology.catalogue->device(*keys));
+    TRY(footprint.add(*group.spec).at(group.origin));
     const YamlPtr count = keys->find("count");
     group.count = count ? TRY(count->number(0, kMaxDevices)) : group.spec->functions;
     if (const std::string_view key = unique_key(*group.spec, group.count);
@@ -48,7 +51,11 @@ Status read_devices(Topology& topology, const Yaml& list) {
 
 Status read_models(Topology& topology, const Yaml& map) {
   TRY(map.expect(Yaml::Kind::kMap));
-  for (const auto& [name, keys] : map.members) TRY(topology.catalogue->define(*name, *keys));
+  Footprint footprint;
+  for (const auto& [name, keys] : map.members) {
+    TRY(topology.catalogue->define(*name, *keys));
+    TRY(footprint.add(*TRY(topology.catalogue->model(name->text))).at(name->origin()));
+  }
   return {};
 }
 
@@ -63,16 +70,9 @@ Status read_setup(Topology& topology, const Yaml& list) {
 }
 
 constexpr Key<FatTree> kFatTreeKeys[] = {
-    {"leaves", [](FatTree& tree,
-                  const Yaml& value) { return value.read_number(tree.leaves, 1, kMaxNodePorts); }},
-    {"spines",
-     [](FatTree& tree, const Yaml& value) {
-       return value.read_number(tree.spines, 0, kMaxNodePorts - 1);
-     }},
-    {"hosts_per_leaf",
-     [](FatTree& tree, const Yaml& value) {
-       return value.read_number(tree.hosts_per_leaf, 1, kMaxNodePorts);
-     }},
+    {"leaves", number_key<&FatTree::leaves, 1, kMaxNodePorts>},
+    {"spines", number_key<&FatTree::spines, 0, kMaxNodePorts - 1>},
+    {"hosts_per_leaf", number_key<&FatTree::hosts_per_leaf, 1, kMaxNodePorts>},
 };
 
 Status read_fabric(Topology& topology, const Yaml& value) {
@@ -94,22 +94,19 @@ Status read_fabric(Topology& topology, const Yaml& value) {
   return {};
 }
 
+template <Status (*kRead)(HostSpec&, const Yaml&)>
+Status host_key(Topology& topology, const Yaml& value) {
+  return kRead(topology.host, value);
+}
+
 constexpr Key<Topology> kTopologyKeys[] = {
     {"version", nullptr},
     {"models", nullptr},
     {"base", nullptr},
-    {"kernel_hz",
-     [](Topology& topology, const Yaml& value) {
-       return value.read_number(topology.host.kernel_hz, 10, 10000);
-     }},
-    {"netlink", [](Topology& topology,
-                   const Yaml& value) { return assign(topology.host.netlink, value.boolean()); }},
-    {"cpus", [](Topology& topology,
-                const Yaml& value) { return value.read_number(topology.host.cpus, 1, kMaxCpus); }},
-    {"numa_nodes",
-     [](Topology& topology, const Yaml& value) {
-       return value.read_number(topology.host.numa_nodes, 1, kMaxNumaNodes);
-     }},
+    {"kernel_hz", host_key<number_key<&HostSpec::kernel_hz, 10, 10000>>},
+    {"netlink", host_key<flag_key<&HostSpec::netlink>>},
+    {"cpus", host_key<number_key<&HostSpec::cpus, 1, kMaxCpus>>},
+    {"numa_nodes", host_key<number_key<&HostSpec::numa_nodes, 1, kMaxNumaNodes>>},
     {"pci_domain",
      [](Topology& topology, const Yaml& value) {
        return value.read_number(topology.host.pci_domain.emplace(), 0, 0xffff);
@@ -168,18 +165,22 @@ void Topology::edit_devices(const std::function<DeviceSpecPtr(const DeviceSpec&)
   }
 }
 
-Status Topology::populate(Host& into) const {
-  for (const Group& group : devices) {
-    if (group.each.empty()) into.reserve(*group.spec);
-    for (const DeviceSpecPtr& each : group.each) into.reserve(*each);
+Status Topology::populate(Host& into, Progress& progress, RealTime deadline) const {
+  while (progress.reserved_groups < devices.size()) {
+    const Group& group = devices[progress.reserved_groups++];
+    if (group.each.empty()) into.chassis().reserve(*group.spec);
+    for (const DeviceSpecPtr& each : group.each) into.chassis().reserve(*each);
+    if (RealTime::clock::now() >= deadline) return Error::parked();
   }
-  for (const Group& group : devices) {
-    PciFunctionPtr last;
-    for (std::size_t index = 0; index < group.count; ++index) {
-      const auto plugged = into.plug(group.each.empty() ? group.spec : group.each[index],
-                                     index % group.spec->functions == 0 ? nullptr : last.get());
-      if (!plugged) return plugged.error().at(group.origin);
-      last = *plugged;
+  for (; progress.group < devices.size(); ++progress.group, progress.index = 0) {
+    const Group& group = devices[progress.group];
+    while (progress.index < group.count) {
+      const std::size_t index = progress.index++;
+      const Adapter* sibling = index % group.spec->functions == 0 ? nullptr : progress.last.get();
+      progress.last = TRY(into.chassis()
+                              .plug(group.each.empty() ? group.spec : group.each[index], sibling)
+                              .at(group.origin));
+      if (RealTime::clock::now() >= deadline) return Error::parked();
     }
   }
   into.inventory().end_reservations();

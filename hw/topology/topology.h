@@ -3,8 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "hw/base/source_text.h"
 #include "hw/fabric/wiring.h"
+#include "hw/os/source_text.h"
+#include "hw/sim/clock.h"
 #include "hw/topology/catalogue.h"
 
 namespace hcafs::hw {
@@ -25,6 +26,15 @@ struct Topology {
     std::vector<DeviceSpecPtr> each;
   };
 
+  // How far `populate` has got.
+  struct Progress {
+    std::size_t reserved_groups = 0;
+    // The next device to plug.
+    std::size_t group = 0;
+    std::size_t index = 0;
+    AdapterPtr last;
+  };
+
   HostSpec host;
   std::shared_ptr<Catalogue> catalogue = std::make_shared<Catalogue>();
   std::vector<Group> devices;
@@ -34,8 +44,9 @@ struct Topology {
   // Replaces the spec of each device, in order.
   void edit_devices(const std::function<DeviceSpecPtr(const DeviceSpec&)>& edit);
 
-  // Plugs the devices in. Duplicate names and addresses are detected only here.
-  Status populate(Host& into) const;
+  // Plugs the devices in. Duplicate names and addresses are detected only here. It parks
+  // if devices are left at `deadline`: call it again with the same `progress`.
+  Status populate(Host& into, Progress& progress, RealTime deadline) const;
 };
 
 Result<Topology> parse_topology(const Source& source);

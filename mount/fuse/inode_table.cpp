@@ -57,36 +57,49 @@ void InodeTable::note_orphan(InodeId id) {
   if (id != kAbsent && inodes_.at(id).dentry->directory() != nullptr) orphans_.insert(id);
 }
 
-std::vector<Stale> InodeTable::reconcile(const fs::Vfs& vfs, bool everywhere) {
-  std::vector<Stale> stale;
-  // Orphans that this loop adds have higher ids, so it visits them too.
-  for (const InodeId orphan : orphans_) reconcile(vfs, everywhere, orphan, stale);
-  reconcile(vfs, everywhere, kRoot, stale);
-  return stale;
+void InodeTable::begin_pass(bool everywhere) {
+  is_everywhere_ = everywhere;
+  to_compare_.push_back({kRoot});
+  for (const InodeId orphan : orphans_) to_compare_.push_back({orphan});
 }
 
-void InodeTable::reconcile(const fs::Vfs& vfs, bool everywhere, InodeId id,
-                           std::vector<Stale>& stale) {
+std::optional<std::vector<Stale>> InodeTable::continue_pass(const fs::Vfs& vfs, RealTime deadline) {
+  while (!to_compare_.empty()) {
+    const Cursor cursor = std::move(to_compare_.back());
+    to_compare_.pop_back();
+    compare(vfs, cursor, deadline);
+    if (!to_compare_.empty() && RealTime::clock::now() >= deadline) return std::nullopt;
+  }
+  return std::exchange(stale_, {});
+}
+
+void InodeTable::compare(const fs::Vfs& vfs, const Cursor& cursor, RealTime deadline) {
+  const InodeId id = cursor.directory;
+  // The kernel may have forgotten it since the last slice.
+  if (!inodes_.contains(id)) return;
   Inode& inode = inodes_.at(id);
   const fs::Directory* directory = inode.dentry->directory();
   const bool is_gone = inode.dentry->is_gone();
-  if (directory == nullptr || (directory->fixed && !everywhere && !is_gone)) return;
-  for (auto child = inode.children.begin(); child != inode.children.end();) {
+  if (directory == nullptr || (directory->fixed && !is_everywhere_ && !is_gone)) return;
+  for (auto child = inode.children.lower_bound(cursor.next); child != inode.children.end();) {
     const fs::DentryPtr now = vfs.lookup(inode.dentry, child->first);
     const bool was_absent = child->second == kAbsent;
     if (was_absent ? !now && !is_gone : now && now->key == inodes_.at(child->second).dentry->key) {
-      if (!was_absent) reconcile(vfs, everywhere, child->second, stale);
+      if (now && now->directory() != nullptr) to_compare_.push_back({child->second});
       ++child;
-      continue;
+    } else {
+      stale_.push_back({id, child->first});
+      note_orphan(child->second);
+      if (!was_absent && orphans_.contains(id)) to_compare_.push_back({child->second});
+      inode.absences -= was_absent ? 1 : 0;
+      child = inode.children.erase(child);
     }
-    stale.push_back({id, child->first});
-    note_orphan(child->second);
-    inode.absences -= was_absent ? 1 : 0;
-    child = inode.children.erase(child);
+    if (child != inode.children.end() && RealTime::clock::now() >= deadline)
+      return to_compare_.push_back({id, child->first});
   }
   if (is_gone) return;
   const nlink_t links = vfs.stat(*inode.dentry).st_nlink;
-  if (std::exchange(inode.links, links) != links) stale.push_back({id, {}});
+  if (std::exchange(inode.links, links) != links) stale_.push_back({id, {}});
 }
 
 }  // namespace hcafs::mount

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <unordered_map>
@@ -40,9 +41,12 @@ class InodeTable {
   void note_links(InodeId id, nlink_t links) { inodes_.at(id).links = links; }
   void forget(InodeId id, std::uint64_t lookups);
 
-  // Compares the mirror with the current tree, and drops what differs, so the model need not report
-  // its changes. It descends into fixed directories only if `everywhere` is set.
-  std::vector<Stale> reconcile(const fs::Vfs& vfs, bool everywhere);
+  // A pass compares the mirror with the current tree, and drops what differs, so the model need not
+  // report its changes. It descends into fixed directories only if `everywhere` is set.
+  void begin_pass(bool everywhere);
+  [[nodiscard]] bool is_in_pass() const { return !to_compare_.empty(); }
+  // Goes on with the pass until `deadline`. Once it is complete, returns what the kernel must drop.
+  std::optional<std::vector<Stale>> continue_pass(const fs::Vfs& vfs, RealTime deadline);
 
  private:
   static constexpr InodeId kAbsent = 0;
@@ -56,13 +60,22 @@ class InodeTable {
     std::map<std::string, InodeId> children;
   };
 
+  // A directory that the pass has yet to compare, from the name `next` on.
+  struct Cursor {
+    InodeId directory = 0;
+    std::string next;
+  };
+
   void note_orphan(InodeId id);
-  void reconcile(const fs::Vfs& vfs, bool everywhere, InodeId id, std::vector<Stale>& stale);
+  void compare(const fs::Vfs& vfs, const Cursor& cursor, RealTime deadline);
 
   std::unordered_map<InodeId, Inode> inodes_;
   // Directories that are unlinked but still referenced. The dentries cached below one would pin it
   // and its ancestors until the kernel reclaims memory.
   std::set<InodeId> orphans_;
+  std::vector<Cursor> to_compare_;
+  std::vector<Stale> stale_;
+  bool is_everywhere_ = false;
   InodeId next_id_ = kRoot + 1;
   // The highest inode count since the last malloc_trim(3).
   std::size_t peak_ = 0;

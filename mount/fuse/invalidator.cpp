@@ -9,7 +9,8 @@
 
 #include <latch>
 
-#include "hw/base/exceptions.h"
+#include "hw/os/process.h"
+#include "hw/util/exceptions.h"
 #include "mount/fuse/reply.h"
 
 namespace hcafs::mount {
@@ -22,16 +23,15 @@ Descriptor clone_of(int connection) {
   return clone;
 }
 
-// Gives the calling thread a private descriptor table, and closes all but stdio and `kept`, which
+// Gives the calling thread a private descriptor table, and closes all but `kept`, which
 // must be sorted. Raw system calls keep sanitizers from mistaking that table for the process's.
 void keep_only(std::initializer_list<int> kept) {
   if (unshare(CLONE_FILES) != 0) return;
-  unsigned first = STDERR_FILENO + 1;
-  for (const int descriptor : kept) {
-    syscall(SYS_close_range, first, descriptor - 1, 0);
-    first = static_cast<unsigned>(descriptor) + 1;
-  }
-  syscall(SYS_close_range, first, ~0U, 0);
+  // A copy of the user's pipe here would keep its reader waiting after the process has let go of
+  // it.
+  const long nothing = syscall(SYS_openat, AT_FDCWD, "/dev/null", O_RDWR);
+  for (int number = 0; number <= STDERR_FILENO; ++number) syscall(SYS_dup3, nothing, number, 0);
+  close_all_but(kept, STDERR_FILENO + 1);
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include <mutex>
 #include <thread>
 
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 #include "mount/fuse/inode_table.h"
 
 struct fuse_session;
@@ -31,7 +31,7 @@ class Invalidator {
   Invalidator(const Invalidator&) = delete;
   Invalidator& operator=(const Invalidator&) = delete;
 
-  // Before any client runs, which might use up RLIMIT_NPROC.
+  // Starts the threads. Call it before any client runs, since clients may use up RLIMIT_NPROC.
   Status start();
   void send(Batch batch);
   // Returns a flush marker. has_passed() accepts it once every batch sent so far is done.

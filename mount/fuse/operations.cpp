@@ -2,13 +2,14 @@
 
 #include <fcntl.h>
 #include <linux/fuse.h>
+#include <sys/statvfs.h>
 #include <sys/uio.h>
 
 #include <climits>
 
-#include "hw/base/exceptions.h"
-#include "hw/base/process.h"
-#include "mount/fuse/refusals.h"
+#include "fs/vfs/node.h"
+#include "hw/os/process.h"
+#include "hw/util/exceptions.h"
 
 namespace hcafs::mount {
 namespace {
@@ -20,7 +21,10 @@ double attribute_timeout(const fs::Dentry& dentry) {
   return dentry.stream() != nullptr && dentry.stream()->seekable ? 0 : kDay;
 }
 
+// A device node may have a stand-in mounted on it, so its type is left unknown. Programs such as
+// find(1) then ask stat(2).
 mode_t type_of(fs::Kind kind) {
+  if (kind == fs::Kind::kStream) return 0;
   return kind == fs::Kind::kDirectory ? S_IFDIR : kind == fs::Kind::kLink ? S_IFLNK : S_IFREG;
 }
 
@@ -31,6 +35,42 @@ void negotiate(void* /*data*/, fuse_conn_info* connection) {
     connection->want |= connection->capable & FUSE_CAP_CACHE_SYMLINKS;
   connection->want &=
       ~static_cast<unsigned>(FUSE_CAP_AUTO_INVAL_DATA | FUSE_CAP_ASYNC_DIO | FUSE_CAP_IOCTL_DIR);
+}
+
+template <int kCode, typename... Args>
+void always(fuse_req_t request, Args... /*args*/) {
+  fuse_reply_err(request, kCode);
+}
+
+// These operations have the same answer for every file in sysfs. Most of them are refused.
+fuse_lowlevel_ops sysfs_refusals() {
+  fuse_lowlevel_ops all{};
+  all.create = always<EACCES>;
+  all.mkdir = always<EPERM>;
+  all.rmdir = always<EPERM>;
+  all.unlink = always<EPERM>;
+  all.symlink = always<EPERM>;
+  all.link = always<EPERM>;
+  all.getxattr = always<ENODATA>;
+  all.setxattr = always<EOPNOTSUPP>;
+  all.removexattr = always<EOPNOTSUPP>;
+  all.fsyncdir = always<EINVAL>;
+  all.mknod = [](fuse_req_t request, fuse_ino_t, const char*, mode_t mode, dev_t) {
+    fuse_reply_err(request, S_ISREG(mode) ? EACCES : EPERM);
+  };
+  all.rename = [](fuse_req_t request, fuse_ino_t, const char*, fuse_ino_t, const char*,
+                  unsigned flags) { fuse_reply_err(request, flags != 0 ? EINVAL : EPERM); };
+  all.listxattr = [](fuse_req_t request, fuse_ino_t, std::size_t size) {
+    static_cast<void>(size == 0 ? fuse_reply_xattr(request, 0)
+                                : fuse_reply_buf(request, nullptr, 0));
+  };
+  all.statfs = [](fuse_req_t request, fuse_ino_t) {
+    struct statvfs empty {};
+    empty.f_bsize = empty.f_frsize = fs::kPageSize;
+    empty.f_namemax = NAME_MAX;
+    fuse_reply_statfs(request, &empty);
+  };
+  return all;
 }
 
 // A change that has been made, whose answer waits for the invalidations.
@@ -58,8 +98,11 @@ bool reply_opened(Reply& reply, std::uint64_t handle, const fs::Stream* stream) 
   return fuse_reply_iov(reply.take(), &payload, 1) == 0;
 }
 
-struct PublicationMarker {
-  std::optional<std::uint64_t> value;
+struct Publication {
+  // The number of the first pass over the kernel's cache that sees the call's changes.
+  std::optional<std::uint64_t> pass;
+  // The invalidator's marker, once that pass has ended.
+  std::optional<std::uint64_t> marker;
 };
 
 struct ParkedReply {
@@ -109,8 +152,8 @@ template <typename Attempt>
 void Operations::serve(Reply& reply, std::string_view operation, const fs::DentryPtr& dentry,
                        const Attempt& attempt) {
   Call call = call_of(reply);
-  const int code = attempt(call, reply).code();
-  if (code != kParked) return reply.fail(code);
+  if (const auto outcome = attempt(call, reply); !outcome.is_parked())
+    return reply.fail(outcome.code());
   if (closing_) return reply.fail(ENOTCONN);
   const auto parked = std::make_shared<ParkedReply>(ParkedReply{std::move(reply), parking_});
   // libfuse calls this with the request locked, so it may only mark and wake.
@@ -121,36 +164,53 @@ void Operations::serve(Reply& reply, std::string_view operation, const fs::Dentr
   fuse_req_interrupt_func(parked->reply.peek(), mark, parked.get());
   parking_.park(std::move(call), [this, operation, dentry, parked, attempt](Call& again) {
     int outcome = ENOTCONN;
-    // After EINTR a caller would write again what has been applied. The wait for invalidations is
-    // short, but that for the rest of a long write is not.
+    // A write that has been applied must not fail with EINTR, or the caller would repeat it.
+    // Waiting for invalidations is brief, but waiting for the rest of a long write is not.
     if (parked->interrupted && !again.memory<Applied>().outcome &&
         (!again.has_effects || is_asked_to_end(again.pid()))) {
       outcome = vfs_.gate().refuse(again, {operation, *dentry}, {EINTR, {}}).code;
     } else if (!closing_) {
-      outcome = attempt(again, parked->reply).code();
+      const auto attempted = attempt(again, parked->reply);
+      if (attempted.is_parked()) return false;
+      outcome = attempted.code();
     }
-    if (outcome != kParked) parked->reply.fail(outcome);
-    return outcome != kParked;
+    parked->reply.fail(outcome);
+    return true;
   });
 }
 
 void Operations::publish() {
-  const fs::FileSystem::Generation now = file_system_.generation();
-  if (now == generation_) return;
-  const bool everywhere = now.faults != generation_.faults;
-  vfs_.prune();
+  // A small host is compared at once. On a large one, requests are served between short slices.
+  Duration slice = std::chrono::microseconds(500);
+  if (!inodes_.is_in_pass()) {
+    const fs::FileSystem::Generation now = file_system_.generation();
+    if (now == generation_) return;
+    inodes_.begin_pass(now.faults != generation_.faults);
+    ++begun_passes_;
+    vfs_.prune();
+    parking_.request_retry();
+    generation_ = file_system_.generation();
+    slice = Pacer::kSlice;
+  }
+  auto stale = inodes_.continue_pass(vfs_, RealTime::clock::now() + slice);
+  if (!stale) return;
+  invalidator_->send({std::move(*stale), after_generation_change});
   parking_.request_retry();
-  generation_ = file_system_.generation();
-  invalidator_->send({inodes_.reconcile(vfs_, everywhere), after_generation_change});
+}
+
+bool Operations::has_unpublished() {
+  return inodes_.is_in_pass() || file_system_.generation() != generation_;
 }
 
 Status Operations::wait_until_published(Call& call) {
-  auto& marker = call.memory<PublicationMarker>().value;
-  if (!marker) {
-    publish();
-    marker = invalidator_->marker();
+  auto& publication = call.memory<Publication>();
+  if (!publication.pass) {
+    publication.pass = begun_passes_ + (file_system_.generation() != generation_ ? 1 : 0);
+    if (!inodes_.is_in_pass()) publish();
   }
-  return invalidator_->has_passed(*marker) ? Status() : call.park();
+  if (begun_passes_ - (inodes_.is_in_pass() ? 1 : 0) < *publication.pass) return call.park();
+  if (!publication.marker) publication.marker = invalidator_->marker();
+  return invalidator_->has_passed(*publication.marker) ? Status() : call.park();
 }
 
 template <typename Change>
@@ -159,7 +219,7 @@ Result<std::size_t> Operations::published(Call& call, Change change) {
   if (!applied.outcome) {
     if (closing_) return Error{ENOTCONN, {}};
     Result<std::size_t> outcome = change();
-    if (outcome.code() == kParked) return outcome;
+    if (outcome.is_parked()) return outcome;
     applied.outcome = std::move(outcome);
     // A write to a stream can make it readable.
     parking_.request_retry();
@@ -187,7 +247,10 @@ void Operations::close_down() {
 void Operations::lookup(Reply& reply, fuse_ino_t parent, const char* name) {
   fuse_entry_param entry{};
   entry.entry_timeout = kDay;
+  const fs::Directory* directory = inodes_.dentry(parent)->directory();
+  const bool may_change = directory != nullptr && directory->changes_unannounced;
   if (fs::DentryPtr dentry = vfs_.lookup(inodes_.dentry(parent), name)) {
+    if (may_change && !dentry->node->owner) entry.entry_timeout = 0;
     entry.attr = vfs_.stat(*dentry);
     entry.attr_timeout = attribute_timeout(*dentry);
     if (dentry->stream() != nullptr && dentry->stream()->writes_may_wait) entry.entry_timeout = 0;
@@ -202,7 +265,8 @@ void Operations::lookup(Reply& reply, fuse_ino_t parent, const char* name) {
     Call call = call_of(reply);
     vfs_.record_miss(call, *inodes_.dentry(parent), name);
     return reply.fail(ENOENT);
-  } else if (std::string_view(name).size() > NAME_MAX || !inodes_.remember_absence(parent, name)) {
+  } else if (may_change || std::string_view(name).size() > NAME_MAX ||
+             !inodes_.remember_absence(parent, name)) {
     return reply.fail(ENOENT);
   }
   if (fuse_reply_entry(reply.take(), &entry) != 0) inodes_.forget(entry.ino, 1);

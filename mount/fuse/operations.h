@@ -24,11 +24,13 @@ class Operations {
   static const fuse_lowlevel_ops& table();
 
   void attach(Invalidator& invalidator) { invalidator_ = &invalidator; }
-  // After anything that may have changed the tree: has the kernel drop what is no longer true.
+  // Makes the kernel drop stale cache entries. Call it whenever the tree may have changed.
   void publish();
+  // Whether `publish` has more to do.
+  [[nodiscard]] bool has_unpublished();
   // Parks until every reader would see the changes made before the call's first attempt.
   Status wait_until_published(Call& call);
-  // Fails what waits, and from now on all that would wait or change anything.
+  // Fails every waiting request, and every later request that would wait or change anything.
   void close_down();
 
   // See Session::after_generation_change.
@@ -70,7 +72,7 @@ class Operations {
                fuse_file_info* file);
   void releasedir(Reply& reply, fuse_ino_t inode, fuse_file_info* file);
 
-  // Nothing unless the file keeps its own position.
+  // Returns the new position, or nullopt if the file does not keep its own position.
   std::optional<std::uint64_t> seek(const fuse_file_info* file, int whence);
   // Runs `change` once, and holds its outcome back until every reader would see the effect.
   template <typename Change>
@@ -82,6 +84,7 @@ class Operations {
   fs::Vfs& vfs_;
   InodeTable inodes_;
   fs::FileSystem::Generation generation_;
+  std::uint64_t begun_passes_ = 0;
   Invalidator* invalidator_ = nullptr;
   std::uint64_t next_handle_ = 1;
   std::unordered_map<std::uint64_t, std::shared_ptr<fs::Handle>> files_;

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "fs/vfs/file_system.h"
-#include "hw/base/descriptor.h"
-#include "hw/base/event_loop.h"
+#include "hw/os/descriptor.h"
+#include "hw/sim/event_loop.h"
 
 namespace hcafs::mount {
 

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "hw/os/process.h"
 #include "mount/graft/graft.h"
 
 namespace hcafs::mount {
@@ -67,8 +68,9 @@ struct Container {
 
 }  // namespace
 
-Status attach(const std::string& directory, pid_t process, const std::optional<std::string>& root,
-              fs::NetworkView view, const std::vector<std::string>& only_nodes) {
+Status attach(const AttachRequest& request) {
+  const std::string& directory = request.directory;
+  const pid_t process = request.process;
   const Container container = TRY(Container::of(process));
   TRY(container.gain_privilege());
   const auto tree = clone_mount(directory);
@@ -79,17 +81,23 @@ Status attach(const std::string& directory, pid_t process, const std::optional<s
   // The container's /proc does not know us, and this one shows paths from the root that we have at
   // each open.
   const Descriptor self = TRY(Descriptor::open("/proc/self", O_PATH));
-  TRY(container.enter(root));
+  const std::uint64_t network = namespace_of(process, "net");
+  const NameClashes clashes =
+      request.view == fs::NetworkView::kHost ? NameClashes(*tree, process) : NameClashes();
+  if (request.is_unguarded) TRY(clashes.refuse_unguarded());
+  TRY(container.enter(request.root));
   const std::string mountinfo =
       TRY(Descriptor(openat(self.get(), "mountinfo", O_RDONLY | O_CLOEXEC)).read_all());
   const std::string where = fmt::format("process {}", process);
   if (stat(kGraftedMount, &there) != 0 || there.st_dev != ours.st_dev) {
     if (const Status undone = ungraft(mountinfo); undone.code() != ENOENT) TRY(undone.at(where));
   }
-  Status grafted = graft(*tree, {.view = {view, true},
+  Status grafted = graft(*tree, {.view = {request.view, true},
                                  .is_container = true,
                                  .other_sysfs = other_sysfs_mounts(mountinfo),
-                                 .only_nodes = only_nodes});
+                                 .only_nodes = request.only_nodes,
+                                 .network = network,
+                                 .clashes = clashes});
   if (!grafted && grafted.code() != EEXIST) static_cast<void>(ungraft(mountinfo));
   return grafted.at(where);
 }

@@ -3,12 +3,16 @@
 #include <set>
 
 #include "fs/root/views.h"
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
+#include "mount/graft/name_clashes.h"
 
 namespace hcafs::mount {
 
 // Where a graft puts the whole mount.
 constexpr const char* kGraftedMount = "/dev/.hcafs";
+// What a graft remembers, a line each: its view's name, "supervised" if it is, and the directories
+// that hide something real.
+constexpr const char* kGraftRecord = "/dev/.hcafs-graft";
 
 // What a process gets beside the RDMA devices.
 struct Surfaces {
@@ -18,6 +22,8 @@ struct Surfaces {
   bool log = true;
   // Where to show the mount's syslog file.
   std::optional<std::string> syslog;
+  // Whether to show that file in a temporary /var/log too.
+  bool has_var_log = false;
 };
 
 struct GraftOptions {
@@ -31,6 +37,11 @@ struct GraftOptions {
   std::set<std::string> other_sysfs;
   // If any are named, /dev/infiniband has no others.
   std::vector<std::string> only_nodes;
+  // The network namespace that has the simulated interfaces, as namespace_of gives it.
+  std::uint64_t network = 0;
+  // The process has entered the host's own network, so /sys must show that and not the machine's.
+  bool has_own_network = false;
+  NameClashes clashes;
 
   [[nodiscard]] bool shows_interfaces() const {
     return surfaces.interfaces && view.network == fs::NetworkView::kHost;

@@ -10,19 +10,46 @@
 #include <boost/filesystem.hpp>
 #include <memory>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/kernel_abi.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/kernel_abi.h"
+#include "hw/util/text.h"
 #include "mount/graft/graft.h"
 
 namespace hcafs::mount {
 
 namespace files = boost::filesystem;
 
+namespace {
+
+// mountinfo writes a space as \040.
+std::string unescape_octal(std::string_view field) {
+  std::string text;
+  for (std::size_t at = 0; at < field.size(); ++at) {
+    const auto code = field[at] == '\\' ? parse_digits(field.substr(at + 1, 3), 8) : std::nullopt;
+    text += code ? static_cast<char>(*code) : field[at];
+    at += code ? 3U : 0U;
+  }
+  return text;
+}
+
+}  // namespace
+
+std::vector<MountRow> parse_mountinfo(std::string_view text) {
+  std::vector<MountRow> rows;
+  for (const std::string& line : split(text, '\n')) {
+    const std::vector<std::string> fields = split(line, ' ');
+    const auto dash = std::find(fields.begin(), fields.end(), "-");
+    if (dash - fields.begin() > 4 && fields.end() - dash > 1)
+      rows.push_back({unescape_octal(fields[3]), unescape_octal(fields[4]), dash[1]});
+  }
+  return rows;
+}
+
 std::optional<std::vector<fs::ForeignEntry>> entries_of(const std::string& directory) {
   std::vector<fs::ForeignEntry> entries;
   // The listing has each entry's kind, which Boost would ask for again with a stat.
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(('/' + directory).c_str()), closedir);
-  // To take a directory for unreadable for want of a descriptor would leave real devices in sight.
+  // Running out of resources must not count as "unreadable", or real devices would stay visible.
   if (!listing && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
     throw files::filesystem_error("list", '/' + directory,
                                   {errno, boost::system::system_category()});
@@ -53,18 +80,28 @@ bool make_slave(const std::string& path) {
   return ::mount(nullptr, path.c_str(), nullptr, MS_REC | MS_SLAVE, nullptr) == 0;
 }
 
+Status attach_mount(const Descriptor& mount, const std::string& path) {
+  if (move_mount(mount.get(), "", AT_FDCWD, path.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0) return {};
+  return system_failure("cannot mount on " + path);
+}
+
 Status bind(int directory, const std::string& from, const std::string& to) {
   const Descriptor clone(open_tree(
       directory, from.c_str(),
       OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE | AT_EMPTY_PATH | AT_SYMLINK_NOFOLLOW));
-  if (clone && move_mount(clone.get(), "", AT_FDCWD, to.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0)
-    return {};
-  return system_failure("cannot mount on " + to);
+  return clone ? attach_mount(clone, to) : system_failure("cannot mount on " + to);
 }
 
 Status bind_if_there(int directory, const std::string& from, const std::string& to) {
   const Status bound = bind(directory, from, to);
   return bound.code() == ENOENT ? Status() : bound;
+}
+
+Status make_mount_point(const std::string& path, mode_t type) {
+  // Anyone may make the character device 0:0, but only root may make a block device.
+  return mknod(path.c_str(), type, 0) == 0 || mknod(path.c_str(), S_IFREG, 0) == 0
+             ? Status()
+             : system_failure(path);
 }
 
 Status bring_back(int covered, const fs::ForeignEntry& entry) {
@@ -73,8 +110,13 @@ Status bring_back(int covered, const fs::ForeignEntry& entry) {
     files::create_symlink(entry.link_target, path);
     return {};
   }
-  if (entry.kind == fs::Kind::kDirectory) files::create_directory(path);
-  if (entry.kind != fs::Kind::kDirectory) TRY(Descriptor::open(path, O_CREAT | O_WRONLY, 0));
+  if (entry.kind == fs::Kind::kDirectory) {
+    files::create_directory(path);
+  } else {
+    struct statx real {};
+    statx(covered, name_in(entry).c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &real);
+    TRY(make_mount_point(path, real.stx_mode & S_IFMT));
+  }
   return bind_if_there(covered, name_in(entry), path);
 }
 
@@ -96,12 +138,27 @@ std::optional<dev_t> device_of(const std::string& path) {
   return makedev(status.stx_dev_major, status.stx_dev_minor);
 }
 
-Result<std::string> make_view(const fs::ViewOptions& options,
-                              const std::vector<fs::ForeignEntry>& entries) {
+Result<RequestedView> RequestedView::make(const fs::ViewOptions& options,
+                                          const std::vector<fs::ForeignEntry>& entries) {
   const std::string views = fmt::format("{}/{}/", kGraftedMount, fs::kViewsName);
-  const Descriptor request = TRY(Descriptor::open(views + std::string(fs::kNewViewName), O_RDWR));
-  TRY(request.write_all(fs::encode_view(options, entries)));
-  return views + TRY(request.read_all().at("the daemon makes no further view"));
+  RequestedView view;
+  view.request_ = TRY(Descriptor::open(views + std::string(fs::kNewViewName), O_RDWR));
+  TRY(view.request_.write_all(fs::encode_view(options, entries)));
+  std::string reply(256, '\0');
+  const ssize_t size = read(view.request_.get(), reply.data(), reply.size());
+  if (size < 0) return system_failure("the daemon makes no further view");
+  reply.resize(static_cast<std::size_t>(size));
+  view.path_ = views + reply.substr(0, reply.find(' '));
+  view.pin_ = views + reply.substr(reply.find(' ') + 1);
+  return view;
+}
+
+Status RequestedView::pin_at(const std::string& place) const {
+  TRY(bind(AT_FDCWD, pin_, place));
+  // This read unlinks the pin, and the lookup makes the kernel notice.
+  TRY(request_.read_all());
+  static_cast<void>(device_of(pin_));
+  return {};
 }
 
 }  // namespace hcafs::mount

@@ -7,68 +7,101 @@
 
 #include <boost/filesystem.hpp>
 
+#include "fs/net/proc_net.h"
 #include "mount/graft/mounts.h"
 
 namespace hcafs::mount {
 namespace {
 
-// On the tmpfs of /dev, so that the rest of /proc/net outlives the daemon.
-constexpr const char* kProcLinks = "/dev/.hcafs-proc";
+// /proc/net is a symlink, and only another symlink can be mounted on one. That must lead to a place
+// inside /proc, or it would dangle wherever /proc is bound without /dev, as in a chroot. This
+// directory is always empty, and is kept only for compatibility.
+constexpr const char* kNetInProc = "tty/ldisc";
+constexpr const char* kNetDirectory = "/proc/tty/ldisc";
 
-// A user namespace may mount a new proc only while one is mounted with nothing on it
-// (mount_too_revealing).
-Status keep_uncovered_proc() {
-  const std::string hidden = fmt::format("{}/uncovered", kProcLinks);
-  boost::filesystem::create_directories(hidden + "/proc");
-  TRY(bind(AT_FDCWD, "/proc", hidden + "/proc"));
-  return cover_with_tmpfs(hidden, MS_RDONLY);
-}
-
-// /proc/net is a link to self/net. Ours leads to a link for each of its files.
-Status cover_proc_net() {
+// The directory has a link for each of the real files, so that they outlive the daemon.
+Status cover_proc_net(std::uint64_t network) {
   // Before pivot_root, the container's /proc has no entry for us.
   auto entries = entries_of("proc/self/net");
   if (!entries) entries = entries_of("proc/1/net");
-  if (!entries) return {};
-  const std::string links = fmt::format("{}/net", kProcLinks);
-  boost::filesystem::create_directory(links);
-  const std::string bonding = fmt::format("{}/proc/net/bonding", kGraftedMount);
-  const bool has_bonds = device_of(bonding).has_value();
-  if (has_bonds) boost::filesystem::create_symlink(bonding, links + "/bonding");
+  if (!entries || !device_of(kNetDirectory)) return {};
+  TRY(cover_with_tmpfs(kNetDirectory, 0));
+  const std::string ours = fmt::format("{}/proc/net", kGraftedMount);
+  const auto target_of = [](std::string_view name) {
+    return fmt::format("{}/{}", kNetDirectory, name);
+  };
+  const bool has_bonds = device_of(ours + "/bonding").has_value();
+  if (has_bonds) {
+    boost::filesystem::create_directory(target_of("bonding"));
+    TRY(bind_if_there(AT_FDCWD, ours + "/bonding", target_of("bonding")));
+  }
   for (const fs::ForeignEntry& entry : *entries) {
     const std::string name = name_in(entry);
-    if (has_bonds && name == "bonding") continue;
-    const std::string ours = fmt::format("{}/proc/net/{}", kGraftedMount, name);
-    boost::filesystem::create_symlink(
-        name == "dev" || name == "if_inet6" ? ours : "/proc/self/net/" + name,
-        fmt::format("{}/{}", links, name));
+    if (name == "dev" || name == "if_inet6") {
+      TRY(make_mount_point(target_of(name), S_IFREG));
+      TRY(bind_if_there(AT_FDCWD,
+                        fmt::format("{}/{}{}/{}", ours, fs::kNetworkPrefix, network, name),
+                        target_of(name)));
+    } else if (!has_bonds || name != "bonding") {
+      boost::filesystem::create_symlink("../../self/net/" + name, target_of(name));
+    }
   }
-  boost::filesystem::create_symlink(links, links + "-link");
-  return bind(AT_FDCWD, links + "-link", "/proc/net");
+  // An outer run has redirected the link already, and nothing can be mounted on its unlinked
+  // source.
+  if (boost::filesystem::read_symlink("/proc/net") == kNetInProc) return {};
+  boost::filesystem::create_symlink(kNetInProc, target_of(".link"));
+  TRY(bind(AT_FDCWD, target_of(".link"), "/proc/net"));
+  unlink(target_of(".link").c_str());
+  return {};
 }
 
 }  // namespace
 
 Status cover_proc(const GraftOptions& options) {
-  const bool has_modules = device_of("/proc/modules").has_value();
-  // An outer run has made the links, which lead to whichever mount is grafted.
-  if (mkdir(kProcLinks, 0755) == 0) {
-    // In a container, a copy would escape the masks.
-    if (!options.is_container && (has_modules || options.shows_interfaces()))
-      TRY(keep_uncovered_proc());
-    if (options.shows_interfaces()) TRY(cover_proc_net());
-  }
-  return has_modules ? bind_if_there(AT_FDCWD, fmt::format("{}/proc/modules", kGraftedMount),
-                                     "/proc/modules")
-                     : Status();
+  if (options.shows_interfaces()) TRY(cover_proc_net(options.network));
+  return device_of("/proc/modules")
+             ? bind_if_there(AT_FDCWD, fmt::format("{}/proc/modules", kGraftedMount),
+                             "/proc/modules")
+             : Status();
 }
 
 Status uncover_proc() {
-  if (device_of("/proc/modules") == device_of(kGraftedMount)) TRY(uncover("/proc/modules"));
-  // The links may be an outer run's, whose /dev comes back.
-  struct stat link {};
-  return lstat("/proc/net", &link) == 0 && link.st_dev == device_of("/dev") ? uncover("/proc/net")
-                                                                            : Status();
+  const auto ours = device_of(kGraftedMount);
+  if (device_of("/proc/modules") == ours) TRY(uncover("/proc/modules"));
+  if (device_of(fmt::format("{}/dev", kNetDirectory)) != ours) return {};
+  TRY(uncover("/proc/net"));
+  return uncover(kNetDirectory);
+}
+
+Result<std::set<std::string>> hide_sysctls_of(const std::vector<std::string>& links) {
+  std::set<std::string> covered;
+  for (const std::string& link : links) {
+    for (const char* group : {"ipv4/conf", "ipv4/neigh", "ipv6/conf", "ipv6/neigh"}) {
+      const std::string path = fmt::format("{}{}/{}", kNetworkSysctls, group, link);
+      if (!device_of(path)) continue;
+      TRY(cover_with_tmpfs(path, MS_RDONLY));
+      covered.insert(path);
+    }
+  }
+  return covered;
+}
+
+Status show_var_log() {
+  if (!boost::filesystem::is_directory("/var/log")) return {};
+  if (!make_slave("/")) return system_failure("--var-log: cannot make / private");
+  const std::string folder = boost::filesystem::canonical("/var/log").string();
+  std::vector<boost::filesystem::path> inner;
+  for (const std::string& name : names_in(folder)) {
+    const boost::filesystem::path entry = boost::filesystem::path(folder) / name;
+    if (boost::system::error_code ignored; is_directory(entry, ignored)) inner.push_back(entry);
+  }
+  TRY(cover_with_tmpfs(folder, 0).at("--var-log"));
+  // A daemon expects its own folder, whichever user it runs as.
+  for (const boost::filesystem::path& each : inner) {
+    boost::filesystem::create_directory(each);
+    boost::filesystem::permissions(each, boost::filesystem::all_all);
+  }
+  return show_syslog("/var/log/syslog");
 }
 
 Status show_syslog(const std::string& path) {
@@ -76,7 +109,7 @@ Status show_syslog(const std::string& path) {
       boost::filesystem::weakly_canonical(boost::filesystem::absolute(path));
   if (boost::filesystem::is_directory(file))
     return failure(EISDIR, "--syslog: {} is a folder", path);
-  // Otherwise the machine itself could get our file.
+  // Without this, the mount of our file could propagate to the machine's own namespace.
   if (!make_slave("/")) return system_failure("--syslog: cannot make / private");
   const auto create = [&]() -> Status {
     if (!boost::filesystem::exists(file))

@@ -12,7 +12,14 @@ namespace hcafs::mount {
 Status cover_proc(const GraftOptions& options);
 Status uncover_proc();
 
+// Covers the sysctls of real links whose names the simulation has used, so that a script cannot
+// change them by such a name. Returns the directories that it has covered.
+constexpr std::string_view kNetworkSysctls = "/proc/sys/net/";
+Result<std::set<std::string>> hide_sysctls_of(const std::vector<std::string>& links);
+
 // Shows the mount's syslog at `path`. If there is no such file, it leaves an empty one.
 Status show_syslog(const std::string& path);
+// Shows it as /var/log/syslog. The folder is covered first, so nothing is created in the real one.
+Status show_var_log();
 
 }  // namespace hcafs::mount

@@ -2,9 +2,9 @@
 
 #include <unistd.h>
 
-#include "hw/base/log.h"
-#include "hw/base/process.h"
-#include "hw/base/standard_error.h"
+#include "hw/os/process.h"
+#include "hw/os/standard_error.h"
+#include "hw/util/log.h"
 #include "mount/graft/graft.h"
 #include "mount/supervisor/filter.h"
 

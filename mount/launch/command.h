@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
 
 namespace hcafs::mount {
 
@@ -12,7 +12,7 @@ constexpr int kLaunchFailed = 125;
 constexpr int kCannotExecute = 126;
 constexpr int kNotFound = 127;
 
-// Replaces the process, with HCAFS_MOUNT set, or ends it with one of those.
+// Execs the command with HCAFS_MOUNT set. On failure, exits with kCannotExecute or kNotFound.
 [[noreturn]] void exec_command(std::vector<std::string> words);
 
 // For a command that gets no supervisor: keeps the machine's own RDMA netlink from answering it.

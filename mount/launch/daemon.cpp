@@ -7,9 +7,10 @@
 
 #include <csignal>
 
-#include "hw/base/log.h"
-#include "hw/base/process.h"
+#include "hw/os/process.h"
+#include "hw/util/log.h"
 #include "mount/fuse/session.h"
+#include "mount/launch/own_network.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/supervisor/supervisors.h"
 
@@ -42,7 +43,13 @@ Status serve_here(fs::Simulation& simulation, const MountRequest& request,
   const Descriptor signals = catch_ending_signals();
   if (!signals) return system_failure("signalfd");
   {
+    const auto network =
+        request.has_own_network ? TRY(OwnNetwork::create(simulation.host())) : nullptr;
     const auto session = TRY(mount_or_advise(simulation, request));
+    if (network) {
+      network->announce(simulation);
+      network->twins().delete_in_turns_of(session->loop());
+    }
     session->set_busy_poll(request.busy_poll);
     Supervisors supervisors(simulation, *session);
     session->loop().watch(signals.get(), [&] {
@@ -114,7 +121,7 @@ Status serve_in_child(fs::Simulation& simulation, const MountRequest& request) {
 Status mount_and_serve(fs::Simulation& simulation, const MountRequest& request) {
   TRY(make_room_for_descriptors());
   MountRequest prepared = request;
-  // Everyone can read a real sysfs. Only root may say so without the administrator's leave.
+  // Everyone can read a real sysfs. Only root may use allow_other without user_allow_other.
   const bool limits_users = join(request.options, ",").find("allow_root") != std::string::npos;
   if (geteuid() == 0 && !limits_users) prepared.options.emplace_back("allow_other");
   return request.foreground ? serve_here(simulation, prepared, [] {})

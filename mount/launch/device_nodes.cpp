@@ -6,10 +6,8 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
-#include <boost/filesystem.hpp>
-
-#include "hw/base/log.h"
 #include "hw/host/char_device.h"
+#include "hw/util/log.h"
 
 namespace hcafs::mount {
 namespace {
@@ -48,11 +46,11 @@ Result<std::unique_ptr<DeviceNodes>> DeviceNodes::make(hw::Host& host, const std
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0)
     return failure(EBUSY, "another hcafs keeps its nodes in {}", directory);
   auto nodes = std::make_unique<DeviceNodes>(directory, std::move(lock));
-  // A daemon that was killed has left its own.
+  // Remove any nodes that a killed daemon has left behind.
   nodes->remove_all();
   TRY(nodes->add("rdma_cm", 0666));
   for (const hw::DevicePtr& device : host.inventory().devices()) TRY(nodes->add(device));
-  nodes->follower_ = host.world().subscribe([self = nodes.get()](const hw::Event& event) {
+  nodes->follower_ = host.subscribe([self = nodes.get()](const hw::Event& event) {
     if (const auto* added = event.as<hw::event::DeviceAdded>()) {
       if (const Status made = self->add(added->device); !made) log_error("{}", made.error().reason);
     } else if (const auto* removed = event.as<hw::event::DeviceRemoved>()) {

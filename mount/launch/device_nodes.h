@@ -3,8 +3,8 @@
 #include <memory>
 #include <string>
 
-#include "hw/base/descriptor.h"
 #include "hw/host/host.h"
+#include "hw/os/descriptor.h"
 
 namespace hcafs::mount {
 
@@ -32,7 +32,7 @@ class DeviceNodes {
 
   std::string directory_;
   Descriptor lock_;
-  hw::World::Subscription follower_;
+  hw::Subscription follower_;
 };
 
 }  // namespace hcafs::mount

@@ -1,39 +1,36 @@
 #include "mount/launch/exec.h"
 
 #include <fcntl.h>
-#include <sys/uio.h>
 
 #include "fs/root/supervision_file.h"
-#include "mount/graft/graft.h"
+#include "hw/os/process.h"
 #include "mount/launch/namespaces.h"
+#include "mount/launch/own_network.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/supervisor/filter.h"
 
 namespace hcafs::mount {
 namespace {
 
-// Gives the view that the process then has.
-Result<fs::NetworkView> reach_true_paths(const ExecRequest& request,
-                                         std::optional<fs::NetworkView> grafted) {
-  if (grafted) {
-    if (!request.surfaces.interfaces || !request.surfaces.log || request.surfaces.syslog)
-      return invalid("this process has the mount already, so --without and --syslog come too late");
-    if (request.view.value_or(*grafted) == *grafted) return *grafted;
-    return invalid("/sys has the {} view of this mount already",
-                   word_for(fs::kNetworkViews, *grafted));
-  }
-  const fs::NetworkView view = request.view.value_or(fs::NetworkView::kHost);
+// For a process that has this mount already. Gives the view that it has.
+Result<fs::NetworkView> keep_graft(const ExecRequest& request, fs::NetworkView grafted) {
+  if (!request.surfaces.interfaces || !request.surfaces.log || request.surfaces.syslog)
+    return invalid("this process has the mount already, so --without and --syslog come too late");
+  if (request.view.value_or(grafted) == grafted) return grafted;
+  return invalid("/sys has the {} view of this mount already",
+                 word_for(fs::kNetworkViews, grafted));
+}
+
+Status reach_true_paths(const ExecRequest& request, GraftOptions options) {
   TRY(enter_private_namespaces());
   const Descriptor tree = TRY(clone_mount(request.directory));
   const EarlierGraft earlier = TRY(earlier_graft());
   // Another mount's interfaces and PCI functions would pass for the machine's own.
   if (const Status undone = ungraft(earlier.mountinfo); undone.code() != ENOENT)
     TRY(undone.at("this process has another mount"));
-  TRY(graft(tree, {.view = {view, true},
-                   .surfaces = request.surfaces,
-                   .supervised = request.supervised,
-                   .other_sysfs = earlier.other_sysfs}));
-  return view;
+  options.other_sysfs = earlier.other_sysfs;
+  TRY(graft(tree, options));
+  return options.has_own_network ? let_command_administer_network() : Status();
 }
 
 Error why_refused(const Error& error) {
@@ -46,33 +43,53 @@ Error why_refused(const Error& error) {
   return system_failure("the daemon cannot supervise this process", error.code);
 }
 
-Status hand_over(const Descriptor& file, const Descriptor& listener, fs::NetworkView view) {
-  std::string line = fmt::format("{} {}\n", listener.get(), word_for(fs::kNetworkViews, view));
-  const iovec bytes{line.data(), line.size()};
-  // The filter traps write if the file's number lies in a window, but never pwritev2.
-  return pwritev2(file.get(), &bytes, 1, -1, 0) < 0 ? why_refused(system_failure("")) : Status();
+Status hand_over(const Descriptor& file, const Descriptor& listener, const GraftOptions& options) {
+  const Status written = file.write_all(
+      fmt::format("{} {} {:d}\n", listener.get(), word_for(fs::kNetworkViews, options.view.network),
+                  options.surfaces.interfaces));
+  return written ? written : why_refused(written.error());
+}
+
+Result<Descriptor> trap_calls_for_daemon(const Result<Descriptor>& file,
+                                         const GraftOptions& options) {
+  if (!file) return why_refused(file.error());
+  return trap_calls({TRY(file->read_all()) == fs::kHasNetlink, options.shows_interfaces(),
+                     options.surfaces.log, options.has_own_network});
 }
 
 }  // namespace
 
 Status join_host(const ExecRequest& request) {
   const auto grafted = grafted_view_of(request.directory);
-  const fs::NetworkView view = TRY(reach_true_paths(request, grafted));
+  const fs::NetworkView view =
+      grafted ? TRY(keep_graft(request, *grafted)) : request.view.value_or(fs::NetworkView::kHost);
+  if (grafted && request.supervised && is_supervised()) return {};
+  // A container has the mount already, and keeps the network that its engine made.
+  const std::optional<fs::NetworkPlace> own = TRY(own_network_of(request.directory));
+  if (own && !grafted) TRY(enter_own_network(*own));
+  GraftOptions options{.view = {view, true},
+                       .surfaces = request.surfaces,
+                       .supervised = request.supervised,
+                       .network = namespace_of(getpid(), "net")};
+  options.has_own_network = own && own->inode == options.network;
+  if (view == fs::NetworkView::kHost && !options.has_own_network)
+    options.clashes = NameClashes(TRY(Descriptor::open(request.directory, O_PATH)), getpid());
+  if (!grafted) TRY(reach_true_paths(request, options));
+
+  Status safe_unguarded = can_change_links() && !(grafted && is_supervised())
+                              ? options.clashes.refuse_unguarded()
+                              : Status();
+  if (!request.supervised || !options.shows_interfaces()) TRY(Status(safe_unguarded));
   if (!request.supervised) {
     go_unsupervised();
     return {};
   }
-  if (grafted && is_supervised()) return {};
   const auto file =
       Descriptor::open(fmt::format("{}/{}", kGraftedMount, fs::kSupervisionName), O_RDWR);
-  const auto listener = file
-                            ? trap_calls({TRY(file->read_all()) == fs::kHasNetlink,
-                                          GraftOptions{{view}, request.surfaces}.shows_interfaces(),
-                                          request.surfaces.log})
-                            : why_refused(file.error());
-  if (listener) return hand_over(*file, *listener, view);
+  const Result<Descriptor> listener = trap_calls_for_daemon(file, options);
+  if (listener) return hand_over(*file, *listener, options);
   go_unsupervised(listener.error());
-  return {};
+  return safe_unguarded;
 }
 
 }  // namespace hcafs::mount

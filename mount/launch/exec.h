@@ -11,7 +11,7 @@ namespace hcafs::mount {
 struct ExecRequest {
   // A live mount.
   std::string directory;
-  // Nothing for the view that the caller has already, or else the host's.
+  // nullopt keeps the caller's current view. A caller without a graft gets the host view.
   std::optional<fs::NetworkView> view;
   bool supervised = true;
   Surfaces surfaces;

@@ -1,11 +1,12 @@
 #include "mount/launch/launcher.h"
 
 #include <fcntl.h>
-#include <poll.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/types.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -15,23 +16,50 @@
 #include <optional>
 #include <utility>
 
-#include "hw/base/process.h"
-#include "hw/base/standard_error.h"
-#include "hw/base/text.h"
+#include "hw/os/process.h"
+#include "hw/os/standard_error.h"
+#include "hw/util/text.h"
 #include "mount/fuse/session.h"
-#include "mount/graft/graft.h"
-#include "mount/launch/command.h"
+#include "mount/launch/descendants.h"
 #include "mount/launch/namespaces.h"
-#include "mount/launch/one_core.h"
+#include "mount/launch/own_network.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/launch/signal_relay.h"
 #include "mount/supervisor/filter.h"
-#include "mount/supervisor/network.h"
 #include "mount/supervisor/stand_ins.h"
 #include "mount/supervisor/supervisor.h"
 
 namespace hcafs::mount {
 namespace {
+
+// Keeps the calling thread and another on one core, for as long as it lives. They take turns
+// hundreds of times in a graft, and waking another core for each turn costs more than the work.
+class OneCore {
+ public:
+  explicit OneCore(pid_t other) : other_(other) {
+    cpu_set_t here{};
+    const int core = sched_getcpu();
+    is_pinned_ = core >= 0 && sched_getaffinity(0, sizeof(allowed_), &allowed_) == 0;
+    if (!is_pinned_) return;
+    CPU_SET(static_cast<unsigned>(core), &here);
+    allow(here);
+  }
+  ~OneCore() {
+    if (is_pinned_) allow(allowed_);
+  }
+  OneCore(const OneCore&) = delete;
+  OneCore& operator=(const OneCore&) = delete;
+
+ private:
+  void allow(const cpu_set_t& cores) const {
+    for (const pid_t thread : {0, other_}) sched_setaffinity(thread, sizeof(cores), &cores);
+  }
+
+  pid_t other_;
+  // The cores that both threads could use before they were pinned.
+  cpu_set_t allowed_{};
+  bool is_pinned_ = false;
+};
 
 // One message, with a descriptor if there is one.
 struct DescriptorMessage {
@@ -49,12 +77,10 @@ struct DescriptorMessage {
     std::memcpy(control.data(), &header, sizeof(header));
     std::memcpy(control.data() + sizeof(header), &number, sizeof(number));
     if (!handed) message.msg_controllen = 0;
-    // Our own filter traps sendmsg if the socket's number lies in a window.
-    mmsghdr one{.msg_hdr = message};
-    return sendmmsg(socket.get(), &one, 1, MSG_NOSIGNAL | kUntrappedSend) > 0;
+    return sendmsg(socket.get(), &message, MSG_NOSIGNAL) > 0;
   }
 
-  // Nothing if the other end has gone, or its descriptor found no room.
+  // Returns nullopt if the sender has gone, or if this process has no free descriptor.
   std::optional<Descriptor> receive(const Descriptor& socket) {
     if (recvmsg(socket.get(), &message, MSG_CMSG_CLOEXEC) <= 0) return std::nullopt;
     if ((message.msg_flags & MSG_CTRUNC) != 0) return std::nullopt;
@@ -69,23 +95,32 @@ Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options) {
   // The supervisor finds a caller's descriptors in /proc.
   TRY(check_own_proc());
   TRY(check_supervision());
-  return trap_calls({host.world().spec.netlink, options.shows_interfaces(), options.surfaces.log});
+  return trap_calls({host.spec().netlink, options.shows_interfaces(), options.surfaces.log,
+                     options.has_own_network});
 }
 
-// In the child, while the launcher serves the mount.
+// Runs in the command's process, while the server serves the mount.
 Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
-                       const Descriptor& launcher, pid_t server) {
+                       const Descriptor& to_server, pid_t server) {
+  const bool may_clash = request.view == fs::NetworkView::kHost && !request.has_own_network;
+  const EarlierGraft earlier = TRY(earlier_graft());
   const GraftOptions options{.view = {request.view},
                              .surfaces = request.surfaces,
                              .supervised = request.supervised,
-                             .other_sysfs = TRY(earlier_graft()).other_sysfs};
+                             .other_sysfs = earlier.other_sysfs,
+                             .network = namespace_of(getpid(), "net"),
+                             .has_own_network = request.has_own_network,
+                             .clashes = may_clash ? NameClashes(tree, getpid()) : NameClashes()};
   {
-    // Once the launcher answers, its other threads have started, and so keep every core.
+    // Once the server answers, its other threads have started, and so keep every core.
     struct statfs served {};
     fstatfs(tree.get(), &served);
     const OneCore together(server);
     TRY(graft(tree, options));
   }
+  // These come before the filter, whose traps nobody answers until the server has the listener.
+  const Status safe_unguarded = can_change_links() ? options.clashes.refuse_unguarded() : Status();
+  if (request.has_own_network) TRY(let_command_administer_network());
   Result<Descriptor> listener = request.supervised ? trap_calls_for(host, options) : Descriptor();
   if (!listener) {
     go_unsupervised(listener.error());
@@ -95,15 +130,16 @@ Status prepare_command(hw::Host& host, const RunRequest& request, const Descript
   } else {
     go_unsupervised();
   }
-  if (!DescriptorMessage().send(launcher, *listener))
+  if (!*listener || !options.shows_interfaces()) TRY(Status(safe_unguarded));
+  if (!DescriptorMessage().send(to_server, *listener))
     return system_failure("cannot hand over the seccomp listener");
-  if (!DescriptorMessage().receive(launcher))
-    return failure(EPIPE, "the launcher could not start the supervisor");
+  if (!DescriptorMessage().receive(to_server))
+    return failure(EPIPE, "the server could not start the supervisor");
   return {};
 }
 
 // All that hcafs opens itself closes on exec. Until then, the child would keep the connection
-// alive, and so wait for good for a launcher that was killed.
+// alive, and so wait for good for a server that was killed.
 void close_fuse_descriptors() {
   struct stat device {};
   if (stat("/dev/fuse", &device) != 0) return;
@@ -124,32 +160,20 @@ void release_inherited_descriptors(const Descriptor& nothing) {
   }
 }
 
-}  // namespace
+// The process that serves the mount. See SignalRelay for its place among the three.
+struct Server {
+  fs::Simulation& simulation;
+  const RunRequest& request;
+  const SignalRelay& signals;
+  const rlimit& open_files;
+  const Descriptor& nothing;
 
-Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
-  const rlimit open_files = TRY(make_room_for_descriptors());
-  TRY(check_fuse_device());
-  const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
-  TRY(enter_private_namespaces());
-  SignalRelay signals = TRY(SignalRelay::start());
-  Descriptor tree;
-  const auto session = TRY(Session::mount_detached(simulation, tree));
-  session->set_busy_poll(request.busy_poll);
-  int ends[2] = {};
-  if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-    return system_failure("socketpair");
-  Descriptor to_command(ends[0]);
-  Descriptor to_launcher(ends[1]);
-
-  const pid_t launcher = getpid();
-  const pid_t command = fork();
-  if (command < 0) return system_failure("fork");
-  if (command == 0) {
+  [[noreturn]] void become_command(const Descriptor& tree, const Descriptor& to_server,
+                                   pid_t server) const {
     close_fuse_descriptors();
-    to_command.close();
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != launcher) _exit(kLaunchFailed);
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != server) _exit(kLaunchFailed);
     if (const Status prepared =
-            prepare_command(simulation.host(), request, tree, to_launcher, launcher);
+            prepare_command(simulation.host(), request, tree, to_server, server);
         !prepared) {
       print_to_standard_error(fmt::format("hcafs: {}\n", printable(prepared.error().reason)));
       _exit(kLaunchFailed);
@@ -158,44 +182,103 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
     signals.restore();
     exec_command(request.command);
   }
+
+  // Returns the command's wait status once all its descendants have ended.
+  Result<int> serve(Descriptor reports, OwnNetwork* network) const {
+    // Orphans stay descendants, so the server sees them end, and Yama lets it read their memory.
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    LoopbackAliases aliases(simulation.host());
+    Descriptor tree;
+    const auto session = TRY(Session::mount_detached(simulation, tree));
+    EventLoop& loop = session->loop();
+    session->set_busy_poll(request.busy_poll);
+    if (network != nullptr) network->twins().delete_in_turns_of(loop);
+    Descriptor to_command;
+    Descriptor to_server;
+    std::tie(to_command, to_server) = TRY(connected_pair());
+    const pid_t server = getpid();
+    const pid_t command = fork();
+    if (command < 0) return system_failure("fork");
+    if (command == 0) {
+      to_command.close();
+      become_command(tree, to_server, server);
+    }
+    to_server.close();
+    release_inherited_descriptors(nothing);
+
+    std::optional<Supervisor> supervisor;
+    loop.watch(to_command.get(), [&] {
+      loop.unwatch(to_command.get());
+      // However this ends, the child must not be left waiting.
+      const Descriptor socket = std::move(to_command);
+      std::optional<Descriptor> listener = DescriptorMessage().receive(socket);
+      if (!listener) return;
+      if (*listener) {
+        supervisor.emplace(simulation, *session, aliases, std::move(*listener),
+                           Supervisor::Clients{request.view, namespace_of(server, "net"),
+                                               request.surfaces.interfaces});
+        session->after_generation_change([&] { place_stand_ins(simulation.host()); });
+      }
+      simulation.host().supervised = supervisor.has_value();
+      if (request.on_start) request.on_start();
+      DescriptorMessage().send(socket, {});
+    });
+    Descendants descendants(std::move(reports), signals.descriptor(), command);
+    descendants.watch(loop, [&] {
+      if (!descendants.are_gone() && descendants.has_launcher())
+        descendants.release_launcher(loop, final_status(*descendants.status()), nothing);
+    });
+    // A command may exit without waiting for the replies to its last netlink requests.
+    const auto is_done = [&] {
+      return descendants.are_gone() && !(supervisor && supervisor->has_last_requests());
+    };
+    loop.add_timer({[&] { return is_done() ? std::optional(Duration::zero()) : std::nullopt; },
+                    [&] { session->stop(); }});
+    TRY(session->serve());
+    // If the command has aborted the connection, it runs on.
+    descendants.reap(true);
+    return final_status(*descendants.status());
+  }
+
+  // The command's wait status, unless the trace has lost lines.
+  [[nodiscard]] int final_status(int wait_status) const {
+    const Status traced = simulation.vfs().gate().trace_status();
+    if (traced) return wait_status;
+    request.print_error(traced.error().reason);
+    return W_EXITCODE(kLaunchFailed, 0);
+  }
+};
+
+}  // namespace
+
+Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
+  const rlimit open_files = TRY(make_room_for_descriptors());
+  TRY(check_fuse_device());
+  const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
+  TRY(enter_private_namespaces());
+  TRY(give_children_uptime(request.least_uptime));
+  const auto network =
+      request.has_own_network ? TRY(OwnNetwork::create(simulation.host())) : nullptr;
+  if (network) TRY(network->enter());
+  SignalRelay signals = TRY(SignalRelay::start());
+  auto [from_server, to_launcher] = TRY(connected_pair());
+  const pid_t server = fork();
+  if (server < 0) return system_failure("fork");
+  if (server == 0) {
+    from_server.close();
+    if (network) network->announce(simulation);
+    return Server{simulation, request, signals, open_files, nothing}.serve(std::move(to_launcher),
+                                                                           network.get());
+  }
   to_launcher.close();
   release_inherited_descriptors(nothing);
-
-  std::optional<Supervisor> supervisor;
-  session->loop().watch(to_command.get(), [&] {
-    session->loop().unwatch(to_command.get());
-    // However this ends, the child must not be left waiting.
-    const Descriptor socket = std::move(to_command);
-    std::optional<Descriptor> listener = DescriptorMessage().receive(socket);
-    if (!listener) return;
-    if (*listener) {
-      supervisor.emplace(simulation, *session, std::move(*listener),
-                         Supervisor::Clients{request.view, network_of(getpid())});
-      session->after_generation_change([&] { place_stand_ins(simulation.host()); });
-    }
-    simulation.host().world().supervised = supervisor.has_value();
-    if (request.on_start) request.on_start();
-    DescriptorMessage().send(socket, {});
-  });
-  std::optional<int> status;
-  session->loop().watch(signals.descriptor(), [&] {
-    status = signals.relay(command);
-    if (!status) return;
-    session->loop().unwatch(signals.descriptor());
-    session->stop();
-  });
-  TRY(session->serve());
-  // The command has aborted the connection, and runs on.
-  for (pollfd pending{signals.descriptor(), POLLIN, 0}; !status; status = signals.relay(command))
-    poll(&pending, 1, -1);
-  TRY(simulation.vfs().gate().trace_status());
-  return *status;
+  return signals.relay(server, from_server);
 }
 
 void exit_like(int wait_status) {
   if (WIFEXITED(wait_status)) _exit(WEXITSTATUS(wait_status));
   const int number = WTERMSIG(wait_status);
-  // The command has left its own core.
+  // The command has already dumped core, so the launcher must not dump a second one.
   prctl(PR_SET_DUMPABLE, 0);
   sigset_t fatal;
   sigemptyset(&fatal);

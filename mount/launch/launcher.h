@@ -21,11 +21,15 @@ struct RunRequest {
   std::function<void()> on_start;
   fs::NetworkView view = fs::NetworkView::kHost;
   Surfaces surfaces;
+  bool has_own_network = false;
+  std::function<void(std::string_view)> print_error;
+  // The command sees an uptime of at least this.
+  Duration least_uptime{};
 };
 
-// Runs a command with the tree grafted onto /sys and /dev, and serves it until the command ends.
-// Returns the waitpid(2) status. The caller moves into new namespaces, so it must be
-// single-threaded.
+// Runs a command with the tree grafted onto /sys and /dev, and returns its waitpid(2) status. It
+// forks, and returns in the child too, once the command's last descendant has ended. The caller
+// moves into new namespaces, so it must be single-threaded.
 Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request);
 
 // Exits with the child's exit code, or raises the signal that killed it.

@@ -6,11 +6,11 @@
 #include <boost/filesystem/directory.hpp>
 #include <boost/filesystem/operations.hpp>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/process.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/process.h"
+#include "hw/util/text.h"
 #include "mount/fuse/session.h"
-#include "mount/graft/mount_table.h"
+#include "mount/graft/mounts.h"
 
 namespace hcafs::mount {
 namespace {

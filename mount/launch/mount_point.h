@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
 
 namespace hcafs::mount {
 

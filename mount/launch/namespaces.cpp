@@ -3,8 +3,8 @@
 #include <fcntl.h>
 #include <sched.h>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
+#include "hw/util/text.h"
 #include "mount/graft/mounts.h"
 
 namespace hcafs::mount {
@@ -64,6 +64,15 @@ Status enter_private_namespaces() {
   return make_slave("/sys") || errno == EINVAL || errno == ENOENT
              ? Status()
              : no_namespaces(system_failure("mount"), 0);
+}
+
+Status give_children_uptime(std::chrono::nanoseconds least) {
+  if (std::chrono::steady_clock::now().time_since_epoch() >= least) return {};
+  if (unshare(CLONE_NEWTIME) != 0) return system_failure("--uptime: cannot make a time namespace");
+  const auto seconds = std::chrono::ceil<std::chrono::seconds>(least).count();
+  return TRY(Descriptor::open("/proc/self/timens_offsets", O_WRONLY))
+      .write_all(fmt::format("monotonic {0} 0\nboottime {0} 0\n", seconds))
+      .at("--uptime");
 }
 
 }  // namespace hcafs::mount

@@ -4,9 +4,9 @@
 #include <linux/capability.h>
 #include <sys/stat.h>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/process.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/process.h"
+#include "hw/util/text.h"
 
 namespace hcafs::mount {
 

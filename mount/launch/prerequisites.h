@@ -2,7 +2,7 @@
 
 #include <sys/resource.h>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
 
 // What a machine must offer. Each error names the fix.
 

@@ -5,7 +5,7 @@
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/syscall.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -13,9 +13,7 @@
 #include <string>
 #include <string_view>
 
-#include "hw/base/process.h"
-#include "mount/launch/prerequisites.h"
-#include "mount/supervisor/filter.h"
+#include "hw/os/process.h"
 
 namespace hcafs::mount {
 namespace {
@@ -30,7 +28,6 @@ bool leads_a_job() {
          static_cast<bool>(controlling_terminal());
 }
 
-// It allocates nothing, so that the child of a process with threads may call it.
 bool is_stopped(const char* stat_path) {
   std::array<char, 128> bytes{};
   const Descriptor file(open(stat_path, O_RDONLY | O_CLOEXEC));
@@ -40,7 +37,7 @@ bool is_stopped(const char* stat_path) {
   return state < text.size() && (text[state] == 'T' || text[state] == 't');
 }
 
-// Someone may continue or kill the command alone, and SIGCHLD does not wake a stopped parent. This
+// Someone may continue or kill the command alone, which does not wake the stopped launcher. This
 // starts a process that then continues us.
 pid_t start_waker(pid_t command) {
   constexpr int kPollMilliseconds = 100;
@@ -50,12 +47,22 @@ pid_t start_waker(pid_t command) {
   const pid_t waker = fork();
   if (waker != 0) return waker;
   prctl(PR_SET_PDEATHSIG, SIGKILL);
-  syscall(SYS_close_range, 0, ~0U, 0);
+  close_all_but({});
   while (getppid() == launcher) {
     poll(nullptr, 0, kPollMilliseconds);
     if (!is_stopped(stat_path.c_str())) kill(launcher, SIGCONT);
   }
   _exit(0);
+}
+
+// As process 1 of a container, the launcher inherits the orphans of processes started beside it.
+void reap_orphans(pid_t server) {
+  while (getpid() == 1) {
+    siginfo_t ended{};
+    waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (ended.si_pid == 0 || ended.si_pid == server) return;
+    waitpid(ended.si_pid, nullptr, 0);
+  }
 }
 
 }  // namespace
@@ -78,7 +85,7 @@ void SignalRelay::restore() const {
   pthread_sigmask(SIG_SETMASK, &mask_, nullptr);
 }
 
-void SignalRelay::pass_on_signals(pid_t command) {
+void SignalRelay::pass_on_signals() {
   for (signalfd_siginfo info{}; read(descriptor(), &info, sizeof(info)) == sizeof(info);) {
     const auto number = static_cast<int>(info.ssi_signo);
     const auto sender = static_cast<pid_t>(info.ssi_pid);
@@ -87,41 +94,44 @@ void SignalRelay::pass_on_signals(pid_t command) {
     // What the terminal sends goes to the command as well, but for a hangup, which only the leader
     // of a session gets.
     const bool is_for_us_alone = info.ssi_code <= SI_USER
-                                     ? sender != getpid() && sender != command && sender != waker_
+                                     ? sender != getpid() && sender != command_ && sender != waker_
                                      : number == SIGHUP && getsid(0) == getpid();
-    if (is_for_us_alone && number != SIGCHLD) kill(command, number);
+    if (is_for_us_alone && number != SIGCHLD) kill(command_, number);
   }
 }
 
-void SignalRelay::stop_with(pid_t command) {
+void SignalRelay::stop_with_command() {
   const Descriptor terminal = controlling_terminal();
   const pid_t foreground = tcgetpgrp(terminal.get());
-  waker_ = start_waker(command);
+  waker_ = start_waker(command_);
   static_cast<void>(raise(SIGSTOP));
   // `fg` gives the terminal to our group, but a command that is a shell has made its own.
-  if (foreground == getpgid(command) && tcgetpgrp(terminal.get()) == getpgrp())
+  if (foreground == getpgid(command_) && tcgetpgrp(terminal.get()) == getpgrp())
     tcsetpgrp(terminal.get(), foreground);
   if (waker_ > 0) {
     kill(waker_, SIGKILL);
     waitpid(waker_, nullptr, 0);
   }
-  pass_on_signals(command);
+  pass_on_signals();
   waker_ = -1;
 }
 
-std::optional<int> SignalRelay::relay(pid_t command) {
-  pass_on_signals(command);
+int SignalRelay::relay(pid_t server, const Descriptor& reports) {
   int status = 0;
-  // As process 1 of a container, we inherit orphans too.
-  for (pid_t child = 0;
-       (child = waitpid(getpid() == 1 ? -1 : command, &status, WNOHANG | WUNTRACED)) > 0;) {
-    if (child != command) continue;
+  for (ssize_t size = read(reports.get(), &command_, sizeof(command_)); size != 0;) {
+    std::array waits{pollfd{descriptor(), POLLIN, 0}, pollfd{reports.get(), POLLIN, 0}};
+    poll(waits.data(), waits.size(), -1);
+    pass_on_signals();
+    reap_orphans(server);
+    size = recv(reports.get(), &status, sizeof(status), MSG_DONTWAIT);
+    if (size <= 0) continue;
     if (!WIFSTOPPED(status)) return status;
     // A shell with job control waits for us, and top or su answer Ctrl-Z with a SIGSTOP of their
-    // own. Any other SIGSTOP is for the command alone, whose children may still need the mount.
-    if (WSTOPSIG(status) != SIGSTOP || was_asked_to_stop_ || leads_a_job()) stop_with(command);
+    // own. Any other SIGSTOP is for the command alone.
+    if (WSTOPSIG(status) != SIGSTOP || was_asked_to_stop_ || leads_a_job()) stop_with_command();
   }
-  return std::nullopt;
+  waitpid(server, &status, 0);
+  return status;
 }
 
 }  // namespace hcafs::mount

@@ -1,41 +1,23 @@
 #include "mount/supervisor/announcer.h"
 
-#include <endian.h>
 #include <linux/netlink.h>
-
-#include <array>
 
 #include "fs/abi/rdma_netlink.h"
 #include "fs/net/route_messages.h"
 #include "fs/sysfs/uevents.h"
-#include "hw/base/bytes.h"
+#include "mount/supervisor/uevent_datagrams.h"
 
 namespace hcafs::mount {
-namespace {
 
-// What udevd sends on: libudev's header, in place of the kernel's first line. libudev filters by
-// the variables too, so the header's hashes may stay 0.
-std::string as_from_udev(std::string_view uevent) {
-  constexpr std::uint32_t kHeaderBytes = 40;
-  const std::string_view variables = uevent.substr(uevent.find('\0') + 1);
-  std::string header = std::string("libudev") + '\0' +
-                       to_bytes(std::array{htobe32(0xfeedcafe), kHeaderBytes, kHeaderBytes,
-                                           static_cast<std::uint32_t>(variables.size())});
-  header.resize(kHeaderBytes);
-  return header.append(variables);
-}
-
-}  // namespace
-
-Announcer::Announcer(hw::Host& host, Session& session, fs::NetworkView view, GroupMembers& members,
-                     VerbsContexts& contexts)
+Announcer::Announcer(hw::Host& host, Session& session, fs::NetworkView view,
+                     NetlinkSockets& sockets, VerbsContexts& contexts)
     : host_(host),
       session_(session),
       view_(view),
-      members_(members),
+      sockets_(sockets),
       contexts_(contexts),
       published_generation_(host.world().generation()),
-      subscription_(host.world().subscribe([this](const hw::Event& event) { hear(event); })) {}
+      subscription_(host.subscribe([this](const hw::Event& event) { hear(event); })) {}
 
 std::vector<fs::Notification> Announcer::uevents_of(const hw::Event& event) {
   constexpr unsigned kKernelGroup = 1;
@@ -53,10 +35,10 @@ std::vector<fs::Notification> Announcer::uevents_of(const hw::Event& event) {
 }
 
 void Announcer::hear(const hw::Event& event) {
-  if (members_.has_any(NETLINK_KOBJECT_UEVENT)) announce(NETLINK_KOBJECT_UEVENT, uevents_of(event));
-  if (members_.has_any(NETLINK_ROUTE))
-    announce(NETLINK_ROUTE, fs::route_notifications(host_, event));
-  if (members_.has_any(NETLINK_RDMA) && view_ == fs::NetworkView::kHost)
+  if (sockets_.has_listener(NETLINK_KOBJECT_UEVENT))
+    announce(NETLINK_KOBJECT_UEVENT, uevents_of(event));
+  if (sockets_.has_listener(NETLINK_ROUTE)) announce(NETLINK_ROUTE, fs::route_notifications(event));
+  if (sockets_.has_listener(NETLINK_RDMA) && view_ == fs::NetworkView::kHost)
     announce(NETLINK_RDMA, fs::rdma_notifications(event));
   if (contexts_.is_empty()) return;
   if (fs::VerbsEvents events = fs::verbs_events_for(event); !events.records.empty())
@@ -66,7 +48,7 @@ void Announcer::hear(const hw::Event& event) {
 void Announcer::announce(int protocol, std::vector<fs::Notification> notifications) {
   if (!notifications.empty())
     when_published([this, protocol, notifications = std::move(notifications)] {
-      members_.send(protocol, notifications);
+      sockets_.send(protocol, notifications);
     });
 }
 

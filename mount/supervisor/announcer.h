@@ -6,7 +6,7 @@
 
 #include "fs/vfs/network_view.h"
 #include "mount/fuse/session.h"
-#include "mount/supervisor/group_members.h"
+#include "mount/supervisor/netlink_sockets.h"
 #include "mount/supervisor/verbs_contexts.h"
 
 namespace hcafs::mount {
@@ -15,7 +15,7 @@ namespace hcafs::mount {
 // events. A client that hears of a new name can look it up at once.
 class Announcer {
  public:
-  Announcer(hw::Host& host, Session& session, fs::NetworkView view, GroupMembers& members,
+  Announcer(hw::Host& host, Session& session, fs::NetworkView view, NetlinkSockets& sockets,
             VerbsContexts& contexts);
 
  private:
@@ -28,15 +28,15 @@ class Announcer {
   hw::Host& host_;
   Session& session_;
   fs::NetworkView view_;
-  GroupMembers& members_;
+  NetlinkSockets& sockets_;
   VerbsContexts& contexts_;
-  // The world's, as of the last publication that we waited for.
+  // The world's generation at the last publication that we waited for.
   std::uint64_t published_generation_;
   // What the parked call is to run. That call may outlive us.
   std::weak_ptr<std::deque<std::function<void()>>> open_batch_;
   std::size_t waiting_batches_ = 0;
   std::uint64_t uevent_number_ = 0;
-  hw::World::Subscription subscription_;
+  hw::Subscription subscription_;
 };
 
 }  // namespace hcafs::mount

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "hw/base/process.h"
+#include "hw/os/process.h"
 
 namespace hcafs::mount {
 
@@ -32,16 +32,14 @@ Result<int> Caller::add_descriptor(const Descriptor& file, bool close_on_exec,
                                     .newfd = static_cast<std::uint32_t>(number.value_or(0)),
                                     .newfd_flags = close_on_exec ? 1U * O_CLOEXEC : 0U};
   const int added = ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-  // SECCOMP_IOCTL_NOTIF_ADDFD gives EBADF if the number is past the client's RLIMIT_NOFILE.
-  if (added < 0)
-    return system_failure("cannot give the client a descriptor", errno == EBADF ? EMFILE : errno);
+  if (added < 0) return system_failure("cannot give the client a descriptor");
   return added;
 }
 
 void Caller::respond(const Result<std::int64_t>& outcome) const {
   seccomp_notif_resp response{
       .id = notification.id, .val = outcome ? *outcome : 0, .error = -outcome.code()};
-  if (outcome.code() == kContinueInKernel)
+  if (outcome.is_left_to_kernel())
     response = {.id = notification.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
   ioctl(listener, SECCOMP_IOCTL_NOTIF_SEND, &response);
 }

@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "fs/abi/client.h"
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 
 namespace hcafs::mount {
 
@@ -21,14 +21,12 @@ struct Caller {
   [[nodiscard]] Status check_waiting() const;
   void respond(const Result<std::int64_t>& outcome) const;
 
-  // The caller can make these three wait.
+  // The trapped thread can make the next three functions block.
   [[nodiscard]] Result<std::string> read(std::uint64_t address, std::size_t size) const;
   [[nodiscard]] Status write(std::uint64_t address, std::string bytes) const;
   // Installs `file` as descriptor `number`, or else as the lowest free one.
   [[nodiscard]] Result<int> add_descriptor(const Descriptor& file, bool close_on_exec,
                                            std::optional<int> number) const;
 };
-
-using fs::kContinueInKernel;
 
 }  // namespace hcafs::mount

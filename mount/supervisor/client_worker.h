@@ -4,8 +4,8 @@
 #include <memory>
 
 #include "fs/vfs/quota.h"
-#include "hw/base/descriptor.h"
-#include "hw/base/worker.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/worker.h"
 
 namespace hcafs::mount {
 

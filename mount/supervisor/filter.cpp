@@ -5,6 +5,7 @@
 #include <linux/netlink.h>
 #include <linux/seccomp.h>
 #include <linux/sockios.h>
+#include <netinet/in.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <seccomp.h>
 #include <sys/ioctl.h>
@@ -19,10 +20,9 @@
 #include <string>
 #include <utility>
 
-#include "hw/base/kernel_abi.h"
-#include "hw/base/process.h"
-#include "hw/base/text.h"
-#include "mount/supervisor/windows.h"
+#include "hw/os/kernel_abi.h"
+#include "hw/os/process.h"
+#include "hw/util/text.h"
 
 namespace hcafs::mount {
 namespace {
@@ -46,32 +46,56 @@ class Filter {
     add(action, SCMP_SYS(socket), {argument(0, AF_NETLINK), argument(2, protocol)});
   }
 
-  // Those that take a struct ifreq. The other socket ioctls, such as SIOCOUTQNSD, are on programs'
-  // fast paths.
+  // The ioctls that name an interface. The other socket ioctls, such as SIOCOUTQNSD, are on
+  // programs' fast paths.
   void add_interface_ioctls() {
-    for (const auto& [first, count] : {std::pair(SIOCGIFNAME, 16U),
+    for (const auto& [first, count] : {std::pair(SIOCADDRT, 1U),
+                                       {SIOCDELRT, 1U},
+                                       {SIOCGIFNAME, 16U},
                                        {SIOCSIFMEM, 32U},
                                        {SIOCGIFBR, 8U},
+                                       {SIOCGMIIREG, 2U},
+                                       {SIOCDARP, 1U},
+                                       {SIOCGARP, 2U},
                                        {SIOCGIFMAP, 2U},
-                                       {SIOCSHWTSTAMP, 2U}})
+                                       {SIOCBONDENSLAVE, 8U},
+                                       {SIOCBRADDBR, 4U},
+                                       {SIOCSHWTSTAMP, 2U},
+                                       {SIOCDEVPRIVATE, 16U}})
       add(SCMP_ACT_NOTIFY, SCMP_SYS(ioctl),
           {argument(1, static_cast<std::uint32_t>(first), 0U - count)});
   }
 
-  // Sends, receives, and the two ways to join a multicast group.
-  void add_windows() {
-    for (const Window& window : kWindows) {
-      const scmp_arg_cmp inside = argument(0, static_cast<std::uint32_t>(window.first),
-                                           0U - static_cast<std::uint32_t>(window.size));
-      for (const int call :
-           {SCMP_SYS(write), SCMP_SYS(writev), SCMP_SYS(sendto), SCMP_SYS(sendmsg), SCMP_SYS(read),
-            SCMP_SYS(readv), SCMP_SYS(recvfrom), SCMP_SYS(recvmsg), SCMP_SYS(recvmmsg)})
-        add(SCMP_ACT_NOTIFY, call, {inside});
-      add(SCMP_ACT_NOTIFY, SCMP_SYS(sendmmsg), {inside, argument(3, 0, kUntrappedSend)});
-      add(SCMP_ACT_NOTIFY, SCMP_SYS(bind), {inside, argument(2, sizeof(sockaddr_nl))});
-      add(SCMP_ACT_NOTIFY, SCMP_SYS(setsockopt),
-          {inside, argument(1, SOL_NETLINK), argument(2, NETLINK_ADD_MEMBERSHIP)});
-    }
+  // Seccomp sees only a call's arguments, so these also catch calls on a program's own sockets,
+  // which the supervisor passes on. Each is as narrow as its arguments allow.
+  void add_netlink_calls() {
+    // Some programs give the size of a struct sockaddr or a struct sockaddr_storage.
+    for (const std::size_t size : {sizeof(sockaddr_nl), sizeof(sockaddr), sizeof(sockaddr_storage)})
+      add_with_address_size(SCMP_SYS(bind), size);
+    add_with_address_size(SCMP_SYS(connect), sizeof(sockaddr_nl));
+    add(SCMP_ACT_NOTIFY, SCMP_SYS(getsockname), {});
+    for (const int call : {SCMP_SYS(setsockopt), SCMP_SYS(getsockopt)})
+      add(SCMP_ACT_NOTIFY, call, {argument(1, SOL_NETLINK)});
+    for (const int option : {SO_DOMAIN, SO_PROTOCOL})
+      add_socket_option(SCMP_SYS(getsockopt), option);
+    // Some clients check the family of the sender. A buffer of less than a page is too small for a
+    // netlink reply, so it is for another kind of socket.
+    constexpr std::uint64_t kPageBytes = 4096;
+    add(SCMP_ACT_NOTIFY, SCMP_SYS(recvfrom), {{2, SCMP_CMP_GE, kPageBytes}, {4, SCMP_CMP_NE, 0}});
+    // musl's getifaddrs(3) reads without waiting, since a real reply is queued by the time that the
+    // send returns. The supervisor has the reply queued before it lets exactly this call go on.
+    add(SCMP_ACT_NOTIFY, SCMP_SYS(recvfrom),
+        {{2, SCMP_CMP_EQ, 2 * kPageBytes}, argument(3, MSG_DONTWAIT)});
+  }
+
+  // The calls that may name a simulated IP address or interface that the kernel does not know.
+  void add_address_calls() {
+    for (const std::size_t size :
+         {sizeof(sockaddr_in), sizeof(sockaddr_in6), sizeof(sockaddr_storage)})
+      add_with_address_size(SCMP_SYS(connect), size);
+    add_with_address_size(SCMP_SYS(bind), sizeof(sockaddr_in6));
+    add(SCMP_ACT_NOTIFY, SCMP_SYS(getpeername), {});
+    add_socket_option(SCMP_SYS(setsockopt), SO_BINDTODEVICE);
   }
 
   // This calls seccomp(2) directly, since seccomp_load() in libseccomp 2.5 cannot set all these
@@ -98,6 +122,15 @@ class Filter {
   }
 
  private:
+  void add_with_address_size(int call, std::size_t size) {
+    add(SCMP_ACT_NOTIFY, call, {argument(2, static_cast<std::uint32_t>(size))});
+  }
+
+  void add_socket_option(int call, int option) {
+    add(SCMP_ACT_NOTIFY, call,
+        {argument(1, SOL_SOCKET), argument(2, static_cast<std::uint32_t>(option))});
+  }
+
   std::unique_ptr<void, void (*)(void*)> context_{seccomp_init(SCMP_ACT_ALLOW), seccomp_release};
   bool failed_ = false;
 };
@@ -120,11 +153,12 @@ Result<Descriptor> trap_calls(const Traps& traps) {
   filter.add_netlink_socket(traps.rdma_netlink ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPROTONOSUPPORT),
                             NETLINK_RDMA);
   filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_KOBJECT_UEVENT);
-  filter.add_windows();
+  filter.add_netlink_calls();
   if (traps.interfaces) {
     filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_ROUTE);
     filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_GENERIC);
     filter.add_interface_ioctls();
+    if (!traps.has_twins) filter.add_address_calls();
   }
   if (traps.log) filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(syslog), {});
   // With WAIT_KILLABLE_RECV (Linux 5.19), only a fatal signal interrupts a call that we have

@@ -1,8 +1,6 @@
 #pragma once
 
-#include <sys/socket.h>
-
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 
 namespace hcafs::mount {
 
@@ -17,13 +15,13 @@ struct Traps {
   bool interfaces = true;
   // syslog(2).
   bool log = true;
+  // In a host's own network the kernel knows the simulated addresses, so connect(2) is not trapped.
+  bool has_twins = false;
 };
 
 // Traps with SECCOMP_RET_USER_NOTIF, and returns the listener descriptor.
 Result<Descriptor> trap_calls(const Traps& traps);
 
-// sendmmsg(2) with this flag is never trapped, so that it can hand over the listener.
-constexpr int kUntrappedSend = MSG_EOR;
 // Fails NETLINK_RDMA sockets with EPROTONOSUPPORT, as a kernel without RDMA netlink does, so that
 // libibverbs falls back to sysfs.
 Status refuse_rdma_netlink();

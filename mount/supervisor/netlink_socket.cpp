@@ -1,191 +1,259 @@
 #include "mount/supervisor/netlink_socket.h"
 
-#include <fcntl.h>
+#include <linux/capability.h>
 #include <linux/netlink.h>
-#include <linux/rtnetlink.h>
-#include <sys/socket.h>
-#include <sys/time.h>
-#include <sys/xattr.h>
-#include <unistd.h>
 
-#include <algorithm>
-#include <array>
-#include <bit>
-#include <chrono>
-#include <string>
-
-#include "fs/abi/netlink_message.h"
-#include "hw/base/bytes.h"
-#include "hw/base/process.h"
-#include "mount/supervisor/network.h"
+#include "fs/net/ethtool_netlink.h"
+#include "fs/net/route_netlink.h"
+#include "hw/os/process.h"
+#include "mount/network/kernel_netlink.h"
+#include "mount/network/namespace_visit.h"
+#include "mount/supervisor/forwarding.h"
+#include "mount/supervisor/uevent_datagrams.h"
 
 namespace hcafs::mount {
 namespace {
 
-// Nothing tells us when a client closes a socket, so a list of ours could only grow. Each carries
-// this mark, plus its protocol, in SO_RCVLOWAT, which netlink ignores.
-constexpr int kSocketMark = 0x68636100;
-// The sender that a token claims.
-constexpr std::uint32_t kTokenMark = 0x68636166;
-
-template <typename T>
-T socket_option(const Descriptor& socket, int name, int level = SOL_SOCKET) {
-  T value{};
-  socklen_t size = sizeof(value);
-  getsockopt(socket.get(), level, name, &value, &size);
-  return value;
-}
-
-sockaddr_nl address_of(const Descriptor& socket) {
-  sockaddr_nl address{};
-  socklen_t size = sizeof(address);
-  getsockname(socket.get(), reinterpret_cast<sockaddr*>(&address), &size);
-  return address;
-}
-
-// Closing a copy of any other file might wait: for this very thread, if the file is on our mount.
-bool is_netlink(pid_t thread, int number) {
-  const std::string link = fmt::format("/proc/{}/fd/{}", thread, number);
-  std::array<char, 8> kind{};
-  std::array<char, 32> protocol{};
-  return readlink(link.c_str(), kind.data(), kind.size() - 1) > 0 &&
-         std::string_view(kind.data()) == "socket:" &&
-         getxattr(link.c_str(), "system.sockprotoname", protocol.data(), protocol.size() - 1) > 0 &&
-         std::string_view(protocol.data()) == "NETLINK";
+std::optional<fs::NetlinkRequest> first_message_of(std::string_view datagram) {
+  return fs::NetlinkRequest::take(datagram);
 }
 
 }  // namespace
 
-Result<Descriptor> NetlinkSocket::make(pid_t thread, int type, int protocol) {
-  const bool is_real = protocol != NETLINK_RDMA;
-  Result<Descriptor> made =
-      socket_beside(thread, AF_NETLINK, type, is_real ? protocol : NETLINK_USERSOCK);
-  // Use our own network namespace instead: only an interface ioctl on the socket could tell.
-  if (!made && !is_real) made = socket_beside(getpid(), AF_NETLINK, type, NETLINK_USERSOCK);
-  const int mark = kSocketMark + protocol;
-  if (made && setsockopt(made->get(), SOL_SOCKET, SO_RCVLOWAT, &mark, sizeof(mark)) != 0)
-    return system_failure("socket");
-  return made;
+NetlinkSocket::NetlinkSocket(const Setting& setting, Descriptor daemon_end, Descriptor kernel,
+                             std::function<void()> on_closed)
+    : setting_(setting),
+      pair_(std::move(daemon_end), setting.opener.other_user()),
+      kernel_(std::move(kernel)),
+      links_{setting.host, setting.has_twins,
+             [this](std::uint32_t index) { return link_name(kernel_, index); }},
+      on_closed_(std::move(on_closed)) {
+  for (const int descriptor : {pair_.descriptor(), kernel_.get()})
+    setting_.session.loop().watch(descriptor, [this] { serve(); });
 }
 
-std::optional<NetlinkSocket> NetlinkSocket::find(pid_t thread, int number,
-                                                 const std::function<void(Descriptor)>& discard) {
-  if (!is_netlink(thread, number)) return std::nullopt;
-  const pid_t process = process_of(thread);
-  const Descriptor handle = open_process(process);
-  Descriptor copy = copy_descriptor(handle, number);
-  if (socket_option<int>(copy, SO_RCVLOWAT) / MAX_LINKS != kSocketMark / MAX_LINKS ||
-      socket_option<int>(copy, SO_DOMAIN) != AF_NETLINK) {
-    discard(std::move(copy));
-    return std::nullopt;
-  }
-  return NetlinkSocket(std::move(copy), process, number);
+NetlinkSocket::~NetlinkSocket() {
+  for (const int descriptor : {pair_.descriptor(), kernel_.get()})
+    setting_.session.loop().unwatch(descriptor);
 }
 
-std::uint64_t NetlinkSocket::cookie() const {
-  return socket_option<std::uint64_t>(copy_, SO_COOKIE);
+Status NetlinkSocket::bind_to(std::uint32_t port_id) {
+  sockaddr_nl address{.nl_family = AF_NETLINK, .nl_pid = port_id};
+  socklen_t size = sizeof(address);
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  if (bind(kernel(), generic, size) != 0 || getsockname(kernel(), generic, &size) != 0)
+    return system_failure("bind");
+  port_id_ = address.nl_pid;
+  return {};
 }
 
-int NetlinkSocket::protocol() const { return socket_option<int>(copy_, SO_RCVLOWAT) - kSocketMark; }
-
-std::uint32_t NetlinkSocket::port_id() const { return address_of(copy_).nl_pid; }
-
-Status NetlinkSocket::bind_to(std::uint32_t port_id) const {
-  // A bind also sets the first 32 groups.
-  sockaddr_nl address = address_of(copy_);
-  address.nl_pid = port_id;
-  return bind(copy_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof(address)) == 0
-             ? Status()
-             : system_failure("bind");
-}
-
-void NetlinkSocket::autobind() const {
-  if (port_id() == 0 && !bind_to(static_cast<std::uint32_t>(process_)))
+void NetlinkSocket::autobind() {
+  if (port_id_ == 0 && !bind_to(static_cast<std::uint32_t>(setting_.process)))
     static_cast<void>(bind_to(0));
 }
 
-bool NetlinkSocket::is_member(unsigned group) const {
-  return (address_of(copy_).nl_groups >> (group - 1) & 1) != 0;
+Rights NetlinkSocket::rights_of(const ucred& sender) const {
+  const Rights& opener = setting_.opener;
+  if (std::optional<Rights> rights = Rights::of(sender.pid)) {
+    rights->capabilities &=
+        rights->user_namespace == opener.user_namespace ? opener.capabilities : 0;
+    return *rights;
+  }
+  // The sender has exited without waiting for a reply. Only the opener's capabilities are known.
+  Rights former = opener;
+  if (std::exchange(former.user, sender.uid) != sender.uid ||
+      sender.pid != setting_.process_for_daemon)
+    former.capabilities = 0;
+  return former;
 }
 
-// A token is an acknowledgement. A real socket gets one for any message with NLM_F_ACK, and without
-// NLM_F_REQUEST netlink_rcv_skb does nothing else. So this takes no capability, and changes
-// nothing.
-Status NetlinkSocket::push_token(std::uint32_t id) const {
-  autobind();
-  // SELinux logs a type that it does not know on a route socket.
-  const nlmsghdr request{
-      sizeof(nlmsghdr),
-      static_cast<std::uint16_t>(protocol() == NETLINK_ROUTE ? RTM_GETANYCAST : NLMSG_NOOP),
-      NLM_F_ACK, id, kTokenMark};
-  const bool is_real = protocol() != NETLINK_RDMA;
-  const std::string datagram =
-      is_real ? to_bytes(request)
-              : fs::netlink_message(NLMSG_ERROR, 0, to_bytes(nlmsgerr{0, request}));
-  const sockaddr_nl to{.nl_family = AF_NETLINK, .nl_pid = is_real ? 0 : port_id()};
-  const auto send = [&] {
-    return sendto(copy_.get(), datagram.data(), datagram.size(), MSG_DONTWAIT,
-                  reinterpret_cast<const sockaddr*>(&to), sizeof(to)) >= 0;
-  };
-  if (send()) return {};
-  // After connect(2), netlink_getsockbyportid admits only the peer. An unconnected socket has the
-  // same peer, port 0, so the client does not see this undone.
-  const sockaddr nobody{.sa_family = AF_UNSPEC};
-  if (errno == ECONNREFUSED && connect(copy_.get(), &nobody, sizeof(nobody)) == 0 && send())
-    return {};
-  return system_failure("cannot queue a reply");
+void NetlinkSocket::serve() {
+  Parking& parking = setting_.host.world().gate.parking();
+  if (is_parked_) return parking.request_retry();
+  // `on_closed_` drops the owner's pointer.
+  const std::shared_ptr<NetlinkSocket> self = shared_from_this();
+  Call first;
+  if (attempt(first)) return;
+  parking.park(std::move(first), [weak = weak_from_this()](Call& parked) {
+    const std::shared_ptr<NetlinkSocket> alive = weak.lock();
+    return !alive || alive->attempt(parked);
+  });
 }
 
-std::optional<std::uint32_t> NetlinkSocket::token_in(std::string_view datagram) {
-  const auto message = fs::NetlinkRequest::take(datagram);
-  if (!message || message->type != NLMSG_ERROR) return std::nullopt;
-  const nlmsghdr request = message->header<nlmsgerr>().msg;
-  return request.nlmsg_pid == kTokenMark ? std::optional(request.nlmsg_seq) : std::nullopt;
+bool NetlinkSocket::attempt(Call& parked) {
+  pair_.flush();
+  const Status outcome = answer_requests();
+  // Nobody waits for a request that a fault holds once its socket is closed.
+  if (outcome.code() == EPIPE || (outcome.is_parked() && !pending_->answer && pair_.is_closed())) {
+    on_closed_();
+    return true;
+  }
+  pass_on_from_kernel();
+  choose_events();
+  is_parked_ = outcome.is_parked();
+  if (is_parked_) parked.park(pending_->call.retry_at());
+  return !is_parked_;
 }
 
-Result<NetlinkSocket::Datagram> NetlinkSocket::peek() const {
-  // netlink_dump fills the largest buffer that the socket has been read with, so ours must not be
-  // larger than the datagram.
-  const ssize_t size = recv(copy_.get(), nullptr, 0, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
-  if (size < 0) return system_failure("recv");
-  std::string bytes(static_cast<std::size_t>(size), '\0');
-  sockaddr_nl sender{};
-  socklen_t sender_size = sizeof(sender);
-  if (recvfrom(copy_.get(), bytes.data(), bytes.size(), MSG_PEEK | MSG_DONTWAIT,
-               reinterpret_cast<sockaddr*>(&sender), &sender_size) < 0)
-    return system_failure("recv");
-  return Datagram{std::move(bytes), sender.nl_groups};
+Status NetlinkSocket::answer_requests() {
+  // A client that keeps sending gets its next turn after the others.
+  constexpr int kDatagramsInATurn = 16;
+  for (int count = 0; count < kDatagramsInATurn; ++count) {
+    if (!pending_) {
+      SocketPair::Received received = TRY(pair_.receive());
+      const pid_t sender = received.sender.pid;
+      pending_.emplace(Pending{.received = std::move(received), .call = Call(sender)});
+      autobind();
+    }
+    const std::string_view datagram = pending_->received.bytes;
+    while (pending_->answered_bytes < datagram.size()) {
+      std::string_view message = datagram.substr(pending_->answered_bytes);
+      std::string_view rest = message;
+      // Like the kernel, this ignores what follows a malformed message.
+      if (!fs::NetlinkRequest::take(rest)) break;
+      // RDMA netlink is answered a whole datagram at a time.
+      if (protocol() != NETLINK_RDMA) message.remove_suffix(rest.size());
+      TRY(answer(*pending_, message));
+      pending_->answered_bytes += message.size();
+      pending_->call = Call(pending_->received.sender.pid);
+      pending_->answer.reset();
+    }
+    pending_.reset();
+  }
+  return Error{EAGAIN, {}};
 }
 
-void NetlinkSocket::drop_first() const {
-  // A pending ENOBUFS comes before any datagram.
-  if (recv(copy_.get(), nullptr, 0, MSG_DONTWAIT) < 0 && errno == ENOBUFS)
-    recv(copy_.get(), nullptr, 0, MSG_DONTWAIT);
+Status NetlinkSocket::answer(Pending& pending, std::string_view message) {
+  if (!pending.answer) pending.answer = TRY(ask_model(pending, message));
+  if (pending.answer->is_for_kernel) return forward(pending, message);
+  TRY(setting_.session.wait_until_published(pending.call));
+  deliver(std::move(pending.answer->replies));
+  return {};
 }
 
-std::string NetlinkSocket::control_messages(std::uint32_t groups) const {
-  std::string messages;
-  const auto add = [&](int level, int type, const std::string& data) {
-    const std::size_t end = messages.size() + CMSG_SPACE(data.size());
-    messages += to_bytes(cmsghdr{CMSG_LEN(data.size()), level, type}) + data;
-    messages.resize(end);
-  };
-  if (socket_option<int>(copy_, NETLINK_PKTINFO, SOL_NETLINK) != 0)
-    add(SOL_NETLINK, NETLINK_PKTINFO, to_bytes(static_cast<std::uint32_t>(std::bit_width(groups))));
-  if (socket_option<int>(copy_, SO_PASSCRED) != 0)
-    add(SOL_SOCKET, SCM_CREDENTIALS, to_bytes(ucred{}));
-  return messages;
+Result<fs::LinkAnswer> NetlinkSocket::ask_model(Pending& pending, std::string_view message) const {
+  const fs::NetlinkSender sender{
+      port_id(),
+      [&] { return rights_of(pending.received.sender).controls_simulation(CAP_NET_ADMIN); },
+      setting_.in_container};
+  if (protocol() == NETLINK_RDMA) {
+    auto replies = TRY(fs::answer_netlink(pending.call, setting_.host, sender, message));
+    return fs::LinkAnswer{.replies = std::move(replies)};
+  }
+  const fs::NetlinkRequest request = first_message_of(message).value();
+  if (protocol() == NETLINK_ROUTE) return fs::answer_route(pending.call, links_, sender, request);
+  if (protocol() == NETLINK_GENERIC && request.type == ethtool_family())
+    return fs::answer_ethtool_netlink(pending.call, links_, sender, request);
+  return fs::LinkAnswer{.is_for_kernel = true};
 }
 
-bool NetlinkSocket::is_blocking() const { return (fcntl(copy_.get(), F_GETFL) & O_NONBLOCK) == 0; }
+Status NetlinkSocket::forward(Pending& pending, std::string_view message) {
+  const fs::NetlinkRequest request = first_message_of(message).value();
+  // The kernel runs one dump at a time on a socket, and refuses another until that has been read.
+  if (!pending.answer->replies.empty() && dump_additions_.size() < 2)
+    dump_additions_.try_emplace(request.sequence, std::exchange(pending.answer->replies, {}));
+  const Status sent = needs_no_rights(protocol(), request)
+                          ? kernel_.write_all(message)
+                          : setting_.deputies.run(pending.call, [&] {
+                              return sending_errand(rights_of(pending.received.sender), kernel(),
+                                                    protocol(), std::string(message));
+                            });
+  if (sent.is_parked()) return sent.error();
+  if (!sent) {
+    dump_additions_.erase(request.sequence);
+    deliver(request.reply(sent.error(), port_id()));
+  }
+  pass_on_from_kernel();
+  return {};
+}
 
-std::optional<Duration> NetlinkSocket::receive_timeout() const {
-  // A longer one could overflow a time point.
-  constexpr time_t kLongest = 1'000'000'000;
-  const auto timeout = socket_option<timeval>(copy_, SO_RCVTIMEO);
-  if (timeout.tv_sec == 0 && timeout.tv_usec == 0) return std::nullopt;
-  return std::chrono::seconds(std::min(timeout.tv_sec, kLongest)) +
-         std::chrono::microseconds(timeout.tv_usec);
+void NetlinkSocket::pass_on_from_kernel() {
+  while (!pair_.is_full()) {
+    sockaddr_nl sender{};
+    msghdr header{.msg_name = &sender, .msg_namelen = sizeof(sender)};
+    TextResult datagram = receive_whole(kernel(), header);
+    if (datagram.code() == ENOBUFS) {
+      report_overrun();
+      continue;
+    }
+    if (!datagram) return;
+    // The client would take a datagram from another process for the kernel's. Only a uevent
+    // socket has a reason to hear one, and only root can send to its groups.
+    if (sender.nl_pid != 0 && (protocol() != NETLINK_KOBJECT_UEVENT || sender.nl_groups == 0))
+      continue;
+    for (std::string& each : edit_from_kernel(std::move(datagram).take(), sender.nl_groups != 0))
+      pair_.send(std::make_shared<const std::string>(std::move(each)));
+  }
+}
+
+std::vector<std::string> NetlinkSocket::edit_from_kernel(std::string datagram,
+                                                         bool is_notification) {
+  if (protocol() == NETLINK_KOBJECT_UEVENT) {
+    if (!setting_.in_container && links_.is_reserved(link_in_uevent(datagram))) return {};
+    return {std::move(datagram)};
+  }
+  std::vector<std::string> edited;
+  std::string_view rest = datagram;
+  while (const std::optional<fs::NetlinkRequest> message = fs::NetlinkRequest::take(rest)) {
+    if (!is_notification && (message->type == NLMSG_DONE || message->type == NLMSG_ERROR)) {
+      auto additions = dump_additions_.extract(message->sequence);
+      if (additions && message->type == NLMSG_DONE)
+        std::move(additions.mapped().begin(), additions.mapped().end(), std::back_inserter(edited));
+    }
+    const bool is_hidden =
+        (is_notification || (message->flags & NLM_F_MULTI) != 0) &&
+        (protocol() == NETLINK_ROUTE ? fs::tells_of_hidden_link(links_, *message)
+                                     : message->type == ethtool_family() &&
+                                           fs::ethtool_tells_of_hidden_link(links_, *message));
+    if (is_hidden) continue;
+    // Linux ends a dump of links or addresses in a datagram of its own, and clients rely on that.
+    if (message->type == NLMSG_DONE && !edited.empty()) edited.emplace_back();
+    std::string padded(message->whole);
+    padded.resize(NLMSG_ALIGN(padded.size()));
+    fs::add_to_datagrams(edited, padded);
+  }
+  return edited;
+}
+
+void NetlinkSocket::deliver(std::vector<std::string> datagrams) {
+  if (datagrams.empty() || !has_room()) return;
+  for (std::string& each : datagrams)
+    pair_.send(std::make_shared<const std::string>(std::move(each)));
+}
+
+void NetlinkSocket::notify(unsigned group, const Datagram& datagram) {
+  if (!groups.contains(group) || !has_room()) return;
+  pair_.send(datagram);
+  choose_events();
+}
+
+bool NetlinkSocket::has_room() {
+  const bool is_full = pair_.is_full();
+  if (is_full && !is_overrun_) report_overrun();
+  is_overrun_ = is_full;
+  return !is_full;
+}
+
+// A Unix socket cannot fail a receive with ENOBUFS, so the error comes as a message. A uevent
+// socket has no such messages.
+void NetlinkSocket::report_overrun() {
+  int is_unwanted = 0;
+  socklen_t size = sizeof(is_unwanted);
+  getsockopt(kernel(), SOL_NETLINK, NETLINK_NO_ENOBUFS, &is_unwanted, &size);
+  if (is_unwanted == 0 && protocol() != NETLINK_KOBJECT_UEVENT)
+    pair_.send(std::make_shared<const std::string>(
+        fs::netlink_message(NLMSG_ERROR, 0, to_bytes(nlmsgerr{-ENOBUFS}), 0, port_id())));
+}
+
+void NetlinkSocket::choose_events() {
+  // Edge triggering keeps a hang-up, or an overrun of the real socket, from calling `serve` over
+  // and over while there is nothing that it can do.
+  const std::uint32_t events =
+      (pending_ ? EPOLLET : EPOLLIN) | (pair_.has_backlog() ? EPOLLOUT : 0U);
+  if (std::exchange(events_, events) == events) return;
+  EventLoop& loop = setting_.session.loop();
+  loop.watch_for(pair_.descriptor(), events);
+  loop.watch_for(kernel(), pair_.has_backlog() ? EPOLLIN | EPOLLET : EPOLLIN);
 }
 
 }  // namespace hcafs::mount

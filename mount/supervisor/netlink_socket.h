@@ -1,78 +1,104 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <cstdint>
-#include <functional>
+#include <map>
+#include <memory>
 #include <optional>
+#include <set>
 #include <string>
-#include <string_view>
-#include <utility>
+#include <vector>
 
-#include "hw/base/clock.h"
-#include "hw/base/descriptor.h"
+#include "fs/net/link_answer.h"
+#include "fs/net/link_finder.h"
+#include "mount/fuse/session.h"
+#include "mount/supervisor/deputy.h"
+#include "mount/supervisor/socket_pair.h"
 
 namespace hcafs::mount {
 
-// Our copy of a client's netlink socket. One of NETLINK_RDMA is really NETLINK_USERSOCK. The other
-// families are real, so that the kernel answers all that is not ours, under the client's own
-// rights.
-//
-// A copy keeps the socket and its port id alive, so hold one only while the client is in a call.
-class NetlinkSocket {
+// One netlink socket of a client's. It answers the client's requests in order, from the model or
+// through the real socket, and passes on what the kernel sends.
+class NetlinkSocket : public std::enable_shared_from_this<NetlinkSocket> {
  public:
-  // Makes a socket for a thread that has asked for this type and protocol, in its network
-  // namespace.
-  static Result<Descriptor> make(pid_t thread, int type, int protocol);
-  // Nothing unless that descriptor of the thread is a socket from `make`.
-  // `discard` gets our copy of any other file.
-  static std::optional<NetlinkSocket> find(pid_t thread, int number,
-                                           const std::function<void(Descriptor)>& discard);
-
-  [[nodiscard]] int descriptor() const { return copy_.get(); }
-  // SO_COOKIE, which the kernel never gives to another socket.
-  [[nodiscard]] std::uint64_t cookie() const;
-  // Where it was found.
-  [[nodiscard]] pid_t process() const { return process_; }
-  [[nodiscard]] int number() const { return number_; }
-
-  // As the client asked for it.
-  [[nodiscard]] int protocol() const;
-  // Zero until it is bound.
-  [[nodiscard]] std::uint32_t port_id() const;
-  // As netlink_autobind does on a first send.
-  void autobind() const;
-  [[nodiscard]] Status bind_to(std::uint32_t port_id) const;
-  [[nodiscard]] bool is_member(unsigned group) const;
-
-  // Queues a token, which makes the socket readable and keeps its place among the kernel's
-  // datagrams. EAGAIN if there is no room.
-  [[nodiscard]] Status push_token(std::uint32_t id) const;
-  // Nothing unless the datagram is a token.
-  static std::optional<std::uint32_t> token_in(std::string_view datagram);
-
-  struct Datagram {
-    std::string bytes;
-    // A bit for the multicast group that it was sent to, or 0.
-    std::uint32_t groups = 0;
+  struct Setting {
+    hw::Host& host;
+    Session& session;
+    const Deputies& deputies;
+    int protocol = 0;
+    // As in LinkFinder and NetlinkSender.
+    bool has_twins = false;
+    bool in_container = false;
+    // The rights of the thread that opened the socket, and its process's id as it sees it.
+    Rights opener;
+    pid_t process = 0;
+    // The same process's id in the daemon's PID namespace.
+    pid_t process_for_daemon = 0;
   };
-  // The first in its queue; EAGAIN if there is none.
-  [[nodiscard]] Result<Datagram> peek() const;
-  void drop_first() const;
 
-  // The control messages that it has asked for, with a datagram from the kernel.
-  [[nodiscard]] std::string control_messages(std::uint32_t groups) const;
-  [[nodiscard]] bool is_blocking() const;
-  // SO_RCVTIMEO, if it is set.
-  [[nodiscard]] std::optional<Duration> receive_timeout() const;
+  // `on_closed` is called once the client has closed the socket and all its requests are answered.
+  NetlinkSocket(const Setting& setting, Descriptor daemon_end, Descriptor kernel,
+                std::function<void()> on_closed);
+  ~NetlinkSocket();
+  NetlinkSocket(const NetlinkSocket&) = delete;
+  NetlinkSocket& operator=(const NetlinkSocket&) = delete;
+
+  // Does all that can be done without waiting. It may call `on_closed`.
+  void serve();
+  // Sends a notification of the simulation's, if the socket is in that multicast group.
+  void notify(unsigned group, const Datagram& datagram);
+
+  [[nodiscard]] bool is_closed() const { return pair_.is_closed(); }
+  [[nodiscard]] int protocol() const { return setting_.protocol; }
+  [[nodiscard]] pid_t process() const { return setting_.process; }
+  [[nodiscard]] int kernel() const { return kernel_.get(); }
+  // Zero until the socket is bound.
+  [[nodiscard]] std::uint32_t port_id() const { return port_id_; }
+  Status bind_to(std::uint32_t port_id);
+  // As netlink_autobind does, this prefers the process's id.
+  void autobind();
+
+  // The multicast groups that the socket is in.
+  std::set<unsigned> groups;
 
  private:
-  NetlinkSocket(Descriptor copy, pid_t process, int number)
-      : copy_(std::move(copy)), process_(process), number_(number) {}
+  // A datagram from the client, and how far it has been answered.
+  struct Pending {
+    SocketPair::Received received;
+    std::size_t answered_bytes = 0;
+    // These two belong to the message at `answered_bytes`.
+    Call call;
+    std::optional<fs::LinkAnswer> answer;
+  };
 
-  Descriptor copy_;
-  pid_t process_;
-  int number_;
+  // Returns false if a request has to wait, and then says in `parked` when to try again.
+  bool attempt(Call& parked);
+  // Fails with EAGAIN once no request is left, and with EPIPE at the end of the file. It may park.
+  Status answer_requests();
+  Status answer(Pending& pending, std::string_view message);
+  Result<fs::LinkAnswer> ask_model(Pending& pending, std::string_view message) const;
+  Status forward(Pending& pending, std::string_view message);
+  // The kernel checks the rights of both the opener and the sender, so this gives what both have.
+  [[nodiscard]] Rights rights_of(const ucred& sender) const;
+
+  void pass_on_from_kernel();
+  // Drops what tells of hidden links, and puts the simulation's part into dumps.
+  std::vector<std::string> edit_from_kernel(std::string datagram, bool is_notification);
+  void deliver(std::vector<std::string> datagrams);
+  bool has_room();
+  void report_overrun();
+  void choose_events();
+
+  Setting setting_;
+  SocketPair pair_;
+  Descriptor kernel_;
+  fs::LinkFinder links_;
+  std::function<void()> on_closed_;
+  std::uint32_t port_id_ = 0;
+  std::optional<Pending> pending_;
+  // By sequence number, the simulation's part of each dump that the kernel has yet to end.
+  std::map<std::uint32_t, std::vector<std::string>> dump_additions_;
+  bool is_parked_ = false;
+  bool is_overrun_ = false;
+  std::uint32_t events_ = EPOLLIN;
 };
 
 }  // namespace hcafs::mount

@@ -1,28 +1,27 @@
 #pragma once
 
 #include <cstdint>
-#include <string>
 
-#include "mount/supervisor/mailbag.h"
-#include "mount/supervisor/netlink_socket.h"
+#include "fs/net/link_finder.h"
+#include "mount/network/loopback_aliases.h"
+#include "mount/supervisor/netlink_sockets.h"
 #include "mount/supervisor/trapped_call.h"
 
 namespace hcafs::mount {
 
-// The datagram that any kind of write or send carries. Those of sendmmsg are joined.
-Result<std::string> read_sent(TrappedCall& call);
+// Answers to the trapped calls on sockets. Each may park, or leave the call to the kernel.
 
-// What such a call returns once all of it has been taken.
-Result<std::int64_t> report_sent(TrappedCall& call, std::size_t bytes);
+// Answers bind, connect, getsockname, getpeername, the options and recvfrom as netlink would, where
+// the client really holds a Unix socket.
+Status answer_on_netlink_socket(TrappedCall& call, NetlinkSocket& socket, NetlinkSockets& all,
+                                const Deputies& deputies);
 
-// Parks until `deadline`, but not for long: under WAIT_KILLABLE_RECV a signal neither ends a call
-// nor tells us.
-Error park_until_signal_check(TrappedCall& call, std::optional<RealTime> deadline);
+// Answers bind and connect to a simulated IP address, by using its loopback alias.
+Status use_loopback_alias(TrappedCall& call, LoopbackAliases& aliases, const Deputies& deputies);
+// Answers getsockname and getpeername on a socket that has such an alias.
+Status hide_loopback_alias(TrappedCall& call, const LoopbackAliases& aliases);
 
-bool is_receive(int call_number);
-// One attempt at any kind of read or receive, which names the kernel's port 0 as the sender of our
-// datagrams. It may park.
-Result<std::int64_t> receive_datagram(TrappedCall& call, const NetlinkSocket& socket,
-                                      Mailbag& mailbag);
+// Keeps SO_BINDTODEVICE with a simulated name from binding the socket to a real link.
+Status guard_bound_device(TrappedCall& call, const fs::LinkFinder& links);
 
 }  // namespace hcafs::mount

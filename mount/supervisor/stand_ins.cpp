@@ -63,7 +63,7 @@ Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& li
   if (const auto index =
           parse_index(name.substr(0, name.find(' ')), fmt::format("memfd:{}", kLabel)))
     return host.inventory().indexed_device(*index);
-  if (!leads_to_stand_in(link)) return Error{kContinueInKernel, {}};
+  if (!leads_to_stand_in(link)) return Error::left_to_kernel();
   if (const auto number = parse_index(name, "uverbs"))
     return host.inventory().verbs_device(*number);
   // A mounted stand-in falls off a node that is removed, and then has no name at all.

@@ -14,8 +14,8 @@ namespace hcafs::mount {
 // While a fault is about to fail the next open, our own node is uncovered to take that open.
 void place_stand_ins(hw::Host& host);
 
-// The device whose stand-in a verbs ioctl is on; null if that device has gone. kContinueInKernel if
-// the descriptor is no stand-in. It may park.
+// The device whose stand-in a verbs ioctl is on; null if that device has gone. The call is left to
+// the kernel if the descriptor is no stand-in. It may park.
 Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& links,
                                     TrappedCall& call);
 

@@ -1,6 +1,5 @@
 #include "mount/supervisor/supervisor.h"
 
-#include <linux/capability.h>
 #include <linux/netlink.h>
 #include <poll.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
@@ -9,62 +8,48 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include <atomic>
 #include <string>
 #include <utility>
 
-#include "fs/abi/rdma_netlink.h"
 #include "fs/log/syslog_call.h"
-#include "fs/net/ethtool.h"
 #include "fs/net/interface_ioctls.h"
-#include "fs/net/route_netlink.h"
-#include "hw/base/bytes.h"
-#include "hw/base/kernel_abi.h"
-#include "hw/base/log.h"
-#include "hw/base/process.h"
-#include "mount/supervisor/network.h"
+#include "hw/os/kernel_abi.h"
+#include "hw/os/process.h"
+#include "hw/util/log.h"
+#include "mount/network/namespace_visit.h"
 #include "mount/supervisor/socket_calls.h"
 #include "mount/supervisor/stand_ins.h"
 #include "mount/supervisor/successor.h"
-#include "mount/supervisor/windows.h"
 
 namespace hcafs::mount {
 namespace {
 
-// Each costs us two descriptors. Further receives wait in the kernel, and may get a bare token.
-constexpr std::size_t kMaxWaitingReceives = 256;
-
-// If this fails, the kernel opens the socket itself, except for NETLINK_RDMA.
-Result<std::int64_t> open_netlink_socket(const Caller& caller) {
-  const auto type = static_cast<int>(caller.notification.data.args[1]);
-  const auto protocol = static_cast<int>(caller.notification.data.args[2]);
-  const Result<Descriptor> made = NetlinkSocket::make(caller.thread(), type, protocol);
-  const Result<int> added =
-      made ? add_in_window(caller, *made, (type & SOCK_CLOEXEC) != 0) : made.error();
-  if (added) return *added;
-  static std::atomic_flag has_warned;
-  if (added.code() == EMFILE && !has_warned.test_and_set())
-    log_warning(
-        "a client's netlink socket is not simulated, for want of a high descriptor: raise its "
-        "ulimit -Hn to 4096");
-  return protocol == NETLINK_RDMA ? added.error() : Error{kContinueInKernel, {}};
+Result<SocketEnds> make_socket_ends(pid_t thread, int type, int protocol) {
+  Result<SocketEnds> ends = SocketEnds::make(thread, type, protocol);
+  // The client's own limit has not been reached, so the error must not say so.
+  if (ends.code() == EMFILE) return failure(ENFILE, "the daemon has no descriptor left");
+  if (ends.code() != EPERM && ends.code() != EACCES) return ends;
+  // The daemon may not enter the client's network namespace. RDMA devices belong to none, so the
+  // daemon's own serves for them.
+  if (protocol == NETLINK_RDMA) return SocketEnds::make(gettid(), type, protocol);
+  return Error::left_to_kernel();
 }
 
 }  // namespace
 
-Supervisor::Supervisor(fs::Simulation& simulation, Session& session, Descriptor listener,
-                       Clients clients)
+Supervisor::Supervisor(fs::Simulation& simulation, Session& session, LoopbackAliases& aliases,
+                       Descriptor listener, Clients clients)
     : host_(simulation.host()),
-      links_(simulation.linked_stand_ins()),
-      log_(simulation.kernel_log()),
+      links_(simulation.tree().linked_stand_ins),
+      log_(simulation.tree().kernel_log),
+      aliases_(aliases),
       clients_(std::move(clients)),
-      discard_([worker = clients_.worker](Descriptor file) {
-        if (worker) worker->discard(std::move(file));
-      }),
+      has_twins_(simulation.tree().own_network &&
+                 simulation.tree().own_network->inode == clients_.network),
       session_(session),
       listener_(std::move(listener)),
       waiting_(session.loop(), host_.world().gate.parking()) {
-  host_.world().has_stand_ins = true;
+  host_.has_stand_ins = true;
   // The caller sleeps while we answer, so one core serves both, and no other has to be woken.
   // Kernels before 6.6 refuse this, and are only slower.
   ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
@@ -73,10 +58,11 @@ Supervisor::Supervisor(fs::Simulation& simulation, Session& session, Descriptor 
 
 Supervisor::~Supervisor() {
   session_.loop().unwatch(listener_.get());
-  if (const Status left = leave_successor(listener_); !left) {
-    log_warning("processes that remain may get ENOSYS on descriptors from {} up: {}",
-                kWindows.front().first, left.error().reason);
-  }
+  const Status left = leave_successor(
+      listener_, has_twins_ ? ReservedNames() : host_.inventory().used_netdev_names());
+  if (!left)
+    log_warning("processes that remain will get ENOSYS from bind, connect and getsockname: {}",
+                left.error().reason);
 }
 
 void Supervisor::take_call() {
@@ -89,61 +75,128 @@ void Supervisor::take_call() {
   }
   const auto call = std::make_shared<TrappedCall>();
   if ((waiting.revents & POLLIN) == 0 || !call->receive(listener_, clients_.worker)) return;
-  if (clients_.worker && clients_.worker->is_swamped()) return call->answer(Error{EAGAIN, {}});
   if (call->number() == SYS_ioctl) return serve_ioctl(call);
   if (call->number() == SYS_socket) return serve_socket(call);
   if (call->number() == SYS_syslog) return serve_syslog(call);
-  auto found = NetlinkSocket::find(call->thread(), static_cast<int>(call->argument(0)), discard_);
-  if (!found || !call->check_waiting()) return call->continue_in_kernel();
-  const auto socket = std::make_shared<const NetlinkSocket>(std::move(*found));
-  if (is_receive(call->number())) return serve_receive(call, socket);
-  if (call->number() == SYS_bind || call->number() == SYS_setsockopt)
-    return serve_join(call, socket);
-  serve_send(call, socket);
+  serve_on_socket(call);
+}
+
+bool Supervisor::is_beside_netdevs(const TrappedCall& call) const {
+  return namespace_of(call.thread(), "net") == clients_.network;
+}
+
+void Supervisor::leave_links_to_kernel(TrappedCall& call) const {
+  // A caller that the daemon may not inspect could well be beside the simulated interfaces.
+  if (namespace_of(call.thread(), "net") == 0 && !has_twins_ &&
+      could_change_reserved_link(call.thread(), host_.inventory().used_netdev_names()))
+    return call.answer(Error{EPERM, {}});
+  call.continue_in_kernel();
 }
 
 void Supervisor::serve(const CallPtr& call, std::function<Result<std::int64_t>()> attempt) {
-  auto try_to_answer = [this, call = call.get(), attempt = std::move(attempt),
-                        outcome = Result<std::int64_t>(Error{kParked, {}})]() mutable {
-    if (outcome.code() == kParked) outcome = attempt();
-    if (outcome.code() == kParked) return false;
-    if (outcome.code() != kContinueInKernel && !session_.wait_until_published(call->call))
-      return false;
-    call->answer(outcome);
-    return true;
+  auto try_to_answer = [call = call.get(), attempt = std::move(attempt)] {
+    const Result<std::int64_t> outcome = attempt();
+    if (!outcome.is_parked()) call->answer(outcome);
+    return !outcome.is_parked();
   };
-  if (!try_to_answer()) waiting_.park(call, std::move(try_to_answer), -1);
+  if (!try_to_answer()) waiting_.park(call, std::move(try_to_answer));
 }
 
-void Supervisor::serve_verbs(const CallPtr& call) {
-  serve(call, [this, call = call.get()]() -> Result<std::int64_t> {
-    auto& device = call->call.memory<std::optional<hw::DevicePtr>>();
-    if (!device) device = TRY(device_behind(host_, links_, *call));
-    TRY(fs::answer_verbs(*device, *call, call->argument(2)));
-    if (Descriptor sink = call->take_event_sink()) {
-      const auto user = user_of(call->thread());
-      TRY(contexts_.add(**device, std::move(sink), user == geteuid() ? std::nullopt : user));
-    }
+void Supervisor::serve_status(const CallPtr& call, std::function<Status()> attempt) {
+  serve(call, [attempt = std::move(attempt)]() -> Result<std::int64_t> {
+    TRY(attempt());
     return 0;
   });
 }
 
-void Supervisor::serve_socket(const CallPtr& call) const {
-  // A process that has made a network namespace of its own sees none of our netdevs there.
-  if (static_cast<int>(call->argument(2)) != NETLINK_RDMA &&
-      network_of(call->thread()) != clients_.network)
+void Supervisor::serve_change(const CallPtr& call, std::function<Status()> attempt) {
+  serve_status(call,
+               [this, call = call.get(), attempt = std::move(attempt),
+                outcome = Status(Error::parked())]() mutable -> Status {
+                 if (outcome.is_parked()) outcome = attempt();
+                 if (!outcome.is_parked() && !outcome.is_left_to_kernel())
+                   TRY(session_.wait_until_published(call->call));
+                 return outcome;
+               });
+}
+
+void Supervisor::serve_verbs(const CallPtr& call) {
+  serve_change(call, [this, call = call.get()]() -> Status {
+    auto& device = call->call.memory<std::optional<hw::DevicePtr>>();
+    if (!device) device = TRY(device_behind(host_, links_, *call));
+    TRY(fs::answer_verbs(*device, *call, call->argument(2)));
+    Descriptor sink = call->take_event_sink();
+    if (!sink) return {};
+    const auto user = user_of(call->thread());
+    return contexts_.add(**device, std::move(sink), user == geteuid() ? std::nullopt : user);
+  });
+}
+
+void Supervisor::serve_socket(const CallPtr& call) {
+  const auto type = static_cast<int>(call->argument(1));
+  const auto protocol = static_cast<int>(call->argument(2));
+  const bool is_beside = is_beside_netdevs(*call);
+  const std::optional<Rights> opener = Rights::of(call->thread());
+  if (protocol == NETLINK_KOBJECT_UEVENT && (!is_beside || !opener))
     return call->continue_in_kernel();
-  call->answer_with(open_netlink_socket);
+  if (protocol != NETLINK_RDMA && (!is_beside || !opener)) return leave_links_to_kernel(*call);
+  if (!opener) return call->answer(Error{EACCES, {}});
+  const NetlinkSocket::Setting setting{
+      .host = host_,
+      .session = session_,
+      .deputies = deputies_,
+      .protocol = protocol,
+      .has_twins = has_twins_,
+      .in_container = clients_.view == fs::NetworkView::kContainer || !is_beside,
+      .opener = *opener,
+      .process = own_id_of(call->thread()),
+      .process_for_daemon = process_of(call->thread())};
+  const auto ends = std::make_shared<SocketEnds>();
+  serve_status(call, [=, this, call = call.get()]() -> Status {
+    TRY(call->run_once([=](const Caller& caller) {
+      return assign(*ends, make_socket_ends(caller.thread(), type, protocol));
+    }));
+    TRY(sockets_.add(setting, *ends));
+    call->answer_with([=](const Caller& caller) -> Result<std::int64_t> {
+      const Descriptor end = std::move(ends->client);
+      return TRY(caller.add_descriptor(end, (type & SOCK_CLOEXEC) != 0, std::nullopt));
+    });
+    return {};
+  });
+}
+
+void Supervisor::serve_on_socket(const CallPtr& call) {
+  TrappedCall& trapped = *call;
+  if (const auto socket = sockets_.find(call->thread(), static_cast<int>(call->argument(0))))
+    return serve_status(call, [this, &trapped, socket] {
+      return answer_on_netlink_socket(trapped, *socket, sockets_, deputies_);
+    });
+  const int number = call->number();
+  if (has_twins_ || !clients_.has_interfaces || clients_.view == fs::NetworkView::kContainer ||
+      number == SYS_recvfrom || number == SYS_getsockopt)
+    return call->continue_in_kernel();
+  if (number == SYS_getsockname || number == SYS_getpeername)
+    return serve_status(call, [this, &trapped] { return hide_loopback_alias(trapped, aliases_); });
+  if (!is_beside_netdevs(trapped)) return call->continue_in_kernel();
+  if (number != SYS_setsockopt)
+    return serve_status(
+        call, [this, &trapped] { return use_loopback_alias(trapped, aliases_, deputies_); });
+  if (static_cast<int>(call->argument(1)) != SOL_SOCKET) return call->continue_in_kernel();
+  serve_status(call, [this, &trapped] { return guard_bound_device(trapped, {host_}); });
 }
 
 void Supervisor::serve_ioctl(const CallPtr& call) {
   const auto request = static_cast<unsigned>(call->argument(1));
   if (request == RDMA_VERBS_IOCTL) return serve_verbs(call);
-  if (network_of(call->thread()) != clients_.network) return call->continue_in_kernel();
-  serve(call, [this, call = call.get(), request]() -> Result<std::int64_t> {
-    TRY(fs::answer_interface_ioctl(host_, *call, request, call->argument(2),
-                                   [&] { return interfaces_beside(call->thread()); }));
-    return 0;
+  if (!is_beside_netdevs(*call)) return leave_links_to_kernel(*call);
+  serve_change(call, [this, call = call.get(), request] {
+    const auto real_name = [&](std::uint32_t index) {
+      const auto any = sockets_beside(call->thread(), {{AF_UNIX, SOCK_DGRAM}});
+      return any ? link_name(any->front(), index) : std::string();
+    };
+    return fs::answer_interface_ioctl({host_, has_twins_, real_name}, *call, request,
+                                      call->argument(2),
+                                      [&] { return interfaces_beside(call->thread()); });
   });
 }
 
@@ -156,71 +209,10 @@ void Supervisor::serve_syslog(const CallPtr& call) {
                           call->argument(1), static_cast<int>(call->argument(2)));
     // The kernel must not get the call, not even to find the signal: it would take from the
     // machine's log.
-    return outcome.code() != kParked ? outcome
-           : has_pending_signal(call->thread())
-               ? Error{EINTR, {}}
-               : park_until_signal_check(*call, call->call.retry_at());
+    return !outcome.is_parked()                 ? outcome
+           : has_pending_signal(call->thread()) ? Error{EINTR, {}}
+                                                : call->park_until_signal_check();
   });
-}
-
-void Supervisor::serve_join(const CallPtr& call, const SocketPtr& socket) {
-  serve(call, [this, call = call.get(), socket]() -> Result<std::int64_t> {
-    sockaddr_nl address{};
-    if (call->number() == SYS_bind) {
-      address = from_bytes<sockaddr_nl>(TRY(call->read(call->argument(1), sizeof(address))));
-    } else if (const auto group = from_bytes<std::uint32_t>(
-                   TRY(call->read(call->argument(3), sizeof(std::uint32_t))));
-               group - 1 < 32) {
-      address.nl_groups = 1U << (group - 1);
-    }
-    if (address.nl_groups != 0) TRY(members_.add(*socket, address.nl_groups));
-    if (address.nl_groups == 0 || socket->protocol() != NETLINK_RDMA)
-      return Error{kContinueInKernel, {}};
-    // NETLINK_USERSOCK would ask for CAP_NET_ADMIN, which NETLINK_RDMA does not.
-    if (call->number() == SYS_bind) TRY(socket->bind_to(address.nl_pid));
-    return 0;
-  });
-}
-
-Result<std::vector<std::string>> Supervisor::replies_to(TrappedCall& call,
-                                                        const NetlinkSocket& socket,
-                                                        std::string_view sent) {
-  const Error for_kernel{kContinueInKernel, {}};
-  const int protocol = socket.protocol();
-  socket.autobind();
-  if (protocol == NETLINK_GENERIC) {
-    auto refusal = fs::refuse_ethtool_family(sent, socket.port_id());
-    if (refusal.empty()) return for_kernel;
-    return refusal;
-  }
-  const fs::NetlinkSender sender{socket.port_id(),
-                                 [&call] { return call.is_capable(CAP_NET_ADMIN); },
-                                 clients_.view == fs::NetworkView::kContainer};
-  if (protocol == NETLINK_RDMA) return fs::answer_netlink(call.call, host_, sender, sent);
-  fs::RouteAnswer answer = TRY(fs::answer_route(call.call, host_, sender, sent));
-  if (answer.dump) mailbag_.add_to_dump(socket, *answer.dump, std::move(answer.additions));
-  if (answer.is_for_kernel) return for_kernel;
-  return std::move(answer.replies);
-}
-
-void Supervisor::serve_send(const CallPtr& call, const SocketPtr& socket) {
-  if (socket->protocol() == NETLINK_KOBJECT_UEVENT) return call->continue_in_kernel();
-  serve(call, [this, call = call.get(), socket]() -> Result<std::int64_t> {
-    const std::string sent = TRY(read_sent(*call));
-    TRY(mailbag_.post(*socket, TRY(replies_to(*call, *socket, sent))));
-    return report_sent(*call, sent.size());
-  });
-}
-
-void Supervisor::serve_receive(const CallPtr& call, const SocketPtr& socket) {
-  const auto try_to_answer = [this, call = call.get(), socket] {
-    const Result<std::int64_t> outcome = receive_datagram(*call, *socket, mailbag_);
-    if (outcome.code() != kParked) call->answer(outcome);
-    return outcome.code() != kParked;
-  };
-  if (try_to_answer()) return;
-  if (waiting_.count() >= kMaxWaitingReceives) return call->continue_in_kernel();
-  waiting_.park(call, try_to_answer, socket->descriptor());
 }
 
 }  // namespace hcafs::mount

@@ -7,8 +7,9 @@
 #include "fs/root/simulation.h"
 #include "hw/host/host.h"
 #include "mount/fuse/session.h"
+#include "mount/network/loopback_aliases.h"
 #include "mount/supervisor/announcer.h"
-#include "mount/supervisor/netlink_socket.h"
+#include "mount/supervisor/netlink_sockets.h"
 #include "mount/supervisor/trapped_call.h"
 #include "mount/supervisor/waiting_calls.h"
 
@@ -20,51 +21,63 @@ class Supervisor {
   // What is particular to one listener's clients.
   struct Clients {
     fs::NetworkView view = fs::NetworkView::kHost;
-    // The network namespace that has our netdevs, from network_of.
-    std::string network;
-    // Null for the daemon's own command, which it trusts. Any others cannot stall it.
+    // The network namespace that has the simulated interfaces, as namespace_of gives it.
+    std::uint64_t network = 0;
+    // False under `--without interfaces`.
+    bool has_interfaces = true;
+    // Keeps untrusted clients from stalling the daemon. It is null for the daemon's own command.
     std::shared_ptr<ClientWorker> worker;
-    // Called once the last has gone. It must not destroy the supervisor at once.
+    // Called when the last client has exited. It must not destroy the supervisor at once.
     std::function<void()> on_gone = [] {};
   };
 
-  Supervisor(fs::Simulation& simulation, Session& session, Descriptor listener, Clients clients);
+  // All supervisors of a host share `aliases`.
+  Supervisor(fs::Simulation& simulation, Session& session, LoopbackAliases& aliases,
+             Descriptor listener, Clients clients);
   // At any time before the session's end, but not from within one of its own calls. Calls that wait
   // fail with EIO, and clients that remain get a successor.
   ~Supervisor();
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
+  // Whether a client has closed a netlink socket whose requests are not all answered yet.
+  [[nodiscard]] bool has_last_requests() const { return sockets_.has_closed_socket(); }
+
  private:
   using CallPtr = std::shared_ptr<TrappedCall>;
-  using SocketPtr = std::shared_ptr<const NetlinkSocket>;
 
   void take_call();
-  // Answers with what `attempt` gives, once that no longer parks and its changes are published.
+  // Answers with what `attempt` gives, once that no longer parks.
   void serve(const CallPtr& call, std::function<Result<std::int64_t>()> attempt);
-  void serve_socket(const CallPtr& call) const;
+  // The same for a call that returns 0 on success.
+  void serve_status(const CallPtr& call, std::function<Status()> attempt);
+  // The same for a call that may change the model. The answer also waits until that is published.
+  void serve_change(const CallPtr& call, std::function<Status()> attempt);
+
+  void serve_socket(const CallPtr& call);
+  void serve_on_socket(const CallPtr& call);
   void serve_ioctl(const CallPtr& call);
   void serve_verbs(const CallPtr& call);
   void serve_syslog(const CallPtr& call);
-  void serve_join(const CallPtr& call, const SocketPtr& socket);
-  void serve_send(const CallPtr& call, const SocketPtr& socket);
-  void serve_receive(const CallPtr& call, const SocketPtr& socket);
 
-  // What the send is answered with; kContinueInKernel if it is for the kernel.
-  Result<std::vector<std::string>> replies_to(TrappedCall& call, const NetlinkSocket& socket,
-                                              std::string_view sent);
+  // For a call about links that the simulation takes no part in.
+  void leave_links_to_kernel(TrappedCall& call) const;
+  // False for a thread that has moved to a network namespace of its own making.
+  [[nodiscard]] bool is_beside_netdevs(const TrappedCall& call) const;
 
   hw::Host& host_;
   const fs::LinkedStandIns& links_;
   fs::KernelLog& log_;
+  LoopbackAliases& aliases_;
   Clients clients_;
-  std::function<void(Descriptor)> discard_;
+  // Whether the clients are in the host's own network.
+  bool has_twins_;
   Session& session_;
   Descriptor listener_;
-  Mailbag mailbag_{host_};
-  GroupMembers members_{mailbag_, discard_};
+  Deputies deputies_{session_.loop(), host_.world().gate.parking()};
+  NetlinkSockets sockets_;
   VerbsContexts contexts_{session_.loop()};
-  Announcer announcer_{host_, session_, clients_.view, members_, contexts_};
+  Announcer announcer_{host_, session_, clients_.view, sockets_, contexts_};
   // Last, since a call that is dropped answers through the listener.
   WaitingCalls waiting_;
 };

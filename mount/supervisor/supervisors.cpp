@@ -2,9 +2,8 @@
 
 #include <boost/filesystem.hpp>
 
-#include "hw/base/process.h"
+#include "hw/os/process.h"
 #include "mount/supervisor/filter.h"
-#include "mount/supervisor/network.h"
 
 namespace hcafs::mount {
 namespace {
@@ -20,7 +19,7 @@ Status check_reach(const Call& call) {
   if (call.pid() == 0 || !check_own_proc())
     return failure(ESRCH, "the caller is not in the daemon's PID namespace");
   // This takes the same ptrace access as the supervisor's own work.
-  if (network_of(call.pid()).empty())
+  if (namespace_of(call.pid(), "net") == 0)
     return failure(EPERM, "the daemon may not inspect the caller");
   return check_supervision();
 }
@@ -29,22 +28,24 @@ Status check_reach(const Call& call) {
 
 Supervisors::Supervisors(fs::Simulation& simulation, Session& session)
     : simulation_(simulation), session_(session) {
-  simulation.set_listener_taker(
-      {check_reach, [this](const Call& call, int descriptor, fs::NetworkView view) {
-         return take(call, descriptor, view);
-       }});
+  simulation.tree().listener_taker = {
+      check_reach,
+      [this](const Call& call, int descriptor, fs::NetworkView view, bool has_interfaces) {
+        return take(call, descriptor, view, has_interfaces);
+      }};
   session.loop().add_timer(
       {[this] { return has_done_entries_ ? std::optional(Duration::zero()) : std::nullopt; },
        [this] {
          entries_.remove_if([](const Entry& entry) { return entry.is_done; });
          has_done_entries_ = false;
-         simulation_.host().world().has_stand_ins = !entries_.empty();
+         simulation_.host().has_stand_ins = !entries_.empty();
        }});
 }
 
-Supervisors::~Supervisors() { simulation_.set_listener_taker({}); }
+Supervisors::~Supervisors() { simulation_.tree().listener_taker = {}; }
 
-Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view) {
+Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view,
+                         bool has_interfaces) {
   constexpr std::string_view kListener = "anon_inode:seccomp notify";
   if (name_of_descriptor(std::to_string(call.pid()), descriptor) != kListener)
     return failure(EBADF, "not a seccomp listener");
@@ -64,8 +65,8 @@ Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view)
   Entry& entry = entries_.emplace_back();
   const auto on_gone = [this, &entry] { entry.is_done = has_done_entries_ = true; };
   entry.supervisor = std::make_unique<Supervisor>(
-      simulation_, session_, std::move(listener),
-      Supervisor::Clients{view, network_of(call.pid()), worker, on_gone});
+      simulation_, session_, aliases_, std::move(listener),
+      Supervisor::Clients{view, namespace_of(call.pid(), "net"), has_interfaces, worker, on_gone});
   return {};
 }
 

@@ -21,10 +21,11 @@ class Supervisors {
     bool is_done = false;
   };
 
-  Status take(const Call& call, int descriptor, fs::NetworkView view);
+  Status take(const Call& call, int descriptor, fs::NetworkView view, bool has_interfaces);
 
   fs::Simulation& simulation_;
   Session& session_;
+  LoopbackAliases aliases_{simulation_.host()};
   // Each listener costs a thread and a few descriptors.
   std::shared_ptr<fs::Quota> listeners_ = std::make_shared<fs::Quota>(256, 1024);
   std::list<Entry> entries_;

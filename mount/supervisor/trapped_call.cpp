@@ -1,13 +1,11 @@
 #include "mount/supervisor/trapped_call.h"
 
 #include <sys/ioctl.h>
-#include <sys/socket.h>
 
-#include <array>
-
-#include "hw/base/bytes.h"
-#include "hw/base/exceptions.h"
-#include "hw/base/process.h"
+#include "hw/os/process.h"
+#include "hw/util/bytes.h"
+#include "hw/util/exceptions.h"
+#include "mount/supervisor/rights.h"
 
 namespace hcafs::mount {
 
@@ -19,7 +17,10 @@ TrappedCall::~TrappedCall() {
 }
 
 void TrappedCall::send_answer() {
-  if (writes_.empty() && !work_) {
+  // Any copy of the caller's socket is closed before the answer goes out. It would otherwise keep
+  // the port taken after the caller has closed the socket.
+  call = Call();
+  if (writes_.empty() && !work_ && !has_borrowed_) {
     caller_.respond(outcome_);
     return;
   }
@@ -54,6 +55,8 @@ TextResult TrappedCall::once(const StepKey& key, std::function<TextResult(const 
   // Mostly the worker is done in a few microseconds. All steps of a call share this much waiting.
   constexpr std::chrono::microseconds kWorthWaiting{500};
   if (!worker_ && std::get<Step>(key) == Step::kRead) return step(caller_);
+  if (worker_ && !steps_.contains(key) && worker_->is_swamped())
+    return failure(ENOBUFS, "too many of this command's calls wait for its memory");
   const auto [entry, is_new] = steps_.try_emplace(key);
   if (is_new) {
     const auto task = std::make_shared<std::packaged_task<TextResult()>>(
@@ -79,21 +82,39 @@ Status TrappedCall::write(std::uint64_t address, std::string_view bytes) {
   return {};
 }
 
-// The caller must have the daemon's UID. It needs the capability too only if the daemon is root and
-// has it.
 bool TrappedCall::is_capable(int capability) const {
-  return user_of(thread()) == geteuid() &&
-         (geteuid() != 0 || has_capability(thread(), capability) ||
-          !has_capability(getpid(), capability));
+  const std::optional<Rights> rights = Rights::of(thread());
+  return rights && rights->controls_simulation(capability);
+}
+
+Status TrappedCall::run_once(std::function<Status(const Caller&)> step) {
+  TRY(once({Step::kOther, 0, 0}, [step = std::move(step)](const Caller& caller) -> TextResult {
+    TRY(step(caller));
+    return "";
+  }));
+  return {};
+}
+
+std::shared_ptr<const Descriptor> TrappedCall::borrow(int number) {
+  if (worker_ && worker_->is_swamped()) return nullptr;
+  has_borrowed_ = true;
+  return {new Descriptor(copy_descriptor(open_thread(thread()), number)),
+          [worker = worker_](Descriptor* copy) {
+            const std::unique_ptr<Descriptor> owned(copy);
+            if (worker) worker->discard(std::move(*owned));
+          }};
+}
+
+Error TrappedCall::park_until_signal_check() {
+  return call.park(std::min<RealTime>(call.retry_at().value_or(RealTime::max()),
+                                      RealTime::clock::now() + kSignalCheckPeriod));
 }
 
 Result<int> TrappedCall::add_event_descriptor() {
   if (!event_source_) {
-    std::array<int, 2> ends{};
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0)
-      return system_failure("socketpair");
-    event_sink_ = Descriptor(ends[0]);
-    event_source_ = std::make_shared<Descriptor>(ends[1]);
+    auto ends = TRY(connected_pair());
+    event_sink_ = std::move(ends.first);
+    event_source_ = std::make_shared<Descriptor>(std::move(ends.second));
   }
   return from_bytes<int>(TRY(
       once({Step::kAddEvents, 0, 0}, [source = event_source_](const Caller& caller) -> TextResult {

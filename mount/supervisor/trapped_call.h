@@ -10,14 +10,17 @@
 
 namespace hcafs::mount {
 
+// How often a call that waits looks for a signal. Under WAIT_KILLABLE_RECV, a signal neither ends a
+// call nor tells the supervisor.
+constexpr std::chrono::milliseconds kSignalCheckPeriod{50};
+
 // A system call that waits for our answer, as the serving thread handles it.
 //
 // With a ClientWorker, whatever the caller could make wait goes there. A read then parks until its
 // result is in, and gives that same result on the next attempt. Writes go out with the answer.
 //
 // The destructor sends the answer, which is EIO if none was given, so no path leaves a caller
-// hanging. By then we must have closed our copy of the caller's socket: it could otherwise close
-// its own, and find the port id still taken.
+// hanging.
 class TrappedCall : public fs::VerbsClient {
  public:
   TrappedCall() = default;
@@ -40,6 +43,13 @@ class TrappedCall : public fs::VerbsClient {
   Descriptor take_event_sink() { return std::move(event_sink_); }
   // Puts the file that `make` gives in the place of one of the caller's descriptors.
   Status replace_descriptor(int number, std::function<Descriptor()> make);
+  // Runs a step that the caller could make wait, and parks until it is done. A call has one such.
+  Status run_once(std::function<Status(const Caller&)> step);
+  // A copy of one of the caller's descriptors, or null or empty if it cannot be had. Closing
+  // a client's file may wait, so the ClientWorker does that.
+  [[nodiscard]] std::shared_ptr<const Descriptor> borrow(int number);
+  // Parks until the time that this attempt has asked for, but no longer than kSignalCheckPeriod.
+  Error park_until_signal_check();
   [[nodiscard]] Status check_waiting() const { return caller_.check_waiting(); }
   // A pidfd of the caller's process.
   [[nodiscard]] Descriptor process() const;
@@ -49,12 +59,12 @@ class TrappedCall : public fs::VerbsClient {
   void answer_with(std::function<Result<std::int64_t>(const Caller&)> work) {
     work_ = std::move(work);
   }
-  void continue_in_kernel() { outcome_ = Error{kContinueInKernel, {}}; }
+  void continue_in_kernel() { outcome_ = Error::left_to_kernel(); }
 
  private:
   void send_answer();
 
-  enum class Step : std::uint8_t { kRead, kAddEvents, kReplace };
+  enum class Step : std::uint8_t { kRead, kAddEvents, kReplace, kOther };
   using StepKey = std::tuple<Step, std::uint64_t, std::size_t>;
 
   // Runs `step` once for each key.
@@ -67,6 +77,7 @@ class TrappedCall : public fs::VerbsClient {
   std::map<StepKey, std::shared_future<TextResult>> steps_;
   std::vector<std::pair<std::uint64_t, std::string>> writes_;
   std::function<Result<std::int64_t>(const Caller&)> work_;
+  bool has_borrowed_ = false;
   Descriptor event_sink_;
   std::shared_ptr<Descriptor> event_source_;
   Result<std::int64_t> outcome_ = Error{EIO, {}};

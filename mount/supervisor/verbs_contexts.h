@@ -6,8 +6,8 @@
 
 #include "fs/abi/verbs_events.h"
 #include "fs/vfs/quota.h"
-#include "hw/base/descriptor.h"
-#include "hw/base/event_loop.h"
+#include "hw/os/descriptor.h"
+#include "hw/sim/event_loop.h"
 
 namespace hcafs::mount {
 

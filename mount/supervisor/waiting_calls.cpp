@@ -6,24 +6,17 @@ namespace hcafs::mount {
 
 class WaitingCalls::Waiter {
  public:
-  Waiter(EventLoop& loop, std::shared_ptr<TrappedCall> call, std::function<bool()> try_to_answer,
-         int wake)
+  Waiter(EventLoop& loop, std::shared_ptr<TrappedCall> call, std::function<bool()> try_to_answer)
       : loop_(loop),
         call_(std::move(call)),
         try_to_answer_(std::move(try_to_answer)),
-        process_(call_->process()),
-        wake_(wake) {}
-  ~Waiter() {
-    loop_.unwatch(process_.get());
-    loop_.unwatch(wake_);
-  }
+        process_(call_->process()) {}
+  ~Waiter() { loop_.unwatch(process_.get()); }
   Waiter(const Waiter&) = delete;
   Waiter& operator=(const Waiter&) = delete;
 
   void watch(Parking& parking) {
-    for (const int descriptor : {process_.get(), wake_}) {
-      if (descriptor >= 0) loop_.watch(descriptor, [&parking] { parking.request_retry(); });
-    }
+    if (process_) loop_.watch(process_.get(), [&parking] { parking.request_retry(); });
   }
 
   bool attempt(Call& parked) {
@@ -34,12 +27,11 @@ class WaitingCalls::Waiter {
 
  private:
   EventLoop& loop_;
-  // It outlives `try_to_answer_`, and so any socket that this holds.
+  // It outlives `try_to_answer_`, which refers to it.
   std::shared_ptr<TrappedCall> call_;
   std::function<bool()> try_to_answer_;
   // Seccomp does not say when a caller dies, but its pidfd does.
   Descriptor process_;
-  int wake_;
 };
 
 WaitingCalls::~WaitingCalls() {
@@ -50,9 +42,9 @@ WaitingCalls::~WaitingCalls() {
 }
 
 void WaitingCalls::park(const std::shared_ptr<TrappedCall>& call,
-                        std::function<bool()> try_to_answer, int wake) {
+                        std::function<bool()> try_to_answer) {
   const auto slot = std::make_shared<std::unique_ptr<Waiter>>(
-      std::make_unique<Waiter>(loop_, call, std::move(try_to_answer), wake));
+      std::make_unique<Waiter>(loop_, call, std::move(try_to_answer)));
   (*slot)->watch(parking_);
   slots_.remove_if([](const auto& each) { return each.expired(); });
   slots_.push_back(slot);

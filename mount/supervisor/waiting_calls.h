@@ -4,8 +4,8 @@
 #include <list>
 #include <memory>
 
-#include "hw/base/event_loop.h"
-#include "hw/base/parking.h"
+#include "hw/sim/event_loop.h"
+#include "hw/sim/parking.h"
 #include "mount/supervisor/trapped_call.h"
 
 namespace hcafs::mount {
@@ -18,10 +18,8 @@ class WaitingCalls {
   WaitingCalls(const WaitingCalls&) = delete;
   WaitingCalls& operator=(const WaitingCalls&) = delete;
 
-  // Calls `try_to_answer` until it returns true or the caller has gone. It is also called whenever
-  // `wake` is readable, if that is a descriptor, which `try_to_answer` must keep open.
-  void park(const std::shared_ptr<TrappedCall>& call, std::function<bool()> try_to_answer,
-            int wake);
+  // Calls `try_to_answer` until it returns true or the caller has gone.
+  void park(const std::shared_ptr<TrappedCall>& call, std::function<bool()> try_to_answer);
   [[nodiscard]] std::size_t count();
 
  private:
@@ -29,7 +27,7 @@ class WaitingCalls {
 
   EventLoop& loop_;
   Parking& parking_;
-  // The parking owns them, and may outlive us. An empty slot is done with.
+  // `parking_` owns the slots, and may outlive this object. An empty slot has been dropped.
   std::list<std::weak_ptr<std::unique_ptr<Waiter>>> slots_;
 };
 

@@ -19,7 +19,7 @@
 namespace hcafs::test {
 namespace {
 
-// tools/bench builds both.
+// tools/dev/bench builds both.
 constexpr const char* kStatic = HCAFS_SOURCE_DIR "/dist/hcafs";
 constexpr const char* kReleased = HCAFS_BINARY_DIR "/released/build/hcafs";
 constexpr const char* kCounter = "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data";
@@ -211,12 +211,17 @@ class Bench {
               "bash -c 'a=${EPOCHREALTIME/.}; for n in {1..20}; do ip link > /dev/null; done; echo "
               "$(((${EPOCHREALTIME/.} - a) / 20))'"},
              {"getaddrinfo", program_ + " --getaddrinfo"},
-             {"A message to a TCP server with 2,000 connections", program_ + " --echo"}}) {
+             {"A UDP datagram, into 2 KiB", program_ + " --udp 2048"},
+             {"A UDP datagram, into 64 KiB", program_ + " --udp 65536"},
+             {"A new TCP connection", program_ + " --connections"},
+             // On two cores, the wake-ups between the server and its client swamp the difference.
+             {"A message to a TCP server with 2,000 connections",
+              "taskset -c 0 " + program_ + " --echo"}}) {
       const auto under = [](const std::string& whole) {
         return [whole] { return std::stod(output_of(whole)); };
       };
       contest(title, "µs",
-              {{"plain", under(command)}, {"hcafs run", under("hcafs run -- " + command)}}, 15);
+              {{"plain", under(command)}, {"hcafs run", under("hcafs run -- " + command)}}, 21);
     }
   }
 
@@ -329,6 +334,8 @@ void run_bench(const std::vector<std::string>& words) {
     return fmt::print("{}\n", time_calls([&] { open_read_close(words[1]); }));
   if (words.size() == 2 && words[0] == "--bare") return serve_bare(words[1]);
   if (words == std::vector<std::string>{"--getaddrinfo"}) return time_getaddrinfo();
+  if (words.size() == 2 && words[0] == "--udp") return time_datagrams(std::stoul(words[1]));
+  if (words == std::vector<std::string>{"--connections"}) return time_connections();
   if (words == std::vector<std::string>{"--echo"}) return time_echo_server();
   if (words == std::vector<std::string>{"--calls"}) {
     std::array<int, 2> sockets{};

@@ -4,7 +4,7 @@
 #include <chrono>
 #include <numeric>
 
-#include "hw/base/numbers.h"
+#include "hw/util/numbers.h"
 
 namespace hcafs::test {
 
@@ -24,14 +24,21 @@ void contest(const std::string& title, const std::string& unit,
       if (round > 0) samples[at].push_back(sample);
     }
   }
-  const auto quartile = [&](std::size_t at, std::size_t which) {
-    std::sort(samples[at].begin(), samples[at].end());
-    return samples[at][(samples[at].size() - 1) * which / 4];
+  const auto quartile = [](std::vector<double> values, std::size_t which) {
+    std::sort(values.begin(), values.end());
+    return values[(values.size() - 1) * which / 4];
+  };
+  // A machine's speed drifts, so each sample is compared with the first contender's of its round.
+  const auto ratios = [&](std::vector<double> values) {
+    std::transform(values.begin(), values.end(), samples[0].begin(), values.begin(),
+                   std::divides());
+    return values;
   };
   fmt::print("\n| {} | Median, {} | Quartiles | Ratio |\n|---|---|---|---|\n", title, unit);
   for (std::size_t at = 0; at < contenders.size(); ++at)
     fmt::print("| {} | {:.4g} | {:.4g} to {:.4g} | {:.2f} |\n", contenders[at].name,
-               quartile(at, 2), quartile(at, 1), quartile(at, 3), quartile(at, 2) / quartile(0, 2));
+               quartile(samples[at], 2), quartile(samples[at], 1), quartile(samples[at], 3),
+               quartile(ratios(samples[at]), 2));
   static_cast<void>(fflush(stdout));
 }
 

@@ -1,6 +1,6 @@
 #include "tests/bench/fabrics.h"
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "tests/bench/contest.h"
 
 namespace hcafs::test {

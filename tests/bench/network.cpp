@@ -9,6 +9,7 @@
 
 #include <array>
 #include <stdexcept>
+#include <vector>
 
 #include "tests/bench/contest.h"
 
@@ -31,28 +32,61 @@ void time_getaddrinfo() {
 namespace {
 
 constexpr int kConnections = 2000;
-constexpr int kRounds = 10;
+constexpr int kRounds = 30;
 
-// Its descriptors start past the windows that a limit of 16,384 has below it, so only the server's
-// are trapped.
 [[noreturn]] void be_clients(const sockaddr_in& server) {
-  constexpr int kFirst = 4200;
-  for (int number = kFirst; number < kFirst + kConnections; ++number) {
-    const int made = socket(AF_INET, SOCK_STREAM, 0);
-    if (connect(made, reinterpret_cast<const sockaddr*>(&server), sizeof(server)) != 0 ||
-        dup2(made, number) < 0)
+  std::vector<int> connections;
+  for (int count = 0; count < kConnections; ++count) {
+    connections.push_back(socket(AF_INET, SOCK_STREAM, 0));
+    if (connect(connections.back(), reinterpret_cast<const sockaddr*>(&server), sizeof(server)) !=
+        0)
       _exit(1);
-    close(made);
   }
   char byte = 0;
   for (int round = 0; round < kRounds; ++round) {
-    for (int number = kFirst; number < kFirst + kConnections; ++number) send(number, &byte, 1, 0);
-    for (int number = kFirst; number < kFirst + kConnections; ++number) recv(number, &byte, 1, 0);
+    for (const int number : connections) send(number, &byte, 1, 0);
+    for (const int number : connections) recv(number, &byte, 1, 0);
   }
   _exit(0);
 }
 
 }  // namespace
+
+void time_datagrams(std::size_t buffer_bytes) {
+  constexpr int kDatagrams = 20'000;
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  const int udp = socket(AF_INET, SOCK_DGRAM, 0);
+  if (bind(udp, generic, size) != 0 || getsockname(udp, generic, &size) != 0)
+    throw std::runtime_error("cannot bind");
+  std::vector<char> buffer(buffer_bytes);
+  fmt::print("{}\n", 1000.0 / kDatagrams * milliseconds_for([&] {
+                       for (int count = 0; count < kDatagrams; ++count) {
+                         sendto(udp, buffer.data(), 64, 0, generic, size);
+                         recvfrom(udp, buffer.data(), buffer.size(), 0, generic, &size);
+                       }
+                     }));
+}
+
+void time_connections() {
+  constexpr int kCount = 2000;
+  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  socklen_t size = sizeof(address);
+  auto* generic = reinterpret_cast<sockaddr*>(&address);
+  const int listener = socket(AF_INET, SOCK_STREAM, 0);
+  if (bind(listener, generic, size) != 0 || listen(listener, 1) != 0 ||
+      getsockname(listener, generic, &size) != 0)
+    throw std::runtime_error("cannot listen");
+  fmt::print("{}\n", 1000.0 / kCount * milliseconds_for([&] {
+                       for (int count = 0; count < kCount; ++count) {
+                         const Descriptor client(socket(AF_INET, SOCK_STREAM, 0));
+                         if (connect(client.get(), generic, size) != 0)
+                           throw std::runtime_error("cannot connect");
+                         close(accept(listener, nullptr, nullptr));
+                       }
+                     }));
+}
 
 void time_echo_server() {
   const rlimit files{16384, 16384};

@@ -1,7 +1,8 @@
-#include "hw/base/numbers.h"
-#include "hw/base/text.h"
+#include "hw/util/numbers.h"
+#include "hw/util/text.h"
 #include "tests/support/clients.h"
 #include "tests/support/fabrics.h"
+#include "tests/support/files.h"
 
 namespace hcafs::test {
 namespace {
@@ -329,6 +330,79 @@ TEST_F(FabricTest, ATableOfMegabytesComesWhole) {
 )");
 }
 
+// FUSE splits the read of such a table into several requests. The first read fails with ENOSPC, so
+// the fault would hit the second request of the second read.
+TEST_F(FabricTest, AFaultOnReadsCannotCutATableOfMegabytes) {
+  EXPECT_EQ(
+      on_host(
+          R"sh(ctl fault /dev/infiniband/umad0 errno=EIO after=2; saquery PIR | grep -c 'Record dump'
+saquery PIR 2>&1 | tail -1)sh",
+          host("{devices: [connectx-7], fabric: {leaves: 100, spines: 4, hosts_per_leaf: 80}}")),
+      "16904\nQuery SA failed: Input/output error\n");
+}
+
+// The trace has a line when a query arrives, and another when its write returns with the answer.
+TEST_F(FabricTest, OthersAreAnsweredDuringALargeQuery) {
+  const std::string large =
+      host("{devices: [connectx-7], fabric: {leaves: 250, spines: 200, hosts_per_leaf: 8}}");
+  for (const auto& [query, outcome] : std::vector<std::pair<std::string, std::string>>{
+           {"-p", "SA(SA_ERR_NO_RESOURCES)\nstatus 5\n"}, {"-s", "status 0\n"}}) {
+    SCOPED_TRACE(query);
+    const std::string script = fmt::format(
+        R"sh(exec 3< <(cat mlx5_0/hw_rev; while read -r < mlx5_0/fw_ver; do :; done); read -u 3
+saquery {} 2>&1 > /dev/null; echo status $?; kill $!)sh",
+        query);
+    EXPECT_THAT(on_host(script, large + " --trace " + temp_ / "trace"), EndsWith(outcome));
+    const std::string trace = *read_file(temp_ / "trace");
+    const std::size_t asked = trace.find("GetTable");
+    ASSERT_NE(asked, std::string::npos);
+    const std::size_t answered = trace.find(R"("op":"write")", asked);
+    EXPECT_GT(occurrences(trace.substr(asked, answered - asked), "fw_ver"), 0U);
+  }
+}
+
+// Two cables join each switch to the next. Switch N has LID N + 1, and the host is on the first.
+std::string chain_of_switches(unsigned count) {
+  std::string text = R"(# Initiated from node 1
+Ca 1 "H-1" # "box HCA-1"
+[1](1) "S-2"[5] # lid 1 lmc 0 "s" lid 2 4xEDR
+)";
+  for (unsigned lid = 2; lid <= count + 1; ++lid) {
+    text += fmt::format("Switch 5 \"S-{0:x}\" # \"s\" base port 0 lid {0} lmc 0\n", lid);
+    const auto cable = [&](unsigned port, unsigned peer, unsigned peer_port) {
+      text += fmt::format("[{0}] \"S-{1:x}\"[{2}] # \"s\" lid {1} 4xEDR\n", port, peer, peer_port);
+    };
+    for (const unsigned port : {1U, 2U}) {
+      if (lid > 2) cable(port, lid - 1, port + 2);
+      if (lid <= count) cable(port + 2, lid + 1, port);
+    }
+    if (lid == 2) text += "[5] \"H-1\"[1](1) # \"box HCA-1\" lid 1 4xEDR\n";
+  }
+  return text;
+}
+
+// With a search of the fabric at each hop, these queries would take many minutes.
+TEST_F(FabricTest, QueriesCrossALongChainOfSwitches) {
+  EXPECT_EQ(
+      on_host(
+          R"sh(for lid in {19981..20000}; do smpquery ni $lid; done | grep -cE '^LocalPort:\.+[12]$'
+saquery -p --src-to-dst 1:20001 | grep -c dump; ibroute -n 10000 20001 20001 | grep -c '^0x4e21 00[34]')sh",
+          file(chain_of_switches(20000))),
+      "20\n1\n1\n");
+}
+
+TEST_F(FabricTest, ADatagramArrivesByThePortThatTheForwardingTablesGive) {
+  const std::string options = file(chain_of_switches(20));
+  const std::string by_tables = on_host(
+      R"sh(for lid in {3..21}; do ibtracert 1 $lid | grep '^\[' | tail -1 | grep -oP '}\[\K\d'; done)sh",
+      options);
+  EXPECT_THAT(by_tables, AllOf(HasSubstr("1\n"), HasSubstr("2\n")));
+  EXPECT_EQ(
+      on_host(R"sh(for lid in {3..21}; do smpquery ni $lid | grep -oP 'LocalPort:\.+\K\d'; done)sh",
+              options),
+      by_tables);
+}
+
 TEST_F(FabricTest, TheSubnetManagerActsOnTheWholeFabric) {
   EXPECT_EQ(on_host(R"sh(state() { smpquery -D pi $1 $2 | grep ^LinkState; }
 ctl sm down; sminfo; ctl link lid:7 down; ctl link lid:7 up; state 0,1 2; ctl sm up; state 0,1 2
@@ -379,21 +453,25 @@ hcafs: unknown device "node00*"; choose from mlx5_0, mlx5_1
 )");
 }
 
-TEST_F(FabricTest, WhereTheReaderCannotBeTracedALongTableIsCutWithAWarning) {
+TEST_F(FabricTest, WhereTheReaderCannotBeTracedALongTableIsRefused) {
   REQUIRE_ROOT();
   // The daemon, in a PID namespace of its own, cannot see its clients.
   const Outcome outcome = shell(fmt::format(R"sh(unshare -m bash -c 'cd {0}; mkdir m
 unshare -pf --kill-child hcafs mount -f {1} m & until [ -e m/control ]; do sleep 0.05; done
-hcafs exec --no-supervisor -m m -- saquery | grep -c NodeRecord; umount -l m; wait')sh",
+on() {{ hcafs exec --no-supervisor -m m -- "$@"; }}
+for query in NR -p "NR 7"; do on saquery $query > out && echo whole || echo failed; grep -c dump out; done
+on ibqueryerrors | grep Summary; umount -l m; wait')sh",
                                             temp_.path(), tree()));
-  EXPECT_EQ(outcome.out, "1\n");
-  EXPECT_THAT(outcome.err, HasSubstr("is cut to its first datagram"));
+  EXPECT_EQ(outcome.out,
+            "failed\n0\nfailed\n0\nwhole\n1\n## Summary: 8 nodes checked, 0 bad nodes found\n");
+  EXPECT_EQ(occurrences(outcome.err, "SA_ERR_NO_RESOURCES"), 2U) << outcome.err;
+  EXPECT_THAT(outcome.err, HasSubstr("can reach only a reader that hcafs may trace"));
 }
 
 TEST_F(FabricTest, TheAuditTriesTheFabricOnAProgramThatAsksIt) {
   EXPECT_EQ(output_of("hcafs audit --json --only 'switch-*,trunk-*,manager-*' " + tree() +
                       " -- sh -c 'iblinkinfo -t 20; true' | jq -c '[.cases, .findings]'"),
-            "[6,[]]\n");
+            "[7,[]]\n");
 }
 
 }  // namespace

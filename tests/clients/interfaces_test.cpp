@@ -75,9 +75,7 @@ TEST_F(InterfaceTest, LargeHostsAreListedWhole) {
 }
 
 TEST_F(InterfaceTest, AListenerThatNeverReadsIsOverrun) {
-  EXPECT_EQ(on_host(R"sh(client unread)sh"),
-            R"(ENOBUFS True
-)");
+  EXPECT_EQ(on_host(R"sh(client unread)sh"), "True ENOBUFS True\n");
 }
 
 TEST_F(InterfaceTest, FaultsAndTheTraceReachThem) {
@@ -108,37 +106,25 @@ TEST_F(InterfaceTest, TheyCanBeLeftTheMachinesOwn) {
         << options;
 }
 
-// In a network namespace of its own, the test can have real links.
-std::string beside_real_links(const std::string& setup, const std::string& script) {
-  return shell("unshare -n bash -c " +
-               shell_quoted("ip link set lo up; " + setup + "; hcafs run -- bash -c " +
-                            shell_quoted(script) +
-                            "; echo real:; ip -br link | grep -v ^lo | cut -c-23 | xargs") +
-               " 2>&1")
-      .out;
+TEST_F(InterfaceTest, ListenersThatHaveClosedLeaveNothingInTheDaemon) {
+  EXPECT_EQ(on_host("DAEMON=$PPID client closed_listeners"), "0\n");
 }
 
-TEST_F(InterfaceTest, RealOnesAreChangedUnderTheClientsOwnRights) {
-  REQUIRE_ROOT();
-  EXPECT_EQ(beside_real_links("ip link add one index 1001 type bridge",
-                              R"(ip link add two type bridge; ip -j link show ib0 | jq .[0].ifindex
-for link in two ib0; do setpriv --bounding-set -net_admin sh -c "ip link set $link mtu 1400; busybox ip link set $link mtu 1400" 2>&1 | grep -c 'not permitted'; done
-ethtool -i two | head -1; ip link del one)"),
-            "1001001\n2\n2\ndriver: bridge\nreal:\ntwo DOWN\n");
+TEST_F(InterfaceTest, OpeningSocketsReplacesNoFileOfAnotherThread) {
+  EXPECT_EQ(on_host("client descriptor_race"), "0 replaced\n");
 }
 
-TEST_F(InterfaceTest, ARealOneOfTheSameNameIsHiddenSparedAndWarnedOf) {
-  REQUIRE_ROOT();
-  const std::string printed = beside_real_links(
-      "ip link add ib0 up type bridge; ip link add late type bridge; ip addr add 10.9.9.9/8 dev "
-      "ib0",
-      R"(
-ip link set ib0 down; busybox ip link set ib0 down; busybox ip addr add 10.1.1.1/8 dev ib0; hcafs ctl netdev ens0np0 rename late
-ip -o link | grep -c ib0; grep -c ib0 /proc/net/dev; /usr/bin/python3 -c 'import psutil; print(psutil.net_if_addrs()["ib0"][0].address)')");
-  EXPECT_THAT(printed,
-              AllOf(HasSubstr("interface ib0 has the name of a REAL one"),
-                    HasSubstr("interface late has the name of a REAL one"),
-                    HasSubstr("\n1\n1\n10.1.1.1\n"), EndsWith("real:\nib0 UNKNOW late DOWN\n")));
+TEST_F(InterfaceTest, EthtoolsNetlinkAndIoctlAgree) {
+  REQUIRE_PROGRAM("strace");
+  // ethtool falls back on the ioctl if it cannot open a netlink socket.
+  EXPECT_EQ(
+      on_host(
+          R"sh(by_ioctl() { strace -o /dev/null -e inject=socket:error=EPERM:when=1 ethtool "$@"; }
+for words in ens0np0 ib0 '-a ens0np0' '-m ens0np0'; do diff -w <(ethtool $words | sort) <(by_ioctl $words | sort); done
+ethtool --json -a ens0np0 | jq -r '.[0].ifname'; ethtool '*' 2> /dev/null | grep -c 'Speed: 400000Mb/s'
+jq -r 'select(.op == "ethtool") | .text' $logs/trace | grep -xE 'GLINKSETTINGS|LINKMODES_GET' | sort -u)sh",
+          "--trace " + temp_ / "trace"),
+      "ens0np0\n1\nGLINKSETTINGS\nLINKMODES_GET\n");
 }
 
 TEST_F(InterfaceTest, AllOfItWorksWithoutRootAndInAnotherNetworkNamespace) {

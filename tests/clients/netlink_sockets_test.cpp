@@ -35,13 +35,10 @@ TEST_F(NetlinkSocketTest, RdmaListsEveryPortOfLargeHostsUnderTheUsualLimit) {
 
 TEST_F(NetlinkSocketTest, RdmaListsEveryPortWithoutRoot) {
   REQUIRE_ROOT();
-  EXPECT_EQ(output_of(as_nobody(temp_,
-                                "ulimit -Sn 1024; ulimit -Hn 4096; "
-                                "hcafs run --preset many-ports -- rdma link | grep -c ACTIVE")),
-            "302\n");
-  EXPECT_THAT(
-      shell(as_nobody(temp_, "ulimit -n 1024; hcafs run --preset many-ports -- rdma link")).err,
-      HasSubstr("raise its ulimit -Hn"));
+  EXPECT_EQ(
+      output_of(as_nobody(
+          temp_, "ulimit -n 1024; hcafs run --preset many-ports -- rdma link | grep -c ACTIVE")),
+      "302\n");
 }
 
 TEST_F(NetlinkSocketTest, AProcessWithManyFilesOpensADeviceAndKeepsItsLimit) {
@@ -72,25 +69,40 @@ TEST_F(NetlinkSocketTest, ClientsThatNeverReadOrThatCloseCostLittleAndStopNobody
       run_script("held() { ls /proc/$PPID/fd | wc -l; }; before=$(held)\n" HCAFS_NETLINK_CLIENT
                  " unread; echo $(($(held) - before))",
                  "--preset many-devices"),
-      "ENOBUFS 144 ENOBUFS 144 closed\n0\n");
+      "144 ENOBUFS 144 closed\n0\n");
 }
 
-TEST_F(NetlinkSocketTest, OtherFilesAtTrappedNumbersWork) {
-  EXPECT_EQ(run_script(HCAFS_NETLINK_CLIENT " others"), "16 ECONNREFUSED\n");
+TEST_F(NetlinkSocketTest, SocketsGetTheLowestNumbersAndCanBeDuplicated) {
+  EXPECT_EQ(run_script(HCAFS_NETLINK_CLIENT " numbers"), "0 1 2 16 20\n");
 }
 
-TEST_F(NetlinkSocketTest, TheyStillWorkInAProcessThatOutlivesTheCommand) {
-  // tee writes to a descriptor for each file, so the last ones lie in the first window.
-  const std::string script = fmt::format(R"(cd {}; mkfifo go
-(read <go; echo kept | tee file{{1..1000}}; rdma link; echo ended) >out 2>&1 &)",
-                                         temp_.path());
-  EXPECT_EQ(run_script(script), "");
-  output_of("echo >" + temp_ / "go");
-  ASSERT_TRUE(
-      eventually([&] { return text_or_errno(read_file(temp_ / "out")).ends_with("ended\n"); }));
-  EXPECT_EQ(text_or_errno(read_file(temp_ / "out")),
-            "kept\nFailed to open NETLINK_RDMA socket\nended\n");
-  EXPECT_EQ(text_or_errno(read_file(temp_ / "file1000")), "kept\n");
+TEST_F(NetlinkSocketTest, ALowLimitOfOpenFilesKeepsTheSimulatedLinks) {
+  EXPECT_EQ(run_script("(ulimit -n 8; exec ip -br link) | grep -c ib0"), "1\n");
+}
+
+TEST_F(NetlinkSocketTest, SignalsInterruptNoReadOrWriteOfAProgramsOwn) {
+  EXPECT_EQ(run_script("ulimit -n 4096; " HCAFS_NETLINK_CLIENT " interrupted"), "0 failures\n");
+}
+
+TEST_F(NetlinkSocketTest, TheyWorkAfterTheMainThreadHasExited) {
+  EXPECT_EQ(run_script(HCAFS_NETLINK_CLIENT " orphaned"), "2 ib0\n");
+}
+
+// musl expects each reply to be there as soon as its request has been sent.
+TEST_F(NetlinkSocketTest, MuslListsTheInterfacesEveryTime) {
+  REQUIRE_PROGRAM("musl-gcc");
+  const std::string source = temp_.write("list.c", R"(#include <ifaddrs.h>
+#include <stdio.h>
+int main(void) {
+  for (int round = 0; round < 200; ++round) {
+    struct ifaddrs* each;
+    if (getifaddrs(&each) != 0) return 1;
+    for (; each; each = each->ifa_next) puts(each->ifa_name);
+  }
+})");
+  output_of(fmt::format("musl-gcc -static -o {} {}", temp_ / "list", source));
+  // ib0 is listed as a link and with its one address.
+  EXPECT_EQ(run_script(temp_ / "list" + " | grep -cx ib0"), "400\n");
 }
 
 // A filter binds only the thread that installs it, so here the test is the supervisor.
@@ -116,15 +128,14 @@ TEST_F(NetlinkSocketTest, AnExceptionOrTheSupervisorsEndFailsTheCall) {
   const auto fail = []() -> bool { throw std::runtime_error("planted"); };
   EXPECT_EQ(outcome_of_trapped([&](const auto& call) {
               mount::WaitingCalls waiting(loop, parking);
-              waiting.park(call, fail, -1);
+              waiting.park(call, fail);
               parking.retry();
               EXPECT_EQ(waiting.count(), 0U);
             }),
             "<EIO>");
   EXPECT_EQ(outcome_of_trapped([&](const auto& call) {
               mount::WaitingCalls waiting(loop, parking);
-              waiting.park(
-                  call, [] { return false; }, -1);
+              waiting.park(call, [] { return false; });
               parking.retry();
               EXPECT_EQ(waiting.count(), 1U);
             }),

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "tests/support/clients.h"
 
 namespace hcafs::test {

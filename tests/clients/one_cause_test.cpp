@@ -29,7 +29,7 @@ Jan  1 00:00:01 localhost systemd-networkd[812]: ens0np0: Lost carrier
 ens0np0 DOWN b8:59:9f:91:6f:01 <NO-CARRIER,BROADCAST,MULTICAST,UP>
 <NO-CARRIER,BROADCAST,MULTICAST,UP>
 Speed: Unknown! Port: Other Link detected: no
-Cannot get module EEPROM information: Input/output error
+netlink error: Input/output error
 tx_vport_rdma_unicast_bytes: 3125000000 link_down_events_phy: 1 module_unplug: 1
 temp2_input: 0.000
 event_type IBV_EVENT_PORT_ERR (10), port 1

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "tests/support/clients.h"
 #include "tests/support/files.h"
 #include "tests/support/shell.h"

@@ -106,10 +106,10 @@ TEST_F(QueryTest, GidQueriesGiveTheEntriesThatSysfsShows) {
   EXPECT_EQ(under_run("cat /sys/class/net/eth9/ifindex; " HCAFS_GID_CLIENT,
                       with_devices("{model: connectx-6dx, ports: [{netdev: eth9, mac: "
                                    "'52:54:00:12:34:56', addresses: [192.0.2.13]}]}")),
-            "1001\n1/0 fe80::5054:ff:fe12:3456 type=1 ifindex=1001\n"
-            "1/1 fe80::5054:ff:fe12:3456 type=2 ifindex=1001\n"
-            "1/2 ::ffff:192.0.2.13 type=1 ifindex=1001\n"
-            "1/3 ::ffff:192.0.2.13 type=2 ifindex=1001\n"
+            "100000001\n1/0 fe80::5054:ff:fe12:3456 type=1 ifindex=100000001\n"
+            "1/1 fe80::5054:ff:fe12:3456 type=2 ifindex=100000001\n"
+            "1/2 ::ffff:192.0.2.13 type=1 ifindex=100000001\n"
+            "1/3 ::ffff:192.0.2.13 type=2 ifindex=100000001\n"
             "slot 7 ENODATA, slot 9999 EINVAL, port 9 EINVAL, room for one EINVAL\n");
   EXPECT_THAT(
       under_run(HCAFS_GID_CLIENT, with_devices("{model: connectx-7, ports: [{files: {gids/1: "

@@ -8,17 +8,17 @@
 
 #include "fs/abi/rdma_netlink.h"
 #include "fs/log/syslog_call.h"
-#include "fs/net/ethtool.h"
+#include "fs/net/ethtool_netlink.h"
 #include "fs/net/interface_ioctls.h"
 #include "fs/net/route_netlink.h"
 #include "fs/root/simulation.h"
 #include "fs/vfs/reader.h"
-#include "hw/base/bytes.h"
 #include "hw/dump/cursor.h"
 #include "hw/dump/dump_text.h"
 #include "hw/fabric/mad.h"
 #include "hw/topology/fabric_host.h"
 #include "hw/topology/node_identity.h"
+#include "hw/util/bytes.h"
 #include "tests/support/netlink.h"
 #include "tests/support/verbs_memory.h"
 #include "tools/capture/anonymize.h"
@@ -163,7 +163,7 @@ void fuzz_fabric(std::string_view bytes) {
       join_fabric(topology, *file, std::nullopt, true) ? fs::Simulation::create(topology) : Error();
   if (!simulation) return;
   hw::Fabric& fabric = (*simulation)->fabric();
-  const hw::DevicePort from{fabric.host().inventory().devices().front(), 1};
+  const hw::DevicePort from{(*simulation)->host().inventory().devices().front(), 1};
   for (hw::Lid lid = 1; lid < 8; ++lid) {
     for (const std::string_view kind :
          {"\x01\x01\x19", "\x01\x02\x15", "\x03\x12\x35", "\x03\x12\x20", "\x04\x01\x12"}) {
@@ -172,7 +172,7 @@ void fuzz_fabric(std::string_view bytes) {
       request[17] = kind[2];
       request += bytes.substr(std::min<std::size_t>(lid, bytes.size()));
       if (const auto arrival = route_mad(fabric, from, lid, request))
-        answer_mad(fabric, *arrival, request);
+        answer_mad(fabric, *arrival, request)(RealTime::max());
     }
   }
 }
@@ -207,11 +207,16 @@ void fuzz_netlink(std::string_view bytes) {
 
 void fuzz_route(std::string_view bytes) {
   const auto simulation = fresh_host();
-  Call call;
-  static_cast<void>(fs::answer_route(call, simulation->host(), {1, [] { return true; }}, bytes));
-  std::set<std::uint32_t> hidden;
-  fs::split_kernel_dump(simulation->host(), bytes, hidden);
-  fs::refuse_ethtool_family(bytes, 1);
+  const fs::LinkFinder links{simulation->host()};
+  const fs::NetlinkSender sender{1, [] { return true; }};
+  while (const auto message = fs::NetlinkRequest::take(bytes)) {
+    Call route;
+    static_cast<void>(fs::answer_route(route, links, sender, *message));
+    fs::tells_of_hidden_link(links, *message);
+    Call ethtool;
+    static_cast<void>(fs::answer_ethtool_netlink(ethtool, links, sender, *message));
+    fs::ethtool_tells_of_hidden_link(links, *message);
+  }
   look_at(*simulation);
 }
 
@@ -221,7 +226,7 @@ void fuzz_interface_ioctl(std::string_view bytes) {
   VerbsMemory memory;
   memory.bytes = bytes;
   memory.bytes.resize(16384);
-  static_cast<void>(fs::answer_interface_ioctl(simulation->host(), memory,
+  static_cast<void>(fs::answer_interface_ioctl({simulation->host()}, memory,
                                                from_bytes<std::uint16_t>(bytes), 8,
                                                [] { return TextResult(""); }));
 }
@@ -237,7 +242,7 @@ void fuzz_kernel_log(std::string_view bytes) {
     static_cast<void>(vfs.write(memory.call, *kmsg, line));
     static_cast<void>(vfs.read(memory.call, *kmsg, 1, line.size()));
     static_cast<void>(vfs.store(**fs::resolve(vfs.root(), "sys/class/net/ib0/uevent"), line));
-    static_cast<void>(fs::answer_syslog(simulation->kernel_log(), vfs.gate(), memory,
+    static_cast<void>(fs::answer_syslog(simulation->tree().kernel_log, vfs.gate(), memory,
                                         line.front() % 12, 1, 4 * line.back()));
   }
 }

@@ -3,7 +3,7 @@
 #include <span>
 #include <string_view>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::test {
 

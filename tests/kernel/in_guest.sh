@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # shellcheck disable=SC2317  # The functions are called by name.
-# The checks of tools/test-in-guest. Each function named check_* runs in a shell of its own, in the
+# The checks of tools/dev/test-in-guest. Each function named check_* runs in a shell of its own, in the
 # order of the names, and stops at its first failure. Emulation is slow, so keep them short.
-: "${HCAFS_GUEST:?this changes the machine, so run it with tools/test-in-guest}"
+: "${HCAFS_GUEST:?this changes the machine, so run it with tools/dev/test-in-guest}"
 export LC_ALL=C
 
 # gives STATUS PATTERN COMMAND...: the command ends with STATUS, and its output matches the glob.

@@ -15,8 +15,8 @@ using namespace std::chrono_literals;
 
 TEST(CacheRace, ReadersSeeNoTornOrBackwardValueAndOneRefreshEachLifespan) {
   constexpr std::size_t kCounters = 28;
-  Clock clock;
-  hw::StatsCache cache(clock, 1000, std::vector<std::uint64_t>(kCounters), {});
+  std::atomic<Time> now{};
+  hw::StatsCache cache([&] { return now.load(); }, 1000, std::vector<std::uint64_t>(kCounters), {});
   std::atomic<std::uint64_t> refreshes = 0;
   // Both halves of a value are the number of its refresh.
   const hw::StatsCache::Query query = [&](std::size_t,
@@ -49,7 +49,7 @@ TEST(CacheRace, ReadersSeeNoTornOrBackwardValueAndOneRefreshEachLifespan) {
   }
   const auto lifespans = static_cast<std::uint64_t>(rounds(100));
   for (std::uint64_t passed = 1; passed <= lifespans; ++passed) {
-    clock.advance_to(20ms * passed);
+    now = 20ms * passed;
     ASSERT_EQ(*cache.read(0, query) >> 32, passed);
   }
   threads.clear();

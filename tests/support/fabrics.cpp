@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <random>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <string_view>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
+#include "hw/util/text.h"
 
 namespace hcafs::test {
 

@@ -27,7 +27,11 @@ class TreeTest : public testing::Test {
   [[nodiscard]] std::string refusal(const std::string& line) const;
   [[nodiscard]] Snapshot snapshot(const std::string& name) const;
 
+  [[nodiscard]] fs::HostTree& tree() const { return simulation_->tree(host_index_); }
+
   std::unique_ptr<fs::Simulation> simulation_;
+  // The host that the functions above act on.
+  std::size_t host_index_ = 0;
 };
 
 }  // namespace hcafs::test

@@ -1,13 +1,17 @@
 #include "tests/support/port_queries.h"
 
+#include <linux/ethtool.h>
 #include <linux/netlink.h>
+#include <linux/rtnetlink.h>
 #include <rdma/ib_user_ioctl_cmds.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_netlink.h>
 
 #include "fs/abi/netlink_message.h"
-#include "hw/base/bytes.h"
+#include "fs/net/ethtool.h"
+#include "fs/net/route_netlink.h"
 #include "hw/fabric/mad.h"
+#include "hw/util/bytes.h"
 #include "tests/support/netlink.h"
 #include "tests/support/verbs_memory.h"
 
@@ -44,7 +48,7 @@ PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port) {
     request[17] = attribute;
     const auto arrival =
         hw::route_mad(fabric, port, management_class == 4 ? port.status().lid : 0xffff, request);
-    return hw::answer_mad(fabric, arrival.value(), request).substr(64);
+    return hw::answer_mad(fabric, arrival.value(), request)(RealTime::max()).value().substr(64);
   };
   const std::string info = get('\x81', 0x15);
   const auto at = [&](std::size_t byte, std::size_t size = 1) {
@@ -110,6 +114,49 @@ PortFacts ask_by_netlink(hw::Host& host, const hw::DevicePort& port) {
     if (name == "rx_write_requests" || name == "out_of_buffer")
       facts["hw_counters/" + name] = from_bytes<std::uint64_t>(parts.at(1).second);
   }
+  return facts;
+}
+
+PortFacts ask_by_route_netlink(hw::Netdev& netdev) {
+  const std::string request =
+      fs::netlink_message(RTM_GETLINK, NLM_F_REQUEST,
+                          to_bytes(ifinfomsg{.ifi_index = static_cast<int>(netdev.ifindex())}));
+  std::string_view datagram = request;
+  Call call;
+  const std::string reply =
+      fs::answer_route(call, {netdev.host()}, {}, fs::NetlinkRequest::take(datagram).value())
+          ->replies.at(0);
+  const auto all =
+      attributes_in(std::string_view(reply).substr(sizeof(nlmsghdr) + sizeof(ifinfomsg)));
+  const std::map link(all.begin(), all.end());
+  const auto number = [&](unsigned type) { return from_bytes<std::uint32_t>(link.at(type)); };
+  const auto totals = from_bytes<rtnl_link_stats64>(link.at(IFLA_STATS64));
+  PortFacts facts = {{"mtu", number(IFLA_MTU)},
+                     {"carrier_changes", number(IFLA_CARRIER_CHANGES)},
+                     {"statistics/rx_bytes", totals.rx_bytes},
+                     {"statistics/tx_packets", totals.tx_packets}};
+  constexpr unsigned kUp = 1;
+  if ((from_bytes<ifinfomsg>(reply.substr(sizeof(nlmsghdr))).ifi_flags & kUp) != 0)
+    facts["carrier"] = from_bytes<std::uint8_t>(link.at(IFLA_CARRIER));
+  if (link.contains(IFLA_MASTER)) facts["master/ifindex"] = number(IFLA_MASTER);
+  if (link.contains(IFLA_LINK)) facts["iflink"] = number(IFLA_LINK);
+  return facts;
+}
+
+PortFacts ask_by_ethtool(hw::Netdev& netdev) {
+  const auto ask = [&]<typename Command>(const Command& command) {
+    VerbsMemory memory;
+    memory.bytes = to_bytes(command);
+    fs::answer_ethtool(netdev, memory, 0).take();
+    return from_bytes<Command>(memory.bytes);
+  };
+  // Both files fail with EINVAL while the netdev is down.
+  if (!netdev.is_up()) return {};
+  PortFacts facts = {{"carrier", ask(ethtool_value{.cmd = ETHTOOL_GLINK}).data}};
+  const ethtool_cmd settings = ask(ethtool_cmd{.cmd = ETHTOOL_GSET});
+  // sysfs prints an unknown speed as -1.
+  facts["speed"] =
+      static_cast<std::uint64_t>(static_cast<std::int32_t>(ethtool_cmd_speed(&settings)));
   return facts;
 }
 

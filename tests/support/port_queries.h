@@ -15,5 +15,8 @@ using PortFacts = std::map<std::string, std::uint64_t>;
 PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port);
 PortFacts ask_by_verbs(const hw::DevicePort& port);
 PortFacts ask_by_netlink(hw::Host& host, const hw::DevicePort& port);
+// These two name the files of /sys/class/net/NAME.
+PortFacts ask_by_route_netlink(hw::Netdev& netdev);
+PortFacts ask_by_ethtool(hw::Netdev& netdev);
 
 }  // namespace hcafs::test

@@ -12,7 +12,7 @@
 #include <fstream>
 #include <thread>
 
-#include "hw/base/process.h"
+#include "hw/os/process.h"
 
 namespace hcafs::test {
 namespace {

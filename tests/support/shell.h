@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 
 namespace hcafs::test {
 

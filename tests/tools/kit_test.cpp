@@ -1,7 +1,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "tests/support/clients.h"
 #include "tests/support/shell.h"
 

@@ -2,16 +2,17 @@
 
 #include <set>
 
-#include "tools/audit/report.h"
+#include "tools/audit/auditor.h"
 
 namespace hcafs::audit {
 
-// The file of --accept.
+// The file of --accept. Each entry is the words of one line in lower case: an incident, a verdict,
+// a device and a topic. A line may end after the verdict or the device, and then accepts more.
+using Accepted = std::set<std::vector<std::string>>;
 
-// Findings that are known: an incident's name in lower case, and a verdict.
-using Accepted = std::set<std::pair<std::string, Verdict>>;
 Result<Accepted> parse_accepted(const Source& source);
+bool is_accepted(const Accepted& accepted, const Incident& incident, const Finding& finding);
 // The file's new text. Comment lines stay, and so do the lines of incidents that were not tried.
-std::string updated_accepted(const Source& before, const Outcomes& outcomes);
+std::string updated_accepted(const Source& before, const AuditResult& result);
 
 }  // namespace hcafs::audit

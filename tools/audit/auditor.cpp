@@ -1,285 +1,292 @@
 #include "tools/audit/auditor.h"
 
-#include <fnmatch.h>
+#include <deque>
 
-#include <nlohmann/json.hpp>
-#include <set>
-
-#include "fs/root/simulation.h"
-#include "hw/base/descriptor.h"
+#include "tools/audit/coverage.h"
+#include "tools/audit/daemon_checks.h"
+#include "tools/audit/read_files.h"
 #include "tools/audit/reproduce.h"
+#include "tools/audit/values.h"
 
 namespace hcafs::audit {
 namespace {
 
-// One incident on one victim.
-struct AuditCase {
-  std::size_t incident = 0;
-  std::string victim;
-  std::vector<std::string> strike;
-  std::vector<std::string> end;
-  bool has_passed = false;
+// A case on its way through the screening, a trial of its own, and a second try.
+struct OpenCase : AuditCase {
+  IncidentOutcome* outcome = nullptr;
+  bool is_closed = false;
+  std::vector<Finding> suspicions;
 };
 
 class Auditor {
  public:
-  explicit Auditor(const AuditRequest& request) : request_(request), options_(request.options) {
-    options_.insert(options_.end(), {"--clock", "manual"});
-    plan_ = {
-        .program = request.program, .probe = request.probe, .trace = request.folder + "/trace"};
+  explicit Auditor(const AuditRequest& request)
+      : request_(request), stage_(request, request.host) {}
+
+  Result<AuditResult> run() {
+    request_.progress(0, 0, "the healthy host");
+    TRY(stage_.learn_healthy(nullptr));
+    note_files_read(stage_, result_);
+    for (const Incident& incident : request_.incidents) result_.outcomes.push_back({incident});
+    const Status outcome = try_everything();
+    result_.was_interrupted = outcome.code() == EINTR;
+    if (!result_.was_interrupted) TRY(outcome);
+    for (const OpenCase& each : cases_) {
+      if (!each.is_closed) each.outcome->doubt = "the audit was interrupted";
+    }
+    for (IncidentOutcome& each : result_.outcomes) {
+      if (each.cases == 0 && each.reason.empty()) each.doubt = "the audit was interrupted";
+      // Cases that run at once end in any order.
+      std::sort(each.gaps.begin(), each.gaps.end());
+      std::stable_sort(each.findings.begin(), each.findings.end(),
+                       [](const Finding& a, const Finding& b) { return a.device < b.device; });
+    }
+    return std::move(result_);
   }
 
-  Result<std::vector<IncidentOutcome>> run() {
-    warm_lines_ = request_.lines;
-    warm_lines_.push_back({"the audit", kWarmUp});
-    host_ = TRY(fs::Simulation::create(request_.topology, warm_lines_));
-    TRY(learn_healthy());
-    std::vector<AuditCase> cases;
-    for (const Incident& incident : request_.incidents) {
-      outcomes_.push_back({incident});
-      for (AuditCase& each : TRY(cases_of(outcomes_.size() - 1))) cases.push_back(std::move(each));
-    }
-    if (cases.empty()) {
+ private:
+  Status try_everything() {
+    TRY(make_cases());
+    if (total_ == 0) {
       request_.warn("no incident applies, so nothing was tried");
-    } else if (!request_.is_health_check && !names_a_device(*healthy_)) {
+    } else if (is_blind()) {
       request_.warn(
           "the output names no device, so only a hang or a crash can be found; if the exit status "
           "is the answer, add --health-check");
     }
-    if (!plan_.probe.empty() && plan_.reading == Reading::kOnDemand) TRY(screen(cases));
-    for (std::size_t at = 0; at < cases.size(); ++at) {
-      request_.progress(at, cases.size(), outcomes_[cases[at].incident].incident.name);
-      TRY(try_case(cases[at]));
+    for (IncidentOutcome& outcome : result_.outcomes) {
+      if (outcome.incident.check != Incident::Check::kNone && outcome.reason.empty())
+        TRY(run_check(outcome));
     }
-    return std::move(outcomes_);
+    if (stage_.is_daemon() && stage_.reading() == Reading::kOnDemand) TRY(screen());
+    // What a health check covers decides which unusual hosts are fair to it.
+    TRY(try_cases([](const OpenCase& each) { return !each.incident->is_healthy; }));
+    for (OpenCase& each : cases_) {
+      if (request_.is_health_check && each.incident->is_healthy && each.incident->is_broken &&
+          !is_left_alone(each.victim)) {
+        each.is_closed = true;
+        each.outcome->reason = "it would impair a port that the check may cover";
+        ++done_;
+      }
+    }
+    return try_cases([](const OpenCase&) { return true; });
   }
 
- private:
-  Status learn_healthy() {
-    using std::chrono::milliseconds;
-    constexpr std::int64_t kLeastTimeout = 5000;
-    constexpr milliseconds kHealthyTimeout{30'000};
-    request_.progress(0, 0, "the healthy host");
-    plan_.timeout_ms =
-        std::chrono::ceil<milliseconds>(request_.timeout.value_or(kHealthyTimeout)).count();
-    std::int64_t slowest = 0;
-    Baseline healthy;
-    for (TrialResult& result : healthy) {
-      result = TRY(run_trial(options_, plan_, request_.folder));
-      if (const std::string complaint = complaint_about(result); !complaint.empty())
-        return invalid("the program fails on the healthy host: {}", complaint);
-      if (result.reading != Reading::kUnknown) plan_.reading = result.reading;
-      for (const Look& look : result.looks) slowest = std::max(slowest, look.took_ms);
-      if (!request_.timeout) plan_.timeout_ms = std::max(kLeastTimeout, 10 * slowest);
-      TRY(learn_accesses());
+  [[nodiscard]] bool is_blind() const {
+    return !request_.is_health_check && !names_a_device(stage_.healthy());
+  }
+
+  // Whether the health check is known to leave that port out.
+  [[nodiscard]] bool is_left_alone(const hw::DevicePort& port) const {
+    return port.device && !coverage_.covers(port) &&
+           std::any_of(cases_.begin(), cases_.end(), [&](const OpenCase& each) {
+             return each.incident->name == kPlainestIncident && each.victim.device == port.device;
+           });
+  }
+
+  // The assorted host is left out if the program does not work there.
+  Status prepare_assorted_stage() {
+    const bool is_wanted = std::any_of(
+        request_.incidents.begin(), request_.incidents.end(), [&](const Incident& each) {
+          return request_.is_health_check ? each.name == kPlainestIncident
+                                          : each.check == Incident::Check::kValues;
+        });
+    if (!is_wanted || !request_.assorted_host || !stage_.discovers_devices()) return {};
+    const Status learnt =
+        assorted_.emplace(request_, *request_.assorted_host).learn_healthy(&stage_);
+    if (!learnt) assorted_.reset();
+    return learnt.code() == EINVAL ? Status() : learnt;
+  }
+
+  Status make_cases() {
+    TRY(prepare_assorted_stage());
+    for (IncidentOutcome& outcome : result_.outcomes) {
+      const Incident& incident = outcome.incident;
+      if (incident.check == Incident::Check::kFreshStart && !stage_.is_daemon())
+        outcome.reason = "the program is not a daemon";
+      if (incident.check != Incident::Check::kNone) {
+        total_ += outcome.reason.empty() ? 1U : 0U;
+        continue;
+      }
+      std::set<std::string> kinds;
+      const auto add = [&](const Result<std::vector<AuditCase>>& made) {
+        for (const AuditCase& each : made ? *made : std::vector<AuditCase>()) {
+          cases_.push_back({each, &outcome});
+          if (each.victim.device) kinds.insert(kind_of(each.victim));
+        }
+      };
+      const auto made = cases_of(stage_, incident);
+      if (!made) outcome.reason = made.error().reason;
+      add(made);
+      if (assorted_ && request_.is_health_check && incident.name == kPlainestIncident)
+        add(cases_of(*assorted_, incident, kinds));
     }
-    healthy_ = read_outputs(healthy);
-    if (plan_.reading == Reading::kUnknown) plan_.reading = Reading::kOnDemand;
-    if (plan_.reading != Reading::kPeriodically) plan_.trace.clear();
+    total_ += cases_.size();
     return {};
   }
 
-  Status learn_accesses() {
-    for (const std::string& line : split(TRY(read_file(plan_.trace, 1 << 30)), '\n')) {
-      const nlohmann::json entry = nlohmann::json::parse(line);
-      accesses_.insert(
-          fmt::format("{} {} {}", entry.at("op").get<std::string>(),
-                      entry.at("device").is_null() ? "-" : entry.at("device").get<std::string>(),
-                      entry.at("path").get<std::string>()));
+  Status run_check(IncidentOutcome& outcome) {
+    request_.progress(done_, total_, outcome.incident.name);
+    const bool is_values = outcome.incident.check == Incident::Check::kValues;
+    for (const Stage* stage : {&stage_, assorted_ ? &*assorted_ : nullptr}) {
+      if (stage == nullptr || (stage != &stage_ && !is_values)) continue;
+      CheckResult checked = TRY(is_values ? check_values(*stage) : check_fresh_start(*stage));
+      // A health check need not print numbers.
+      if (stage == &stage_)
+        (request_.is_health_check ? outcome.reason : outcome.doubt) = checked.doubt;
+      const std::vector<Finding> known = outcome.findings;
+      for (Finding& finding : checked.findings) {
+        // The assorted host is only for what the first host cannot show.
+        if (std::any_of(known.begin(), known.end(), [&](const Finding& each) {
+              return each.verdict == finding.verdict && each.topic == finding.topic;
+            }))
+          continue;
+        finding.reproduce = reproduction(*stage, outcome.incident);
+        outcome.findings.push_back(std::move(finding));
+      }
     }
+    outcome.cases = outcome.reason.empty() || !outcome.findings.empty() ? 1 : 0;
+    ++done_;
     return {};
   }
 
-  [[nodiscard]] bool could_see(const Incident& incident, const Placeholders& values) const {
-    static const std::vector<std::string> anything = {
-        "* $DEVICE *", "* */$PCI/*",  "* */net/$NETDEV*", "* */class/infiniband", "netlink *",
-        "syslog *",    "* /dev/kmsg", "* /syslog",        "* /proc/net/*"};
-    if (request_.is_health_check && incident.is_broken) return true;
-    for (const std::string& each : incident.sees.empty() ? anything : incident.sees) {
-      const auto pattern = filled_in({each}, values);
-      if (pattern &&
-          std::any_of(accesses_.begin(), accesses_.end(), [&](const std::string& access) {
-            return fnmatch(pattern->front().c_str(), access.c_str(), 0) == 0;
-          }))
-        return true;
-    }
-    return false;
+  [[nodiscard]] std::vector<Finding> judge_case(const OpenCase& tried, const TrialResult& trial) {
+    std::vector<Finding> found = judge(tried.stage->healthy(), trial, *tried.incident,
+                                       tried.device(), request_.is_health_check);
+    const bool has_missed = std::any_of(found.begin(), found.end(), [](const Finding& each) {
+      return each.verdict == Verdict::kMissed;
+    });
+    if (request_.is_health_check && tried.incident->is_broken && !tried.incident->is_healthy &&
+        trial.observations.size() > 1 && !trial.observations[1].ends_trial() && !has_missed)
+      coverage_.note_noticed(tried);
+    return found;
   }
 
-  // Tries the lines on a host that is thrown away.
-  [[nodiscard]] Result<AuditCase> make_case(std::size_t index, const Placeholders& values) const {
-    const Incident& incident = outcomes_[index].incident;
-    const auto strike = filled_in(incident.strike, values);
-    const auto end = filled_in(incident.end, values);
-    if (!strike || !end) return failure(ENODEV, "no device suits it");
-    AuditCase made{index, values.empty() ? "" : values.at("$DEVICE"), {}, *end};
-    for (std::uint32_t round = 0; round < incident.repeat; ++round)
-      made.strike.insert(made.strike.end(), strike->begin(), strike->end());
-    std::vector<SourceLine> lines = warm_lines_;
-    for (const std::vector<std::string>& part : {made.strike, {kLetTimePass}, made.end}) {
-      for (const std::string& line : part) lines.push_back({incident.origin, line});
-    }
-    TRY(fs::Simulation::create(request_.topology, lines));
-    return made;
+  void close(OpenCase& tried) {
+    tried.is_closed = true;
+    ++tried.outcome->cases;
+    tried.outcome->reason.clear();
+    if (is_blind()) tried.outcome->doubt = "the output names no device";
+    request_.progress(++done_, total_, tried.incident->name);
   }
 
-  // For each link layer, the first active port that the incident suits and the program can see.
-  [[nodiscard]] std::vector<std::pair<hw::LinkLayer, Placeholders>> candidates(
-      const Incident& incident) const {
-    if (incident.victims != Incident::Victims::kEachLinkLayer) return {{}};
-    std::vector<std::pair<hw::LinkLayer, Placeholders>> all;
-    for (const hw::DevicePtr& device : host_->host().inventory().devices()) {
-      if ((!incident.driver.empty() && !same_word(incident.driver, device->spec().driver)) ||
-          as_word(device->name()) != device->name())
+  // Starting a daemon and its first answer take half of a case's time, and most cases pass. One
+  // daemon therefore meets many cases. A case that shows anything there gets a trial of its own.
+  Status screen() {
+    constexpr std::size_t kMostInATrial = 12;
+    std::vector<std::vector<OpenCase*>> batches;
+    std::vector<TrialPlan> plans;
+    for (OpenCase& each : cases_) {
+      const Incident& incident = *each.incident;
+      // Waiting for a hang twice would cost more than the screening saves.
+      if (each.stage != &stage_ || incident.is_in_container || incident.is_healthy ||
+          incident.repeat > 1 || incident.may_hang)
         continue;
-      std::set<hw::LinkLayer> layers;
-      for (const hw::PortNumber number : device->spec().port_numbers()) {
-        const hw::DevicePort port{device, number};
-        const hw::LinkLayer layer = port.spec().link_layer;
-        // These show ACTIVE whatever happens, so nothing could be noticed.
-        const bool hides_link =
-            incident.is_broken && port.spec().down_state == hw::PortState::kActive;
-        if (port.status().link == hw::LinkState::kUp &&
-            incident.link_layer.value_or(layer) == layer && !hides_link &&
-            layers.insert(layer).second)
-          all.emplace_back(layer, placeholders_of(host_->fabric(), port));
-      }
-    }
-    return all;
-  }
-
-  Result<std::vector<AuditCase>> cases_of(std::size_t index) {
-    constexpr int kMostRefusals = 16;
-    IncidentOutcome& outcome = outcomes_[index];
-    outcome.reason = "no device suits it";
-    std::map<hw::LinkLayer, AuditCase> chosen;
-    int refusals = 0;
-    for (const auto& [layer, values] : candidates(outcome.incident)) {
-      if (chosen.contains(layer) || refusals == kMostRefusals ||
-          !filled_in(outcome.incident.strike, values))
-        continue;
-      if (!could_see(outcome.incident, values)) {
-        outcome.reason = "the program does not look there";
-        continue;
-      }
-      if (auto made = make_case(index, values)) {
-        chosen.emplace(layer, std::move(*made));
+      if (batches.empty() || batches.back().size() == kMostInATrial) {
+        batches.emplace_back();
+        plans.push_back(each.plan());
       } else {
-        ++refusals;
-        outcome.reason = "no device suits it: " + made.error().reason;
+        std::vector<Step> steps = each.plan().steps;
+        const std::vector<std::string> warming = {"restore", kWarmUp,
+                                                  counter_rise_line(steps[0].counter_rise)};
+        steps[1].lines.insert(
+            steps[1].lines.begin(), warming.begin(),
+            warming.end() - (steps[0].counter_rise > 0 && has_counters() ? 0 : 1));
+        plans.back().steps.insert(plans.back().steps.end(), steps.begin() + 1, steps.end());
       }
+      batches.back().push_back(&each);
     }
-    std::vector<AuditCase> cases;
-    cases.reserve(chosen.size());
-    for (auto& [layer, each] : chosen) cases.push_back(std::move(each));
-    if (!cases.empty()) outcome.reason.clear();
-    return cases;
+    return stage_.run_all(plans, stage_.jobs(), [&](std::size_t index, const TrialResult& trial) {
+      const std::vector<Observation>& seen = trial.observations;
+      for (std::size_t at = 0; at < batches[index].size() && 2 * at + 2 < seen.size(); ++at) {
+        OpenCase& tried = *batches[index][at];
+        if (judge_case(tried, {{seen[0], seen[2 * at + 1], seen[2 * at + 2]}}).empty())
+          close(tried);
+      }
+    });
   }
 
-  Result<std::vector<Judgement>> run_and_judge(const AuditCase& tried,
-                                               const TrialPlan& plan) const {
-    const Incident& incident = outcomes_[tried.incident].incident;
-    std::vector<std::string> options = options_;
-    if (incident.is_in_container) options.insert(options.end(), {"--view", "container"});
-    return judge(*healthy_, TRY(run_trial(options, plan, request_.folder)), incident, tried.victim,
-                 request_.is_health_check);
+  [[nodiscard]] bool has_counters() {
+    if (!has_counters_) has_counters_ = static_cast<bool>(stage_.simulate({counter_rise_line(1)}));
+    return *has_counters_;
   }
 
-  // Starting a daemon and its first look take half of a case's time, and most cases pass. So one
-  // daemon meets many cases. Those that show anything get a trial of their own, and only that
-  // gives findings.
-  Status screen(std::vector<AuditCase>& cases) const {
-    constexpr std::size_t kMostInATrial = 16;
-    std::vector<AuditCase*> suited;
-    for (AuditCase& each : cases) {
-      const Incident& incident = outcomes_[each.incident].incident;
-      // Waiting for a hang twice would cost more than a first pass saves.
-      if (!incident.is_in_container && incident.repeat == 1 && !incident.may_hang)
-        suited.push_back(&each);
-    }
-    for (std::size_t first = 0; first + 1 < suited.size(); first += kMostInATrial) {
-      const auto batch =
-          std::span(suited).subspan(first, std::min(kMostInATrial, suited.size() - first));
-      request_.progress(first, suited.size(), "a first pass");
-      TrialPlan plan = plan_;
-      plan.strike = batch.front()->strike;
-      plan.end = batch.front()->end;
-      for (const AuditCase* each : batch.subspan(1)) {
-        std::vector<std::string> strike = {"restore", kWarmUp};
-        strike.insert(strike.end(), each->strike.begin(), each->strike.end());
-        plan.further.insert(plan.further.end(), {strike, each->end});
+  // Runs the cases that `suits`. A case that waits for a hang needs no core, so more of those run
+  // at once.
+  Status run_cases(const std::function<bool(const OpenCase&)>& suits, bool is_second_try,
+                   const std::function<void(OpenCase&, const TrialResult&)>& take) {
+    constexpr std::size_t kHangsForEachJob = 4;
+    for (const bool may_hang : {false, true}) {
+      std::vector<OpenCase*> chosen;
+      std::vector<TrialPlan> plans;
+      for (OpenCase& each : cases_) {
+        if (each.is_closed || each.incident->may_hang != may_hang || !suits(each)) continue;
+        chosen.push_back(&each);
+        const auto has = [&](Verdict verdict) {
+          return std::any_of(each.suspicions.begin(), each.suspicions.end(),
+                             [&](const Finding& finding) { return finding.verdict == verdict; });
+        };
+        // A slow recovery is no finding. An impossible number would be gone by then.
+        plans.emplace_back(each.plan()).steps.back().is_patient =
+            has(Verdict::kStuck) && !has(Verdict::kImpossible);
       }
-      const std::vector<Look> looks = TRY(run_trial(options_, plan, request_.folder)).looks;
-      for (std::size_t at = 0; at < batch.size() && 2 * at + 2 < looks.size(); ++at) {
-        const TrialResult part{{looks[0], looks[2 * at + 1], looks[2 * at + 2]}, plan_.reading};
-        batch[at]->has_passed = judge(*healthy_, part, outcomes_[batch[at]->incident].incident,
-                                      batch[at]->victim, request_.is_health_check)
-                                    .empty();
-      }
+      // A second try runs alone, so that no other trial can be the cause of a finding.
+      const std::size_t jobs = may_hang && stage_.jobs() > 1 ? kHangsForEachJob * stage_.jobs()
+                               : is_second_try               ? 1
+                                                             : stage_.jobs();
+      TRY(stage_.run_all(plans, jobs, [&](std::size_t index, const TrialResult& trial) {
+        take(*chosen[index], trial);
+      }));
     }
     return {};
   }
 
-  Status try_case(const AuditCase& tried) {
-    IncidentOutcome& outcome = outcomes_[tried.incident];
-    const auto known = [&](Verdict verdict) {
-      return std::find_if(outcome.findings.begin(), outcome.findings.end(),
-                          [&](const Finding& each) { return each.verdict == verdict; });
-    };
-    // A second victim would only cost the same wait again.
-    if (known(Verdict::kHang) != outcome.findings.end()) return {};
-    ++outcome.cases;
-    if (tried.has_passed) return {};
-    TrialPlan plan = plan_;
-    plan.strike = tried.strike;
-    plan.end = tried.end;
-    // More devices rightly take more time.
-    plan.timeout_ms *= 1 + outcome.incident.repeat / 10;
-    std::vector<Judgement> found = TRY(run_and_judge(tried, plan));
-    // What may be chance, or a slow recovery, must show twice.
-    const auto is_doubtful = [&](const Judgement& each) {
-      return (each.verdict == Verdict::kStuck || each.verdict == Verdict::kImpossible ||
-              (each.look == 0 && !outcome.incident.is_in_container)) &&
-             known(each.verdict) == outcome.findings.end();
-    };
-    if (std::any_of(found.begin(), found.end(), is_doubtful)) {
-      plan.is_patient = std::all_of(found.begin(), found.end(), [](const Judgement& each) {
-        return each.verdict != Verdict::kImpossible;
-      });
-      const std::vector<Judgement> again = TRY(run_and_judge(tried, plan));
-      std::erase_if(found, [&](const Judgement& each) {
-        return is_doubtful(each) &&
-               std::none_of(again.begin(), again.end(),
-                            [&](const Judgement& other) { return other.verdict == each.verdict; });
-      });
-    }
-    for (const Judgement& each : found) {
-      if (known(each.verdict) == outcome.findings.end())
-        outcome.findings.push_back({each.verdict,
-                                    {},
-                                    each.evidence,
-                                    reproduction(request_, outcome.incident, plan, each)});
-      if (!tried.victim.empty()) known(each.verdict)->devices.push_back(tried.victim);
-    }
-    return {};
+  Status try_cases(const std::function<bool(const OpenCase&)>& suits) {
+    TRY(run_cases(suits, false, [&](OpenCase& tried, const TrialResult& trial) {
+      tried.suspicions = judge_case(tried, trial);
+      if (tried.suspicions.empty() && failure_to_start(trial, *tried.incident).empty())
+        close(tried);
+    }));
+    for (OpenCase& each : cases_) sort_out_gap(each);
+    return run_cases(suits, true, [&](OpenCase& tried, const TrialResult& trial) {
+      keep_confirmed(tried.suspicions, judge_case(tried, trial));
+      close(tried);
+      if (std::string reason = failure_to_start(trial, *tried.incident); !reason.empty())
+        tried.outcome->doubt = std::move(reason);
+      for (Finding& finding : tried.suspicions) {
+        finding.reproduce = reproduction(tried, finding);
+        if (finding.verdict == Verdict::kMissed)
+          finding.verdict = coverage_.verdict_for_miss(tried).value_or(Verdict::kMissed);
+        if (finding.verdict == Verdict::kUnseen)
+          finding.evidence = fmt::format("the check passed, although it covers other ports like {}",
+                                         tried.victim.port().label());
+        tried.outcome->findings.push_back(std::move(finding));
+      }
+    });
+  }
+
+  void sort_out_gap(OpenCase& tried) {
+    if (tried.is_closed || coverage_.verdict_for_miss(tried)) return;
+    if (std::erase_if(tried.suspicions,
+                      [](const Finding& each) { return each.verdict == Verdict::kMissed; }) == 0)
+      return;
+    tried.outcome->gaps.push_back(tried.device());
+    if (tried.suspicions.empty()) close(tried);
   }
 
   const AuditRequest& request_;
-  std::vector<std::string> options_;
-  TrialPlan plan_;
-  // The user's lines and the warm-up: all that runs before the first look.
-  std::vector<SourceLine> warm_lines_;
-  std::unique_ptr<fs::Simulation> host_;
-  std::shared_ptr<const HealthyOutputs> healthy_;
-  // Each is "OP DEVICE PATH".
-  std::set<std::string> accesses_;
-  std::vector<IncidentOutcome> outcomes_;
+  Stage stage_;
+  std::optional<Stage> assorted_;
+  AuditResult result_;
+  std::deque<OpenCase> cases_;
+  Coverage coverage_;
+  std::optional<bool> has_counters_;
+  std::size_t done_ = 0;
+  std::size_t total_ = 0;
 };
 
 }  // namespace
 
-Result<std::vector<IncidentOutcome>> audit_program(const AuditRequest& request) {
-  return Auditor(request).run();
-}
+Result<AuditResult> audit_program(const AuditRequest& request) { return Auditor(request).run(); }
 
 }  // namespace hcafs::audit

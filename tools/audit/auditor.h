@@ -1,52 +1,32 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <vector>
-
-#include "hw/topology/topology.h"
-#include "tools/audit/verdicts.h"
+#include "tools/audit/finding.h"
+#include "tools/audit/request.h"
 
 namespace hcafs::audit {
-
-struct AuditRequest {
-  // The host, and the same as options of `hcafs run`: as the user gave them, and as they can be
-  // read again.
-  hw::Topology topology;
-  std::vector<SourceLine> lines;
-  std::vector<std::string> given_options;
-  std::vector<std::string> options;
-
-  std::vector<std::string> program;
-  std::string probe;
-  bool is_health_check = false;
-  // Nothing for one that follows from the healthy run.
-  std::optional<Duration> timeout;
-  std::vector<Incident> incidents;
-  std::string folder;
-  std::function<void(std::size_t done, std::size_t all, const std::string& incident)> progress;
-  // Told why a clean report would say little.
-  std::function<void(const std::string& warning)> warn;
-};
-
-struct Finding {
-  Verdict verdict = Verdict::kHang;
-  // The victims that showed it, in order. Empty for an incident with no victim.
-  std::vector<std::string> devices;
-  std::string evidence;
-  std::string reproduce;
-  bool is_accepted = false;
-};
 
 struct IncidentOutcome {
   Incident incident;
   std::size_t cases = 0;
-  // Why there were none.
+  // Why there was no case.
   std::string reason;
+  // Why a case could not be judged. An outcome with a doubt has not passed.
+  std::string doubt;
   std::vector<Finding> findings;
+  // The devices on which a health check did not notice the incident, and does not claim to.
+  std::vector<std::string> gaps;
 };
 
-// EINVAL if the program fails on the healthy host.
-Result<std::vector<IncidentOutcome>> audit_program(const AuditRequest& request);
+struct AuditResult {
+  std::vector<IncidentOutcome> outcomes;
+  bool was_interrupted = false;
+  // The kinds of file and request that the program used on the healthy host, and those it did not.
+  std::set<std::string> read;
+  std::set<std::string> never_read;
+};
+
+// Fails with EINVAL if the program fails on the healthy host. After a signal it returns what has
+// been confirmed so far.
+Result<AuditResult> audit_program(const AuditRequest& request);
 
 }  // namespace hcafs::audit

@@ -7,29 +7,33 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <atomic>
 #include <csignal>
 
-#include "hw/base/process.h"
-#include "hw/base/text.h"
+#include "hw/os/process.h"
+#include "hw/util/text.h"
 
 namespace hcafs::audit {
 namespace {
 
-volatile std::sig_atomic_t caught_signal = 0;  // NOLINT(*-non-const-global-variables)
+std::atomic<int> caught_signal = 0;  // NOLINT(*-non-const-global-variables)
 
 extern "C" void note_signal(int number) { caught_signal = number; }
 
-std::vector<pid_t> own_children() {
-  std::vector<pid_t> children;
+// The fields of /proc/PID/stat that follow the name.
+enum StatField : std::uint8_t { kParent = 1, kSession = 3 };
+
+std::vector<pid_t> processes_with(StatField field, pid_t value) {
+  std::vector<pid_t> found;
   for (const std::string& name : names_in("/proc")) {
     const auto pid = parse_index(name);
     const TextResult line = pid ? read_file("/proc/" + name + "/stat") : Error();
-    // The state and the parent follow the name, which may hold anything.
+    // The name may hold anything, even spaces and brackets.
     const auto fields = split(line ? line->substr(line->rfind(')') + 1) : "", ' ');
-    if (pid && fields.size() > 1 && fields[1] == std::to_string(getpid()))
-      children.push_back(static_cast<pid_t>(*pid));
+    if (pid && fields.size() > field && fields[field] == std::to_string(value))
+      found.push_back(static_cast<pid_t>(*pid));
   }
-  return children;
+  return found;
 }
 
 }  // namespace
@@ -45,7 +49,7 @@ int interruption() { return caught_signal; }
 void end_all_descendants() {
   // Each that dies hands its own children to us.
   while (waitpid(-1, nullptr, WNOHANG) >= 0) {
-    const std::vector<pid_t> children = own_children();
+    const std::vector<pid_t> children = processes_with(kParent, getpid());
     if (children.empty()) return;
     for (const pid_t child : children) kill(child, SIGKILL);
     poll(nullptr, 0, 1);
@@ -90,6 +94,16 @@ Status Child::start(std::vector<std::string> command, bool keeps_output) {
   }
   pid_ = 0;
   return system_failure(as_word(command.front()), code);
+}
+
+Holdings Child::holdings() const {
+  Holdings all;
+  for (const pid_t process : processes_with(kSession, pid_)) {
+    all.descriptors += names_in(fmt::format("/proc/{}/fd", process)).size();
+    all.threads += names_in(fmt::format("/proc/{}/task", process)).size();
+    ++all.processes;
+  }
+  return all;
 }
 
 bool Child::take_output() {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/clock.h"
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
+#include "hw/sim/clock.h"
 
 namespace hcafs::audit {
 
@@ -19,6 +19,13 @@ void adopt_descendants();
 // The signal that has come; 0 for none.
 int interruption();
 void end_all_descendants();
+
+// What a program and its descendants hold.
+struct Holdings {
+  std::size_t descriptors = 0;
+  std::size_t threads = 0;
+  std::size_t processes = 0;
+};
 
 // A program in a process group of its own, which ends with this.
 class Child {
@@ -35,6 +42,9 @@ class Child {
   Status start(std::vector<std::string> command, bool keeps_output);
   // Takes its output, and that of `other`, until it ends, floods, or the time is up.
   void wait(Duration longest, Child* other = nullptr);
+
+  // Counts over the processes of the program's session.
+  [[nodiscard]] Holdings holdings() const;
 
   // As from waitpid; nothing while it runs.
   std::optional<int> status;

@@ -16,12 +16,7 @@ std::string shell_word(const std::string& word) {
   return '\'' + boost::replace_all_copy(word, "'", R"('\'')") + '\'';
 }
 
-std::string shell_words(std::vector<std::string> words) {
-  for (std::string& word : words) word = shell_word(word);
-  return join(words, " ");
-}
-
-// Those that are plain stay bare, so that the script needs few quotes.
+// Plain words stay bare, so that the script needs few quotes.
 std::string control_steps(const std::vector<std::string>& lines) {
   std::string steps;
   for (const std::string& line : lines)
@@ -34,41 +29,66 @@ std::string control_steps(const std::vector<std::string>& lines) {
 
 }  // namespace
 
-std::string reproduction(const AuditRequest& request, const Incident& incident,
-                         const TrialPlan& plan, const Judgement& judgement) {
+std::string shell_words(std::vector<std::string> words) {
+  for (std::string& word : words) word = shell_word(word);
+  return join(words, " ");
+}
+
+std::string reproduction(const AuditCase& tried, const Finding& finding) {
+  const Incident& incident = *tried.incident;
+  const TrialPlan plan = tried.plan();
   std::vector<std::string> command = {"hcafs", "run"};
-  command.insert(command.end(), request.given_options.begin(), request.given_options.end());
+  for (const auto& words :
+       {tried.stage->host().given_options, trial_options(tried.stage->request())})
+    command.insert(command.end(), words.begin(), words.end());
   if (incident.is_in_container) command.insert(command.end(), {"--view", "container"});
-  command.insert(command.end(), {"--clock", "manual", "-e", kWarmUp});
 
   const bool is_daemon = !plan.probe.empty();
-  const std::string look = is_daemon ? "sh -c \"$0\"" : "\"$@\"";
-  const std::string pause = plan.reading == Reading::kPeriodically
-                                ? fmt::format("sleep {}; ", 2 * plan.timeout_ms / 1000)
-                                : "";
-  std::string script =
-      is_daemon
-          ? R"("$@" & until sh -c "$0" | grep -q . || ! kill -0 $!; do sleep 0.1; done; )" + pause
-          : look + " > /dev/null; ";
-  const std::vector<std::string> once(
-      plan.strike.begin(),
-      plan.strike.begin() + static_cast<std::ptrdiff_t>(incident.strike.size()));
-  script += incident.repeat > 1 ? fmt::format("for i in $(seq {}); do {}done > /dev/null; ",
-                                              incident.repeat, control_steps(once))
-                                : control_steps(once);
-  script += control_steps({kLetTimePass}) + pause;
-  if (judgement.look == 2)
-    script +=
-        look + " > /dev/null; " + control_steps(plan.end) + control_steps({kLetTimePass}) + pause;
-  script +=
-      (judgement.verdict == Verdict::kHang ? fmt::format("timeout {} ", plan.timeout_ms / 1000 + 1)
-                                           : "") +
-      look;
-  // The status is that of the look, or of a daemon that has ended.
+  const std::int64_t seconds = plan.timeout_ms / 1000 + 1;
+  const std::string observe = is_daemon ? fmt::format("timeout {} sh -c \"$0\"", seconds)
+                                        : fmt::format("timeout {} \"$@\"", seconds);
+  const std::string strike = incident.repeat > 1
+                                 ? fmt::format("for i in $(seq {}); do {}done; ", incident.repeat,
+                                               control_steps(tried.strike))
+                                 : control_steps(tried.strike);
+  std::string script;
+  for (std::size_t step = 0; step <= finding.step; ++step) {
+    std::string changes = step == 0 ? control_steps({kWarmUp}) : "";
+    if (step == (incident.is_healthy ? 0U : 1U)) changes += strike;
+    if (step == 2) changes += control_steps(tried.end);
+    if (step > 0) changes += control_steps({kLetTimePass});
+    if (const std::uint32_t rise = plan.steps[step].counter_rise; rise > 0)
+      changes += fmt::format("hcafs ctl \"{}\" 2>&1; ", counter_rise_line(rise));
+    script += fmt::format("{{ {}}} > /dev/null; ", changes);
+    if (is_daemon && step == 0)
+      script += fmt::format(
+          R"("$@" >&2 & for i in $(seq {}); do {} 2> /dev/null | grep -q . || ! kill -0 $! && break; sleep 0.1; done; )",
+          100 + plan.period_ms / 50, observe);
+    if (plan.reading == Reading::kPeriodically)
+      script += fmt::format("sleep {}; ", 2 * plan.period_ms / 1000 + 1);
+    script += observe + (step < finding.step ? " >&2; " : "");
+  }
+  // The status is that of the last observation, or of a daemon that has ended.
   if (is_daemon)
-    script += judgement.verdict == Verdict::kDied ? "; wait $!" : "; s=$?; kill $!; exit $s";
+    script += finding.verdict == Verdict::kDied ? "; sleep 1; kill -9 $! 2> /dev/null; wait $!"
+                                                : "; s=$?; kill -9 $!; exit $s";
   command.insert(command.end(), {"--", "sh", "-c", script, is_daemon ? plan.probe : "sh"});
   command.insert(command.end(), plan.program.begin(), plan.program.end());
+  return shell_words(command);
+}
+
+std::string reproduction(const Stage& stage, const Incident& check) {
+  const AuditRequest& request = stage.request();
+  std::vector<std::string> command = {"hcafs", "audit", "--only", check.name};
+  command.insert(command.end(), stage.host().given_options.begin(),
+                 stage.host().given_options.end());
+  if (!request.has_own_network) command.insert(command.end(), {"--network", "shared"});
+  if (request.is_health_check) command.emplace_back("--health-check");
+  if (request.timeout)
+    command.insert(command.end(), {"--timeout", fmt::format("{}ms", stage.plan({}).timeout_ms)});
+  if (stage.is_daemon()) command.insert(command.end(), {"--probe", request.probe});
+  command.emplace_back("--");
+  command.insert(command.end(), request.program.begin(), request.program.end());
   return shell_words(command);
 }
 

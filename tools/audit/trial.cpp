@@ -5,24 +5,28 @@
 #include <boost/filesystem.hpp>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <set>
 
+#include "fs/control/reply.h"
 #include "fs/root/status_report.h"
-#include "hw/base/text.h"
-#include "tools/audit/child.h"
+#include "hw/util/text.h"
 
 namespace hcafs::audit {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialPlan, program, probe, strike, end, further, timeout_ms,
-                                   reading, is_patient, trace)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Look, output, errors, status, has_hung, has_flooded,
-                                   has_daemon_ended, took_ms, host)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialResult, looks, reading)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, lines, counter_rise, is_patient, measures_rates, is_hasty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialPlan, program, probe, steps, timeout_ms, reading, period_ms,
+                                   learns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holdings, descriptors, threads, processes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, output, errors, status, has_hung, has_flooded,
+                                   has_daemon_ended, has_never_answered, took_ms, holdings, host)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialResult, observations, reading, period_ms,
+                                   has_shared_channel, accesses)
 
 namespace {
 
 using std::chrono::milliseconds;
 
-// CBOR keeps bytes that are no UTF-8 as they are.
+// CBOR keeps bytes that are not UTF-8 as they are.
 Status store_in(const std::string& path, const nlohmann::json& value) {
   std::string bytes;
   nlohmann::json::to_cbor(value, bytes);
@@ -31,7 +35,17 @@ Status store_in(const std::string& path, const nlohmann::json& value) {
 
 template <typename T>
 Result<T> load_from(const std::string& path) {
-  return nlohmann::json::from_cbor(TRY(read_file(path))).template get<T>();
+  return nlohmann::json::from_cbor(TRY(read_file(path, 1 << 30))).template get<T>();
+}
+
+std::string own_program() { return boost::filesystem::read_symlink("/proc/self/exe").string(); }
+
+bool is_traced(const TrialPlan& plan) {
+  return plan.learns || plan.reading == Reading::kPeriodically;
+}
+
+std::int64_t milliseconds_since(RealTime start) {
+  return std::chrono::duration_cast<milliseconds>(RealTime::clock::now() - start).count();
 }
 
 // A daemon may take this much longer for its first answer.
@@ -42,32 +56,26 @@ class TrialRunner {
   TrialRunner(TrialPlan plan, std::string mount)
       : plan_(std::move(plan)), mount_(std::move(mount)), timeout_(plan_.timeout_ms) {
     result_.reading = plan_.reading;
+    result_.period_ms = plan_.period_ms;
   }
 
-  Result<TrialResult> conduct() {
-    if (!plan_.trace.empty()) trace_ = TRY(Descriptor::open(plan_.trace, O_RDONLY));
-    TRY(control({kWarmUp}));
-    if (is_daemon()) TRY(daemon_.start(plan_.program, false));
-    std::vector<std::vector<std::string>> steps = {{}, plan_.strike, plan_.end};
-    steps.insert(steps.end(), plan_.further.begin(), plan_.further.end());
-    for (const std::vector<std::string>& lines : steps) {
-      const bool is_first = result_.looks.empty();
-      TRY(control(lines));
-      if (!is_first) TRY(control({kLetTimePass}));
-      if (is_daemon() && plan_.is_patient && result_.looks.size() == 2) {
-        for (int round = 0; round < 3; ++round) {
-          TRY(take_look());
-          daemon_.wait(milliseconds(1000));
-        }
-      }
-      Look& look = result_.looks.emplace_back(TRY(!is_daemon() ? take_look()
-                                                  : is_first   ? first_answer()
-                                                               : fresh_answer()));
-      look.host = TRY(read_file(fmt::format("{}/{}", mount_, fs::kStatusPath)));
-      // That read was ours.
-      static_cast<void>(drain_trace());
-      if (look.has_hung || look.has_flooded || look.has_daemon_ended) break;
+  Result<TrialResult> conduct(const std::string& trace) {
+    if (is_traced(plan_)) trace_ = TRY(Descriptor::open(trace, O_RDONLY));
+    for (const Step& step : plan_.steps) {
+      const bool is_first = result_.observations.empty();
+      TRY(control(step.lines));
+      // This fails if no device has counters now.
+      if (step.counter_rise > 0) static_cast<void>(control({counter_rise_line(step.counter_rise)}));
+      if (is_daemon() && is_first) TRY(daemon_.start(plan_.program, false));
+      Observation seen = TRY(!is_daemon() ? observe()
+                             : is_first   ? first_answer()
+                                          : fresh_answer(step));
+      seen.host = TRY(read_file(fmt::format("{}/{}", mount_, fs::kStatusPath), 1 << 30));
+      if (result_.observations.emplace_back(std::move(seen)).ends_trial()) break;
     }
+    drain_trace();
+    if (plan_.learns && is_daemon()) result_.has_shared_channel = TRY(answers_elsewhere());
+    result_.accesses.assign(accesses_.begin(), accesses_.end());
     return std::move(result_);
   }
 
@@ -77,113 +85,191 @@ class TrialRunner {
   Status control(const std::vector<std::string>& lines) const {
     if (lines.empty()) return {};
     const Descriptor file = TRY(Descriptor::open(mount_ + "/control", O_RDWR));
-    const Status sent = file.write_all(join(lines, "\n") + '\n');
-    const std::string reply = TRY(file.read_all());
-    return sent ? sent : Error{sent.code(), std::string(trimmed(reply))};
+    TRY(file.write_all(fs::kEncodeReplies));
+    if (file.write_all(join(lines, "\n") + '\n')) return {};
+    return TRY(fs::Reply::decode(TRY(file.read_all()))).refusal.value_or(Error());
   }
 
-  // Reads the trace to its end. True if a device was accessed since the last call.
-  bool drain_trace() const {
-    const TextResult news = trace_ ? trace_.read_all() : "";
-    return news && news->find(R"("device":")") != std::string::npos;
+  // Reads the trace to its end. Returns true if a device was accessed since the last call.
+  bool drain_trace() {
+    if (const TextResult news = trace_ ? trace_.read_all() : "") unread_ += *news;
+    const std::size_t whole = unread_.rfind('\n') + 1;
+    bool has_touched_device = false;
+    for (const std::string& line : split(unread_.substr(0, whole), '\n')) {
+      const nlohmann::json entry = nlohmann::json::parse(line);
+      const bool has_device = !entry.at("device").is_null();
+      has_touched_device |= has_device;
+      if (plan_.learns)
+        accesses_.insert(fmt::format("{} {} {}", entry.at("op").get<std::string>(),
+                                     has_device ? entry.at("device").get<std::string>() : "-",
+                                     entry.at("path").get<std::string>()));
+    }
+    unread_.erase(0, whole);
+    return has_touched_device;
   }
 
-  Result<Look> take_look() {
+  Result<Observation> observe() {
     const RealTime start = RealTime::clock::now();
     Child child;
     TRY(child.start(is_daemon() ? std::vector<std::string>{"sh", "-c", plan_.probe} : plan_.program,
                     true));
     child.wait(timeout_, is_daemon() ? &daemon_ : nullptr);
-    Look look{.errors = child.errors,
-              .status = child.status.value_or(0),
-              .has_hung = !child.status && !child.has_flooded(),
-              .has_flooded = child.has_flooded(),
-              .took_ms =
-                  std::chrono::duration_cast<milliseconds>(RealTime::clock::now() - start).count()};
-    if (!look.has_flooded) look.output = std::move(child.output);
-    if (!is_daemon()) return look;
-    // One that dies in the middle of an answer fails the probe first.
+    Observation seen{.errors = child.errors,
+                     .status = child.status.value_or(0),
+                     .has_hung = !child.status && !child.has_flooded(),
+                     .has_flooded = child.has_flooded(),
+                     .took_ms = milliseconds_since(start)};
+    if (!seen.has_flooded) seen.output = std::move(child.output);
+    if (!is_daemon()) return seen;
+    longest_output_ = std::max(longest_output_, seen.output.size());
+    // A daemon that dies in the middle of an answer fails the probe first.
     daemon_.wait(milliseconds(
-        !result_.looks.empty() && (look.status != 0 || look.output.empty()) ? 200 : 0));
-    look.errors = daemon_.errors + look.errors;
-    look.has_daemon_ended = daemon_.status.has_value();
-    look.status = daemon_.status.value_or(look.status);
-    return look;
+        !result_.observations.empty() && (seen.status != 0 || seen.output.empty()) ? 200 : 0));
+    seen.errors = daemon_.errors + seen.errors;
+    seen.has_daemon_ended = daemon_.status.has_value();
+    seen.status = daemon_.status.value_or(seen.status);
+    seen.holdings = daemon_.holdings();
+    return seen;
   }
 
-  // Until the daemon has read the host and stopped. False if it does not begin.
-  bool await_round(milliseconds longest) {
-    const auto until = [&](milliseconds span, bool wanted) {
-      const RealTime deadline = RealTime::clock::now() + span;
-      do {
-        daemon_.wait(milliseconds(wanted ? 10 : 50));
-        if (drain_trace() == wanted) return true;
-      } while (RealTime::clock::now() < deadline && !daemon_.status && interruption() == 0);
-      return false;
-    };
-    if (!until(longest, true)) return false;
-    until(milliseconds(300), false);
+  // Waits until the daemon accesses a device, or until it has stopped doing so.
+  bool await_activity(milliseconds longest, bool is_active) {
+    const RealTime deadline = RealTime::clock::now() + longest;
+    do {
+      daemon_.wait(milliseconds(is_active ? 10 : 50));
+      if (drain_trace() == is_active) return true;
+    } while (RealTime::clock::now() < deadline && !daemon_.status && interruption() == 0);
+    return false;
+  }
+
+  // Waits until the daemon has read the host and stopped. Returns false if it does not begin.
+  bool await_round() {
+    // A short timeout for answers must not hide a long period.
+    constexpr milliseconds kLongestPeriod{30'000};
+    const milliseconds longest = plan_.reading == Reading::kUnknown
+                                     ? std::max(timeout_, kLongestPeriod)
+                                     : timeout_ + 2 * milliseconds(result_.period_ms);
+    if (!await_activity(longest, true)) return false;
+    round_start_ = RealTime::clock::now();
+    await_activity(milliseconds(300), false);
     return true;
   }
 
-  Result<Look> first_answer() {
-    const RealTime deadline = RealTime::clock::now() + timeout_ + kStartTime;
+  Result<Observation> first_answer() {
+    const RealTime deadline =
+        RealTime::clock::now() + timeout_ + kStartTime + 2 * milliseconds(result_.period_ms);
     while (true) {
       daemon_.wait(milliseconds(5));
-      Look look = TRY(take_look());
-      if (look.has_daemon_ended || look.has_flooded) return look;
-      if (look.status == 0 && !look.has_hung && !look.output.empty()) {
-        static_cast<void>(drain_trace());
-        if (result_.reading == Reading::kUnknown && await_round(milliseconds(300)))
-          result_.reading = Reading::kPeriodically;
-        return result_.reading == Reading::kOnDemand ? look : fresh_answer();
+      Observation seen = TRY(observe());
+      if (seen.has_daemon_ended || seen.has_flooded) return seen;
+      if (seen.status == 0 && !seen.has_hung && !seen.output.empty()) {
+        if (result_.reading == Reading::kUnknown) TRY(learn_reading());
+        if (result_.reading == Reading::kPeriodically) return fresh_answer({});
+        return plan_.reading == Reading::kOnDemand ? seen : observe();
       }
-      look.has_hung = RealTime::clock::now() > deadline || interruption() != 0;
-      if (look.has_hung) return look;
+      if (RealTime::clock::now() < deadline && interruption() == 0) continue;
+      seen.has_never_answered = !seen.has_hung;
+      return seen;
     }
   }
 
-  // Runs the probe once the daemon has reread the host.
-  Result<Look> fresh_answer() {
-    static_cast<void>(drain_trace());
-    if (result_.reading == Reading::kUnknown) {
-      Look look = TRY(take_look());
-      if (drain_trace()) return look;
-      result_.reading = await_round(timeout_) ? Reading::kPeriodically : Reading::kOnce;
+  Status learn_reading() {
+    await_activity(milliseconds(300), false);
+    // A daemon with a timer could read during one probe by chance, but not only during each.
+    bool reads_on_demand = true;
+    for (int round = 0; round < 3 && reads_on_demand; ++round) {
+      reads_on_demand = !await_activity(milliseconds(100), true);
+      TRY(observe());
+      reads_on_demand &= drain_trace();
     }
-    // The first round may have begun too early.
-    if (result_.reading == Reading::kPeriodically && await_round(timeout_)) await_round(timeout_);
-    return take_look();
+    result_.reading = reads_on_demand ? Reading::kOnDemand
+                      : await_round() ? Reading::kPeriodically
+                                      : Reading::kOnce;
+    if (result_.reading != Reading::kPeriodically) return {};
+    // The first round that was seen may have been part of the daemon's start.
+    await_round();
+    const RealTime first = round_start_;
+    await_round();
+    result_.period_ms = std::chrono::duration_cast<milliseconds>(round_start_ - first).count();
+    return {};
+  }
+
+  // Runs the probe once the daemon has read the host again.
+  Result<Observation> fresh_answer(const Step& step) {
+    const bool is_periodic = result_.reading == Reading::kPeriodically;
+    const auto await_rounds = [&](int count) {
+      for (int round = 0; is_periodic && round < count && await_round();) ++round;
+    };
+    // The first round may have begun before the step had ended. If the daemon is slow and was idle,
+    // that is not worth another round. A rate needs a whole interval of this step, and time to be
+    // stored.
+    const bool was_idle =
+        !drain_trace() && result_.period_ms > 2000 && !result_.observations.empty();
+    await_rounds(step.measures_rates ? 3 : step.is_hasty || was_idle ? 1 : 2);
+    for (int round = 0; round < (step.is_patient ? 3 : step.measures_rates ? 1 : 0); ++round) {
+      TRY(full_answer());
+      daemon_.wait(milliseconds(step.is_patient ? 1000 : 300));
+      await_rounds(1);
+    }
+    return full_answer();
+  }
+
+  // Some daemons with a timer answer only with what is new since the last probe, and store it late.
+  Result<Observation> full_answer() {
+    Observation seen = TRY(observe());
+    for (int retry = 0;
+         retry < 3 && result_.reading == Reading::kPeriodically && !seen.ends_trial() &&
+         2 * seen.output.size() < longest_output_ && await_round();
+         ++retry)
+      seen = TRY(observe());
+    return seen;
+  }
+
+  // Runs the probe in another network, where no daemon runs.
+  Result<bool> answers_elsewhere() {
+    Child child;
+    TRY(child.start({own_program(), "run", "--network", "own", "--", "sh", "-c", plan_.probe},
+                    true));
+    child.wait(timeout_, &daemon_);
+    return child.status == 0 && !child.output.empty();
   }
 
   TrialPlan plan_;
   std::string mount_;
   milliseconds timeout_;
   Descriptor trace_;
+  // The start of a line of the trace that is still being written.
+  std::string unread_;
+  std::set<std::string> accesses_;
+  RealTime round_start_;
+  std::size_t longest_output_ = 0;
   Child daemon_;
   TrialResult result_;
 };
 
 }  // namespace
 
-Result<TrialResult> run_trial(const std::vector<std::string>& host, const TrialPlan& plan,
-                              const std::string& folder) {
+std::string counter_rise_line(std::uint32_t rise) {
+  return fmt::format("counter */ports/*/*counters/* add {}", rise);
+}
+
+Result<TrialResult> run_trial(const TrialPlan& plan, const std::string& folder) {
+  boost::filesystem::create_directory(folder);
   TRY(store_in(folder + "/plan", plan));
-  const std::string self = boost::filesystem::read_symlink("/proc/self/exe").string();
-  std::vector<std::string> command = {self, "run"};
-  command.insert(command.end(), host.begin(), host.end());
-  if (!plan.trace.empty()) command.insert(command.end(), {"--trace", plan.trace});
-  command.insert(command.end(), {"--log-level", "error", "--", self, "audit-trial", folder});
+  std::vector<std::string> command = {own_program(), "run"};
+  command.insert(command.end(), plan.host.begin(), plan.host.end());
+  if (is_traced(plan)) command.insert(command.end(), {"--trace", folder + "/trace"});
+  command.insert(command.end(),
+                 {"--log-level", "error", "--", own_program(), "audit-trial", folder});
   Child run;
   TRY(run.start(command, false));
-  run.wait((20 + std::ssize(plan.further)) * milliseconds(plan.timeout_ms) + 6 * kStartTime);
-  end_all_descendants();
+  run.wait((20 + 10 * std::ssize(plan.steps)) * milliseconds(plan.timeout_ms + 2 * plan.period_ms) +
+           6 * kStartTime);
   if (interruption() != 0) return failure(EINTR, "interrupted");
+  if (!run.status) return failure(EIO, "a trial did not end");
   if (run.status != 0)
     return failure(EIO, "{}",
-                   run.status
-                       ? trimmed(run.errors.substr(run.errors.starts_with("hcafs: ") ? 7 : 0))
-                       : "a trial did not end");
+                   trimmed(run.errors.substr(run.errors.starts_with("hcafs: ") ? 7 : 0)));
   return load_from<TrialResult>(folder + "/result");
 }
 
@@ -192,7 +278,7 @@ Status conduct_trial(const std::string& folder) {
   if (mount == nullptr) return invalid("this is a part of hcafs audit");
   adopt_descendants();
   const Result<TrialResult> result =
-      TrialRunner(TRY(load_from<TrialPlan>(folder + "/plan")), mount).conduct();
+      TrialRunner(TRY(load_from<TrialPlan>(folder + "/plan")), mount).conduct(folder + "/trace");
   end_all_descendants();
   return store_in(folder + "/result", TRY(result));
 }

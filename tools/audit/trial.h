@@ -3,62 +3,86 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/clock.h"
-#include "hw/base/result.h"
+#include "tools/audit/child.h"
 
 namespace hcafs::audit {
 
-// One life of the program on one host: a look, the strike, a look, the end, and a look.
+// A trial is one life of the program on one host. It is a list of steps, and each step changes the
+// host and then observes the program.
 
-// Simulated time before the first look, and after the strike and its end. The first is the longer,
-// so that a counter which starts again is seen to go back.
+// Simulated time before the first observation, and after a strike or its end. The first span is the
+// longer, so that a counter which starts again is seen to go back.
 constexpr const char* kWarmUp = "clock advance 60s";
 constexpr const char* kLetTimePass = "clock advance 10s";
 
 // When a daemon reads the host.
 enum class Reading : std::uint8_t { kUnknown, kOnDemand, kPeriodically, kOnce };
 
+struct Step {
+  // Control lines. The lines of a trial's first step run before a daemon starts.
+  std::vector<std::string> lines;
+  // This much is then added to every counter of every port.
+  std::uint32_t counter_rise = 0;
+  // Gives a daemon some seconds and some rounds first, as it may need for a retry.
+  bool is_patient = false;
+  // Lets a daemon measure for a while first, so that the rates it prints are those of this step.
+  bool measures_rates = false;
+  // Observes a daemon that reads periodically after its very next round.
+  bool is_hasty = false;
+};
+
 struct TrialPlan {
+  // The options of `hcafs run`.
+  std::vector<std::string> host;
   std::vector<std::string> program;
   // Empty unless the program is a daemon.
   std::string probe;
-  std::vector<std::string> strike;
-  std::vector<std::string> end;
-  // Further steps, each with a look after it.
-  std::vector<std::vector<std::string>> further;
+  std::vector<Step> steps;
   std::int64_t timeout_ms = 0;
   Reading reading = Reading::kUnknown;
-  // Gives a daemon some seconds before the last look, as for a retry.
-  bool is_patient = false;
-  // Empty for none, where nothing has to be learnt from it.
-  std::string trace;
+  // The time between two rounds of a daemon that reads periodically.
+  std::int64_t period_ms = 0;
+  // Whether the trial is to find out how the program works. It then fills in the whole result.
+  bool learns = false;
 };
 
-struct Look {
-  // The standard output of the program, or of the probe; and the end of the program's standard
-  // error.
+struct Observation {
+  // The standard output of the program or the probe, and the end of the program's standard error.
   std::string output;
   std::string errors;
-  // As from waitpid.
+  // As from waitpid. It is the daemon's if that has ended.
   int status = 0;
   bool has_hung = false;
   bool has_flooded = false;
-  // With `status` as the daemon's.
   bool has_daemon_ended = false;
+  // The daemon runs, but the probe has only ever failed.
+  bool has_never_answered = false;
   std::int64_t took_ms = 0;
+  Holdings holdings;
   // The mount's status.json.
   std::string host;
+
+  [[nodiscard]] bool ends_trial() const {
+    return has_hung || has_flooded || has_daemon_ended || has_never_answered;
+  }
 };
 
 struct TrialResult {
-  // Fewer than planned if the program hung or died.
-  std::vector<Look> looks;
+  // There are fewer than steps if the program hung or died.
+  std::vector<Observation> observations;
   Reading reading = Reading::kUnknown;
+  std::int64_t period_ms = 0;
+  // Whether the probe gets an answer from another host, as it does through a file.
+  bool has_shared_channel = false;
+  // Each is "OP DEVICE PATH".
+  std::vector<std::string> accesses;
 };
 
-// Runs a trial under `hcafs run` with those options. `folder` is for its files.
-Result<TrialResult> run_trial(const std::vector<std::string>& host, const TrialPlan& plan,
-                              const std::string& folder);
+// The control line behind Step::counter_rise.
+std::string counter_rise_line(std::uint32_t rise);
+
+// Runs a trial under `hcafs run`. `folder` is for its files. Several threads may call it at once.
+Result<TrialResult> run_trial(const TrialPlan& plan, const std::string& folder);
 // The body of `hcafs audit-trial FOLDER`, which runs inside the simulated host.
 Status conduct_trial(const std::string& folder);
 

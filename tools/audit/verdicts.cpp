@@ -9,34 +9,21 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "tools/audit/samples.h"
+
 namespace hcafs::audit {
 namespace {
 
-// The names that a program may know a device by, each with the device's own.
-using Aliases = std::map<std::string, std::string, std::less<>>;
-
-std::map<std::string, nlohmann::json> devices_in(const Look& look) {
+std::map<std::string, nlohmann::json> devices_in(const Observation& seen) {
   std::map<std::string, nlohmann::json> devices;
-  const nlohmann::json host = nlohmann::json::parse(look.host);
+  const nlohmann::json host = nlohmann::json::parse(seen.host);
   for (const nlohmann::json& device : host.at("devices")) devices[device.at("name")] = device;
   return devices;
-}
-
-Aliases aliases_in(const Look& look) {
-  Aliases aliases;
-  for (const auto& [name, device] : devices_in(look)) {
-    aliases[name] = name;
-    for (const nlohmann::json& port : device.at("ports")) {
-      if (port.at("netdev").is_string()) aliases.emplace(port.at("netdev"), name);
-    }
-  }
-  return aliases;
 }
 
 bool is_name_letter(char letter) {
   return std::isalnum(static_cast<unsigned char>(letter)) != 0 || letter == '_';
 }
-bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
 // A line that names a device.
 struct OutputLine {
@@ -49,9 +36,10 @@ struct OutputLine {
   bool has_wrapped = false;
 };
 
-OutputLine read_output_line(const std::string& text, const Aliases& aliases) {
+OutputLine read_output_line(const std::string& text, const DeviceNames& names) {
   constexpr double kWrapped = 1e17;
   OutputLine line{text};
+  for (const DeviceNames::Mention& each : names.find_in(text)) line.aliases.insert(each.alias);
   for (std::size_t at = 0; at < text.size();) {
     const bool starts_value =
         at == 0 || std::string_view(" \t=:,([").find(text[at - 1]) != std::string_view::npos;
@@ -64,8 +52,6 @@ OutputLine read_output_line(const std::string& text, const Aliases& aliases) {
       line.shape += '#';
     } else {
       for (end = at; end < text.size() && is_name_letter(text[end]);) ++end;
-      const std::string word = text.substr(at, end - at);
-      if (aliases.contains(word)) line.aliases.insert(word);
       end = std::max(end, at + 1);
       // Columns are padded to their values.
       if (text[at] != ' ') line.shape += text.substr(at, end - at);
@@ -75,14 +61,30 @@ OutputLine read_output_line(const std::string& text, const Aliases& aliases) {
   return line;
 }
 
+bool has_any(std::string_view text, std::initializer_list<std::string_view> phrases) {
+  return std::any_of(phrases.begin(), phrases.end(), [&](std::string_view each) {
+    return text.find(each) != std::string_view::npos;
+  });
+}
+
+// An error message that names a device is no report about that device.
+bool is_complaint(std::string_view line) {
+  return has_any(' ' + lower_case(line),
+                 {"no such file", "cannot ", "can't ", "could not ", "failed to ", "unable to ",
+                  "permission denied", "not supported", " error:", " warning:"});
+}
+
 class Output {
  public:
-  Output(const Look& look, const Aliases& aliases) {
-    for (const std::string& text : split(look.output, '\n')) {
+  Output(const Observation& seen, const DeviceNames& names) {
+    for (Sample& sample : samples_in(seen.output, names)) {
+      if (!sample.device.empty()) numbers.emplace(sample.key, std::move(sample));
+    }
+    for (const std::string& text : split(seen.output, '\n')) {
       // JSON may come as one line.
       for (const std::string& part :
            text.starts_with('[') || text.starts_with('{') ? split(text, '}') : std::vector{text}) {
-        OutputLine line = read_output_line(part, aliases);
+        OutputLine line = read_output_line(part, names);
 
         if (!line.aliases.empty()) by_shape[line.shape].push_back(std::move(line));
       }
@@ -95,7 +97,8 @@ class Output {
     std::map<std::string, std::size_t> all;
     for (const auto& [shape, lines] : by_shape) {
       for (const OutputLine& line : lines) {
-        if (std::any_of(line.aliases.begin(), line.aliases.end(),
+        if (is_complaint(line.text) ||
+            std::any_of(line.aliases.begin(), line.aliases.end(),
                         [&](const std::string& alias) { return others.contains(alias); }))
           continue;
         for (const std::string& alias : line.aliases) ++all[alias];
@@ -103,10 +106,9 @@ class Output {
     }
     return all;
   }
-  // Empty unless exactly one line has that shape.
-  [[nodiscard]] std::string only(const std::string& shape) const {
-    const auto found = by_shape.find(shape);
-    return found != by_shape.end() && found->second.size() == 1 ? found->second.front().text : "";
+  [[nodiscard]] std::optional<double> value(const std::string& key) const {
+    const auto found = numbers.find(key);
+    return found != numbers.end() ? std::optional(found->second.value) : std::nullopt;
   }
   [[nodiscard]] bool has_only_possible(const std::string& shape) const {
     const auto found = by_shape.find(shape);
@@ -117,6 +119,8 @@ class Output {
   }
 
   std::map<std::string, std::vector<OutputLine>> by_shape;
+  // The numbers that are about a device, by their keys.
+  std::map<std::string, Sample> numbers;
 };
 
 std::string shortened(std::string_view text) {
@@ -124,8 +128,8 @@ std::string shortened(std::string_view text) {
   return in_quotes(trimmed(text).substr(0, kLongest));
 }
 
-std::string last_error_line(const Look& look) {
-  const std::vector<std::string> lines = split(look.errors, '\n');
+std::string last_error_line(const Observation& seen) {
+  const std::vector<std::string> lines = split(seen.errors, '\n');
   return lines.empty() ? "" : ", after " + shortened(lines.back());
 }
 
@@ -143,34 +147,73 @@ bool has_crashed(int status) {
   return WIFSIGNALED(status) && is_one_of(kCrashes, WTERMSIG(status));
 }
 
-std::optional<Judgement> judge_hang_or_crash(const Look& look, std::size_t index) {
-  if (look.has_daemon_ended || has_crashed(look.status))
-    return Judgement{Verdict::kDied,
-                     fmt::format("the {} {}{}", look.has_daemon_ended ? "daemon" : "program",
-                                 ending_of(look.status), last_error_line(look)),
-                     index};
-  if (look.has_flooded) return Judgement{Verdict::kHang, "the output did not end", index};
-  if (look.has_hung) return Judgement{Verdict::kHang, "no answer came in time", index};
+// Whether the text has the report that a language's runtime prints for an unhandled error.
+bool has_traceback(const std::string& text) {
+  return has_any(text,
+                 {"Traceback (most recent call last)", "\ngoroutine 1 [running]", "' panicked at ",
+                  "Exception in thread \"", "terminate called after throwing"});
+}
+
+// Returns the first line of the output or of standard error that shows an exception.
+std::string exception_in(const Observation& seen) {
+  const std::vector<std::string> lines = split(seen.errors + '\n' + seen.output, '\n');
+  for (const std::string& line : lines) {
+    if (line.find("Exception in ") != std::string::npos) return line;
+    for (const char* mark : {"Exception", "TypeError", "NameError", "AttributeError", "KeyError",
+                             "IndexError", "ValueError", "ZeroDivisionError", "ImportError"}) {
+      const std::size_t at = line.find(mark);
+      // A counter may have such a name too, but a number follows it.
+      const std::string_view rest =
+          at == std::string::npos ? ""
+                                  : trimmed(std::string_view(line).substr(at + std::strlen(mark)));
+      if (rest.size() > 2 && (rest[0] == '(' || rest[0] == ':') &&
+          !is_digit(trimmed(rest.substr(1)).front()))
+        return line;
+    }
+  }
+  return has_traceback(seen.errors + seen.output) ? lines.back() : "";
+}
+
+std::optional<Finding> judge_hang_or_crash(const Observation& seen, bool may_raise = false) {
+  if (seen.has_daemon_ended || has_crashed(seen.status) ||
+      (seen.status != 0 && !may_raise && has_traceback(seen.errors))) {
+    return Finding{Verdict::kDied,
+                   fmt::format("the {} {}{}", seen.has_daemon_ended ? "daemon" : "program",
+                               ending_of(seen.status), last_error_line(seen))};
+  }
+  if (seen.has_flooded) return Finding{Verdict::kHang, "the output did not end"};
+  if (seen.has_hung) return Finding{Verdict::kHang, "no answer came in time"};
   return std::nullopt;
+}
+
+std::vector<std::string> first_lines(const std::string& text) {
+  std::vector<std::string> lines = split(text, '\n');
+  lines.resize(std::min<std::size_t>(lines.size(), 3));
+  for (std::string& line : lines) line.resize(std::min<std::size_t>(line.size(), 300));
+  return lines;
 }
 
 }  // namespace
 
 struct HealthyOutputs {
-  Aliases aliases;
-  // As of the second look.
+  DeviceNames names;
+  // As of the second step.
   std::map<std::string, nlohmann::json> devices;
-  // Of each run, by look.
+  // Of each run, by step.
   std::vector<Output> first;
   std::vector<Output> second;
+  // The output of the first run's second observation.
+  std::string text;
 };
 
 std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy) {
-  HealthyOutputs outputs{aliases_in(healthy[0].looks[0]), devices_in(healthy[0].looks[1])};
-  for (std::size_t at = 0; at < healthy[0].looks.size(); ++at) {
-    outputs.first.emplace_back(healthy[0].looks[at], outputs.aliases);
-    outputs.second.emplace_back(healthy[1].looks[at], outputs.aliases);
+  HealthyOutputs outputs{DeviceNames(healthy[0].observations[0].host),
+                         devices_in(healthy[0].observations[1])};
+  for (std::size_t at = 0; at < healthy[0].observations.size(); ++at) {
+    outputs.first.emplace_back(healthy[0].observations[at], outputs.names);
+    outputs.second.emplace_back(healthy[1].observations[at], outputs.names);
   }
+  outputs.text = healthy[0].observations[1].output;
   return std::make_shared<const HealthyOutputs>(std::move(outputs));
 }
 
@@ -185,15 +228,16 @@ class OutputJudge {
  public:
   OutputJudge(const HealthyOutputs& healthy, const TrialResult& trial, const Incident& incident,
               const std::string& victim)
-      : aliases_(healthy.aliases),
+      : names_(healthy.names),
+        aliases_(names_.aliases()),
         first_(healthy.first),
         second_(healthy.second),
         upsets_counters_(incident.upsets_counters) {
-    for (const Look& look : trial.looks) seen_.emplace_back(look, aliases_);
+    for (const Observation& seen : trial.observations) seen_.emplace_back(seen, names_);
     // A strike may reach further than its victim, as to the other functions of a card.
-    auto now = devices_in(trial.looks[1]);
+    auto now = devices_in(trial.observations[1]);
     auto usual = healthy.devices;
-    const Aliases at_the_end = aliases_in(trial.looks[2]);
+    const auto at_the_end = DeviceNames(trial.observations[2].host).aliases();
     for (const auto& [alias, device] : aliases_) {
       if (device == victim || incident.victims == Incident::Victims::kAll ||
           now[device] != usual[device])
@@ -204,12 +248,12 @@ class OutputJudge {
 
   // The devices of which more than half the lines are gone, and how many lines that is. During the
   // incident its victims do not count, and after it those that the host no longer has.
-  [[nodiscard]] std::pair<std::set<std::string>, std::size_t> lost(std::size_t look) const {
-    const std::set<std::string>& excused = look == 1 ? struck_ : gone_;
-    auto first = first_[look].counts(excused);
-    auto second = second_[look].counts(excused);
+  [[nodiscard]] std::pair<std::set<std::string>, std::size_t> lost(std::size_t step) const {
+    const std::set<std::string>& excused = step == 1 ? struck_ : gone_;
+    auto first = first_[step].counts(excused);
+    auto second = second_[step].counts(excused);
     auto before = seen_[0].counts(excused);
-    auto now = seen_[look].counts({});
+    auto now = seen_[step].counts({});
     std::set<std::string> devices;
     std::size_t lines = 0;
     std::size_t newcomers = 0;
@@ -227,35 +271,60 @@ class OutputJudge {
     return {devices, lines};
   }
 
-  [[nodiscard]] std::string impossible(std::size_t look) const {
-    for (const auto& [shape, lines] : seen_[look].by_shape) {
+  [[nodiscard]] bool has_shape_of(const std::string& line, std::size_t step) const {
+    return seen_[step].by_shape.contains(read_output_line(line, names_).shape);
+  }
+
+  // Whether the healthy output names a device that the incident has left alone.
+  [[nodiscard]] bool names_bystander() const {
+    return std::any_of(
+        first_[1].by_shape.begin(), first_[1].by_shape.end(), [&](const auto& shape) {
+          const std::set<std::string>& named = shape.second.front().aliases;
+          return !std::includes(struck_.begin(), struck_.end(), named.begin(), named.end());
+        });
+  }
+
+  [[nodiscard]] std::string impossible(std::size_t step) const {
+    for (const auto& [shape, lines] : seen_[step].by_shape) {
       for (const OutputLine& line : lines) {
         // A new kind of line may hold an error's negative number.
         if ((line.has_wrapped || (line.is_negative && upsets_counters_)) &&
-            first_[look].has_only_possible(shape) && second_[look].has_only_possible(shape))
+            first_[step].has_only_possible(shape) && second_[step].has_only_possible(shape))
           return line.text;
       }
     }
     return {};
   }
 
-  // A line that moves with the simulated clock alone on the healthy host, and now stands still.
-  [[nodiscard]] std::string frozen() const {
-    for (const auto& [shape, lines] : seen_[2].by_shape) {
-      const std::set<std::string> usual = {first_[0].only(shape), first_[1].only(shape),
-                                           first_[2].only(shape), ""};
-      const bool moves = usual.size() == 4 && first_[1].only(shape) == second_[1].only(shape) &&
-                         first_[2].only(shape) == second_[2].only(shape);
-      std::string now = seen_[2].only(shape);
-      if (moves && !now.empty() && !usual.contains(now) && now == seen_[1].only(shape)) return now;
-      if (moves && !now.empty() && now == seen_[0].only(shape)) return now;
+  // Returns the line of a number that rises with the simulated clock alone on the healthy host, and
+  // that now stands still. After a fault that left no trace, the number may not be missing either.
+  [[nodiscard]] std::string frozen(bool must_return) const {
+    for (const auto& [key, before] : seen_[0].numbers) {
+      const auto early = first_[0].value(key);
+      const auto middle = first_[1].value(key);
+      const auto late = first_[2].value(key);
+      if (!early || !middle || !late || *early >= *middle || *middle >= *late ||
+          middle != second_[1].value(key) || late != second_[2].value(key))
+        continue;
+      const auto found = seen_[2].numbers.find(key);
+      if (found == seen_[2].numbers.end()) {
+        if (must_return && !gone_.contains(before.device)) return before.line;
+        continue;
+      }
+      const Sample& now = found->second;
+      // A number that has grown may be printed with too few digits to show a rise.
+      if (now.slack > std::max(before.slack, *late - *middle)) continue;
+      if (now.value == before.value ||
+          (now.value != *late && now.value != *middle && now.value == seen_[1].value(key)))
+        return now.line;
     }
     return {};
   }
 
  private:
-  const Aliases& aliases_;
-  // By look.
+  const DeviceNames& names_;
+  std::map<std::string, std::string> aliases_;
+  // By step.
   const std::vector<Output>& first_;
   const std::vector<Output>& second_;
   std::vector<Output> seen_;
@@ -271,51 +340,151 @@ std::string counted(std::size_t count, std::string_view noun) {
 
 }  // namespace
 
+std::vector<std::string> lines_about(const std::string& output, const DeviceNames& names,
+                                     const std::string& device, std::size_t most) {
+  constexpr std::size_t kLongest = 300;
+  std::vector<std::string> found;
+  for (const std::string& line : split(output, '\n')) {
+    const std::vector<DeviceNames::Mention> mentions = names.find_in(line);
+    const auto own = std::find_if(mentions.begin(), mentions.end(),
+                                  [&](const auto& each) { return each.device == device; });
+    if (own == mentions.end() || found.size() == most) continue;
+    found.push_back(line.substr(line.size() > kLongest ? own->begin : 0, kLongest));
+  }
+  return found;
+}
+
 std::string complaint_about(const TrialResult& healthy) {
-  for (std::size_t at = 0; at < healthy.looks.size(); ++at) {
-    const Look& look = healthy.looks[at];
-    if (const auto failed = judge_hang_or_crash(look, at))
-      return failed->evidence + (failed->verdict == Verdict::kHang ? last_error_line(look) : "");
-    if (look.status != 0) return "it " + ending_of(look.status) + last_error_line(look);
+  for (const Observation& seen : healthy.observations) {
+    std::string complaint;
+    if (const auto failed = judge_hang_or_crash(seen)) {
+      complaint =
+          failed->evidence + (failed->verdict == Verdict::kHang ? last_error_line(seen) : "");
+    } else if (seen.has_never_answered) {
+      complaint = "the probe never got an answer" + last_error_line(seen);
+    } else if (seen.status != 0) {
+      complaint = "it " + ending_of(seen.status) + last_error_line(seen);
+    } else if (const std::string line = exception_in(seen); !line.empty()) {
+      complaint = "it prints an exception: " + shortened(line);
+    } else {
+      continue;
+    }
+    constexpr std::size_t kShownBytes = 2000;
+    return seen.output.empty()
+               ? complaint
+               : fmt::format("{}\nIts standard output was:\n{}", complaint,
+                             printable(trimmed(seen.output.substr(0, kShownBytes))));
   }
   return {};
 }
 
-std::vector<Judgement> judge(const HealthyOutputs& healthy, const TrialResult& trial,
-                             const Incident& incident, const std::string& victim,
-                             bool is_health_check) {
-  for (std::size_t at = 0; at < trial.looks.size(); ++at) {
-    if (const auto failed = judge_hang_or_crash(trial.looks[at], at)) return {*failed};
-  }
-  // With no healthy look to compare with, and much that is rightly absent.
-  if (incident.is_in_container) return {};
+std::string failure_to_start(const TrialResult& trial, const Incident& incident) {
+  const Observation& first = trial.observations.front();
+  // A daemon may refuse to start in a container or on an unusual host, but it may not crash there.
+  const bool is_finding =
+      (incident.is_in_container || incident.is_healthy) && !first.has_never_answered &&
+      (!first.has_daemon_ended || has_crashed(first.status) || has_traceback(first.errors));
+  return !first.ends_trial() || is_finding ? ""
+                                           : "the program did not start" + last_error_line(first);
+}
 
-  std::vector<Judgement> found;
+namespace {
+
+std::vector<Finding> judge_incident(const HealthyOutputs& healthy, const TrialResult& trial,
+                                    const Incident& incident, const std::string& victim,
+                                    bool is_health_check) {
+  const std::vector<Observation>& seen = trial.observations;
+  std::vector<Finding> found;
   const OutputJudge outputs(healthy, trial, incident, victim);
-  // A check may stop at the first fault.
-  if (const auto [devices, lines] = outputs.lost(1); !devices.empty() && !is_health_check)
+  const auto add_loss = [&](Verdict verdict, std::string evidence, const std::string& device,
+                            std::size_t step) {
+    std::vector<std::string> gone = lines_about(seen[0].output, healthy.names, device, SIZE_MAX);
+    std::erase_if(gone, [&](const std::string& line) { return outputs.has_shape_of(line, step); });
+    found.push_back({.verdict = verdict,
+                     .evidence = std::move(evidence),
+                     .before = first_lines(join(gone, "\n")),
+                     .after = {"(these lines are gone)"},
+                     .truth = device + " is healthy",
+                     .step = step});
+  };
+  // A health check may stop at the first fault.
+  if (const auto [devices, lines] = outputs.lost(1); !devices.empty() && !is_health_check) {
+    add_loss(Verdict::kCollateral,
+             fmt::format("{} about {} vanished", counted(lines, "line"),
+                         counted(devices.size(), "healthy device")),
+             *devices.begin(), 1);
+  } else if (!is_health_check && seen[1].status != 0 && trimmed(seen[1].output).empty() &&
+             outputs.names_bystander()) {
     found.push_back(
-        {Verdict::kCollateral, fmt::format("{} about {} vanished", counted(lines, "line"),
-                                           counted(devices.size(), "healthy device"))});
-  for (const std::size_t look : {1U, 2U}) {
-    const std::string line = outputs.impossible(look);
+        {Verdict::kDied, fmt::format("the program {} and printed nothing{}",
+                                     ending_of(seen[1].status), last_error_line(seen[1]))});
+  }
+  for (const std::size_t step : {1U, 2U}) {
+    const std::string line = outputs.impossible(step);
     if (line.empty()) continue;
-    found.push_back({Verdict::kImpossible, "it printed " + shortened(line), look});
+    found.push_back({.verdict = Verdict::kImpossible,
+                     .evidence = "it printed " + shortened(line),
+                     .after = first_lines(line),
+                     .step = step});
     break;
   }
   if (is_health_check) {
-    if (incident.is_broken && trial.looks[1].status == 0)
+    if (incident.is_broken && seen[1].status == 0)
       found.push_back({Verdict::kMissed, "the check passed"});
-    if (!incident.has_lasting_effects && trial.looks[2].status != 0)
-      found.push_back({Verdict::kStuck, "the check still failed after the end", 2});
+    if (!incident.has_lasting_effects && seen[2].status != 0)
+      found.push_back({.verdict = Verdict::kStuck,
+                       .evidence = "the check still failed after the end",
+                       .truth = "the host is healthy again",
+                       .step = 2});
   } else if (const auto [devices, lines] = outputs.lost(2); !devices.empty()) {
-    found.push_back({Verdict::kStuck,
-                     fmt::format("after the end, {} about {} stayed away", counted(lines, "line"),
-                                 counted(devices.size(), "device")),
-                     2});
-  } else if (const std::string line = outputs.frozen(); !line.empty()) {
+    add_loss(Verdict::kStuck,
+             fmt::format("after the end, {} about {} stayed away", counted(lines, "line"),
+                         counted(devices.size(), "device")),
+             *devices.begin(), 2);
+  } else if (const std::string line = outputs.frozen(!incident.has_lasting_effects);
+             !line.empty()) {
     found.push_back(
-        {Verdict::kStuck, "after the end, this no longer moved: " + shortened(line), 2});
+        {.verdict = Verdict::kStuck,
+         .evidence = "after the end, a number in this line no longer moved: " + shortened(line),
+         .after = first_lines(line),
+         .truth = "the counters rise again",
+         .step = 2});
+  }
+  return found;
+}
+
+}  // namespace
+
+std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& trial,
+                           const Incident& incident, const std::string& victim,
+                           bool is_health_check) {
+  const std::vector<Observation>& seen = trial.observations;
+  if (!failure_to_start(trial, incident).empty()) return {};
+  std::vector<Finding> found;
+  for (std::size_t step = 0; step < seen.size() && found.empty(); ++step) {
+    // A health check may fail by raising an exception.
+    const bool may_raise =
+        is_health_check &&
+        (incident.is_broken || seen[step].errors.find("AssertionError") != std::string::npos);
+    if (auto failed = judge_hang_or_crash(seen[step], may_raise))
+      found.emplace_back(std::move(*failed)).step = step;
+  }
+  // A container and an unusual host have no healthy output to compare with.
+  if (found.empty() && !incident.is_in_container && !incident.is_healthy)
+    found = judge_incident(healthy, trial, incident, victim, is_health_check);
+  if (found.empty() && incident.is_healthy && is_health_check && seen.back().status != 0)
+    found.push_back({.verdict = Verdict::kFalseAlarm,
+                     .evidence = "the check " + ending_of(seen.back().status),
+                     .truth = "the host is healthy"});
+  for (Finding& finding : found) {
+    const auto excerpt = [&](const std::string& output) {
+      const std::vector<std::string> lines = lines_about(output, healthy.names, victim);
+      return lines.empty() ? first_lines(output) : lines;
+    };
+    finding.device = victim;
+    finding.errors = seen[finding.step].errors;
+    if (finding.before.empty()) finding.before = excerpt(healthy.text);
+    if (finding.after.empty()) finding.after = excerpt(seen[finding.step].output);
   }
   return found;
 }

@@ -5,26 +5,12 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/text.h"
+#include "tools/audit/device_names.h"
+#include "tools/audit/finding.h"
 #include "tools/audit/incident.h"
 #include "tools/audit/trial.h"
 
 namespace hcafs::audit {
-
-enum class Verdict : std::uint8_t { kHang, kDied, kCollateral, kImpossible, kStuck, kMissed };
-inline constexpr Word<Verdict> kVerdicts[] = {{"hang", Verdict::kHang},
-                                              {"died", Verdict::kDied},
-                                              {"collateral", Verdict::kCollateral},
-                                              {"impossible", Verdict::kImpossible},
-                                              {"stuck", Verdict::kStuck},
-                                              {"missed", Verdict::kMissed}};
-
-struct Judgement {
-  Verdict verdict = Verdict::kHang;
-  std::string evidence;
-  // 0 before the incident, 1 during it, 2 after it.
-  std::size_t look = 1;
-};
 
 // Two trials with no incident. Only what they agree on counts against the program.
 using Baseline = std::array<TrialResult, 2>;
@@ -36,8 +22,14 @@ struct HealthyOutputs;
 std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy);
 bool names_a_device(const HealthyOutputs& healthy);
 
-std::vector<Judgement> judge(const HealthyOutputs& healthy, const TrialResult& trial,
-                             const Incident& incident, const std::string& victim,
-                             bool is_health_check);
+// Says why a trial tells nothing because the program did not start. It is empty if it did.
+std::string failure_to_start(const TrialResult& trial, const Incident& incident);
+// The first lines of an output that name a device.
+std::vector<std::string> lines_about(const std::string& output, const DeviceNames& names,
+                                     const std::string& device, std::size_t most = 3);
+
+std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& trial,
+                           const Incident& incident, const std::string& victim,
+                           bool is_health_check);
 
 }  // namespace hcafs::audit

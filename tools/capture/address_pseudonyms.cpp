@@ -5,15 +5,15 @@
 #include <algorithm>
 #include <cctype>
 
-#include "hw/base/bytes.h"
-#include "hw/base/text.h"
+#include "hw/util/bytes.h"
+#include "hw/util/text.h"
 
 namespace hcafs::capture {
 namespace {
 
 constexpr std::string_view kSeparators = ":.-";
 constexpr std::size_t kShortestAddress = 7;
-// That of IPoIB, with its colons.
+// The length of an IPoIB hardware address, including its colons.
 constexpr std::size_t kLongestAddress = 59;
 
 bool is_hex_digit(char letter) { return std::isxdigit(static_cast<unsigned char>(letter)) != 0; }
@@ -140,27 +140,33 @@ std::optional<std::string> AddressPseudonyms::take_address(std::string_view& res
   return std::nullopt;
 }
 
-// `run` consists of hexadecimal digits and separators. It may be several values, such as an address
-// and its port.
-std::string AddressPseudonyms::rewrite_run(std::string_view run, bool follows_x) {
-  if (run.size() < kShortestAddress) return std::string(run);
-  if (const auto whole = new_address(run, true, follows_x)) return *whole;
+std::string AddressPseudonyms::rewrite(std::string_view text, const Edit& edit) {
   std::string rewritten;
-  for (std::string_view rest = run; !rest.empty();) {
-    const std::size_t at = run.size() - rest.size();
-    const char before_run = follows_x ? 'x' : ' ';
-    if (const auto replaced = take_address(rest, at > 0 ? run[at - 1] : before_run)) {
-      rewritten += *replaced;
-    } else {
-      rewritten += rest.front();
-      rest.remove_prefix(1);
+  // The text since the last address.
+  std::string between;
+  const auto put_address = [&](const std::string& address) {
+    rewritten += (edit ? edit(between) : between) + address;
+    between.clear();
+  };
+  // `run` consists of hexadecimal digits and separators. It may be several values, such as an
+  // address and its port.
+  const auto put_run = [&](std::string_view run, bool follows_x) {
+    if (run.size() < kShortestAddress) {
+      between += run;
+      return;
     }
-  }
-  return rewritten;
-}
-
-std::string AddressPseudonyms::rewrite(std::string_view text) {
-  std::string rewritten;
+    if (const auto whole = new_address(run, true, follows_x)) return put_address(*whole);
+    for (std::string_view rest = run; !rest.empty();) {
+      const std::size_t at = run.size() - rest.size();
+      const char before_run = follows_x ? 'x' : ' ';
+      if (const auto replaced = take_address(rest, at > 0 ? run[at - 1] : before_run)) {
+        put_address(*replaced);
+      } else {
+        between += rest.front();
+        rest.remove_prefix(1);
+      }
+    }
+  };
   for (std::size_t at = 0; at < text.size();) {
     std::size_t end = at;
     while (end < text.size() && (is_hex_digit(text[end]) || (end > at && is_separator(text[end]))))
@@ -175,9 +181,10 @@ std::string AddressPseudonyms::rewrite(std::string_view text) {
       if (cut != std::string_view::npos && cut > 0 && is_separator(run[cut]))
         run = run.substr(0, cut);
     }
-    rewritten += rewrite_run(run, follows_x);
+    put_run(run, follows_x);
     at += run.size();
   }
+  put_address("");
   return rewritten;
 }
 

@@ -1,6 +1,8 @@
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <algorithm>
 #include <array>
@@ -11,7 +13,6 @@
 #include <string_view>
 
 #include "tools/capture/stored_tree.h"
-#include "tools/capture/unpacker.h"
 
 namespace hcafs::capture {
 namespace {
@@ -19,6 +20,83 @@ namespace {
 constexpr std::size_t kMaxArchiveEntries = 4'000'000;
 constexpr std::uint64_t kMaxUnpackedBytes = 16ULL << 30;
 constexpr std::size_t kMaxTtarBytes = 64 << 20;
+
+using ArchivePtr = std::unique_ptr<archive, int (*)(archive*)>;
+
+ArchivePtr new_archive_reader() { return {archive_read_new(), archive_read_free}; }
+
+Error damaged_archive(archive* reader) {
+  const char* reason = archive_error_string(reader);
+  return invalid("the archive is damaged: {}", reason != nullptr ? reason : "it ends early");
+}
+
+// The bytes of a file, with any compression undone and its checksums checked. libarchive by itself
+// checks none for gzip, and stops at the end of a tar, before the last checksum of the others.
+class Unpacker {
+ public:
+  Status open(int descriptor) {
+    // zlib passes through what is not gzip.
+    gzip_ = {gzdopen(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), "r"), gzclose};
+    if (!gzip_) return system_failure("cannot read");
+    const auto read = [](archive* reader, void* data, const void** bytes) -> la_ssize_t {
+      auto& self = *static_cast<Unpacker*>(data);
+      *bytes = self.compressed_.data();
+      const int count = gzread(self.gzip_.get(), self.compressed_.data(), sizeof(compressed_));
+      int code = Z_OK;
+      const std::string reason = gzerror(self.gzip_.get(), &code);
+      if (code == Z_OK) return count;
+      archive_set_error(reader, EINVAL, "%s", reason.substr(reason.find(' ') + 1).c_str());
+      return -1;
+    };
+    // Only built-in filters are enabled: for others, libarchive would run an external program.
+    for (const auto support : {archive_read_support_filter_bzip2, archive_read_support_filter_xz,
+                               archive_read_support_filter_zstd, archive_read_support_format_raw,
+                               archive_read_support_format_empty})
+      support(others_.get());
+    archive_entry* entry = nullptr;
+    const int opened = archive_read_open(others_.get(), this, nullptr, read, nullptr);
+    const int outcome =
+        opened == ARCHIVE_OK ? archive_read_next_header(others_.get(), &entry) : opened;
+    is_empty_ = outcome == ARCHIVE_EOF;
+    return outcome == ARCHIVE_OK || is_empty_ ? Status() : damaged_archive(others_.get());
+  }
+
+  // Has `reader` take its bytes from here.
+  Status feed(archive* reader) {
+    const auto read = [](archive* inner, void* data, const void** bytes) -> la_ssize_t {
+      auto& self = *static_cast<Unpacker*>(data);
+      *bytes = self.plain_.data();
+      const la_ssize_t count =
+          self.is_empty_
+              ? 0
+              : archive_read_data(self.others_.get(), self.plain_.data(), sizeof(plain_));
+      if (count < 0) archive_copy_error(inner, self.others_.get());
+      return count;
+    };
+    return archive_read_open(reader, this, nullptr, read, nullptr) == ARCHIVE_OK
+               ? Status()
+               : damaged_archive(reader);
+  }
+
+  // Reads what the reader has left.
+  Status finish() {
+    // This allows more padding than any tar has, yet stops on an endless stream of zeros.
+    constexpr int kMostBuffers = 256;
+    la_ssize_t count = is_empty_ ? 0 : 1;
+    for (int left = kMostBuffers; left > 0 && count > 0; --left)
+      count = archive_read_data(others_.get(), plain_.data(), plain_.size());
+    if (count < 0 || (is_empty_ && archive_errno(others_.get()) != 0))
+      return damaged_archive(others_.get());
+    return {};
+  }
+
+ private:
+  std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> gzip_{nullptr, nullptr};
+  std::array<char, 1 << 16> compressed_;
+  ArchivePtr others_ = new_archive_reader();
+  std::array<char, 1 << 16> plain_;
+  bool is_empty_ = false;
+};
 
 class ArchiveReader {
  public:

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "tools/capture/describe.h"
-#include "tools/capture/describe_pci.h"
 #include "tools/capture/paste_values.h"
 
 namespace hcafs::capture {
@@ -17,7 +16,7 @@ hw::PciAddress first_of_card(const SurveyedDevice& device) {
   return device.pci_path.back().with_function(0);
 }
 
-// The address and the bridges, in `entry`.
+// Returns `entry` with the device's PCI address and bridges added.
 Keys placed(Keys entry, const SurveyedDevice& device) {
   const Keys pci = describe_pci(device);
   for (const char* key : {"address", "bridges"}) {
@@ -176,7 +175,7 @@ class Arranger {
   }
 
   const SurveyWatcher& watcher_;
-  // By function 0.
+  // A card is identified by the address of its function 0.
   std::set<hw::PciAddress> working_cards_;
   std::map<hw::PciAddress, Keys> bonds_;
   std::map<std::size_t, Keys> placed_;

@@ -5,7 +5,7 @@
 
 namespace hcafs::capture {
 
-// How a host's devices stand to each other, which no single device's files can say.
+// The relations between a host's devices, which the files of a single device do not show.
 struct Arrangement {
   // In order, for a sketch that has one entry for each RDMA device: devices that share a function,
   // bonds, and entries for adapters that have no RDMA device.

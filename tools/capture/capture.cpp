@@ -79,13 +79,15 @@ class Capture {
   TextResult finish(const Survey& bare, const Survey& earlier) {
     Arrangement arrangement = arrange(host_, bare, sketch_.keys().at("devices"), watcher_);
     changes_ = std::move(arrangement.changes);
-    // One by one, so that a line that fails takes no other along.
+    // Add each line separately, so that a rejected line does not discard the other lines.
     for (const std::string& line : arrangement.setup) add_line(line);
-    apply_changes();
+    std::unique_ptr<fs::Simulation> first = apply_changes();
+    if (!first) first = TRY(Replay::simulate(sketch_.text()));
+
     // Setting a name or number can shift those allocated to later devices, so this takes several
     // rounds. The last one sets every key.
     constexpr int kIncrementalRounds = 6;
-    Replay replay = TRY(replay_now());
+    Replay replay = TRY(survey_of(std::move(first)));
     for (int round = 0; round <= kIncrementalRounds; ++round) {
       for (std::size_t at = 0; at < host_.size(); ++at)
         compare(at, replay, round == 0, round == kIncrementalRounds);
@@ -158,6 +160,7 @@ class Capture {
 
   // Much of a port follows from the device, its link layer and its MAC, so those go first.
   void compare(std::size_t at, const Replay& replay, bool is_first_round, bool all) {
+    constexpr std::string_view kFirstKeys[] = {"link_layer", "mac", "link", "netdev_up", "module"};
     Keys device = describe_device(host_[at]);
     // Few pastes say whether a device is on the PCI bus, so the model does.
     if (host_[at].is_partial && !replay.spec(at).pci) device.erase("pci");
@@ -168,10 +171,7 @@ class Capture {
       const Pointer where = device_pointer(at) / "ports" / (port - first);
       Keys wanted = describe_port(host_[at], port);
       for (auto key = wanted.begin(); is_first_round && key != wanted.end();)
-        key = key.key() == "link_layer" || key.key() == "mac" || key.key() == "link" ||
-                      key.key() == "netdev_up" || key.key() == "module"
-                  ? std::next(key)
-                  : wanted.erase(key);
+        key = is_one_of(kFirstKeys, key.key()) ? std::next(key) : wanted.erase(key);
       if (wanted.value("mtu", 0U) > replay.spec(at).port(port).max_mtu)
         state(where / "max_mtu", wanted.at("mtu"));
       state_differences(where, wanted, describe_port(replay.surveyed(at), port), all);
@@ -250,27 +250,25 @@ class Capture {
     }
   }
 
-  void apply_changes() {
-    sketch_.apply(std::exchange(changes_, {}), [&](const Sketch::Change& change,
-                                                   const Error& error) {
+  std::unique_ptr<fs::Simulation> apply_changes() {
+    return sketch_.apply(std::exchange(changes_, {}), [&](const Sketch::Change& change,
+                                                          const Error& error) {
       const bool is_new = change.where.back() == "-";
-      watcher_.warn(fmt::format(
-          "{} is left {}: {}", is_new ? change.value.dump() : change.where.to_string().substr(1),
-          is_new ? "out" : "to the model", error.reason.substr(error.reason.find(": ") + 2)));
+      watcher_.warn(fmt::format("{} is left {}: {}",
+                                is_new ? change.value.dump() : change.where.to_string().substr(1),
+                                is_new ? "out" : "to the model", error.reason_without_context()));
     });
   }
 
-  Result<Replay> replay_now() const {
+  Result<Replay> survey_of(std::unique_ptr<fs::Simulation> simulation) const {
     const auto guide = [&](std::size_t at, const std::string& directory) {
       return at < host_.size() && host_[at].files.contains(directory);
     };
-    return Replay::of(sketch_.text(), guide, watcher_.progress);
+    return Replay::of(*simulation, guide, watcher_.progress);
   }
 
   Status advance(Replay& replay) {
-    if (changes_.empty()) return {};
-    apply_changes();
-    replay = TRY(replay_now());
+    if (auto changed = apply_changes()) replay = TRY(survey_of(std::move(changed)));
     return {};
   }
 

@@ -1,9 +1,11 @@
 #include "tools/capture/describe.h"
 
+#include <endian.h>
 #include <fmt/format.h>
 #include <net/if.h>
 
 #include <algorithm>
+#include <bit>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,7 +13,6 @@
 
 #include "fs/sysfs/formats.h"
 #include "hw/topology/quantities.h"
-#include "tools/capture/describe_pci.h"
 
 namespace hcafs::capture {
 namespace {
@@ -110,7 +111,7 @@ class PortDescriber {
     if (layer_ == hw::LinkLayer::kInfiniBand && mtu && mtu != 4096U) keys_["active_mtu"] = *mtu;
   }
 
-  // That of its GIDs, which under a bond is the master.
+  // Returns the netdev that the port's GIDs belong to. In a bond, that is the master.
   [[nodiscard]] std::optional<std::string> netdev_name() const {
     if (auto parent = value_in(files_, "parent"); parent && device_.is_software) return parent;
     if (auto named = value_in(files_, top_ + "gid_attrs/ndevs/0"); named && !named->empty())
@@ -148,7 +149,7 @@ class PortDescriber {
 
   void describe_netdev_state(const hw::Files& netdev) {
     const auto operstate = value_in(netdev, "operstate");
-    // Here the netdev alone tells of the link.
+    // For a bond member or an adapter without an RDMA device, only the netdev shows the link state.
     if ((bond_ || device_.name.empty()) && operstate)
       keys_["link"] = operstate == "up" ? "up" : "down";
     const auto flags = number_in(netdev, "flags");
@@ -179,9 +180,8 @@ class PortDescriber {
   }
 
   static std::uint64_t half_of(const hw::Gid& gid, std::size_t half) {
-    std::uint64_t value = 0;
-    for (std::size_t at = 0; at < 8; ++at) value = value << 8 | gid.at(8 * half + at);
-    return value;
+    const auto halves = std::bit_cast<std::array<std::uint64_t, 2>>(gid);
+    return be64toh(halves.at(half));
   }
 
   void describe_gids() {
@@ -279,9 +279,6 @@ std::pair<hw::PortNumber, std::uint32_t> port_range(const SurveyedDevice& device
 }
 
 std::optional<SurveyedBond> bond_of(const SurveyedDevice& device) {
-  if (!device.name.empty() && device.name.find("bond") == std::string::npos &&
-      !value_in(device.files, "ports/1/gid_attrs/ndevs/0"))
-    return std::nullopt;
   for (const auto& [name, files] : device.netdevs) {
     const std::string master = value_in(files, "master").value_or("");
     const auto found = device.netdevs.find(master);

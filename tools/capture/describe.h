@@ -24,5 +24,9 @@ std::optional<SurveyedBond> bond_of(const SurveyedDevice& device);
 
 Keys describe_device(const SurveyedDevice& device);
 Keys describe_port(const SurveyedDevice& device, hw::PortNumber port);
+// The keys of `pci`, with the bridges above.
+Keys describe_pci(const SurveyedDevice& device);
+// Adds `numa_node`, `hwmon` and `temperature` to a device's keys.
+void describe_card(const SurveyedDevice& device, Keys& keys);
 
 }  // namespace hcafs::capture

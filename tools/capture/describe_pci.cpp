@@ -1,13 +1,13 @@
-#include "tools/capture/describe_pci.h"
 
 #include <algorithm>
 
 #include "hw/host/aer.h"
+#include "tools/capture/describe.h"
 
 namespace hcafs::capture {
 namespace {
 
-// `which` is "current" or "max". Each is nothing where the source does not say.
+// `which` is "current" or "max". Both functions return nullopt if the source lacks the value.
 std::optional<std::uint64_t> generation_in(const hw::Files& files, std::string_view which) {
   constexpr std::string_view kTransfers[] = {"Unknown", "2.5", "5", "8", "16", "32", "64"};
   const std::string speed = value_in(files, fmt::format("{}_link_speed", which)).value_or("");
@@ -56,7 +56,7 @@ const hw::Files& bridge_files(const SurveyedDevice& device, std::size_t step) {
   return found != device.bridges.end() ? found->second : none;
 }
 
-// Its address alone, if a bridge that is not described would do.
+// Returns only the bridge's address if all its other keys have their default values.
 Keys describe_bridge(const SurveyedDevice& device, std::size_t step) {
   const hw::Files& files = bridge_files(device, step);
   Keys keys = {{"address", to_string(device.pci_path[step])}};

@@ -7,44 +7,21 @@
 #include <future>
 #include <map>
 #include <memory>
-#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/worker.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/worker.h"
 #include "tools/capture/source_tree.h"
 
 namespace hcafs::capture {
 namespace {
 
-// Runs jobs on a worker thread, and abandons that thread if a job times out.
-class Watchdog {
- public:
-  explicit Watchdog(Duration timeout) : timeout_(timeout) {}
-
-  // The job may outlast the call, so it owns all that it uses.
-  template <typename T>
-  Result<T> run(std::function<Result<T>()> job) {
-    const auto task = std::make_shared<std::packaged_task<Result<T>()>>(std::move(job));
-    auto outcome = task->get_future();
-    if (!worker_) worker_ = TRY(Worker::start());
-    worker_->post([task] { (*task)(); });
-    if (outcome.wait_for(timeout_) == std::future_status::ready) return outcome.get();
-    worker_.reset();
-    return Error{ETIMEDOUT, {}};
-  }
-
- private:
-  Duration timeout_;
-  std::unique_ptr<Worker> worker_;
-};
-
 class FolderSource : public SourceTree {
  public:
   FolderSource(std::string folder, Duration timeout)
-      : folder_(std::move(folder)), watchdog_(timeout) {}
+      : folder_(std::move(folder)), timeout_(timeout) {}
 
   hw::FileSpec inspect(const std::string& path) override {
     boost::system::error_code error;
@@ -58,7 +35,7 @@ class FolderSource : public SourceTree {
   }
 
   Result<std::vector<std::string>> list(const std::string& directory) override {
-    return watchdog_.run<std::vector<std::string>>(
+    return run_with_timeout<std::vector<std::string>>(
         [path = on_host(directory)] { return list_directory(path); });
   }
 
@@ -68,7 +45,7 @@ class FolderSource : public SourceTree {
     const auto waits = waits_.find(above(file));
     if (waits != waits_.end() && waits->second == kMostWaitsInADirectory)
       return Error{ETIMEDOUT, {}};
-    TextResult text = watchdog_.run<std::string>([path = on_host(file)]() -> TextResult {
+    TextResult text = run_with_timeout<std::string>([path = on_host(file)]() -> TextResult {
       return TRY(Descriptor::open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY))
           .read_all(kMaxCapturedFileBytes);
     });
@@ -83,10 +60,24 @@ class FolderSource : public SourceTree {
   }
 
  private:
+  // Runs `job` on a worker thread, and abandons that thread if the job times out. The job may
+  // outlast this call, so it must own everything that it uses.
+  template <typename T>
+  Result<T> run_with_timeout(std::function<Result<T>()> job) {
+    const auto task = std::make_shared<std::packaged_task<Result<T>()>>(std::move(job));
+    auto outcome = task->get_future();
+    if (!worker_) worker_ = TRY(Worker::start());
+    worker_->post([task] { (*task)(); });
+    if (outcome.wait_for(timeout_) == std::future_status::ready) return outcome.get();
+    worker_.reset();
+    return Error{ETIMEDOUT, {}};
+  }
+
   [[nodiscard]] std::string on_host(const std::string& path) const { return folder_ + '/' + path; }
 
   std::string folder_;
-  Watchdog watchdog_;
+  Duration timeout_;
+  std::unique_ptr<Worker> worker_;
   std::map<std::string, int> waits_;
 };
 

@@ -117,10 +117,15 @@ void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>
     group.first = &value;
     group.second.push_back(name);
   }
+  // The keys all differ. operator[] would search the earlier keys for each new one.
+  const auto add = [&](const std::string& key, const Keys& value) {
+    if (into.is_null()) into = Keys::object();
+    into.get_ref<Keys::object_t&>().emplace_back(key, value);
+  };
   for (const auto& [key, group] : groups) {
     const std::string directory = with_plain_braces(std::get<0>(key));
     if (group.second.size() == 1) {
-      into[below(directory, with_plain_braces(group.second.front()))] = *group.first;
+      add(below(directory, with_plain_braces(group.second.front())), *group.first);
       continue;
     }
     const std::vector<std::string> items = brace_items(group.second);
@@ -130,7 +135,7 @@ void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>
         inside += ',' + items[at++];
       const bool is_one =
           inside.find(',') == std::string::npos && inside.find("..") == std::string::npos;
-      into[below(directory, is_one ? inside : '{' + inside + '}')] = *group.first;
+      add(below(directory, is_one ? inside : '{' + inside + '}'), *group.first);
     }
   }
 }

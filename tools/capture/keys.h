@@ -15,7 +15,8 @@ using Keys = nlohmann::ordered_json;
 // Short collections use flow style on one line, and long ones of scalars are wrapped.
 std::string to_yaml(const Keys& topology);
 
-// Adds each path with its value, as few keys as braces allow: "gids/{2..7}".
+// Adds each path with its value, as few keys as braces allow: "gids/{2..7}". `into` must have no
+// keys yet.
 void add_with_braces(Keys& into, const std::vector<std::pair<std::string, Keys>>& paths);
 
 // Each does nothing without a number.

@@ -47,12 +47,11 @@ bool can_have(const std::string& model, const std::string& layer) {
 Result<KnownModels> KnownModels::load() {
   std::vector<std::string> names = hw::built_in_names("models");
   names.insert(names.begin(), "generic");
-  const Replay replay = TRY(Replay::of(fmt::format("devices: [{}]", join(names, ", ")),
-                                       [](std::size_t, const std::string& directory) {
-                                         return directory == "ports" ||
-                                                above(directory) == "ports" ||
-                                                directory.ends_with("hw_counters");
-                                       }));
+  const auto simulation = TRY(Replay::simulate(fmt::format("devices: [{}]", join(names, ", "))));
+  const Replay replay = TRY(Replay::of(*simulation, [](std::size_t, const std::string& directory) {
+    return directory == "ports" || above(directory) == "ports" ||
+           directory.ends_with("hw_counters");
+  }));
   KnownModels known;
   for (std::size_t at = 0; at < names.size(); ++at) {
     known.models_.push_back({std::make_shared<hw::DeviceSpec>(replay.spec(at)),
@@ -99,7 +98,7 @@ int KnownModels::similarity(const Model& model, const Keys& keys,
            keys.at(pointer) == model.keys.at(pointer);
   };
   int score = agree("/pci/vendor") && agree("/pci/device") ? 2000 : 0;
-  // Of those that fit alike, the commonest.
+  // Among models that match equally well, prefer the most common.
   if (model.spec->model == "connectx-7" || model.spec->model == "connectx-6dx") ++score;
   if (model.spec->model == "connectx-6dx" && agree("/port/link_layer")) ++score;
   if (keys.at("name").get<std::string>().empty() && agree("/pci/vendor")) score += 200;

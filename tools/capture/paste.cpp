@@ -9,15 +9,12 @@ namespace hcafs::capture {
 namespace {
 
 // Takes off what terminals, mail and issue trackers add: colours, quote marks, and odd spaces.
-std::string plain_line(std::string_view line) {
+std::string plain_line(std::string_view pasted) {
   constexpr Word<char> kLookAlikes[] = {{"\t", ' '},      {"\u00a0", ' '},  {"&nbsp;", ' '},
                                         {"\u2018", '\''}, {"\u2019", '\''}, {"`", ' '}};
+  const std::string uncoloured = without_terminal_codes(pasted);
   std::string plain;
-  while (!line.empty()) {
-    if (line.starts_with("\x1b[")) {
-      line.remove_prefix(std::min(line.find_first_not_of("0123456789;?", 2), line.size() - 1) + 1);
-      continue;
-    }
+  for (std::string_view line = uncoloured; !line.empty();) {
     const auto* odd =
         std::find_if(std::begin(kLookAlikes), std::end(kLookAlikes),
                      [&](const Word<char>& each) { return line.starts_with(each.name); });
@@ -106,7 +103,7 @@ class PasteReader {
     return {};
   }
 
-  // Each of these says whether the line was of its kind.
+  // Each of the following functions returns whether it recognised the line.
   Result<bool> enter_device(const std::string& name) {
     if (!hw::check_device_name(name) || name.find_first_of(" *") != std::string::npos) return false;
     const auto [found, is_new] = positions_.emplace(name, devices_.size());
@@ -149,8 +146,7 @@ class PasteReader {
   // link mlx5_0/1 state ACTIVE physical_state LINK_UP netdev ib0
   Result<bool> read_rdma_link(const std::string& text) {
     const std::vector<std::string> words = split(text, ' ');
-    if (words.size() < 4 || std::find(words.begin(), words.end(), "state") == words.end())
-      return false;
+    if (words.size() < 4 || !is_one_of(words, "state")) return false;
     std::string port = words[1];
     // Older versions start with the indexes, as in "1/1: mlx5_0/1:".
     if (!same_word(words[0], "link") && !(words[0].ends_with(':') && port.ends_with(':')))
@@ -163,7 +159,7 @@ class PasteReader {
     return true;
   }
 
-  // Where the path below the device starts, which it enters; nothing if this is no such path.
+  // Selects the device that a path names. Returns the offset of the rest of the path, or nullopt.
   Result<std::optional<std::size_t>> enter_path(const std::string& text) {
     std::size_t start = text.starts_with("./") ? 2 : 0;
     const std::size_t after_class = text.substr(0, text.find(' ')).rfind("infiniband/");
@@ -216,7 +212,7 @@ class PasteReader {
     auto& facts = devices_[device_.value()].facts;
     if (has_failed) {
       const auto code = errno_ending(text);
-      // These tell of the user's grep, and not of the device.
+      // These errors come from how the user ran grep, and not from the device.
       if (!code || code == EACCES || code == ENOENT || code == EISDIR) return false;
       facts.try_emplace(path, PastedDevice::Fact{"", line_, *code});
       return true;
@@ -277,7 +273,7 @@ class PasteReader {
                  *value);
   }
 
-  // Also states what follows from it and another tool prints, so that the two are compared.
+  // Records a value, and any derived value that another tool prints, so that they can be compared.
   Result<bool> state(const std::string& path, const std::string& value) {
     if (path.ends_with("/rate") &&
         !TRY(state(above(path) + "/?gigabits", value.substr(0, value.find_first_of(". ")))))

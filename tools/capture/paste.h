@@ -1,6 +1,6 @@
 #pragma once
 
-#include "hw/base/source_text.h"
+#include "hw/os/source_text.h"
 #include "tools/capture/survey.h"
 
 namespace hcafs::capture {

@@ -4,9 +4,9 @@
 #include <bit>
 
 #include "fs/sysfs/formats.h"
-#include "hw/base/ids.h"
 #include "hw/host/link.h"
 #include "hw/topology/quantities.h"
+#include "hw/util/ids.h"
 
 namespace hcafs::capture {
 namespace {
@@ -60,7 +60,7 @@ Value in_decimal(std::string_view text) {
   return number ? Value(std::to_string(*number)) : std::nullopt;
 }
 
-// In groups of four.
+// Formats `count` hexadecimal digits in groups of four. A masked digit becomes x.
 Value grouped_digits(std::string_view text, std::size_t count) {
   std::string digits = lower_case(first_word(text));
   if (digits.starts_with("0x") && digits.find(':') == std::string::npos) digits.erase(0, 2);

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::capture {
 

@@ -1,6 +1,6 @@
 #include "tools/capture/pasted_device.h"
 
-#include "hw/base/numbers.h"
+#include "hw/util/numbers.h"
 #include "tools/capture/paste_values.h"
 
 namespace hcafs::capture {

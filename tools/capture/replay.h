@@ -9,7 +9,7 @@
 
 namespace hcafs::capture {
 
-// Simulates a topology and surveys the result, for comparison with the source.
+// The survey of a simulated topology, for comparison with the source.
 class Replay {
  public:
   // Whether to look into a directory of the device at that position, so that the time follows the
@@ -18,7 +18,7 @@ class Replay {
 
   static Result<std::unique_ptr<fs::Simulation>> simulate(const std::string& topology);
   static Result<Replay> of(
-      const std::string& topology, const Guide& guide,
+      fs::Simulation& simulation, const Guide& guide,
       const std::function<void(std::size_t)>& progress = SurveyWatcher().progress);
 
   // `index` is the device's position in the topology.

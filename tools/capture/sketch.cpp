@@ -25,18 +25,23 @@ void move_to_end(Keys& keys, const char* key) {
 
 }  // namespace
 
-void Sketch::apply(std::span<const Change> changes, const Refused& refused) {
-  if (changes.empty()) return;
+std::unique_ptr<fs::Simulation> Sketch::apply(std::span<const Change> changes,
+                                              const Refused& refused) {
+  if (changes.empty()) return nullptr;
   Keys changed = keys_;
   for (const Change& change : changes) changed[change.where] = change.value;
-  if (const auto tried = Replay::simulate(to_yaml(changed))) {
+  auto tried = Replay::simulate(to_yaml(changed));
+  if (tried) {
     keys_ = std::move(changed);
-  } else if (changes.size() == 1) {
-    refused(changes.front(), tried.error());
-  } else {
-    apply(changes.first(changes.size() / 2), refused);
-    apply(changes.subspan(changes.size() / 2), refused);
+    return std::move(tried).take();
   }
+  if (changes.size() == 1) {
+    refused(changes.front(), tried.error());
+    return nullptr;
+  }
+  auto first = apply(changes.first(changes.size() / 2), refused);
+  auto second = apply(changes.subspan(changes.size() / 2), refused);
+  return second ? std::move(second) : std::move(first);
 }
 
 std::string Sketch::short_text(const std::vector<std::size_t>& usual_ports) const {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/result.h"
+#include "fs/root/simulation.h"
 #include "tools/capture/keys.h"
 
 namespace hcafs::capture {
@@ -24,7 +24,8 @@ class Sketch {
 
   // Applies the changes that keep the topology valid. A real host can have what a topology cannot,
   // such as two ports with one netdev.
-  void apply(std::span<const Change> changes, const Refused& refused);
+  // Returns the simulation of the new topology, or null if no change was applied.
+  std::unique_ptr<fs::Simulation> apply(std::span<const Change> changes, const Refused& refused);
   [[nodiscard]] const Keys& keys() const { return keys_; }
   [[nodiscard]] std::string text() const { return to_yaml(keys_); }
   // Returns the same topology with identical ports and devices folded into a `count`. `usual_ports`

@@ -16,7 +16,7 @@ namespace hcafs::capture {
 
 using FileKind = hw::FileSpec::Kind;
 
-// No sysfs value comes near it.
+// Every real sysfs value is far smaller than this limit.
 constexpr std::size_t kMaxCapturedFileBytes = 1 << 20;
 
 // The files to capture a host from. Paths are relative to the root, "", and contain no symlink.
@@ -36,7 +36,7 @@ class SourceTree {
   // Names the device when the source is itself one device's directory.
   [[nodiscard]] virtual std::string own_name() const { return "rdma0"; }
 
-  // All of a source that is mere text, such as a bug report; else null.
+  // Returns the whole source if it is plain text, such as a bug report. Otherwise returns null.
   [[nodiscard]] virtual const std::string* loose_text() const { return nullptr; }
 
   // Empty for what is no directory, or cannot be listed.

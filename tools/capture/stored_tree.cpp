@@ -1,7 +1,5 @@
 #include "tools/capture/stored_tree.h"
 
-#include <algorithm>
-
 namespace hcafs::capture {
 namespace {
 
@@ -10,8 +8,7 @@ std::string normalized_path(std::string_view name) {
   constexpr std::size_t kDeepest = 64;
   std::vector<std::string> steps = split(name, '/');
   std::erase(steps, ".");
-  const bool is_odd =
-      steps.size() > kDeepest || std::find(steps.begin(), steps.end(), "..") != steps.end();
+  const bool is_odd = steps.size() > kDeepest || is_one_of(steps, "..");
   return is_odd ? "" : join(steps, "/");
 }
 

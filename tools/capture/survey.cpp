@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <set>
-#include <span>
 
 #include "hw/host/netdev.h"
 #include "hw/topology/quantities.h"
+#include "hw/util/text.h"
 #include "tools/capture/attributes.h"
 #include "tools/capture/find_devices.h"
 #include "tools/capture/known_models.h"
@@ -58,7 +58,7 @@ class Surveyor {
     return device;
   }
 
-  // Nothing unless it is an RDMA adapter.
+  // Returns nullopt unless the PCI function is an RDMA adapter.
   std::optional<SurveyedDevice> survey_bare_function(const std::string& directory) {
     hw::Files ids;
     for (const char* name : {"vendor", "device", "class"}) take_into(ids, directory, name);
@@ -287,6 +287,35 @@ class Surveyor {
 };
 
 }  // namespace
+
+std::optional<std::string> value_in(const hw::Files& files, std::string_view path) {
+  const auto found = files.find(path);
+  if (found == files.end() || found->second.kind != hw::FileSpec::Kind::kFile ||
+      found->second.read_error != 0 || !is_utf8(found->second.text))
+    return std::nullopt;
+  return std::string(trimmed(found->second.text));
+}
+
+std::optional<std::uint64_t> number_in(const hw::Files& files, std::string_view path,
+                                       std::uint64_t most) {
+  const auto text = value_in(files, path);
+  const auto number = text ? parse_number(*text, 0, most) : Error();
+  return number ? std::optional(*number) : std::nullopt;
+}
+
+std::vector<std::string> names_below(const hw::Files& files, const std::string& directory) {
+  const std::string prefix = directory.empty() ? "" : directory + '/';
+  std::vector<std::string> names;
+  for (auto file = files.lower_bound(prefix);
+       file != files.end() && file->first.starts_with(prefix);) {
+    const std::size_t slash = file->first.find('/', prefix.size());
+    if (slash == std::string::npos) names.push_back(file->first.substr(prefix.size()));
+    // Skips the subtree: '0' is the character after '/', so every deeper path sorts before it.
+    file = slash == std::string::npos ? std::next(file)
+                                      : files.lower_bound(file->first.substr(0, slash) + '0');
+  }
+  return names;
+}
 
 bool is_pci_attribute(std::string_view name) {
   return is_one_of(kPciAttributes, name) || parse_index(name, "virtfn");

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tools/capture/files.h"
+#include "hw/host/spec.h"
 #include "tools/capture/source_tree.h"
 
 namespace hcafs::capture {
@@ -29,15 +29,15 @@ struct SurveyedDevice {
   // The function's AER counts and sensor, and those bridges of `pci_path` that the source has.
   hw::Files health;
   std::map<hw::PciAddress, hw::Files> bridges;
-  // Its own, and their bonds and IPoIB children. A `master` is the bond's name, as a file.
+  // The device's netdevs, with their bonds and IPoIB children. A `master` file names the bond.
   std::map<std::string, hw::Files> netdevs;
   // Whether the source records netdevs at all, so that an empty `netdevs` means none.
   bool shows_netdevs = false;
   bool has_unbound_auxiliary = false;
   // False if the source lists uverbs nodes, and none of this device.
   bool has_verbs = true;
-  // Of a paste: what is missing is unknown, and not absent. `hints` is what it tells that sysfs has
-  // no file for, such as ports/1/active_mtu.
+  // True for a paste, where a missing file is unknown and not absent. `hints` holds the pasted
+  // facts that sysfs has no file for, such as ports/1/active_mtu.
   bool is_partial = false;
   hw::Files hints;
   RealTime surveyed_at;
@@ -51,7 +51,7 @@ struct SurveyWatcher {
   std::function<void(const std::string&)> warn = [](const std::string&) {};
   // Gets the count of files so far.
   std::function<void(std::size_t)> progress = [](std::size_t) {};
-  // What was assumed, where nothing is wrong.
+  // Reports an assumption that the capture made. A note does not mean that anything is wrong.
   std::function<void(const std::string&)> note = [](const std::string&) {};
 };
 
@@ -62,6 +62,14 @@ using SurveyGuide = std::function<bool(const std::string& device, const std::str
 // at RDMA devices alone.
 Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher = {},
                       const SurveyGuide& guide = {});
+
+// Returns a file's trimmed text, or nullopt unless it was read successfully.
+std::optional<std::string> value_in(const hw::Files& files, std::string_view path);
+// Decimal, or hexadecimal after 0x.
+std::optional<std::uint64_t> number_in(const hw::Files& files, std::string_view path,
+                                       std::uint64_t most = ~0ULL);
+// The names right below a directory; "" is the top.
+std::vector<std::string> names_below(const hw::Files& files, const std::string& directory);
 
 bool is_pci_attribute(std::string_view name);
 // Whether an IPoIB netdev is a child of another.

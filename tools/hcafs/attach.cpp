@@ -1,12 +1,14 @@
 #include "mount/graft/attach.h"
 
+#include <linux/capability.h>
 #include <unistd.h>
 
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/process.h"
 #include "hw/topology/quantities.h"
 #include "tools/hcafs/bundle.h"
 #include "tools/hcafs/kernel_netlink.h"
@@ -36,8 +38,12 @@ class AttachCommand : public Subcommand {
     const std::string directory = TRY(mount_.directory());
     const fs::NetworkView view = TRY(view_.view());
     if (!hook_) warn_of_kernel_netlink();
-    const Status attached = hook_ ? attach_as_hook(directory, view)
-                                  : mount::attach(directory, process, std::nullopt, view);
+    const Status attached =
+        hook_ ? attach_as_hook(directory, view)
+              : mount::attach({.directory = directory,
+                               .process = process,
+                               .view = view,
+                               .is_unguarded = may_gain_capability(process, CAP_NET_ADMIN)});
     TRY(bad_input_if_invalid(attached));
     return 0;
   }
@@ -48,7 +54,9 @@ class AttachCommand : public Subcommand {
     const auto state =
         TRY(read_container_state(TRY(Descriptor::open_input("-"))).at("standard input"));
     const std::string root = TRY(root_in_bundle(state.config));
-    return mount::attach(directory, state.process, root, view, TRY(nodes_in_bundle(state.config)));
+    const std::vector<std::string> nodes = TRY(nodes_in_bundle(state.config));
+    const bool is_unguarded = TRY(has_unsupervised_net_admin(state.config));
+    return mount::attach({directory, state.process, root, view, nodes, is_unguarded});
   }
 
   MountOption mount_;
@@ -57,7 +65,25 @@ class AttachCommand : public Subcommand {
   std::optional<std::string> process_;
 };
 
+class DetachCommand : public Subcommand {
+ public:
+  DetachCommand() : Subcommand("detach", "Give a container its own /sys and /dev back") {}
+
+  std::vector<Option> options() override {
+    return {{"PID", "", "Any process of the container", &process_, true}};
+  }
+
+  Result<int> run() override {
+    TRY(bad_input_if_invalid(mount::detach(TRY(parse_pid(process_.value_or(""))))));
+    return 0;
+  }
+
+ private:
+  std::optional<std::string> process_;
+};
+
 const Registered<AttachCommand> kAttachCommand;
+const Registered<DetachCommand> kDetachCommand;
 
 }  // namespace
 }  // namespace hcafs::tools

@@ -3,17 +3,19 @@
 #include <boost/filesystem.hpp>
 #include <csignal>
 
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 #include "hw/topology/fabric_file.h"
 #include "hw/topology/quantities.h"
 #include "tools/audit/accepted.h"
 #include "tools/audit/child.h"
 #include "tools/audit/report.h"
+#include "tools/audit/trial.h"
 #include "tools/hcafs/host_options.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/output.h"
 #include "tools/hcafs/progress.h"
 #include "tools/hcafs/subcommand.h"
+#include "tools/hcafs/user_files.h"
 
 namespace hcafs::tools {
 namespace {
@@ -39,13 +41,18 @@ class AuditCommand : public Subcommand {
          {"--health-check", "", "PROGRAM must exit non-zero when the host is broken",
           &is_health_check_},
          {"--only", "INCIDENT", "Try only these, by name or glob; may be repeated", &only_},
+         {"--skip", "INCIDENT", "Leave these out, by name or glob; may be repeated", &skipped_},
+         {"--strict", "", "A gap in what a health check covers fails the audit too", &is_strict_},
+         {"--jobs", "N", "How many cases run at once; by default one for each core", &jobs_},
          {"--incident", "FILE", "Add an incident of your own; may be repeated", &own_},
          {"--timeout", "TIME",
-          "A look that takes longer hangs; by default 5s, or more for a slow program", &timeout_},
+          "An answer that takes longer is a hang; by default 5s, or more for a slow program",
+          &timeout_},
          {"--accept", "FILE", "Known findings, which do not fail the audit", &accept_},
          {"--update", "", "Rewrite that file with what is found", &updates_},
          {"--json", "", "Print JSON in place of the table", &json_},
-         {"--junit", "FILE", "Also write a JUnit report", &junit_}});
+         {"--junit", "FILE", "Also write a JUnit report", &junit_},
+         {"--report", "FILE", "Also write a Markdown report, to attach to an issue", &markdown_}});
     // Each trial has a manual clock, a trace and a log of its own.
     std::erase_if(all, [](const Option& each) {
       return each.names == "--trace" || each.names == "--clock" || each.names == "--busy-poll" ||
@@ -57,6 +64,7 @@ class AuditCommand : public Subcommand {
   Result<int> run() override {
     if (rest.empty()) return invalid("a program is missing: hcafs audit -- ibstat");
     if (updates_ && !accept_) return invalid("--update goes with --accept");
+    TRY(check_files());
     const bool starts_file = updates_ && !boost::filesystem::exists(accept_.value_or(""));
     const Source known = accept_ && !starts_file ? TRY(read_source(*accept_)) : Source();
     const audit::Accepted accepted = TRY(audit::parse_accepted(known));
@@ -65,39 +73,62 @@ class AuditCommand : public Subcommand {
     const boost::filesystem::path folder = boost::filesystem::temp_directory_path() /
                                            boost::filesystem::unique_path("hcafs-audit-%%%%%%%%");
     if (mkdir(folder.c_str(), 0700) != 0) return system_failure(folder.string());
-    Result<audit::Outcomes> outcomes = audit_in(folder.string());
+    Result<audit::AuditResult> result = audit_in(folder.string());
     progress_.clear();
     boost::filesystem::remove_all(folder);
+    Result<int> status = result ? report(std::move(*result), accepted, known) : result.error();
     if (const int number = audit::interruption(); number != 0) {
       static_cast<void>(std::signal(number, SIG_DFL));
       static_cast<void>(std::raise(number));
     }
-    return report(TRY(std::move(outcomes)), accepted, known);
+    return status;
   }
 
  private:
-  Result<std::vector<audit::Incident>> incidents() const {
-    std::vector<audit::Incident> all = TRY(audit::built_in_incidents());
+  Status check_files() {
+    std::vector<UserFile>& files = host_.other_files;
+    if (junit_) files.push_back({"--junit", *junit_, true});
+    if (markdown_) files.push_back({"--report", *markdown_, true});
+    if (accept_) files.push_back({"--accept", *accept_, updates_});
+    for (const std::string& path : own_) files.push_back({"--incident", path});
+    if (rest.front().find('/') != std::string::npos) files.push_back({"the program", rest.front()});
+    files.push_back({"the report on", "/dev/stdout", true});
+    return host_.check_files();
+  }
+
+  static Result<std::set<std::string>> select(const std::vector<std::string>& patterns,
+                                              const std::vector<audit::Incident>& all) {
+    std::vector<std::string> names = {std::string(audit::kHealthyHosts)};
+    for (const audit::Incident& each : all) names.push_back(each.name);
+    std::set<std::string> chosen;
+    for (const std::string& pattern : split(join(patterns, ","), ',')) {
+      const std::vector<std::string> matches = matching(pattern, names);
+      if (matches.empty()) return unknown("incident", pattern, names);
+      chosen.insert(matches.begin(), matches.end());
+    }
+    for (const audit::Incident& each : all) {
+      if (each.is_healthy && chosen.contains(names.front())) chosen.insert(each.name);
+    }
+    return chosen;
+  }
+
+  Status choose_incidents(audit::AuditRequest& request) const {
+    std::vector<audit::Incident>& all = request.incidents = TRY(audit::built_in_incidents());
     for (const std::string& path : own_) {
       const std::string stem = boost::filesystem::path(path).stem().string();
       if (stem.empty() || stem.find_first_of(" \t#") != std::string::npos)
         return invalid("{}: an incident is named after its file, so that must be one word", path);
       std::erase_if(all, [&](const audit::Incident& each) { return same_word(each.name, stem); });
       all.push_back(TRY(audit::parse_incident(stem, TRY(read_source(path)))));
+      request.named.insert(stem);
     }
-    std::vector<std::string> names;
-    names.reserve(all.size());
-    for (const audit::Incident& each : all) names.push_back(each.name);
-    std::set<std::string> chosen;
-    for (const std::string& pattern : split(join(only_, ","), ',')) {
-      const std::vector<std::string> matches = matching(pattern, names);
-      if (matches.empty()) return unknown("incident", pattern, names);
-      chosen.insert(matches.begin(), matches.end());
-    }
+    const std::set<std::string> chosen = TRY(select(only_, all));
+    const std::set<std::string> skipped = TRY(select(skipped_, all));
+    request.named.insert(chosen.begin(), chosen.end());
     std::erase_if(all, [&](const audit::Incident& each) {
-      return !only_.empty() && !chosen.contains(each.name);
+      return (!only_.empty() && !chosen.contains(each.name)) || skipped.contains(each.name);
     });
-    return all;
+    return {};
   }
 
   [[nodiscard]] static std::vector<std::string> as_options(const HostOptions& host) {
@@ -114,7 +145,17 @@ class AuditCommand : public Subcommand {
     return words;
   }
 
-  Result<audit::Outcomes> audit_in(const std::string& folder) {
+  // `readable` is `given` with a copy of each input that can be read only once.
+  static Result<audit::HostChoice> host_choice(const HostOptions& given,
+                                               const HostOptions& readable) {
+    audit::HostChoice choice{.topology = TRY(readable.load_topology()),
+                             .given_options = as_options(given),
+                             .options = as_options(readable)};
+    choice.lines = TRY(readable.load_lines(choice.topology));
+    return choice;
+  }
+
+  Result<audit::AuditResult> audit_in(const std::string& folder) {
     // Each trial reads them again, which a pipe would not allow.
     HostOptions host = host_;
     std::size_t copies = 0;
@@ -131,15 +172,22 @@ class AuditCommand : public Subcommand {
     if (host.fabric) TRY(keep(*host.fabric));
     for (std::string& scenario : host.scenarios) TRY(keep(scenario));
 
-    audit::AuditRequest request{.topology = TRY(host.load_topology()),
-                                .given_options = as_options(host_),
-                                .options = as_options(host),
+    static constexpr Word<bool> kNetworks[] = {{"own", true}, {"shared", false}};
+    audit::AuditRequest request{.host = TRY(host_choice(host_, host)),
                                 .program = rest,
                                 .probe = probe_.value_or(""),
                                 .is_health_check = is_health_check_,
-                                .incidents = TRY(incidents()),
+                                .is_strict = is_strict_,
                                 .folder = folder};
-    request.lines = TRY(host.load_lines(request.topology));
+    request.has_own_network =
+        TRY(parse_word(kNetworks, "--network", host_.network.value_or("own")));
+    TRY(choose_incidents(request));
+    if (jobs_) request.jobs = TRY(parse_number(*jobs_, 1, 256).at("--jobs"));
+    if (!host.topology && !host.preset && !host.fabric && host.scenarios.empty() &&
+        host.lines.empty()) {
+      host.preset = "assorted";
+      request.assorted_host = TRY(host_choice(host, host));
+    }
     if (timeout_) request.timeout = TRY(hw::parse_duration(*timeout_).at("--timeout"));
     if (request.timeout && (*request.timeout < std::chrono::milliseconds(10) ||
                             *request.timeout > std::chrono::hours(1)))
@@ -159,24 +207,21 @@ class AuditCommand : public Subcommand {
     return audit::audit_program(request);
   }
 
-  Result<int> report(audit::Outcomes outcomes, const audit::Accepted& accepted,
+  Result<int> report(audit::AuditResult result, const audit::Accepted& accepted,
                      const Source& known) const {
+    const bool updates = updates_ && !result.was_interrupted;
     bool has_news = false;
-    for (audit::IncidentOutcome& outcome : outcomes) {
+    for (audit::IncidentOutcome& outcome : result.outcomes) {
       for (audit::Finding& finding : outcome.findings) {
-        finding.is_accepted =
-            updates_ || accepted.contains({lower_case(outcome.incident.name), finding.verdict});
+        finding.is_accepted = updates || audit::is_accepted(accepted, outcome.incident, finding);
         has_news = has_news || !finding.is_accepted;
       }
     }
-    TRY(json_ ? print_raw(audit::json_report(outcomes))
-              : print_raw(printable(audit::table_report(outcomes))));
-    if (junit_) TRY(write_whole(*junit_, audit::junit_report(outcomes)));
-    if (updates_ && accept_) {
-      // The old list stays if the new one cannot be written.
-      TRY(write_whole(*accept_ + ".new", audit::updated_accepted(known, outcomes)));
-      boost::filesystem::rename(*accept_ + ".new", *accept_);
-    }
+    TRY(print_raw(json_ ? audit::json_report(result) : printable(audit::table_report(result))));
+    if (junit_) TRY(write_whole(*junit_, audit::junit_report(result)));
+    if (markdown_) TRY(write_whole(*markdown_, audit::markdown_report(result, rest)));
+    if (updates && accept_)
+      TRY(replace_file(link_target(*accept_), audit::updated_accepted(known, result)));
     return has_news ? 1 : 0;
   }
 
@@ -185,9 +230,13 @@ class AuditCommand : public Subcommand {
   std::optional<std::string> timeout_;
   std::optional<std::string> accept_;
   std::optional<std::string> junit_;
+  std::optional<std::string> markdown_;
+  std::optional<std::string> jobs_;
   std::vector<std::string> only_;
+  std::vector<std::string> skipped_;
   std::vector<std::string> own_;
   bool is_health_check_ = false;
+  bool is_strict_ = false;
   bool updates_ = false;
   bool json_ = false;
   Progress progress_;

@@ -1,14 +1,9 @@
 #include "tools/hcafs/bundle.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <boost/filesystem.hpp>
 #include <cctype>
 #include <climits>
-#include <cstdio>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <stdexcept>
@@ -16,17 +11,18 @@
 #include <utility>
 
 #include "fs/vfs/network_view.h"
-#include "hw/base/descriptor.h"
-#include "hw/base/text.h"
 #include "hw/host/world.h"
+#include "hw/util/text.h"
 #include "mount/graft/graft.h"
 #include "mount/launch/device_nodes.h"
 #include "tools/hcafs/mount_option.h"
+#include "tools/hcafs/user_files.h"
 
 namespace hcafs::tools {
 namespace {
 
-using OciJson = nlohmann::ordered_json;
+// ordered_json would search all the keys of an object for each key that it adds.
+using OciJson = nlohmann::json;
 using Strings = std::vector<std::string>;
 
 constexpr std::string_view kHostsDirectory = "/run/hcafs";
@@ -45,11 +41,13 @@ auto with_document(const std::string& path, const Use& use)
   constexpr int kMostDepth = 100;
   const std::string text = TRY(read_file(path, kMostJsonBytes));
   try {
-    // Copying and printing a document recurse.
-    OciJson document = OciJson::parse(text, [](int depth, OciJson::parse_event_t, OciJson&) {
+    // Copying and printing a document recurse, so a first pass checks the depth. That pass keeps no
+    // value, because a parser with a callback searches an array after each object that it adds.
+    std::ignore = OciJson::parse(text, [](int depth, OciJson::parse_event_t, OciJson&) {
       if (depth > kMostDepth) throw std::length_error("it is nested too deeply");
-      return true;
+      return false;
     });
+    OciJson document = OciJson::parse(text);
     if (!document.is_object()) return invalid("{}: expected a JSON object", path);
     return use(document);
   } catch (const std::exception& error) {
@@ -198,21 +196,6 @@ Status add_hooks(OciJson& config, const std::string& program, const std::vector<
   return {};
 }
 
-// Keeps the owner and the mode, since the file may hold secrets.
-Status replace_config(const std::string& path, const std::string& text) {
-  struct stat old {};
-  std::string draft = path + ".XXXXXX";
-  const Descriptor file(stat(path.c_str(), &old) == 0 ? mkostemp(draft.data(), O_CLOEXEC) : -1);
-  if (!file) return system_failure("cannot rewrite " + path);
-  Status written = file.write_all(text).at(path);
-  if (written && fchown(file.get(), old.st_uid, old.st_gid) != 0) old.st_mode &= S_IRWXU;
-  if (written && (fchmod(file.get(), old.st_mode & ACCESSPERMS) != 0 ||
-                  std::rename(draft.c_str(), path.c_str()) != 0))
-    written = system_failure("cannot rewrite " + path);
-  if (!written) unlink(draft.c_str());
-  return written;
-}
-
 std::string root_of(const OciJson& document, const std::string& config) {
   return boost::filesystem::canonical(string_in(object_in(document, "root"), "path"),
                                       boost::filesystem::path(config).parent_path())
@@ -241,7 +224,7 @@ Status edit_bundle(const std::string& config, const Strings& log_options) {
     check.emplace_back(kCheckImageCommand);
     const Strings attach = {"hcafs", "attach", "--hook", "-m", host, "--view", view.value};
     TRY(add_hooks(document, program, {check, attach}));
-    return replace_config(config, document.dump() + '\n');
+    return replace_file(config, document.dump() + '\n');
   });
 }
 
@@ -250,6 +233,14 @@ Result<Strings> wrapper_in_bundle(const std::string& config) {
     Strings wrapper = wrapper_of(object_in(document, "process"));
     if (!wrapper.empty()) TRY(live_host_of(document));
     return wrapper;
+  });
+}
+
+Result<bool> has_unsupervised_net_admin(const std::string& config) {
+  return with_document(config, [](OciJson& document) -> Result<bool> {
+    const OciJson process = object_in(document, "process");
+    return wrapper_of(process).empty() &&
+           is_one_of(strings_in(object_in(process, "capabilities"), "bounding"), "CAP_NET_ADMIN");
   });
 }
 

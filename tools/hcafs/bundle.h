@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 
 namespace hcafs::tools {
 
@@ -19,6 +19,9 @@ Status edit_bundle(const std::string& config, const std::vector<std::string>& lo
 // The words that go before a further command in that container, if its host is still mounted. There
 // are none if another runtime made it.
 Result<std::vector<std::string>> wrapper_in_bundle(const std::string& config);
+
+// Whether the container's programs can have CAP_NET_ADMIN, and will run without hcafs's supervisor.
+Result<bool> has_unsupervised_net_admin(const std::string& config);
 
 // The JSON of the OCI process in the file `path`, with `wrapper` before its command.
 TextResult wrapped_process(const std::string& path, const std::vector<std::string>& wrapper);

@@ -13,8 +13,7 @@
 #include <thread>
 #include <vector>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/standard_error.h"
+#include "hw/os/descriptor.h"
 #include "hw/topology/quantities.h"
 #include "tools/capture/anonymize.h"
 #include "tools/capture/paste.h"
@@ -35,7 +34,8 @@ class CaptureCommand : public Subcommand {
     return {
         {"--from", "PATH",
          "A folder, an archive, or pasted output of ibstat and the like; - is stdin", &from_},
-        {"--rates", "TIME", "Look twice, that far apart, and replay the traffic between", &rates_},
+        {"--rates", "TIME", "Observation twice, that far apart, and replay the traffic between",
+         &rates_},
         {"--anonymize", "", "Replace GUIDs, MACs, addresses, serial numbers and host names",
          &anonymize_},
         {"--timeout", "TIME", "Give up on a file after this long; the default is 5s", &timeout_}};

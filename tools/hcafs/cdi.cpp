@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "mount/graft/graft.h"
 #include "tools/hcafs/kernel_netlink.h"
 #include "tools/hcafs/mount_option.h"

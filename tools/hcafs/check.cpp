@@ -1,6 +1,6 @@
-#include "hw/base/text.h"
-#include "hw/base/words.h"
 #include "hw/topology/fabric_file.h"
+#include "hw/util/text.h"
+#include "hw/util/words.h"
 #include "tools/capture/paste.h"
 #include "tools/hcafs/host_options.h"
 #include "tools/hcafs/output.h"
@@ -62,8 +62,7 @@ std::string client_warnings(const std::vector<hw::DevicePtr>& devices) {
 
 std::string notes_of(fs::Simulation& simulation) {
   std::string text;
-  for (const std::string& note : simulation.controller().setup_notes())
-    text += "note: " + note + '\n';
+  for (const std::string& note : simulation.timeline().setup_notes) text += "note: " + note + '\n';
   return text;
 }
 

@@ -6,11 +6,11 @@
 #include <vector>
 
 #include "fs/control/completion.h"
-#include "hw/base/descriptor.h"
-#include "hw/base/text.h"
 #include "hw/data/built_in.h"
 #include "hw/dump/kinds.h"
 #include "hw/host/protocol_errors.h"
+#include "hw/os/descriptor.h"
+#include "hw/util/text.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
@@ -89,7 +89,11 @@ class CompleteCommand : public Subcommand {
   static Candidates values_of(const Option& option) {
     if (option.names == "--preset") return hw::built_in_names("presets");
     if (option.names == "--scenario") return hw::built_in_names("scenarios");
-    if (option.names == "--only") return hw::built_in_names("incidents");
+    if (option.names == "--only" || option.names == "--skip") {
+      std::vector<std::string> names = hw::built_in_names("incidents");
+      names.insert(names.end(), {"values", "fresh-start", "healthy-hosts"});
+      return names;
+    }
     if (option.names == "--log-level") return {"debug", "info", "warning", "error", "off"};
     return option.names == "--clock" || option.names == "--view" ? split(option.value, '|')
                                                                  : Candidates();

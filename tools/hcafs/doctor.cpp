@@ -8,9 +8,9 @@
 #include <string_view>
 #include <vector>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/process.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/process.h"
+#include "hw/util/text.h"
 #include "mount/launch/prerequisites.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/output.h"

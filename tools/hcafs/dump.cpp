@@ -12,12 +12,12 @@
 #include <utility>
 #include <vector>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/json_text.h"
-#include "hw/base/text.h"
 #include "hw/dump/adb.h"
 #include "hw/dump/dump_text.h"
+#include "hw/os/descriptor.h"
 #include "hw/topology/quantities.h"
+#include "hw/util/json_text.h"
+#include "hw/util/text.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/output.h"
 #include "tools/hcafs/progress.h"

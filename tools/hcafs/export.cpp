@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "fs/vfs/reader.h"
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 #include "tools/hcafs/host_options.h"
 #include "tools/hcafs/subcommand.h"
 

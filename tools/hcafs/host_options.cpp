@@ -5,9 +5,9 @@
 #include <set>
 
 #include "fs/root/machine.h"
-#include "hw/base/log.h"
 #include "hw/topology/fabric_host.h"
 #include "hw/topology/node_identity.h"
+#include "hw/util/log.h"
 #include "tools/hcafs/logging.h"
 
 namespace hcafs::tools {
@@ -16,6 +16,11 @@ namespace {
 Result<bool> clock_runs(const HostOptions& options) {
   static constexpr Word<bool> kClocks[] = {{"real", true}, {"manual", false}};
   return parse_word(kClocks, "clock", options.clock.value_or("real"));
+}
+
+Result<bool> network_is_own(const HostOptions& options) {
+  static constexpr Word<bool> kNetworks[] = {{"shared", false}, {"own", true}};
+  return parse_word(kNetworks, "network", options.network.value_or("shared"));
 }
 
 bool names_a_file(const std::string& name) {
@@ -27,13 +32,15 @@ bool names_a_file(const std::string& name) {
 
 Result<std::unique_ptr<fs::Simulation>> load_host(const HostOptions& options) {
   const bool is_real_time = TRY(clock_runs(options));
+  const bool has_own_network = TRY(network_is_own(options));
+  TRY(options.check_files());
   if (options.log_file) TRY(log_to_file(*options.log_file));
   if (options.log_level) TRY(set_log_level(*options.log_level));
   hw::Topology topology = TRY(options.load_topology());
   topology.host.supervised = options.supervised;
   if (options.is_served) {
-    topology.host.machine = fs::survey_machine();
-    topology.host.machine.lends_clock = is_real_time;
+    topology.host.machine = fs::survey_machine(!has_own_network);
+    topology.host.machine.lends_clock = is_real_time || options.has_dated_log;
   }
   return fs::Simulation::create(topology, TRY(options.load_lines(topology)));
 }
@@ -69,12 +76,24 @@ std::vector<Option> HostOptions::with(std::vector<Option> others) {
        {"-e", "LINE", "A control command to run after those; may be repeated", &lines},
        {"--seed", "N", "Seeds GUIDs, jitter and chance; the default is 0", &seed},
        {"--clock", "real|manual", "With manual, time moves only on clock advance", &clock},
+       {"--network", "shared|own", "With own, the host gets a network namespace of its own",
+        &network},
        {"--trace", "FILE", "Records each access and command as JSON Lines", &trace},
        {"--busy-poll", "TIME", "Stay awake this long after a request; the default is 50us",
         &busy_poll},
        {"--log-level", "LEVEL", "debug, info, warning, error or off", &log_level},
        {"--log-file", "FILE", "Appends the log to a file", &log_file}});
   return others;
+}
+
+Status HostOptions::check_files() const {
+  std::vector<UserFile> files = other_files;
+  if (topology) files.push_back({"--topology", *topology});
+  if (fabric) files.push_back({"--fabric", *fabric});
+  for (const std::string& scenario : scenarios) files.push_back({"--scenario", scenario});
+  if (trace) files.push_back({"--trace", *trace, true});
+  if (log_file) files.push_back({"--log-file", *log_file, true});
+  return check_outputs(files);
 }
 
 Result<hw::Topology> HostOptions::load_topology() const {
@@ -116,6 +135,8 @@ Result<std::unique_ptr<fs::Simulation>> HostOptions::load() const {
   return bad_input(load_host(*this));
 }
 
+bool HostOptions::has_own_network() const { return *network_is_own(*this); }
+
 Result<Duration> HostOptions::busy_poll_span() const {
   const Duration span =
       TRY(bad_input(hw::parse_duration(busy_poll.value_or("50us")).at("--busy-poll")));
@@ -130,7 +151,7 @@ Status HostOptions::open_trace(fs::Simulation& simulation) const {
 
 void HostOptions::start(fs::Simulation& simulation) const {
   simulation.start_trace();
-  simulation.warn_of_name_clashes();
+  simulation.tree().warn_of_name_clashes();
   if (*clock_runs(*this)) simulation.start_clock();
 }
 

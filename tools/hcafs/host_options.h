@@ -4,6 +4,7 @@
 
 #include "fs/root/simulation.h"
 #include "tools/hcafs/subcommand.h"
+#include "tools/hcafs/user_files.h"
 
 namespace hcafs::tools {
 
@@ -17,6 +18,7 @@ struct HostOptions {
   std::vector<std::string> lines;
   std::optional<std::string> seed;
   std::optional<std::string> clock;
+  std::optional<std::string> network;
   std::optional<std::string> trace;
   std::optional<std::string> busy_poll;
   std::optional<std::string> log_level;
@@ -25,15 +27,23 @@ struct HostOptions {
   bool supervised = false;
   // Whether programs of this machine will use it, beside its own devices.
   bool is_served = false;
+  // Whether the kernel log takes the machine's time even under the manual clock.
+  bool has_dated_log = false;
+  // The files that the subcommand reads or writes, apart from those of these options.
+  std::vector<UserFile> other_files;
 
   // Returns these options, followed by `others`.
   std::vector<Option> with(std::vector<Option> others);
 
+  // Fails if an output would overwrite an input or another output. `load` calls this first.
+  Status check_files() const;
   [[nodiscard]] Result<hw::Topology> load_topology() const;
-  // Those of the scenarios, then those of -e.
+  // Returns the commands of the scenarios, followed by the commands given with -e.
   [[nodiscard]] Result<std::vector<SourceLine>> load_lines(const hw::Topology& host) const;
   // Sets up logging, then loads and checks the host. Errors are bad input.
   [[nodiscard]] Result<std::unique_ptr<fs::Simulation>> load() const;
+  // Call it after `load`, which checks the option.
+  [[nodiscard]] bool has_own_network() const;
   [[nodiscard]] Result<Duration> busy_poll_span() const;
   // Empties the trace file, so call it once nothing else is likely to fail.
   Status open_trace(fs::Simulation& simulation) const;

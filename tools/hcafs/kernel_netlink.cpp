@@ -2,8 +2,8 @@
 
 #include <sys/utsname.h>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/log.h"
+#include "hw/os/descriptor.h"
+#include "hw/util/log.h"
 
 namespace hcafs::tools {
 

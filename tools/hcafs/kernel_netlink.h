@@ -2,8 +2,8 @@
 
 namespace hcafs::tools {
 
-// For the ways into a container that bring no supervisor: warns if this kernel has RDMA netlink, or
-// would load it. libibverbs believes its empty answer over sysfs.
+// Warns if this kernel has RDMA netlink or would load it. In a container without a supervisor,
+// libibverbs would then trust the kernel's empty device list and ignore sysfs.
 void warn_of_kernel_netlink();
 
 }  // namespace hcafs::tools

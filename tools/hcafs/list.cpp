@@ -1,5 +1,5 @@
-#include "hw/base/text.h"
 #include "hw/data/built_in.h"
+#include "hw/util/text.h"
 #include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
 

@@ -1,24 +1,92 @@
 #include "tools/hcafs/logging.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
+#include <poll.h>
 #include <spdlog/sinks/base_sink.h>
 #include <spdlog/sinks/syslog_sink.h>
 #include <spdlog/spdlog.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 
+#include <algorithm>
 #include <atomic>
+#include <climits>
 #include <cstdio>
 #include <functional>
 #include <memory>
 #include <mutex>
 
-#include "hw/base/line_file.h"
-#include "hw/base/standard_error.h"
-#include "hw/base/text.h"
-#include "tools/hcafs/lossy_writer.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/line_file.h"
+#include "hw/os/standard_error.h"
+#include "hw/util/text.h"
 
 namespace hcafs::tools {
 namespace {
+
+bool has_room(int descriptor, int milliseconds) {
+  pollfd wanted{descriptor, POLLOUT, 0};
+  return poll(&wanted, 1, milliseconds) > 0;
+}
+
+// O_NONBLOCK cannot be set on the descriptor itself, since the command shares its flags.
+ssize_t write_without_waiting(int descriptor, std::string& bytes) {
+  struct stat status {};
+  if (fstat(descriptor, &status) != 0 || S_ISREG(status.st_mode))
+    return write(descriptor, bytes.data(), bytes.size());
+  const iovec piece{bytes.data(), std::min<std::size_t>(bytes.size(), PIPE_BUF)};
+  const ssize_t written = pwritev2(descriptor, &piece, 1, -1, RWF_NOWAIT);
+  if (written >= 0 || errno == EAGAIN || errno == EPIPE) return written;
+  // Terminals lack FMODE_NOWAIT, as do pipes on older kernels.
+  const auto own = Descriptor::open(fmt::format("/proc/self/fd/{}", descriptor),
+                                    O_WRONLY | O_NONBLOCK | O_NOCTTY);
+  if (own) return writev(own->get(), &piece, 1);
+  if (has_room(descriptor, 0)) return writev(descriptor, &piece, 1);
+  errno = EAGAIN;
+  return -1;
+}
+
+// Writes lines to a pipe, socket or terminal whose reader may have stopped. Lines that find no room
+// are dropped, and counted in the next that does.
+class LossyWriter {
+ public:
+  explicit LossyWriter(int descriptor) : descriptor_(descriptor) {}
+
+  void write_line(std::string_view line) {
+    // Wait this long for a slow reader. After a timeout, do not wait again until the reader has
+    // made room.
+    constexpr int kPatienceMilliseconds = 20;
+    const std::lock_guard lock(mutex_);
+    if (!send()) {
+      ++dropped_;
+      return;
+    }
+    if (dropped_ > 0)
+      unsent_ =
+          fmt::format("hcafs: warning: {} lines were dropped, as nobody read them\n", dropped_);
+    dropped_ = 0;
+    unsent_ += line;
+    if (!send() && has_room(descriptor_, kPatienceMilliseconds)) send();
+  }
+
+ private:
+  // Returns whether all of `unsent_` has gone.
+  bool send() {
+    while (!unsent_.empty()) {
+      const ssize_t written = write_without_waiting(descriptor_, unsent_);
+      if (written <= 0) return false;
+      unsent_.erase(0, static_cast<std::size_t>(written));
+    }
+    return true;
+  }
+
+  int descriptor_;
+  std::mutex mutex_;
+  // The rest of a line that was begun.
+  std::string unsent_;
+  std::size_t dropped_ = 0;
+};
 
 std::atomic<bool> waits_for_reader = true;
 

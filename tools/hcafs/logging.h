@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
 
 namespace hcafs::tools {
 

@@ -1,7 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/runtime.h"
 #include "tools/hcafs/subcommand.h"

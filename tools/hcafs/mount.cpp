@@ -27,7 +27,23 @@ class MountCommand : public Subcommand {
   std::optional<std::string> directory_;
 };
 
+class UnmountCommand : public Subcommand {
+ public:
+  UnmountCommand() : Subcommand("unmount", "Unmount, even if the daemon has died") {}
+
+  std::vector<Option> options() override { return {{"DIR", "", "The mount", &directory_, true}}; }
+
+  Result<int> run() override {
+    TRY(mount::unmount(directory_.value_or("")));
+    return 0;
+  }
+
+ private:
+  std::optional<std::string> directory_;
+};
+
 const Registered<MountCommand> kMountCommand;
+const Registered<UnmountCommand> kUnmountCommand;
 
 }  // namespace
 }  // namespace hcafs::tools

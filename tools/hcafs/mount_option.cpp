@@ -5,7 +5,7 @@
 
 #include <cstdlib>
 
-#include "hw/base/kernel_abi.h"
+#include "hw/os/kernel_abi.h"
 #include "mount/graft/graft.h"
 
 namespace hcafs::tools {

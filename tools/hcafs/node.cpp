@@ -1,9 +1,11 @@
 #include <boost/filesystem.hpp>
 
+#include "hw/os/descriptor.h"
 #include "mount/launch/device_nodes.h"
 #include "mount/launch/mount_point.h"
 #include "tools/hcafs/runtime.h"
 #include "tools/hcafs/serve.h"
+#include "tools/hcafs/user_files.h"
 
 namespace hcafs::tools {
 namespace {
@@ -24,6 +26,7 @@ class NodeCommand : public Subcommand {
 
   Result<int> run() override {
     if (config_) TRY(bad_input(read_config(*config_)));
+    if (install_) host_.other_files.push_back({"--install", *install_ + "/hcafs", true});
     mount::MountRequest request{.foreground = true};
     const auto simulation = TRY(prepare_to_serve(host_, request));
     boost::system::error_code dead;
@@ -55,9 +58,7 @@ class NodeCommand : public Subcommand {
     namespace files = boost::filesystem;
     try {
       files::create_directories(directory);
-      files::copy_file("/proc/self/exe", directory / "hcafs.new",
-                       files::copy_options::overwrite_existing);
-      files::rename(directory / "hcafs.new", directory / "hcafs");
+      TRY(replace_file((directory / "hcafs").string(), TRY(read_file("/proc/self/exe")), 0755));
       const files::path runtime = directory / std::string(kRuntimeName);
       if (!files::is_symlink(runtime)) files::create_symlink("hcafs", runtime);
       return {};

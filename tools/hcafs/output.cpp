@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::tools {
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
 
 namespace hcafs::tools {
 

@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/descriptor.h"
+#include "hw/os/descriptor.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {

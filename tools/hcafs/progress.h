@@ -3,8 +3,10 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdio>
 #include <functional>
 #include <string>
+#include <utility>
 
 namespace hcafs::tools {
 
@@ -17,9 +19,18 @@ class Progress {
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
 
-  void show(const std::function<std::string()>& text);
+  void show(const std::function<std::string()>& text) {
+    const auto now = std::chrono::steady_clock::now();
+    if (!is_terminal_ || now - drawn_ < std::chrono::milliseconds(250)) return;
+    drawn_ = now;
+    is_shown_ = true;
+    static_cast<void>(fprintf(stderr, "\r%s\x1b[K", text().c_str()));
+  }
+
   // Erases the line. Call it before printing anything else to standard error.
-  void clear();
+  void clear() {
+    if (std::exchange(is_shown_, false)) static_cast<void>(fputs("\r\x1b[K", stderr));
+  }
 
  private:
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;

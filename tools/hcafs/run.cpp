@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "hw/topology/quantities.h"
 #include "mount/launch/launcher.h"
 #include "tools/hcafs/command_options.h"
 #include "tools/hcafs/host_options.h"
@@ -17,26 +18,43 @@ class RunCommand : public Subcommand {
     failure_status = usage_status = mount::kLaunchFailed;
   }
 
-  std::vector<Option> options() override { return host_.with(command_.options()); }
+  std::vector<Option> options() override {
+    std::vector<Option> all = host_.with(command_.options());
+    all.push_back({"--uptime", "TIME",
+                   "The host has been up at least this long, and its log has today's date",
+                   &uptime_});
+    all.push_back(
+        {"--var-log", "", "Show the mount's syslog file in a temporary /var/log", &has_var_log_});
+    return all;
+  }
 
   Result<int> run() override {
     if (rest.empty()) return bad_input(invalid("a command is missing: hcafs run -- ibstat"));
     const fs::NetworkView view = TRY(command_.view.view());
-    const mount::Surfaces surfaces = TRY(command_.surfaces());
+    mount::Surfaces surfaces = TRY(command_.surfaces());
+    surfaces.has_var_log = has_var_log_;
+    Duration uptime{};
+    if (uptime_)
+      TRY(bad_input_if_invalid(assign(uptime, hw::parse_duration(*uptime_).at("--uptime"))));
+    host_.has_dated_log = uptime_.has_value();
     host_.supervised = !command_.unsupervised;
     host_.is_served = true;
+    if (rest.front().find('/') != std::string::npos)
+      host_.other_files.push_back({"the command", rest.front()});
     const auto simulation = TRY(host_.load());
     const Duration busy_poll = TRY(host_.busy_poll_span());
     TRY(host_.open_trace(*simulation));
     stop_waiting_for_standard_error();
-    mount::exit_like(
-        TRY(mount::run_grafted(*simulation, {rest, host_.supervised, busy_poll,
-                                             [&] { host_.start(*simulation); }, view, surfaces})));
+    mount::exit_like(TRY(mount::run_grafted(
+        *simulation, {rest, host_.supervised, busy_poll, [&] { host_.start(*simulation); }, view,
+                      surfaces, host_.has_own_network(), print_error, uptime})));
   }
 
  private:
   HostOptions host_;
   CommandOptions command_;
+  std::optional<std::string> uptime_;
+  bool has_var_log_ = false;
 };
 
 const Registered<RunCommand> kRunCommand;

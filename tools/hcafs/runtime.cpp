@@ -2,22 +2,28 @@
 
 #include <fcntl.h>
 #include <fmt/chrono.h>
+#include <link.h>
+#include <linux/openat2.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
 #include <unistd.h>
 
 #include <boost/filesystem.hpp>
+#include <cstdint>
 #include <cstdlib>
 #include <ctime>
 #include <nlohmann/json.hpp>
 #include <optional>
 
-#include "hw/base/descriptor.h"
-#include "hw/base/process.h"
-#include "hw/base/standard_error.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
+#include "hw/os/process.h"
+#include "hw/os/standard_error.h"
+#include "hw/util/result.h"
+#include "hw/util/text.h"
 #include "tools/hcafs/bundle.h"
 #include "tools/hcafs/runtime_arguments.h"
-#include "tools/hcafs/runtime_image.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
@@ -89,6 +95,72 @@ Result<Descriptor> prepare_exec(const std::string& runtime, RuntimeArguments& ar
   TRY(copy.write_all(TRY(wrapped_process(*process, wrapper))));
   arguments.set_value({"process", "p"}, fmt::format("/proc/self/fd/{}", copy.get()));
   return copy;
+}
+
+enum class InImage : std::uint8_t { kMissing, kNotExecutable, kMayRun };
+
+// Returns kMayRun when it cannot tell, as before Linux 5.6. The wrapper then reports any failure.
+InImage look_in_image(const Descriptor& root, const std::string& path) {
+  // /proc/self leads nowhere for a process outside the container.
+  if (path.starts_with("/proc/")) return InImage::kMayRun;
+  const open_how how{.flags = O_PATH | O_CLOEXEC, .mode = 0, .resolve = RESOLVE_IN_ROOT};
+  const Descriptor file(
+      static_cast<int>(syscall(SYS_openat2, root.get(), path.c_str(), &how, sizeof(how))));
+  if (!file) return errno == ENOENT || errno == ENOTDIR ? InImage::kMissing : InImage::kMayRun;
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) return InImage::kMayRun;
+  return S_ISREG(status.st_mode) && (status.st_mode & 0111) != 0 ? InImage::kMayRun
+                                                                 : InImage::kNotExecutable;
+}
+
+// The shared libraries that this program has loaded; none if it is static.
+std::vector<std::string> own_libraries() {
+  std::vector<std::string> paths;
+  dl_iterate_phdr(
+      [](dl_phdr_info* object, std::size_t /*size*/, void* into) {
+        if (object->dlpi_name != nullptr && object->dlpi_name[0] == '/')
+          static_cast<std::vector<std::string>*>(into)->emplace_back(object->dlpi_name);
+        return 0;
+      },
+      &paths);
+  return paths;
+}
+
+// Docker and podman choose the exit status, 126 or 127, by these phrases of Go's exec.LookPath.
+Status check_command(const Descriptor& root, const ContainerCommand& command) {
+  const auto look = [&](const std::string& path) {
+    return look_in_image(root, path.starts_with('/') ? path : command.directory + '/' + path);
+  };
+  const std::string name = as_word(command.name);
+  if (command.name.find('/') != std::string::npos) {
+    const InImage found = look(command.name);
+    if (found == InImage::kMissing) return failure(ENOENT, "{}: no such file or directory", name);
+    return found == InImage::kMayRun ? Status() : failure(EACCES, "{}: permission denied", name);
+  }
+  std::vector<std::string> directories = split(command.search_path, ':');
+  // An empty entry stands for the working directory.
+  if ((':' + command.search_path + ':').find("::") != std::string::npos)
+    directories.emplace_back(".");
+  for (const std::string& directory : directories) {
+    if (look(directory + '/' + command.name) == InImage::kMayRun) return {};
+  }
+  return failure(ENOENT, "{}: executable file not found in $PATH", name);
+}
+
+// Checks that both this program and the container's command can run in its root. A runtime refuses
+// to create a container whose command is missing, but it sees only our wrapper. `process` is the
+// container's, which has its mounts and has not called pivot_root(2) yet.
+Status check_image(pid_t process, const ContainerCommand& command) {
+  const auto root = Descriptor::open(fmt::format("/proc/{}/root{}", process, command.root), O_PATH);
+  if (!root) return root.error().at("cannot look into the container");
+  for (const std::string& library : own_libraries()) {
+    if (look_in_image(*root, library) != InImage::kMissing) continue;
+    return failure(ELIBACC,
+                   "this hcafs is dynamically linked, and the image lacks {}: use the static "
+                   "program, which tools/dist makes",
+                   library);
+  }
+  return check_command(*root, command);
 }
 
 // Succeeds only as the hook. Otherwise it execs the real runtime, or fails.

@@ -3,35 +3,20 @@
 #include <algorithm>
 #include <utility>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 
 namespace hcafs::tools {
 namespace {
 
-// The options that take a value: the global ones, and those of create, run and exec.
-constexpr std::string_view kLongWithValue[] = {"additional-gids",
-                                               "apparmor",
-                                               "bundle",
-                                               "cap",
-                                               "cgroup",
-                                               "cgroup-manager",
-                                               "config",
-                                               "console-socket",
-                                               "criu",
-                                               "cwd",
-                                               "env",
-                                               "log",
-                                               "log-format",
-                                               "log-level",
-                                               "pid-file",
-                                               "pidfd-socket",
-                                               "preserve-fds",
-                                               "process",
-                                               "process-label",
-                                               "root",
-                                               "rootless",
-                                               "user",
-                                               "wrap"};
+// The options that take a value.
+constexpr std::string_view kLongWithValue[] = {
+    // Global options.
+    "cgroup-manager", "criu", "log", "log-format", "log-level", "root", "rootless", "wrap",
+    // Options of create and run. exec has some of them too.
+    "bundle", "config", "console-socket", "pid-file", "pidfd-socket", "preserve-fds",
+    // Options of exec.
+    "additional-gids", "apparmor", "cap", "cgroup", "cwd", "env", "process", "process-label",
+    "user"};
 constexpr std::string_view kShortWithValue = "bcefgpu";
 
 }  // namespace

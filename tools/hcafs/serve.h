@@ -7,7 +7,7 @@ namespace hcafs::tools {
 
 // What `mount` and `node` share.
 
-// Loads the host, checks /dev/fuse, and sets the request's busy_poll.
+// Loads the host, checks /dev/fuse, and fills in what the host's options say of the request.
 Result<std::unique_ptr<fs::Simulation>> prepare_to_serve(HostOptions& host,
                                                          mount::MountRequest& request);
 // In the foreground this returns once it is unmounted, and otherwise once it is mounted.

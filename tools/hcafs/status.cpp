@@ -4,10 +4,10 @@
 #include <thread>
 
 #include "fs/root/status_report.h"
-#include "hw/base/descriptor.h"
-#include "hw/base/json_text.h"
-#include "hw/base/text.h"
+#include "hw/os/descriptor.h"
 #include "hw/topology/quantities.h"
+#include "hw/util/json_text.h"
+#include "hw/util/text.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/output.h"
 
@@ -38,8 +38,7 @@ std::string format_status(const Json& report) {
       printable(cell(report.at("clock"))), speed == 1 ? "" : fmt::format(", speed {}", speed),
       rows.size() > 1 ? format_table(rows) : "No devices.\n");
   rows = {{"ADAPTER", "TROUBLE"}};
-  // The mount may be served by an earlier release.
-  for (const Json& each : report.value("troubles", Json::array()))
+  for (const Json& each : report.at("troubles"))
     rows.push_back({cell(each.at("subject")), cell(each.at("trouble"))});
   if (rows.size() > 1) text += '\n' + format_table(rows);
   rows = {{"FAULT", "HITS", "PATH"}};

@@ -6,7 +6,8 @@
 #include <variant>
 #include <vector>
 
-#include "hw/base/result.h"
+#include "hw/util/result.h"
+#include "hw/util/text.h"
 
 namespace hcafs::tools {
 
@@ -50,7 +51,10 @@ class Subcommand {
   int usage_status = kBadUsage;
 };
 
-std::vector<std::unique_ptr<Subcommand>>& subcommands();
+inline std::vector<std::unique_ptr<Subcommand>>& subcommands() {
+  static std::vector<std::unique_ptr<Subcommand>> all;
+  return all;
+}
 
 template <typename T>
 struct Registered {
@@ -72,6 +76,9 @@ inline Status bad_input_if_invalid(const Status& status) {
   return status.code() == EINVAL ? bad_input(status) : status;
 }
 
-Result<pid_t> parse_pid(std::string_view text);
+inline Result<pid_t> parse_pid(std::string_view text) {
+  constexpr std::uint64_t kPidMaxLimit = 1U << 22;
+  return static_cast<pid_t>(TRY(bad_input(parse_number(text, 1, kPidMaxLimit).at("PID"))));
+}
 
 }  // namespace hcafs::tools

@@ -4,5 +4,5 @@ strike:
 end:
   - link $LEG up
 broken: true
-cause: a link is down
+cause: a bond has lost a leg
 source: https://github.com/openucx/ucx/pull/5401

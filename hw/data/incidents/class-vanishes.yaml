@@ -1,8 +1,10 @@
-# During a driver reload /sys/class/infiniband itself is gone
+# The drivers and ib_core are unloaded, so the devices and their classes are gone
 strike:
-  - fault /sys/class/infiniband missing
+  - unbind *:*
+  - fault /sys/class/infiniband* missing
 end:
-  - fault /sys/class/infiniband clear
+  - fault /sys/class clear
+  - bind *:*
 sees: ["* */infiniband*"]
 victim: all
 cause: a device goes

@@ -1,4 +1,4 @@
-# Counters read "N/A (no PMA)"
+# Counters read "N/A (no PMA)", as on old kernels such as Linux 3.10
 strike:
   - fault $DEVICE/ports/$NUMBER/counters/* text='N/A (no PMA)'
 end:

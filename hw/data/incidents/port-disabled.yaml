@@ -1,8 +1,8 @@
-# A port is disabled, as one that was never provisioned
+# An operator turns off a working port
 strike:
   - link $PORT disabled
 end:
   - link $PORT up
 broken: true
 cause: a link is down
-source: https://github.com/NVIDIA/NVSentinel/issues/1361
+source: ibportstate(8) of infiniband-diags, and ip-link(8) on Ethernet

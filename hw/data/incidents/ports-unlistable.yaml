@@ -1,9 +1,9 @@
-# In a firmware reset a device is listed, but its ports cannot be
+# A device goes away in the middle of a scan, so a file that was just opened gives ENODEV
 strike:
-  - fault $DEVICE/ports errno=ENODEV
-  - fault $DEVICE/ports/*/link_layer errno=ENODEV
+  - fault $DEVICE/ports/*/link_layer errno=ENODEV times=1
+  - fault $DEVICE/ports/*/state errno=ENODEV times=1
 end:
   - fault $DEVICE clear
-sees: ["* $DEVICE */ports", "* $DEVICE */link_layer"]
+sees: ["* $DEVICE */link_layer", "* $DEVICE */state"]
 cause: a file fails on read
 source: https://github.com/NVIDIA/NVSentinel/issues/1488

@@ -1,4 +1,4 @@
-# A port's rate gives EINVAL, as with an empty cage
+# A port's rate gives EINVAL, as with an empty cage on the kernels of 2017
 strike:
   - fault $DEVICE/ports/$NUMBER/rate errno=EINVAL
 end:

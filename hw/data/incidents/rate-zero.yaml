@@ -1,4 +1,4 @@
-# A port's rate reads "0 GB/sec"
+# A port's rate reads "0 GB/sec", as with the drivers of OFED 4.3
 strike:
   - fault $DEVICE/ports/$NUMBER/rate text='0 GB/sec'
 end:

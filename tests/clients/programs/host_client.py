@@ -2,11 +2,15 @@
 import ctypes
 import errno
 import os
+import random
+import resource
 import select
 import socket
+import stat
 import struct
 import subprocess
 import sys
+import threading
 from typing import Callable
 
 NETLINK_KOBJECT_UEVENT = 15
@@ -89,8 +93,133 @@ def bond_monitor() -> None:
 
 def unread() -> None:
     links = listener(socket.NETLINK_ROUTE, 1)
-    ctl("\n".join(["link mlx5_1 down", "link mlx5_1 up"] * 1000))
-    print(outcome(lambda: len(links.recv(9000))), len(links.recv(9000)) > 100)
+    ctl("\n".join(["link mlx5_1 down", "link mlx5_1 up"] * 4000))
+    heard = 0
+    while struct.unpack_from("4xH", data := links.recv(9000))[0] != 2:
+        heard += 1
+    ctl("link mlx5_1 down")
+    print(100 < heard < 8000, errno.errorcode[-struct.unpack_from("16xi", data)[0]], b"ens0np0" in links.recv(9000))
+
+
+def closed_listeners() -> None:
+    """Prints how many more descriptors the process $DAEMON holds afterwards."""
+    def held() -> int:
+        ctl("clock")
+        return len(os.listdir(f"/proc/{os.environ['DAEMON']}/fd"))
+
+    before = held()
+    for _ in range(1000):
+        listener(socket.NETLINK_ROUTE, 1).close()
+    print(held() - before)
+
+
+def descriptor_race() -> None:
+    """Files come and go at every number while another thread keeps opening netlink sockets."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, (4096, 4096))
+    files = [os.open("/proc/self/exe", os.O_RDONLY) for _ in range(1500)]
+
+    def resolve() -> None:
+        for _ in range(2000):
+            socket.getaddrinfo("127.0.0.1", 80, flags=socket.AI_ADDRCONFIG)
+
+    resolver = threading.Thread(target=resolve)
+    resolver.start()
+    replaced = 0
+    choices = random.Random(1)
+    while resolver.is_alive():
+        at = choices.randrange(950, 1050)
+        os.close(files[at])
+        os.sched_yield()
+        files[at] = os.open("/proc/self/exe", os.O_RDONLY)
+        os.sched_yield()
+        replaced += not stat.S_ISREG(os.fstat(files[at]).st_mode)
+    print(replaced, "replaced")
+
+
+def mtu_request(name: str, mtu: int) -> bytes:
+    attributes = struct.pack("HH16sHHI", 20, 3, name.encode(), 8, 4, mtu)
+    return struct.pack("IHHII16x", 32 + len(attributes), 19, 5, 1, 0) + attributes
+
+
+def acknowledgement(route: socket.socket) -> str:
+    return errno.errorcode.get(-struct.unpack_from("16xi", route.recv(4096))[0], "ok")
+
+
+def both_kinds() -> None:
+    """Sends one datagram that changes a simulated link, a real one, and one that does not exist."""
+    route = listener(socket.NETLINK_ROUTE, 0)
+    route.send(mtu_request("ens0np0", 1300) + mtu_request("real0", 1300) + mtu_request("none", 1300))
+    print(*[acknowledgement(route) for _ in range(3)])
+
+
+def dropped_rights() -> None:
+    """Opens a socket as root, and uses it as nobody."""
+    route = listener(socket.NETLINK_ROUTE, 0)
+    os.setresuid(65534, 65534, 65534)
+    ctypes.CDLL(None).prctl(4, 1)  # PR_SET_DUMPABLE
+    route.send(mtu_request("real0", 1300))
+    print(acknowledgement(route), outcome(lambda: route.setsockopt(270, 8, 1)),  # NETLINK_LISTEN_ALL_NSID
+          outcome(lambda: socket.socket().bind(("192.0.2.10", 80))))
+
+
+def no_reply() -> None:
+    route = listener(socket.NETLINK_ROUTE, 0)
+    for mtu in range(1381, 1401):
+        route.send(mtu_request("real0", mtu))
+    os._exit(0)
+
+
+def exited_sender() -> None:
+    """A child with no capabilities sends a request, which waits behind others until the child has gone."""
+    route = listener(socket.NETLINK_ROUTE, 0)
+    for mtu in range(1300, 1400):
+        route.send(mtu_request("real1", mtu))
+    if os.fork() == 0:
+        ctypes.CDLL(None).capset(struct.pack("Ii", 0x20080522, 0), bytes(24))
+        route.send(mtu_request("real0", 1300))
+        os._exit(0)
+    os.wait()
+
+
+def burst() -> None:
+    """Counts the deleted routes, which the kernel announces all at once, up to a change of the MTU."""
+    routes = listener(socket.NETLINK_ROUTE, 1 | 0x400)
+    subprocess.run("ip link set real0 down; ip link set real0 mtu 1401", shell=True, check=True)
+    heard = 0
+    while struct.pack("HHI", 8, 4, 1401) not in (data := routes.recv(9000)):
+        heard += socket.inet_pton(socket.AF_INET6, "2001:db8::")[:4] in data
+    print(heard)
+
+
+def listening() -> None:
+    with socket.create_server(("192.0.2.10", 4000)):
+        print(subprocess.check_output(["ss", "-Hltn"], text=True).split()[3])
+
+
+def other_port() -> None:
+    with socket.create_server(("::", 4000), family=socket.AF_INET6):
+        socket.socket(socket.AF_INET6).bind(("2001:db8::7", 0))
+        print(outcome(lambda: socket.socket(socket.AF_INET6).connect(("2001:db8::7", 4000))))
+
+
+def bound_device() -> None:
+    print(outcome(lambda: socket.socket().setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"ib0")))
+
+
+def tcp() -> None:
+    """Connects to each address of ens0np0, with the server bound to it and then to every address."""
+    for family, name in (socket.AF_INET, "192.0.2.10"), (socket.AF_INET6, "fe80::ba59:9fff:fe91:6f01%ens0np0"):
+        def address(host: str, port: int) -> tuple[str, int]:
+            return socket.getaddrinfo(host, port, family)[0][4]  # type: ignore[return-value]
+
+        for bound in "0.0.0.0" if family == socket.AF_INET else "::", name:
+            server = socket.create_server(address(bound, 0), family=family)
+            client = socket.socket(family)
+            client.connect(address(name, server.getsockname()[1]))
+            client.send(b"hello")
+            print(server.getsockname()[0], server.accept()[0].recv(5).decode())
+        print(client.getpeername() == server.getsockname(), outcome(lambda: socket.socket(family).connect(address(name, 1))))
+    print(outcome(lambda: socket.socket().bind(("192.0.2.11", 0))))
 
 
 def names_in(datagram: bytes) -> list[str]:
@@ -132,4 +261,6 @@ def one_link() -> None:
     print(errno.errorcode[-code] if kind == 2 else data[36:data.index(0, 36)].decode())
 
 
-{each.__name__: each for each in (kmsg, monitor, bond_monitor, unread, calls, one_link)}[sys.argv[1]]()
+{each.__name__: each for each in (kmsg, monitor, bond_monitor, unread, calls, one_link, closed_listeners,
+                                   descriptor_race, both_kinds, dropped_rights, bound_device, tcp, no_reply,
+                                   exited_sender, burst, listening, other_port)}[sys.argv[1]]()

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/netlink.h>
+#include <net/if.h>
 #include <rdma/rdma_netlink.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -44,6 +45,11 @@ std::string count_devices(int socket, bool with_read = false) {
     nlmsghdr header{};
     for (ssize_t at = 0; at < size; at += header.nlmsg_len, ++devices) {
       std::memcpy(&header, bytes.data() + at, sizeof(header));
+      if (header.nlmsg_type == NLMSG_ERROR) {
+        int code = 0;
+        std::memcpy(&code, bytes.data() + at + sizeof(header), sizeof(code));
+        return strerrorname_np(-code);
+      }
       if (header.nlmsg_type == NLMSG_DONE) return std::to_string(devices);
     }
   }
@@ -104,32 +110,28 @@ void waits() {
   asker.join();
 }
 
-// A socket that a few unread replies fill.
-int open_small() {
-  const int socket = open_rdma();
-  const int least = 1;
-  setsockopt(socket, SOL_SOCKET, SO_RCVBUF, &least, sizeof(least));
-  return socket;
-}
-
 void unread() {
-  const int full = open_small();
-  int asked = 0;
-  while (ask(full) >= 0) ++asked;
-  fmt::print("{} {} ", outcome(-1), asked > 0 ? count_devices(full) : "none");
-  // Far more than the supervisor keeps.
-  std::vector<int> sockets;
-  for (int made = 0; made < 24; ++made) {
-    sockets.push_back(open_rdma());
-    for (int again = 0; again < 200; ++again) ask(sockets.back());
+  // The replies come to far more than the supervisor keeps for one socket.
+  constexpr int kRequests = 400;
+  const int full = open_rdma();
+  for (int asked = 0; asked < kRequests; ++asked) ask(full);
+  // Each of these returns once the supervisor has answered some of the requests.
+  for (int asked = 0; asked < kRequests; ++asked) {
+    sockaddr_nl own{};
+    socklen_t size = sizeof(own);
+    getsockname(full, reinterpret_cast<sockaddr*>(&own), &size);
   }
-  fmt::print("{} {} ", count_devices(sockets.front()), count_devices(sockets.back()));
+  const std::string first = count_devices(full);
+  std::string later = first;
+  while (later == first) later = count_devices(full);
+  ask(full);
+  fmt::print("{} {} {} ", first, later, count_devices(full));
 
   // Closing frees the port at once, and the next socket there gets none of the old replies.
   const sockaddr_nl port{.nl_family = AF_NETLINK,
                          .nl_pid = 0x40000000U + static_cast<unsigned>(getpid())};
   for (int round = 0; round < 20; ++round) {
-    const int socket = open_small();
+    const int socket = open_rdma();
     msghdr nothing{};
     if (bind(socket, reinterpret_cast<const sockaddr*>(&port), sizeof(port)) != 0 ||
         recvmsg(socket, &nothing, MSG_DONTWAIT) >= 0 || ask(socket) < 0)
@@ -147,24 +149,88 @@ void limit() {
   fmt::print("{} {}\n", socket < 0 ? "no socket" : count_devices(socket), files.rlim_cur);
 }
 
-// Other sockets at a trapped number are the kernel's.
-void others() {
-  const int number = open_rdma();
+// Each socket gets the lowest free number, and works through any copy of it.
+void numbers() {
+  int skipped = 0;
+  int last = -1;
+  for (int made = 0; made < 100; ++made) {
+    const int lowest = dup(STDIN_FILENO);
+    close(lowest);
+    last = open_rdma();
+    skipped += last != lowest ? 1 : 0;
+  }
+  const int copy = dup(last);
+  close(last);
+  ask(copy);
+  fd_set readable{};
+  FD_SET(copy, &readable);
+  const int ready = select(copy + 1, &readable, nullptr, nullptr, nullptr);
+  fmt::print("{} {} {}", skipped, ready, count_devices(copy));
+  for (const int option : {SO_DOMAIN, SO_PROTOCOL}) {
+    int value = 0;
+    socklen_t size = sizeof(value);
+    getsockopt(copy, SOL_SOCKET, option, &value, &size);
+    fmt::print(" {}", value);
+  }
+  fmt::print("\n");
+}
+
+// Reads and writes at every descriptor number, under a timer whose handler lacks SA_RESTART. None
+// of the calls can block, so Linux interrupts none.
+void interrupted() {
+  struct sigaction action {};
+  action.sa_handler = [](int) {};
   std::array<int, 2> pair{};
   socketpair(AF_UNIX, SOCK_DGRAM, 0, pair.data());
-  dup2(pair[0], number);
-  nlmsghdr echoed{};
-  ask(number);
-  fmt::print("{} ", read(pair[1], &echoed, sizeof(echoed)));
-  dup2(socket(AF_NETLINK, SOCK_RAW, NETLINK_USERSOCK), number);
-  fmt::print("{}\n", outcome(ask(number)));
+  sigaction(SIGALRM, &action, nullptr);
+  const itimerval timer{{0, 100}, {0, 100}};
+  setitimer(ITIMER_REAL, &timer, nullptr);
+  int failures = 0;
+  for (int round = 0; round < 10; ++round) {
+    for (int number = pair[1] + 1; number < 4095; ++number) {
+      std::array<char, 512> bytes{};
+      sockaddr_storage sender{};
+      socklen_t size = sizeof(sender);
+      const int sink = dup2(pair[0], number);
+      const int source = dup2(pair[1], number + 1);
+      const bool worked = write(sink, "a", 1) == 1 && read(source, bytes.data(), 1) == 1 &&
+                          send(sink, "b", 1, 0) == 1 &&
+                          recvfrom(source, bytes.data(), bytes.size(), 0,
+                                   reinterpret_cast<sockaddr*>(&sender), &size) == 1;
+      failures += worked ? 0 : 1;
+    }
+  }
+  const itimerval never{};
+  setitimer(ITIMER_REAL, &never, nullptr);
+  fmt::print("{} failures\n", failures);
+}
+
+// A thread goes on after the main thread has exited.
+void orphaned() {
+  std::thread([] {
+    for (std::array<char, 256> stat{}; std::strstr(stat.data(), ") Z ") == nullptr;) {
+      const int file = open(fmt::format("/proc/{}/stat", getpid()).c_str(), O_RDONLY);
+      if (read(file, stat.data(), stat.size() - 1) < 0) break;
+      close(file);
+    }
+    const int socket = open_rdma();
+    ask(socket);
+    std::string text = count_devices(socket);
+    for (const auto* link = if_nameindex(); link != nullptr && link->if_index != 0; ++link) {
+      if (std::string_view(link->if_name) == "ib0") text += " ib0";
+    }
+    fmt::print("{}\n", text);
+  }).detach();
+  pthread_exit(nullptr);
 }
 
 }  // namespace
 
 int main(int count, char** words) {
   const std::map<std::string_view, void (*)()> ways = {
-      {"calls", calls}, {"waits", waits}, {"unread", unread}, {"limit", limit}, {"others", others}};
+      {"calls", calls},      {"waits", waits},     {"unread", unread},
+      {"limit", limit},      {"numbers", numbers}, {"interrupted", interrupted},
+      {"orphaned", orphaned}};
   const auto way = ways.find(count == 2 ? words[1] : "");
   if (way == ways.end()) return 2;
   way->second();

@@ -28,7 +28,8 @@ class AbiTest : public TreeTest {
     const auto arrival = hw::route_mad(
         simulation_->fabric(), {simulation_->host().inventory().device("mlx5_0"), 1}, lid, request);
     if (!arrival) return -1;
-    const std::string reply = hw::answer_mad(simulation_->fabric(), *arrival, request);
+    const std::string reply =
+        hw::answer_mad(simulation_->fabric(), *arrival, request)(RealTime::max()).value();
     return reply[4] << 8 | reply[5];
   }
 
@@ -79,7 +80,7 @@ TEST_F(AbiTest, NetlinkSettingsNeedTheOwnerAndValuesThatExist) {
   };
   EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SYS_SET, mode(0), false), EPERM);
   EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SYS_SET, mode(2)), EINVAL);
-  EXPECT_TRUE(simulation_->host().world().core_settings().shares_devices);
+  EXPECT_TRUE(simulation_->host().core_settings().shares_devices);
   EXPECT_EQ(netlink_errno(RDMA_NLDEV_CMD_SYS_SET, mode(0)), 0);
   EXPECT_EQ(
       netlink_errno(RDMA_NLDEV_CMD_STAT_SET, port().nested(RDMA_NLDEV_ATTR_STAT_HWCOUNTERS, {})),

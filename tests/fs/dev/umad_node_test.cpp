@@ -6,7 +6,7 @@
 
 #include <future>
 
-#include "hw/base/bytes.h"
+#include "hw/util/bytes.h"
 #include "tests/support/mounted.h"
 
 namespace hcafs::test {

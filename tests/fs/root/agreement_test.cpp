@@ -10,97 +10,171 @@
 namespace hcafs::test {
 namespace {
 
-// Random commands and clock steps. After each, all views of a port must tell the same story.
+// An InfiniBand card, a RoCE card, and a bond over the two functions of a third card.
+constexpr const char* kHost = R"(
+devices:
+  - {model: connectx-7, pci: "10:00.0", infiniband: {pkey_table: 4}}
+  - {model: connectx-6dx, pci: "20:00.0"}
+  - {model: connectx-6dx, pci: "30:00.0", functions: 2, bond: bond0}
+)";
+
+std::string pick(const std::vector<std::string>& choices) {
+  return choices.empty() ? "none" : *rc::gen::elementOf(choices);
+}
+
+// Fails with the name of the surface, and of the fact that it has wrong.
+template <typename Value, typename Expected>
+void expect_same(std::string_view surface, std::string_view fact, const Value& value,
+                 const Expected& expected) {
+  if (value != expected)
+    RC_FAIL(fmt::format("{} gives {} for {}, but sysfs gives {}", surface, value, fact, expected));
+}
+
+// Runs random commands. After each one, every surface must say what sysfs says.
 class AgreementTest : public TreeTest {
  protected:
-  static std::string random_command() {
-    const auto one_of = [](const std::vector<std::string>& choices) {
-      return *rc::gen::elementOf(choices);
-    };
-    const std::string port = one_of({"ca00:01:00.0", "ca00:02:00.0", "*"});
-    return one_of(
-        {"link " + port + one_of({" up", " up takes=2s", " down", " disabled", " init"}),
-         "rate " + port + one_of({" 1X SDR", " 2X HDR", " 4X NDR"}),
-         "traffic " + port + one_of({" tx=7Gb/s", " rx=100% size=64", " tx=900Gb/s rx=3b/s"}) +
-             one_of({"", " shape=bursty jitter=50%", " shape=periodic period=3ms"}),
-         "clock advance " + one_of({"1ns", "7ms", "1500ms", "2h"}), "clock advance 20ms",
-         "error " + port + one_of({" rnr_sent rate=9/s", " retry_exceeded count=3"}),
-         "reset " + port + one_of({"", " globr takes=1s"}),
-         "lid ca00:01:00.0 " + one_of({"9", "300"}), "sm " + one_of({"up", "down", "lid 7"}),
-         "netdev " + one_of({"ib0", "ens0np0"}) + one_of({" up", " up", " down", " mtu 4000"}),
-         one_of({"vfs " + port + " 1", "vfs " + port + " 0", "unbind " + port, "bind " + port}),
-         "rename " + port + one_of({" a", " b", " mlx5_0"}),
-         one_of({"unplug " + port, "plug connectx-6", "plug connectx-6dx"})});
+  // The names come from the host as it is, so that most commands are accepted.
+  [[nodiscard]] std::string random_command() const {
+    const std::string device = pick(list(""));
+    const std::string netdev = pick(list("/sys/class/net"));
+    const std::string cable = pick({device, netdev, "*"});
+    const std::string card = pick({"10:00.0", "20:00.0", "30:00.1"});
+    const std::string link = pick({" up", " up", " up takes=2s", " down", " disabled"});
+    const std::string rate = pick({" 1X SDR", " 2X HDR", " 4X NDR"});
+    const std::string traffic =
+        pick({" tx=7Gb/s", " rx=100% size=64", " tx=900Gb/s rx=3b/s"}) +
+        pick({"", " shape=bursty jitter=50%", " shape=periodic period=3ms"});
+    const bool has_child = static_cast<bool>(find("/sys/class/net/child"));
+    const bool is_bound = static_cast<bool>(find("/sys/bus/pci/devices/0000:" + card + "/driver"));
+    return pick({"link " + cable + link, "link " + netdev + link, "link 10:00.0 init",
+                 "rate " + cable + rate, "traffic " + cable + traffic,
+                 pick({"link lid:1/1" + link, "rate lid:1/1" + rate, "traffic lid:1/1" + traffic}),
+                 "clock advance " + pick({"1ns", "7ms", "1500ms", "2h"}), "clock advance 20ms",
+                 "error " + device + pick({" rnr_sent rate=9/s", " retry_exceeded count=3"}),
+                 "reset " + device + pick({"", " globr takes=1s"}),
+                 pick({"lid 10:00.0 9", "lid 10:00.0 300", "sm up", "sm down", "sm lid 7"}),
+                 "netdev " + netdev + pick({" up", " up", " down", " mtu 1400"}),
+                 has_child ? pick({"child ib0 del 0x8001", "pkey 10:00.0 add 0x8001"})
+                           : "child ib0 add 0x8001 name=child",
+                 pick({"vfs " + card + " 1", "vfs " + card + " 0",
+                       (is_bound ? "unbind " : "bind ") + card}),
+                 pick({"rename " + device + pick({" a", " b"}),
+                       "module " + netdev + pick({" out", " in"})}),
+                 pick({"unplug " + device, "plug connectx-6", "plug connectx-6dx"})});
   }
 
-  // Each fact that MADs, verbs or netlink give must be the one in sysfs.
-  void check_other_surfaces(const std::string& name) const {
-    const hw::DevicePort port{simulation_->host().inventory().device(name), 1};
-    const bool is_infiniband = read(name + "/ports/1/link_layer") == "InfiniBand\n";
-    const PortFacts by_mad = is_infiniband ? ask_by_mad(simulation_->fabric(), port) : PortFacts();
-    for (const PortFacts& facts :
-         {by_mad, ask_by_verbs(port), ask_by_netlink(simulation_->host(), port)}) {
-      for (const auto& [file, value] : facts) {
-        RC_LOG() << name << ' ' << file << '\n';
-        const std::string path = fmt::format("{}/ports/1/{}", name, file);
-        const std::string text = read(path);
-        RC_ASSERT(value ==
-                  (file == "rate" ? std::stoull(text.substr(text.find('(') + 1)) : number(path)));
-      }
+  void check_facts(std::string_view surface, const std::string& directory, const PortFacts& facts) {
+    for (const auto& [file, value] : facts) {
+      const std::string text = read(directory + file);
+      ++facts_checked_[std::string(surface)];
+      expect_same(surface, directory + file, value,
+                  std::stoull(text.substr(file == "rate" ? text.find('(') + 1 : 0), nullptr, 0));
     }
   }
 
-  void check_port(const nlohmann::json& device) {
-    const nlohmann::json& port = device.at("ports").at(0);
-    const std::string name = device.at("name");
-    const std::string directory = name + "/ports/1/";
-    const std::string netdev = name + "/device/net/" + port.at("netdev").get<std::string>();
-    RC_ASSERT(read(directory + "state").substr(3) == port.at("state").get<std::string>() + '\n');
-    RC_ASSERT((read(netdev + "/operstate") == "up\n") ==
-              (port.at("state") == "ACTIVE" && read(netdev + "/flags") == "0x1003\n"));
-
+  void check_status_report(const std::string& directory, const nlohmann::json& port) {
+    expect_same("status.json", directory + "state", port.at("state").get<std::string>() + '\n',
+                read(directory + "state").substr(3));
+    check_facts("status.json", directory,
+                {{"counters/port_xmit_data", port.at("tx_bytes").get<std::uint64_t>() / 4}});
     RC_ASSERT(port.at("state") == "ACTIVE" || port.at("tx_bits_per_second") == 0);
-    RC_ASSERT(port.at("tx_bits_per_second").get<double>() <=
-              1e9 * std::stod(read(directory + "rate")));
-    RC_ASSERT(number(directory + "counters/port_xmit_data") ==
-              port.at("tx_bytes").get<std::uint64_t>() / 4);
-    RC_ASSERT(number(directory + "counters/port_rcv_packets") ==
-              number(directory + "counters/unicast_rcv_packets"));
-    // An Ethernet netdev outlasts a reset.
-    RC_ASSERT(number(netdev + "/statistics/rx_bytes") >= port.at("rx_bytes").get<std::uint64_t>());
-    RC_ASSERT(read("/sys/class/infiniband_verbs/" + list(name + "/device/infiniband_verbs").at(0) +
-                   "/ibdev") == name + '\n');
+  }
+
+  void check_counters(const std::string& name) {
+    const std::string directory = name + "/ports/1/";
     for (const char* counter : {"counters/port_xmit_data", "counters/port_rcv_packets",
                                 "counters/link_downed", "hw_counters/out_of_buffer", "stats/p1"}) {
-      std::uint64_t& last = last_[(*find(directory + counter))->key];
+      std::uint64_t& last = last_counts_[(*find(directory + counter))->key];
       RC_ASSERT(number(directory + counter) >= last);
       last = number(directory + counter);
     }
+    const std::uint64_t received = number(directory + "counters/port_rcv_packets");
+    check_facts("another counter", directory,
+                {{"counters/unicast_rcv_packets", received},
+                 {"hw_counters/rx_write_requests", received % (1ULL << 32)},
+                 {"hw_counters/out_of_buffer", number(name + "/ib_stats/rq_num_rnr")}});
+  }
+
+  void check_device(const nlohmann::json& device) {
+    const std::string name = device.at("name");
+    const std::string directory = name + "/ports/1/";
+    const hw::DevicePort port{simulation_->host().inventory().device(name), 1};
+    check_status_report(directory, device.at("ports").at(0));
+    check_counters(name);
+    check_facts("verbs", directory, ask_by_verbs(port));
+    check_facts("RDMA netlink", directory, ask_by_netlink(simulation_->host(), port));
+    if (read(directory + "link_layer") == "InfiniBand\n")
+      check_facts("a MAD", directory, ask_by_mad(simulation_->fabric(), port));
+  }
+
+  // mlx5 logs each change of an Ethernet carrier. `log` has the lines of the last command.
+  void check_kernel_log(const hw::Netdev& netdev, const std::string& log) {
+    const bool has_carrier = read("/sys/class/net/" + netdev.name() + "/carrier") == "1\n";
+    const bool had_carrier = std::exchange(
+        carriers_.try_emplace(netdev.ifindex(), has_carrier).first->second, has_carrier);
+    const std::string start = netdev.name() + ": Link ";
+    const std::size_t last = log.rfind(start);
+    if (netdev.kind() != hw::Netdev::Kind::kEthernet ||
+        (last == std::string::npos && had_carrier == has_carrier))
+      return;
+    ++facts_checked_["the kernel log"];
+    expect_same("the kernel log", netdev.name(),
+                last == std::string::npos ? "nothing" : log.substr(last + start.size(), 2),
+                std::string(has_carrier ? "up" : "do"));
+  }
+
+  void check_all() {
+    // This expires the counter caches.
     ctl("clock pause");
-    check_other_surfaces(name);
-    RC_ASSERT(number(directory + "hw_counters/rx_write_requests") ==
-              number(directory + "counters/port_rcv_packets") % (1ULL << 32));
-    RC_ASSERT(number(directory + "hw_counters/out_of_buffer") ==
-              number(name + "/ib_stats/rq_num_rnr"));
+    const auto status = nlohmann::json::parse(read("/debug/status.json"));
+    expect_same("status.json", "the number of devices", status.at("devices").size(),
+                list("").size());
+    for (const auto& device : status.at("devices")) check_device(device);
+    const Journal::Excerpt log = tree().kernel_log.file().read(log_offset_, ~0U);
+    log_offset_ = log.offset + log.text.size();
+    for (const hw::NetdevPtr& netdev : simulation_->host().inventory().netdevs()) {
+      const std::string directory = "/sys/class/net/" + netdev->name() + '/';
+      check_facts("route netlink", directory, ask_by_route_netlink(*netdev));
+      check_facts("ethtool", directory, ask_by_ethtool(*netdev));
+      check_kernel_log(*netdev, log.text);
+      ++netdevs_checked_[netdev->kind()];
+    }
+  }
+
+  void start_over(int seed) {
+    load(kHost, "", static_cast<std::uint64_t>(seed));
+    last_counts_.clear();
+    carriers_.clear();
+    log_offset_ = 0;
+    check_all();
   }
 
   // By inode, so that a device that comes back starts afresh.
-  std::map<std::uint64_t, std::uint64_t> last_;
+  std::map<std::uint64_t, std::uint64_t> last_counts_;
+  std::map<std::uint32_t, bool> carriers_;
+  std::uint64_t log_offset_ = 0;
+  std::map<std::string, int> facts_checked_;
+  std::map<hw::Netdev::Kind, int> netdevs_checked_;
 };
 
-TEST_F(AgreementTest, ViewsAgreeAndNoCounterRunsBackwards) {
+TEST_F(AgreementTest, AllSurfacesAgreeAndNoCounterRunsBackwards) {
+  int commands = 0;
+  int accepted = 0;
   for (int round = 0; round < rounds(1); ++round) {
     EXPECT_TRUE(rc::check([&] {
-      load(preset("default"), "", static_cast<std::uint64_t>(round));
-      for (int step = 0; step < 25 + round; ++step) {
+      start_over(round);
+      for (int step = 0; step < 15 + round; ++step, ++commands) {
         const std::string command = random_command();
-        RC_LOG() << command << ' ' << refusal(command) << '\n';
-        const auto status = nlohmann::json::parse(read("/debug/status.json"));
-        RC_ASSERT(status.at("devices").size() == list("").size());
-        for (const auto& device : status.at("devices")) check_port(device);
+        const std::string reason = refusal(command);
+        RC_LOG() << command << ' ' << reason << '\n';
+        accepted += reason.empty() ? 1 : 0;
+        check_all();
       }
     }));
   }
+  EXPECT_GT(accepted, commands * 3 / 4);
+  EXPECT_THAT(facts_checked_, testing::SizeIs(8));
+  EXPECT_THAT(netdevs_checked_, testing::SizeIs(4));
 }
 
 }  // namespace

@@ -27,7 +27,7 @@ class CacheTest : public testing::Test {
   }
 
   Clock clock_;
-  hw::StatsCache cache_{clock_, 1000, {0, 0}, {}};
+  hw::StatsCache cache_{[this] { return clock_.now(); }, 1000, {0, 0}, {}};
   std::uint64_t queries_ = 0;
   Result<std::size_t> refreshes_ = 2U;
 };
@@ -68,7 +68,7 @@ TEST_F(CacheTest, ANewLifespanAppliesToWhatIsCachedAndZeroStillHoldsForATick) {
 TEST_F(CacheTest, LifespanIsKeptInTicks) {
   for (const auto& [hz, usual, of_one] :
        {std::tuple(100U, 10ms, 10ms), {250, 12ms, 4ms}, {1000, 10ms, 1ms}}) {
-    hw::StatsCache cache(clock_, hz, {}, {});
+    hw::StatsCache cache([this] { return clock_.now(); }, hz, {}, {});
     EXPECT_EQ(cache.lifespan(), usual);
     ASSERT_TRUE(cache.set_lifespan(1ms));
     EXPECT_EQ(cache.lifespan(), of_one);

@@ -19,7 +19,7 @@ NODES = "/dev/infiniband/"
 IB_USER_MAD_REGISTER_AGENT = 0xC01C1B01
 
 if not SIMULATED and "HCAFS_GUEST" not in os.environ:
-    sys.exit("This changes the machine, so run it under hcafs run or tools/guest.")
+    sys.exit("This changes the machine, so run it under hcafs run or tools/dev/guest.")
 watcher = Watcher()
 
 

@@ -1,6 +1,6 @@
 # shellcheck shell=bash
 # What another network namespace sees of rxe0.
-: "${HCAFS_MOUNT:-${HCAFS_GUEST:?run this under hcafs run or tools/guest}}"
+: "${HCAFS_MOUNT:-${HCAFS_GUEST:?run this under hcafs run or tools/dev/guest}}"
 
 # Prints a label and the words of the input, on one line.
 line() {

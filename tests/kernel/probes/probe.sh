@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # probe.sh NAME: prints what tests/data/kernel/NAME.txt records, of one rxe0 on eth9. It runs in a
 # guest after setup.sh, or under hcafs run with rxe.yaml.
-: "${HCAFS_MOUNT:-${HCAFS_GUEST:?run this under hcafs run or tools/guest}}"
+: "${HCAFS_MOUNT:-${HCAFS_GUEST:?run this under hcafs run or tools/dev/guest}}"
 export LC_ALL=C
 here=$(dirname "$0")
 

@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Makes the real device that rxe.yaml describes.
 set -eu
-: "${HCAFS_GUEST:?this changes the machine, so run it with tools/guest}"
+: "${HCAFS_GUEST:?this changes the machine, so run it with tools/dev/guest}"
 
 modprobe -a crc32_generic ib_uverbs ib_umad rdma_ucm rdma_rxe veth dummy 8021q
 ip link add eth9 address 52:54:00:12:34:56 type veth peer name peer9 address 52:54:00:12:34:57

@@ -2,7 +2,7 @@
 #include <csignal>
 #include <thread>
 
-#include "hw/base/numbers.h"
+#include "hw/util/numbers.h"
 #include "mount/fuse/inode_table.h"
 #include "tests/support/in_process.h"
 #include "tests/support/rounds.h"
@@ -90,9 +90,16 @@ TEST_F(InodeTest, InodesOfWhatHasGoneAreDroppedAndThenFreed) {
   std::vector<mount::InodeId> path = {mount::InodeTable::kRoot};
   for (const char* name : {"sys", "class", "infiniband", "mlx5_0"})
     path.push_back(table.remember(path.back(), vfs.lookup(table.dentry(path.back()), name)));
-  table.reconcile(vfs, false);
+  // With no time to spare, each slice of a pass compares one name.
+  const auto reconcile = [&] {
+    table.begin_pass(false);
+    std::optional<std::vector<mount::Stale>> stale;
+    while (!stale) stale = table.continue_pass(vfs, RealTime());
+    return *stale;
+  };
+  reconcile();
   ctl("reset mlx5_0");
-  const std::vector<mount::Stale> stale = table.reconcile(vfs, false);
+  const std::vector<mount::Stale> stale = reconcile();
   ASSERT_EQ(stale.size(), 1U);
   EXPECT_EQ(stale.front().name, "mlx5_0");
   for (const mount::InodeId id : path) table.forget(id, 1);

@@ -97,7 +97,8 @@ TEST_F(ExecTest, HundredsLeaveNothingInTheDaemon) {
     sh(fmt::format("seq {} | xargs -P 4 -I @ hcafs exec -- ibv_devinfo -d mlx5_0 > /dev/null",
                    count));
   };
-  sh("cat mlx5_0/fw_ver");
+  // The daemon keeps the latest view, with two descriptors, for the next command.
+  sh("hcafs exec --no-supervisor -- true");
   const std::string before = held();
   execute(40);
   const std::uint64_t memory = process_figure(daemon_->pid(), "RssAnon");
@@ -106,6 +107,34 @@ TEST_F(ExecTest, HundredsLeaveNothingInTheDaemon) {
   if (!is_sanitized()) {
     EXPECT_LT(process_figure(daemon_->pid(), "RssAnon"), memory + 1024);
   }
+}
+
+// Each command is in a network namespace of its own, so it needs views of its own.
+TEST_F(ExecTest, ViewsAreFreedOnceTheirCommandsHaveEndedAndNoSooner) {
+  mount();
+  const auto execute = [&](int count) {
+    sh(fmt::format(R"(cd /; for n in {{1..{}}}; do
+unshare -mn sh -c 'mount -t sysfs sysfs /sys; ip link add link$0 type bridge; hcafs exec -- true' $n; done)",
+                   count));
+  };
+  const auto descriptors = [&] {
+    return names_in(fmt::format("/proc/{}/fd", daemon_->pid())).size();
+  };
+  const std::string go = temp_ / "go";
+  Child lasting(inside() + fmt::format(R"(mkfifo {0}; cd /
+hcafs exec -- sh -c 'echo up; read line < {0}; cat /sys/class/net/lo/type /sys/devices/system/cpu/online | wc -l')",
+                                       go));
+  ASSERT_TRUE(eventually([&] { return lasting.out() == "up\n"; }));
+  execute(15);
+  const std::size_t held = descriptors();
+  const std::uint64_t memory = process_figure(daemon_->pid(), "RssAnon");
+  execute(40);
+  EXPECT_LE(descriptors(), held + 4);
+  if (!is_sanitized()) {
+    EXPECT_LT(process_figure(daemon_->pid(), "RssAnon"), memory + 2048);
+  }
+  output_of("echo > " + go);
+  EXPECT_EQ(lasting.wait().out, "up\n2\n");
 }
 
 TEST_F(ExecTest, APlainUserQueriesRootsHostButCannotChangeIt) {
@@ -138,9 +167,10 @@ TEST_F(ExecTest, AClientWhoseMemoryNeverComesStallsOnlyItself) {
   mount();
   ctl("fault mlx5_1/fw_ver hang");
   const Child stuck(inside() + R"(exec hcafs exec -- python3 -c '
-import mmap, socket
+import ctypes, mmap, socket
 page = open("/sys/class/infiniband/mlx5_1/fw_ver", "rb")
-socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 20).send(mmap.mmap(page.fileno(), 64, mmap.MAP_PRIVATE, mmap.PROT_READ))')");
+request = ctypes.c_char.from_buffer(mmap.mmap(page.fileno(), 64, mmap.MAP_PRIVATE))
+ctypes.CDLL(None).bind((netlink := socket.socket(socket.AF_NETLINK, socket.SOCK_RAW, 20)).fileno(), ctypes.byref(request), 12)')");
   wait_for_hits(1);
   EXPECT_EQ(executed("rdma link | wc -l"), "2\n");
   ctl("fault mlx5_1 clear");

@@ -1,6 +1,7 @@
 #include <csignal>
 #include <deque>
 
+#include "hw/util/text.h"
 #include "tests/support/clients.h"
 #include "tests/support/files.h"
 
@@ -41,7 +42,7 @@ TEST_F(RunTest, PassesOnSignalsAndTheTerminal) {
   EXPECT_THAT(
       output_of(
           "script -qec \"tty; hcafs run -- sh -c 'tty; script -qec tty /dev/null'\" /dev/null"),
-      ContainsRegex("^(/dev/pts/[0-9]+\\s+){2}.*/dev/(.host/)?pts/[0-9]+"));
+      ContainsRegex("^(/dev/pts/[0-9]+\\s+){2}.*/dev/(.hcafs/.host/)?pts/[0-9]+"));
 }
 
 // Each FUSE mount of another test makes a bdi come and go.
@@ -91,6 +92,31 @@ TEST_F(RunTest, APlainUserStaysThatUserWithNoCapability) {
                                   "hcafs run -- sh -c 'id -u; grep CapEff /proc/self/status; hcafs "
                                   "ctl link mlx5_0/1 down; ibv_devinfo -d mlx5_0'")),
               AllOf(StartsWith("65534\nCapEff:\t0000000000000000\n"), HasSubstr("PORT_DOWN")));
+}
+
+TEST_F(RunTest, AProcessThatOutlivesTheCommandKeepsTheHostUntilItEnds) {
+  REQUIRE_PROGRAM("rdma");
+  const std::string script = fmt::format(R"(cd {}; mkfifo go; echo $PPID
+(read < go; cat /sys/class/net/lo/type /sys/class/infiniband/mlx5_0/hca_type; rdma link | wc -l; echo ended) > out 2>&1 &
+exit 7)",
+                                         temp_.path());
+  // The command substitution returns only if nothing keeps the command's output open.
+  const std::vector<std::string> said = split(
+      output_of("echo $(hcafs run -- bash -c " + shell_quoted(script) + " 2>&1; echo $?)"), ' ');
+  ASSERT_THAT(said, ElementsAre(testing::_, "7\n"));
+  output_of("echo > " + temp_ / "go");
+  ASSERT_TRUE(
+      eventually([&] { return text_or_errno(read_file(temp_ / "out")).ends_with("ended\n"); }));
+  EXPECT_EQ(text_or_errno(read_file(temp_ / "out")), "772\nMT4129\n2\nended\n");
+  EXPECT_TRUE(eventually([&] { return names_in("/proc/" + said.front() + "/fd").empty(); }));
+}
+
+TEST_F(RunTest, KillingHcafsKillsTheCommand) {
+  Child run("exec hcafs run -- sh -c 'echo $$ $PPID; exec sleep 60'");
+  ASSERT_TRUE(eventually([&] { return run.out().ends_with('\n'); }));
+  run.signal(SIGKILL);
+  for (const std::string& process : split(trimmed(run.out()), ' '))
+    EXPECT_TRUE(eventually([&] { return names_in("/proc/" + process + "/fd").empty(); }));
 }
 
 TEST_F(RunTest, TwentyAtOnceDoNotDisturbEachOtherAndLeaveNothing) {

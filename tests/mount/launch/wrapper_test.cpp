@@ -58,9 +58,7 @@ TEST_F(WrapperTest, EachLimitOnOpenFilesWorksOrSaysSo) {
       const Outcome outcome = shell(fmt::format("ulimit -n {}; {}", limit, command), 20);
       status = outcome.status;
       if (status == 0 || outcome.err.find("raise ulimit -n") != std::string::npos) continue;
-      // It ran, but netlink's descriptors lie higher.
-      ASSERT_THAT(outcome.err, HasSubstr("RDMA netlink is not answered")) << limit;
-      status = 0;
+      FAIL() << limit << ": " << outcome;
     }
     EXPECT_EQ(status, 0) << command;
   }
@@ -88,11 +86,13 @@ TEST_F(WrapperTest, AStandardErrorThatNobodyReadsBlocksNothing) {
 TEST_F(WrapperTest, APlainUserReachesNoneOfTheHostsNodes) {
   REQUIRE_ROOT();
   EXPECT_EQ(
-      output_of("hcafs run -- " +
-                as_nobody(temp_,
-                          "hcafs run -- sh -c 'ls /dev/.host/ptmx; find /dev/.host/infiniband "
-                          "/dev/.host/rsc_dump /dev/.host/.hcafs -mindepth 1'")),
-      "/dev/.host/ptmx\n");
+      output_of(
+          "hcafs run -- " +
+          as_nobody(
+              temp_,
+              "hcafs run -- sh -c 'ls /dev/.hcafs/.host/ptmx; find /dev/.hcafs/.host/infiniband "
+              "/dev/.hcafs/.host/rsc_dump /dev/.hcafs/.host/.hcafs -mindepth 1'")),
+      "/dev/.hcafs/.host/ptmx\n");
 }
 
 TEST_F(WrapperTest, RunWarnsOfALostSupervisorAndDoctorAgrees) {

@@ -64,7 +64,7 @@ TEST_F(AuditTest, FindsWhatOnlyADaemonGetsWrong) {
 }
 
 TEST_F(AuditTest, FindsNothingInACarefulProgramThatPrintsTimesAndPids) {
-  EXPECT_EQ(findings(fmt::format("-- {} none", kExporter)), "");
+  EXPECT_EQ(findings(fmt::format("--skip values -- {} none", kExporter)), "");
   EXPECT_GT(std::stoi(in_report(".cases")), 30);
   EXPECT_EQ(findings("-e 'unplug mlx5_1' --only no-pma,device-restarts " + daemon("none")), "");
 }
@@ -87,11 +87,72 @@ TEST_F(AuditTest, DevicesThatRightlyLeaveTheOutputAreNoFinding) {
 
 TEST_F(AuditTest, AHealthCheckGetsWhatItNeverLooksAtAndTheSameVerdictsEachTime) {
   const std::string check =
-      "--health-check --only link-down,pcie-narrow,driver-unbound -- sh -c '! grep -v ACTIVE "
+      "--preset default --health-check --only link-down,pcie-narrow,driver-unbound -- sh -c '! "
+      "grep -v ACTIVE "
       "/sys/class/infiniband/*/ports/1/state'";
   for (int round = 0; round < 10; ++round)
     ASSERT_EQ(findings(check), "driver-unbound missed\npcie-narrow missed\n");
   EXPECT_EQ(reproduce("pcie-narrow").status, 0);
+}
+
+TEST_F(AuditTest, AHealthCheckIsJudgedOnWhatItCovers) {
+  const std::string check =
+      "--health-check --skip 'values,*join*' -- sh " + temp_.write("check", R"sh(
+for port in /sys/class/infiniband/*/ports/*; do
+  grep -q InfiniBand $port/link_layer && ! grep -q ACTIVE $port/state && exit 1
+done; exit 0)sh");
+  // It leaves RoCE out on purpose, and never looks at PCIe. It does alarm on an idle virtual
+  // function.
+  EXPECT_EQ(findings(check), "unconfigured-vf false-alarm\n");
+  EXPECT_EQ(
+      in_report(
+          R"(.gaps[] | select(.incident == "link-down" or .incident == "pcie-slow").devices | join(" "))"),
+      "mlx5_1\nmlx5_0 mlx5_1\n");
+  EXPECT_EQ(findings("--strict --only link-down " + check), "link-down missed\n");
+  EXPECT_EQ(findings("--health-check --only link-down -- sh -c '! grep -v ACTIVE "
+                     "/sys/class/infiniband/*/ports/1/state'"),
+            "link-down unseen\n");
+  EXPECT_EQ(in_report(".findings[].devices[]"), "mlx4_0\n");
+}
+
+TEST_F(AuditTest, TheHostHasBeenUpForADayAndItsLogIsRecent) {
+  const bool had_syslog = access("/var/log/syslog", F_OK) == 0;
+  EXPECT_EQ(findings("--preset default -e 'unplug mlx5_0' --health-check --only link-flaps -- sh " +
+                     temp_.write("check", R"sh(
+[ $(cut -d. -f1 /proc/uptime) -ge 86400 ] || exit 1
+[ "$(find /var/log -type f)" = /var/log/syslog ] || exit 1
+line=$(grep 'Link down' /var/log/syslog | tail -n 1 | cut -c 1-15)
+[ -z "$line" ] || [ $(($(date +%s) - $(date -d "$line" +%s))) -gt 60 ])sh")),
+            "");
+  EXPECT_EQ(in_report(".passed[]"), "link-flaps\n");
+  EXPECT_EQ(access("/var/log/syslog", F_OK) == 0, had_syslog);
+}
+
+TEST_F(AuditTest, AHealthCheckMayFailByRaising) {
+  EXPECT_EQ(findings("--preset default --health-check --only link-down -- python3 -IS " +
+                     temp_.write("check.py", R"(import glob
+for path in glob.glob("/sys/class/infiniband/*/ports/*/state"):
+    assert "ACTIVE" in open(path).read()
+)")),
+            "");
+}
+
+TEST_F(AuditTest, AnAcceptedWrongNumberHidesNoOther) {
+  const auto audit = [&](const char* bug, const char* options) {
+    return shell(fmt::format("hcafs audit --preset default --only values --accept {} {} -- python3 "
+                             "-IS {}/tests/tools/audit/faulty.py {} json",
+                             temp_ / "known", options, HCAFS_SOURCE_DIR, bug))
+        .status;
+  };
+  EXPECT_EQ(audit("unit", "--update"), 0);
+  EXPECT_THAT(*read_file(temp_ / "known"), StartsWith("values wrong mlx5_0 port_xmit_data\n"));
+  EXPECT_EQ(audit("rounding", ""), 1);
+}
+
+TEST_F(AuditTest, WhatCouldNotBeJudgedHasNotPassed) {
+  EXPECT_EQ(
+      findings("--only link-down,values -- sh -c 'cat /sys/class/infiniband/*/ports/1/state'"), "");
+  EXPECT_EQ(in_report("(.passed | length), .unjudged[].incident"), "0\nvalues\nlink-down\n");
 }
 
 TEST_F(AuditTest, WarnsWhenACleanReportSaysLittle) {
@@ -135,28 +196,54 @@ TEST_F(AuditTest, AcceptedFindingsDoNotFailAndReportsKeepTextAsText) {
               "in\r\nbroken: true\r\n");
   const auto audit = [&](const std::string& options) {
     return shell(fmt::format(
-        R"(cd {}; hcafs audit --health-check --incident pulled.yaml --only pulled,link-down {} -- sh -c 'grep -q DOWN /sys/class/infiniband/*/ports/1/state && printf "]]><a>\033[2J\377" >&2 && kill -SEGV $$; exit 0')",
+        R"(cd {}; hcafs audit --preset default --health-check --incident pulled.yaml --only pulled,link-down {} -- sh -c 'grep -q DOWN /sys/class/infiniband/*/ports/1/state && printf "]]><a>\033[2J\377" >&2 && kill -SEGV $$; exit 0')",
         temp_.path(), options));
   };
-  const Outcome first = audit("--junit junit.xml");
+  const Outcome first = audit("--junit junit.xml --report report.md");
   EXPECT_EQ(first.status, 1);
   EXPECT_THAT(first.out, AllOf(HasSubstr("A <cable> & more"), Not(HasSubstr("\033"))));
   EXPECT_THAT(output_of("python3 -c 'import sys, xml.etree.ElementTree as E; "
                         "print(E.parse(sys.argv[1]).find(\".//failure\").text)' " +
                         temp_ / "junit.xml"),
               HasSubstr("]]><a>"));
+  EXPECT_THAT(*read_file(temp_ / "report.md"),
+              AllOf(HasSubstr("```text\n]]><a>\\x1b[2J\\xff\n```"),
+                    HasSubstr("used:\n\n```text\nDEVICE/ports/N/state\n```"),
+                    HasSubstr("DEVICE/ports/N/rate\n")));
 
   temp_.write("known", "# Ours\r\n\r\nPULLED\tDied  # later\r\nno-pma hang\r\n");
   EXPECT_EQ(audit("--accept known").status, 1);
   EXPECT_EQ(audit("--accept known --update").status, 0);
   EXPECT_EQ(*read_file(temp_ / "known"),
-            "# Ours\nPULLED\tDied  # later\nno-pma hang\nlink-down died\n");
+            "# Ours\npulled died mlx5_0  # later\npulled died mlx5_1  # later\nno-pma "
+            "hang\nlink-down died mlx5_0\nlink-down died mlx5_1\n");
   EXPECT_EQ(audit("--accept known").status, 0);
+  temp_.write("known", "pulled died\nlink-down died MLX5_0\n");
+  EXPECT_THAT(audit("--accept known").out, ContainsRegex("FOUND  link-down[^\n]*mlx5_1"));
+}
+
+TEST_F(AuditTest, TheJUnitReportHoldsNoCharacterThatXmlForbids) {
+  // U+FFFE, U+FFFF, a control character, a surrogate, and a byte that is not UTF-8.
+  const std::string name = "a\xef\xbf\xbe\xef\xbf\xbf\x01\xed\xa0\x80\xff";
+  const std::string incident =
+      temp_.write(name + ".yaml", "strike: link $PORT down\nbroken: true\n");
+  EXPECT_EQ(
+      shell(fmt::format("hcafs audit --health-check --incident {} --only {} --junit {} -- true {}",
+                        shell_quoted(incident), shell_quoted(name), temp_ / "junit.xml",
+                        shell_quoted(name)))
+          .status,
+      1);
+  EXPECT_EQ(output_of("python3 -c 'import sys, xml.etree.ElementTree as E; "
+                      "print(E.parse(sys.argv[1]).find(\".//testcase\").get(\"name\"))' " +
+                      temp_ / "junit.xml"),
+            R"(a\xef\xbf\xbe\xef\xbf\xbf\x01\xed\xa0\x80\xff)"
+            "\n");
 }
 
 TEST_F(AuditTest, UpdateDropsOnlyWhatItTriedAndNoLongerFinds) {
   const std::string known = temp_.write("known", "bond-leg-down missed\nlink-down hang\n");
-  EXPECT_EQ(shell("hcafs audit --health-check --only bond-leg-down,link-down --update --accept " +
+  EXPECT_EQ(shell("hcafs audit --preset default --health-check --only bond-leg-down,link-down "
+                  "--update --accept " +
                   known + " -- sh -c '! grep -q DOWN /sys/class/infiniband/*/ports/1/state'")
                 .status,
             0);
@@ -167,11 +254,14 @@ TEST_F(AuditTest, BadUsageAndAProgramThatFailsAnywayGiveTwo) {
   for (const auto& [arguments, complaint] : std::vector<std::pair<std::string, std::string>>{
            {"-- false", "fails on the healthy host: it exited with 1"},
            {"-- no-such-program", "No such file"},
+           {"-- sh -c 'echo usage; exit 3'", "Its standard output was:\nusage"},
+           {"-- echo '* Exception in plugin ib'", "it prints an exception"},
+           {"--jobs 0 -- true", "--jobs"},
            {"-- yes", "the output did not end"},
            {"--probe true -- true", "the daemon exited with 0"},
            {"--seed many -- true", "--seed"},
            {"--only nothing -- true", "unknown incident"},
-           {"--accept " + temp_.write("known", "\nlink-down wrong\n") + " -- true",
+           {"--accept " + temp_.write("known", "\nlink-down wrongly\n") + " -- true",
             "known:2: unknown verdict"},
            {"--incident " + temp_.write("own.yaml", "\nstrike: link $PROT down\n") + " -- true",
             "own.yaml:2: unknown placeholder"},
@@ -185,6 +275,20 @@ TEST_F(AuditTest, BadUsageAndAProgramThatFailsAnywayGiveTwo) {
   }
   // Status 1 would say that there are findings.
   EXPECT_EQ(shell("TMPDIR=/nonexistent hcafs audit -- true").status, 2);
+}
+
+TEST_F(AuditTest, AnInterruptedAuditPrintsWhatItHas) {
+  Child audit(
+      fmt::format("exec hcafs audit --jobs 1 --preset default --only device-renamed,link-down -- "
+                  "sh -c 'cd /sys/class/infiniband; ls; "
+                  "if grep -q DOWN */ports/1/state; then touch {}; sleep 500; fi'",
+                  temp_ / "down"));
+  ASSERT_TRUE(eventually([&] { return access((temp_ / "down").c_str(), F_OK) == 0; }));
+  audit.signal(SIGINT);
+  const Outcome outcome = audit.wait();
+  EXPECT_EQ(outcome.status, 128 + SIGINT);
+  EXPECT_THAT(outcome.out, AllOf(HasSubstr("ok     device-renamed\n"),
+                                 HasSubstr("unjudged link-down: the audit was interrupted")));
 }
 
 TEST_F(AuditTest, AnInterruptLeavesNothing) {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "hw/base/text.h"
 #include "hw/data/built_in.h"
+#include "hw/util/text.h"
 #include "tests/support/shell.h"
 
 namespace hcafs::test {
@@ -96,7 +96,7 @@ TEST(AnonymizeTest, NoPlantedIdentifierSurvivesWhereverItLies) {
     const std::string command = "hcafs capture --from " + host.path();
     const std::string plain = seed == 0 ? lower_case(output_of(command)) : "";
     const std::string anonymous = lower_case(output_of(command + " --anonymize"));
-    ASSERT_THAT(anonymous, HasSubstr("abc0"));
+    ASSERT_THAT(anonymous, HasSubstr("anon1"));
     for (const std::string& secret : host.secrets) {
       const auto has_secret = testing::AnyOf(HasSubstr(secret), HasSubstr(in_hex(secret)));
       ASSERT_THAT(anonymous, Not(has_secret)) << "seed " << seed;
@@ -106,12 +106,59 @@ TEST(AnonymizeTest, NoPlantedIdentifierSurvivesWhereverItLies) {
   }
 }
 
-TEST(AnonymizeTest, EachModelKeepsItsDefaultDescription) {
+TEST(AnonymizeTest, OnlyKnownWordsOfADescriptionStay) {
+  for (const auto& [description, wanted] : std::vector<std::pair<std::string, std::string>>{
+           {"secret07 HCA-1 Mellanox Technologies", "host1 HCA-1 Mellanox Technologies"},
+           {"Broadcom NetXtreme secret07", "host1 host2 host3"},
+           {"4711-0815 mlx5_0", "host1 mlx5_0"},
+           {"ölberg7 HCA-2", "host1 HCA-2"},
+           {"\xf6lberg7", "host1"},
+           {"_secret", "host1"},
+           {"HCA-secret .secret.corp_it rack#1", "host1 host2 host3#host4"},
+           {"MT4119 ConnectX5 Mellanox Technologies", "MT4119 ConnectX5 Mellanox Technologies"}}) {
+    const TempDir temp;
+    temp.write("mlx5_0/node_desc", description + '\n');
+    temp.write("mlx5_0/ports/1/state", "4: ACTIVE\n");
+    EXPECT_EQ(output_of(fmt::format(
+                  "cd {}; hcafs capture --anonymize --from . | hcafs export --topology - out; "
+                  "cat out/sys/class/infiniband/mlx5_0/{{node_desc,ports/1/state}}",
+                  temp.path())),
+              wanted + "\n4: ACTIVE\n");
+  }
+}
+
+TEST(AnonymizeTest, NamesAndValuesThatNoDescriptionMentionsAreReplacedToo) {
+  const TempDir temp;
+  temp.write("host.yaml", R"(devices:
+  - model: connectx-6dx
+    name: secret1
+    board_id: secret2
+    fw_ver: 22.1.2 secret3
+    files: {owner: secret4 ölberg7 _secret5}
+    ports: [{netdev: secret6, addresses: [{ip: 10.1.2.3, netdev: 4711-0815}]}]
+  - {model: connectx-6dx, bond: {name: secret7}}
+  - {model: connectx-7, pci: {driver_override: secret8}}
+  - connectx-7
+setup: [child ib0 add 0x8001 name=secret9]
+)");
+  const std::string capture = "cd " + temp.path() + "; hcafs capture --from plain";
+  output_of("cd " + temp.path() + "; hcafs export --topology host.yaml plain");
+  const std::string plain = output_of(capture);
+  for (int number = 1; number <= 9; ++number)
+    EXPECT_THAT(plain, HasSubstr(fmt::format("secret{}", number)));
+  const std::string hidden = output_of(capture + " --anonymize");
+  for (const char* secret : {"secret", "lberg", "4711"})
+    EXPECT_THAT(hidden, Not(HasSubstr(secret)));
+  EXPECT_THAT(hidden, AllOf(HasSubstr("bond: anon"), HasSubstr("child ib0 add 0x8001 name=anon")));
+}
+
+TEST(AnonymizeTest, EachModelKeepsItsDefaultDescriptionAndItsOtherWords) {
   for (const std::string& model : hw::built_in_names("models")) {
     const TempDir temp;
     EXPECT_EQ(output_of(fmt::format(
                   "cd {}; echo 'devices: [{}]' | hcafs export --topology - plain; hcafs capture "
-                  "--anonymize --from plain | hcafs export --topology - hidden; cmp "
+                  "--anonymize --from plain | tee capture | hcafs export --topology - hidden; "
+                  "grep -E '(word|anon|host)[0-9]' capture; cmp "
                   "{{plain,hidden}}/sys/class/infiniband/*/node_desc 2>&1 || true",
                   temp.path(), model)),
               "")
@@ -128,7 +175,7 @@ TEST(AnonymizeTest, TheKernelsOwnWordsAndNumbersStay) {
   temp.write("abc0/ports/1/counters/port_xmit_data", "123456789012\n");
   EXPECT_EQ(output_of("hcafs capture --anonymize --from " + temp.path() +
                       " | hcafs export --topology - " + temp / "out" + "; cd " +
-                      temp / "out/sys/class/infiniband/abc0; cat node_desc node_type fw_ver "
+                      temp / "out/sys/class/infiniband/anon1; cat node_desc node_type fw_ver "
                              "ports/1/{state,counters/*}"),
             "host1 host2 host3\n1: CA\n8.37.7.0\n4: ACTIVE\n123456789012\n");
 }

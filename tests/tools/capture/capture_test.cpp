@@ -191,9 +191,9 @@ TEST_F(CaptureTest, AnonymizingKeepsWhatFollowsFromOneAnother) {
   const std::string topology = replay(small_tree(), "--anonymize");
   for (const char* secret : {"node17", "b2c3", "b2:c3", "RX77123", "10.7.", "9f47"})
     EXPECT_THAT(topology, Not(HasSubstr(secret)));
-  EXPECT_EQ(sh("cat abc0/{node_desc,node_guid,ports/1/gids/*} ../net/enx0002c9000001/address"),
+  EXPECT_EQ(sh("cat anon1/{node_desc,node_guid,ports/1/gids/*} ../net/enx0002c9000001/address"),
             "host1 "
-            "abc0\n0002:c903:0000:0001\nfe80:0000:0000:0000:0202:c9ff:fe00:0001\n0000:0000:0000:"
+            "anon1\n0002:c903:0000:0001\nfe80:0000:0000:0000:0202:c9ff:fe00:0001\n0000:0000:0000:"
             "0000:0000:ffff:c612:0101\n00:02:c9:00:00:01\n");
 }
 

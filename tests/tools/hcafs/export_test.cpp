@@ -14,11 +14,13 @@ TEST_F(ExportTest, WritesWhatAMountShowsAndNeverOverwrites) {
   Snapshot mounted = snapshot_of(path("/sys"));
   Snapshot exported = snapshot_of(copy + "/sys");
   for (const auto& [name, text] : Snapshot(mounted)) {
-    if (!text.starts_with("<E")) continue;
+    // A mount's interfaces keep clear of the machine's indexes.
+    if (!text.starts_with("<E") && text.find("10000000") == std::string::npos) continue;
     mounted.erase(name);
     exported.erase(name);
   }
   EXPECT_EQ(differences(mounted, exported), "");
+  EXPECT_EQ(output_of("cat " + copy + "/sys/class/net/ib0/ifindex"), "1001\n");
   const Outcome again = shell("hcafs export --preset mixed " + copy);
   EXPECT_EQ(again.status, 1);
   EXPECT_THAT(again.err, HasSubstr("is not empty"));

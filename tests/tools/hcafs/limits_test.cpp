@@ -1,3 +1,5 @@
+#include <array>
+
 #include "tests/support/shell.h"
 
 namespace hcafs::test {
@@ -76,6 +78,14 @@ INSTANTIATE_TEST_SUITE_P(
               "limit of 250000 faults"},
         Limit{"QueuePairs", 131'072, "echo qp create mlx5_0/1 count=$((n - 4)) | lines",
               "at most 131072 queue pairs"},
+        // No room is left above that qpn, so the command within the limit makes nothing.
+        Limit{"QueuePairsOfACommand", 131'072 * 8,
+              "echo 'devices: [{model: connectx-7, count: 16}]' > t.yaml; echo \"qp create */1 "
+              "qpn=0xffffff count=$(((n + 15) / 16))\" | lines --topology t.yaml || true",
+              "limit of 1048576 for one command"},
+        Limit{"BytesInPlaceOfFiles", 1024,
+              "device \"files: {'{1..16384}': {text: '', in_place_of: $(letters $n)}}\"",
+              "16777216 bytes in one directory tree"},
         Limit{"DumpPage", 1 << 20, "hcafs run -- hcafs dump mlx5_0 MENU size=$n",
               "from 1 to 1048576"},
         Limit{"BusyPoll", 10'000, "hcafs run --busy-poll ${n}us -- true", "10ms at most"},
@@ -89,6 +99,59 @@ INSTANTIATE_TEST_SUITE_P(
               "{ echo 'Directory: a/ports/1'; letters $((n - 21)) '#'; } | hcafs capture --from -",
               "limit of 64 MiB"}),
     [](const auto& each) { return each.param.name; });
+
+TEST(MultipliedInputTest, AliasesAndModelsCannotUseUpTheMemory) {
+  const std::string files = "files: {'{1..16}': " + std::string(1'000'000, 'a') + '}';
+  const auto repeated = [](const char* line) {
+    std::string text;
+    for (int number = 0; number < 250; ++number) text += fmt::format(fmt::runtime(line), number);
+    return text;
+  };
+  const std::string model = "models:\n  big: {base: efa, " + files + "}\n";
+  for (const std::string& topology :
+       {model + "devices:\n" + repeated("  - {{model: big, name: d{}}}\n"),
+        model + repeated("  m{}: {{base: big, ports: 1}}\n") + "devices: []",
+        "devices:\n- model: efa\n  ports:\n  - &p {" + files + "}\n" +
+            repeated("  - *p\n").substr(0, 700)}) {
+    const TempDir temp;
+    const Outcome outcome =
+        shell("ulimit -d 3000000; hcafs check " + temp.write("t.yaml", topology));
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, ContainsRegex("t.yaml:[0-9]+: .* more than the limit of 1024 MiB"));
+  }
+}
+
+TEST(MultipliedInputTest, ARepeatedStrikeIsRefusedAtItsLine) {
+  const auto refusal = [](const std::string& lines) {
+    const TempDir temp;
+    return shell(fmt::format("cd {}; ulimit -d 1500000; {{ echo 'repeat: 1000'; echo strike:; {}; "
+                             "}} > big.yaml; hcafs audit --incident big.yaml --only big -- cat "
+                             "/sys/class/infiniband/mlx5_0/node_guid",
+                             temp.path(), lines))
+        .err;
+  };
+  EXPECT_EQ(refusal("yes -- '- link $PORT down' | head -100000"),
+            "hcafs: big.yaml:1: strike has 100000 lines and repeat is 1000, which is more than the "
+            "limit of 250000 lines\n");
+  EXPECT_THAT(refusal("printf -- '- write $DEVICE/node_desc %060000d\\n' {1..2}"),
+              AllOf(HasSubstr("big.yaml:1: "), HasSubstr("more than the limit of 16777216 bytes")));
+}
+
+// With quadratic work, each of these bundles takes many minutes.
+TEST(MultipliedInputTest, ALargeBundleIsReadInLinearTime) {
+  for (const auto& [start, item, end] : std::vector<std::array<std::string, 3>>{
+           {R"("annotations": {)", R"("a%.0f": "",)", R"("z": ""})"},
+           {R"("mounts": [)", R"({"destination": "/%.0f"},)", "{}]"}}) {
+    const TempDir temp;
+    const Outcome outcome = shell(fmt::format(
+                                      R"(cd {}; ln -s {} hcafs-runtime
+{{ echo '{{"process": {{"args": ["true"], "env": ["HCAFS_HOST=/"]}}, {}'; seq -f '{}' 300000; echo '{}}}'; }} > config.json
+./hcafs-runtime --wrap true create x)",
+                                      temp.path(), program(), start, item, end),
+                                  120);
+    EXPECT_THAT(outcome.err, HasSubstr("is not the name of a mount")) << start;
+  }
+}
 
 }  // namespace
 }  // namespace hcafs::test

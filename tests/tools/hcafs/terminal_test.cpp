@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "tests/support/mounted.h"
 
 namespace hcafs::test {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "hw/base/text.h"
+#include "hw/util/text.h"
 #include "tests/support/podman.h"
 #include "tests/support/shell.h"
 

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "hw/host/spec.h"
+
+namespace hcafs::fs {
+
+// The driver's part of the reply to GET_CONTEXT. It has only what the driver's provider needs.
+std::string context_reply(const hw::DeviceSpec& spec);
+
+}  // namespace hcafs::fs

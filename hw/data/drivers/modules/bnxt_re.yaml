@@ -1,0 +1,3 @@
+# The kernel module bnxt_re.
+kibibytes: 220
+needs: [bnxt_en, ib_uverbs, ib_core]

@@ -1,0 +1,3 @@
+# The kernel module bonding.
+kibibytes: 250
+parameters: {max_bonds: 1, miimon: 0}

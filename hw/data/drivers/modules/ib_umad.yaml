@@ -1,0 +1,3 @@
+# The kernel module ib_umad.
+kibibytes: 40
+needs: [ib_core]

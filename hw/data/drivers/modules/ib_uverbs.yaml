@@ -1,0 +1,3 @@
+# The kernel module ib_uverbs.
+kibibytes: 190
+needs: [ib_core]

@@ -1,0 +1,3 @@
+# The kernel module iw_cm.
+kibibytes: 60
+needs: [ib_core]

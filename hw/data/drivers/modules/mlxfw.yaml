@@ -1,0 +1,2 @@
+# The kernel module mlxfw.
+kibibytes: 36

@@ -1,0 +1,3 @@
+# The kernel module rdmavt.
+kibibytes: 140
+needs: [ib_uverbs, ib_core]

@@ -1,0 +1,3 @@
+# The kernel module siw.
+kibibytes: 220
+needs: [ib_core]

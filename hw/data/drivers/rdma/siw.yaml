@@ -1,0 +1,30 @@
+# What verbs and RDMA netlink say of the driver siw.
+driver_id: 18
+module: siw
+context: siw
+flags: 0x200000
+vendor_id: 0x626d74
+header_bytes: 0
+ends_contexts: false
+limits:
+  page_sizes: 0x1000
+  qp: 102400
+  sge: 6
+  sge_rd: 1
+  cq: 102400
+  cqe: 3276800
+  mr: 1024000
+  pd: 102400
+  qp_rd_atom: 128
+  res_rd_atom: 13107200
+  qp_init_rd_atom: 128
+  atomic_cap: 0
+  mw: 0
+  mcast_grp: 0
+  mcast_qp_attach: 0
+  ah: 0
+  srq: 102400
+  srq_wr: 327680
+  srq_sge: 6
+  ack_delay: 0
+  message_size: 0xffffffff

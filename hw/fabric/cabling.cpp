@@ -1,0 +1,175 @@
+#include "hw/fabric/cabling.h"
+
+#include "hw/fabric/fabric.h"
+
+namespace hcafs::hw {
+namespace {
+
+// A virtual function or a hosted adapter uses its parent's cable. A route cannot name a port past
+// 254.
+std::vector<PortNumber> cabled_ports(const Adapter& adapter) {
+  std::vector<PortNumber> ports;
+  if (adapter.parent() || adapter.physical()) return ports;
+  const DeviceSpec& spec = adapter.spec();
+  for (PortNumber port = spec.first_port(); port < std::min(spec.end_port(), kMaxNodePorts + 1);
+       ++port) {
+    if (spec.port(port).link_layer == LinkLayer::kInfiniBand) ports.push_back(port);
+  }
+  return ports;
+}
+
+}  // namespace
+
+std::uint32_t Cabling::node_of(const Adapter& adapter) const {
+  const auto found = node_of_.find(&adapter);
+  return found != node_of_.end() ? found->second : kNoNode;
+}
+
+void Cabling::start(const FabricSpec& spec, const std::vector<AdapterPtr>& adapters) {
+  SubnetManager& manager = fabric_.manager();
+  std::vector<Guid> guids;
+  std::optional<Rate> fastest;
+  for (const AdapterPtr& adapter : adapters) {
+    for (const PortNumber number : cabled_ports(*adapter)) {
+      const PortSpec& port = adapter->spec().port(number);
+      if (!fastest && is_unicast(port.sm_lid)) manager.start_at(port.sm_lid);
+      if (!fastest || port.rate.speed > fastest->speed) fastest = port.rate;
+      if (number != 0) guids.push_back(adapter->port(number).identity().guid);
+    }
+  }
+  fastest_ = fastest.value_or(Rate()).speed;
+  if (spec.tree) {
+    World& world = fabric_.world();
+    bool is_taken = !fabric_.lids().host_ports_at(manager.lid()).empty();
+    world.lids.reserve(manager.lid(), 0);
+    fabric_.wiring() = make_fat_tree(
+        *spec.tree, guids, fastest.value_or(Rate{4, Speed::kNdr}), world.seed,
+        [&] { return std::exchange(is_taken, true) ? world.lids.take(0) : manager.lid(); });
+  }
+  survey();
+  // Two ports of the hosts may be cabled to each other, so no link settles until all are attached.
+  for (const AdapterPtr& adapter : adapters) attach(adapter);
+  for (const auto& [end, placeholder] : taken_placeholders_) settle(end.node);
+}
+
+void Cabling::survey() {
+  const Wiring& wiring = fabric_.wiring();
+  std::set<std::uint32_t> near;
+  PortRef spare;
+  for (PortRef end{0}; end.node < wiring.nodes.size(); ++end.node) {
+    const FabricNode& node = fabric_.node(end);
+    if (node.is_switch() && first_switch_ == kNoNode) first_switch_ = end.node;
+    for (end.port = 0; end.port <= node.last_port(); ++end.port) {
+      const FabricPort& port = wiring.port(end);
+      if (node.is_placeholder && port.peer) {
+        placeholders_[port.guid] = end;
+        near.insert(fabric_.routes().switch_of(end));
+      }
+      if (!node.is_placeholder) fabric_.lids().add(end);
+      if (node.is_switch() && end.port != 0 && !port.peer && !spare) spare = end;
+    }
+  }
+  near.erase(kNoNode);
+  for (const std::uint32_t each : near) {
+    for (PortRef end{each, 1}; end.port <= fabric_.node(end).last_port(); ++end.port) {
+      if (!wiring.port(end).peer) free_ports_.insert(end);
+    }
+  }
+  if (!free_ports_.empty()) spare = *free_ports_.rbegin();
+  free_ports_.erase(spare);
+  if (spare) uplinks_.push_back(spare);
+}
+
+// The switches that are added form a binary tree, since a directed route has 63 hops at most.
+PortRef Cabling::take_free_port(Speed speed) {
+  if (free_ports_.empty()) {
+    LidDirectory& lids = fabric_.lids();
+    const Rate rate{4, std::max(speed, fastest_)};
+    const Lid manager = fabric_.manager().lid();
+    const bool is_first = first_switch_ == kNoNode;
+    const Lid lid = is_first && !lids.find_port(manager) ? manager : lids.take_spare();
+    const std::uint32_t added = fabric_.wiring().add_switch(
+        fmt::format("switch{}", ++added_switches_), rate.speed, lid, fabric_.world().seed);
+    lids.add({added, 0});
+    if (is_first) first_switch_ = added;
+    PortNumber last = fabric_.node({added}).last_port();
+    if (!uplinks_.empty()) {
+      fabric_.connect({added, last--}, uplinks_.front(), rate);
+      uplinks_.pop_front();
+    }
+    uplinks_.insert(uplinks_.end(), {{added, last - 1}, {added, last}});
+    for (PortNumber port = 1; port < last - 1; ++port) free_ports_.insert({added, port});
+  }
+  return free_ports_.extract(free_ports_.begin()).value();
+}
+
+void Cabling::attach(const AdapterPtr& adapter) {
+  const std::vector<PortNumber> ports = cabled_ports(*adapter);
+  if (ports.empty()) return;
+  Wiring& wiring = fabric_.wiring();
+  if (spare_nodes_.empty()) {
+    spare_nodes_.push_back(static_cast<std::uint32_t>(wiring.nodes.size()));
+    wiring.nodes.emplace_back();
+  }
+  const std::uint32_t index = node_of_[adapter.get()] = spare_nodes_.back();
+  spare_nodes_.pop_back();
+  const DeviceSpec& spec = adapter->spec();
+  wiring.nodes[index] = {
+      .type = spec.node_type,
+      .ports = std::vector<FabricPort>(std::max({spec.end_port(), spec.switch_ports + 1, 2U})),
+      .adapter = adapter};
+
+  for (const PortNumber number : ports) {
+    Port& port = adapter->port(number);
+    wiring.port({index, number}).live = &port;
+    port.cable().reaches_manager = [this, end = PortRef{index, number}] {
+      return fabric_.manager().reaches(end);
+    };
+    // If the adapter is a switch, its first external port has the cable.
+    const PortRef end{index, std::max(number, 1U)};
+    const auto placeholder = placeholders_.find(port.identity().guid);
+    const PortRef held =
+        placeholder != placeholders_.end() ? wiring.port(placeholder->second).peer : PortRef();
+    if (held) {
+      taken_placeholders_[end] = placeholder->second;
+      wiring.port(placeholder->second).peer = {};
+    }
+    fabric_.connect(end, held ? held : take_free_port(port.spec().rate.speed), port.spec().rate);
+  }
+}
+
+void Cabling::settle(std::uint32_t node) const {
+  for (const FabricPort& port : fabric_.node({node}).ports) {
+    if (port.live == nullptr) continue;
+    port.live->cable().settle();
+    if (CableEnd* other = port.live->cable().other_end(*port.live)) other->follow_link();
+  }
+}
+
+void Cabling::plug(const AdapterPtr& adapter) {
+  attach(adapter);
+  if (const std::uint32_t node = node_of(*adapter); node != kNoNode) settle(node);
+}
+
+void Cabling::unplug(const Adapter& adapter) {
+  const auto entry = node_of_.extract(&adapter);
+  if (!entry) return;
+  Wiring& wiring = fabric_.wiring();
+  std::vector<PortRef> peers;
+  for (PortRef end{entry.mapped(), 1}; end.port <= fabric_.node(end).last_port(); ++end.port) {
+    const FabricPort port = wiring.port(end);
+    if (!port.peer) continue;
+    fabric_.disconnect(end);
+    peers.push_back(port.peer);
+    if (const auto placeholder = taken_placeholders_.extract(end)) {
+      fabric_.connect(port.peer, placeholder.mapped(), port.rate);
+    } else {
+      free_ports_.insert(port.peer);
+    }
+  }
+  fabric_.clear_node(entry.mapped());
+  spare_nodes_.push_back(entry.mapped());
+  for (const PortRef peer : peers) wiring.port(peer).live->cable().settle();
+}
+
+}  // namespace hcafs::hw

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "tools/audit/stage.h"
+
+namespace hcafs::audit {
+
+// One incident on one victim.
+struct AuditCase {
+  const Stage* stage = nullptr;
+  const Incident* incident = nullptr;
+  // It has no device if the incident has no single victim.
+  hw::DevicePort victim;
+  // The lines of one round of the strike, and those of the end.
+  std::vector<std::string> strike;
+  std::vector<std::string> end;
+
+  [[nodiscard]] std::string device() const { return victim.device ? victim.device->name() : ""; }
+  [[nodiscard]] std::vector<std::string> whole_strike() const;
+  // The steps before, during and after the incident. An unusual host is there from the first step.
+  [[nodiscard]] TrialPlan plan() const;
+};
+
+// Says what sets a port apart for a program that walks sysfs carelessly: its driver, its link
+// layer, and whether it is a further port, is on a further function, or has a name that ends in two
+// digits.
+std::string kind_of(const hw::DevicePort& port);
+
+// Returns a case for each kind of port that the incident suits and that the program can see, apart
+// from the kinds in `tried`. If there is none, the error says why.
+Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident,
+                                        const std::set<std::string>& tried = {});
+
+}  // namespace hcafs::audit

@@ -47,7 +47,8 @@ std::string efa_context(const hw::DeviceSpec& spec) {
   // The provider caps max_qp_wr at the descriptors that fit max_llq_size.
   constexpr std::uint32_t kDescriptorBytes = 64;
   return to_bytes(efa_ibv_alloc_ucontext_resp{
-      .cmds_supp_udata_mask = EFA_USER_CMDS_SUPP_UDATA_CREATE_AH,
+      .cmds_supp_udata_mask =
+          EFA_USER_CMDS_SUPP_UDATA_QUERY_DEVICE | EFA_USER_CMDS_SUPP_UDATA_CREATE_AH,
       .sub_cqs_per_cq = 1,
       .max_llq_size = driver_abi(spec).limits.qp_wr * kDescriptorBytes});
 }
@@ -97,6 +98,19 @@ constexpr Word<std::string (*)(const hw::DeviceSpec&)> kContextEncoders[] = {
     {"ionic", ionic_context}, {"siw", [](const hw::DeviceSpec&) { return std::string(8, '\0'); }}};
 
 }  // namespace
+
+std::string device_reply(const hw::DeviceSpec& spec) {
+  const hw::DriverAbi& abi = driver_abi(spec);
+  if (abi.context != "efa") return {};
+  return to_bytes(efa_ibv_ex_query_device_resp{
+      .max_sq_wr = abi.limits.qp_wr,
+      .max_rq_wr = abi.limits.cqe,
+      .max_sq_sge = static_cast<std::uint16_t>(abi.limits.sge),
+      .max_rq_sge = static_cast<std::uint16_t>(abi.limits.sge),
+      .max_rdma_size = 1 << 30,
+      .device_caps = EFA_QUERY_DEVICE_CAPS_RDMA_READ | EFA_QUERY_DEVICE_CAPS_RNR_RETRY |
+                     EFA_QUERY_DEVICE_CAPS_CQ_NOTIFICATIONS});
+}
 
 std::string context_reply(const hw::DeviceSpec& spec) {
   const std::string& encoder = driver_abi(spec).context;

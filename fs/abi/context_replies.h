@@ -9,4 +9,7 @@ namespace hcafs::fs {
 // The driver's part of the reply to GET_CONTEXT. It has only what the driver's provider needs.
 std::string context_reply(const hw::DeviceSpec& spec);
 
+// The driver's part of the reply to QUERY_DEVICE. Most providers need none.
+std::string device_reply(const hw::DeviceSpec& spec);
+
 }  // namespace hcafs::fs

@@ -4,6 +4,7 @@
 #include "fs/abi/nldev.h"
 #include "hw/drivers/driver_abi.h"
 #include "hw/host/char_device.h"
+#include "hw/host/codes.h"
 
 namespace hcafs::fs::nldev {
 namespace {
@@ -39,7 +40,8 @@ NetlinkAttributes describe_port(const NetlinkQuery& query, const hw::DevicePort&
   const hw::PortStatus status = port.status();
   NetlinkAttributes attributes = handle_of(port);
   if (port.transport() == hw::Transport::kInfiniBand) {
-    attributes.number<U64>(RDMA_NLDEV_ATTR_CAP_FLAGS, status.cap_mask)
+    const U64 second_mask = hw::cap_mask2(status.cap_mask, status.rate, port.spec().rate);
+    attributes.number<U64>(RDMA_NLDEV_ATTR_CAP_FLAGS, second_mask << 32 | status.cap_mask)
         .number<U64>(RDMA_NLDEV_ATTR_SUBNET_PREFIX, port.spec().subnet_prefix)
         .number<U32>(RDMA_NLDEV_ATTR_LID, status.lid)
         .number<U32>(RDMA_NLDEV_ATTR_SM_LID, status.sm_lid)

@@ -25,10 +25,13 @@ std::vector<hw::OptionalCounter> optional_counters_of(const hw::DevicePort& port
   return counters;
 }
 
-U64 source_count(const hw::OptionalCounter& counter, const hw::CounterSet& set,
-                 const std::vector<U64>& values) {
-  const auto index = set.find(counter.source);
-  return index ? values[*index] : 0;
+U64 source_count(const hw::DevicePort& port, const hw::OptionalCounter& counter,
+                 const hw::CounterSet& set, const std::vector<U64>& values) {
+  if (const auto index = set.find(counter.source)) return values[*index];
+  const Result<hw::Meter> meter = hw::meter_named(counter.source);
+  if (!meter) return 0;
+  return static_cast<U64>(
+      hw::without_ip(port.device->adapter()->meters(port.number)).values[*meter]);
 }
 
 Result<Messages> counter_table(const hw::DevicePort& port, const Messages& entries) {
@@ -62,7 +65,7 @@ Result<Messages> get_port_counters(const NetlinkQuery& query) {
   for (const hw::OptionalCounter& counter : optional_counters_of(port, group->set())) {
     const auto start = modes.optional.find(counter.name);
     if (start == modes.optional.end()) continue;
-    const U64 count = source_count(counter, group->set(), values);
+    const U64 count = source_count(port, counter, group->set(), values);
     add(counter.name, count - std::min(count, start->second));
   }
   return counter_table(port, entries);
@@ -110,7 +113,7 @@ Result<hw::CounterModes::Optional> optional_counters_asked_for(const NetlinkRequ
     const auto start = modes.optional.find(counter.name);
     enabled.emplace(counter.name, start != modes.optional.end()
                                       ? start->second
-                                      : source_count(counter, group->set(), values));
+                                      : source_count(port, counter, group->set(), values));
   }
   return enabled;
 }

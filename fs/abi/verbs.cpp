@@ -97,6 +97,20 @@ Status check_no_flags(const MethodCall& call, std::uint16_t id) {
   return {};
 }
 
+Status answer_port(const MethodCall& call) {
+  return call.gate().pass(
+      call.client.call, {"verbs", call.node, "QUERY_PORT"}, Access::kVerbs,
+      [&](const Fault*) -> Status {
+        const std::uint64_t port = TRY(call.required(UVERBS_ATTR_QUERY_PORT_PORT_NUM)).data;
+        const ib_uverbs_attr output = TRY(call.required(UVERBS_ATTR_QUERY_PORT_RESP));
+        if (port > 0xff) return invalid("no such port");
+        if (output.len < sizeof(ib_uverbs_query_port_resp)) return invalid("no room for the reply");
+        return write_output(
+            call.client, output,
+            TRY(extended_port_attributes({call.device, static_cast<hw::PortNumber>(port)})));
+      });
+}
+
 Status answer_gid_entry(const MethodCall& call) {
   return call.gate().pass(
       call.client.call, {"verbs", call.node, "QUERY_GID_ENTRY"}, Access::kVerbs,
@@ -138,6 +152,7 @@ Status answer_gid_table(const MethodCall& call) {
 
 constexpr std::pair<std::uint16_t, Status (*)(const MethodCall&)> kDeviceMethods[] = {
     {UVERBS_METHOD_INVOKE_WRITE, invoke_write},
+    {UVERBS_METHOD_QUERY_PORT, answer_port},
     {UVERBS_METHOD_QUERY_GID_ENTRY, answer_gid_entry},
     {UVERBS_METHOD_QUERY_GID_TABLE, answer_gid_table},
 };

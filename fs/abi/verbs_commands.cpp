@@ -68,28 +68,21 @@ Result<VerbsReply> query_device(const VerbsCommand& command) {
   base.phys_port_cnt = command.device->phys_port_cnt();
   all.response_length = static_cast<std::uint32_t>(std::min(command.room, sizeof(all)));
   all.device_cap_flags_ex = abi.capabilities(spec);
-  return VerbsReply{to_bytes(all)};
+  return VerbsReply{to_bytes(all), device_reply(spec)};
 }
 
-std::uint8_t speed_code(hw::Speed speed) {
-  // enum ib_port_speed. active_speed has 8 bits, so XDR does not fit.
-  return static_cast<std::uint8_t>(1U << static_cast<unsigned>(std::min(speed, hw::Speed::kNdr)));
-}
+// enum ib_port_speed.
+std::uint32_t speed_code(hw::Speed speed) { return 1U << static_cast<unsigned>(speed); }
 
-Result<VerbsReply> query_port(const VerbsCommand& command) {
+Result<ib_uverbs_query_port_resp> port_attributes(const hw::DevicePort& port) {
   constexpr std::uint32_t kGidsFromAddresses = 1 << 26;  // IB_UVERBS_PCF_IP_BASED_GIDS
-  if (command.input.size() < sizeof(ib_uverbs_query_port))
-    return failure(ENOSPC, "the command is cut short");
-  const hw::DevicePort port{
-      command.device,
-      static_cast<unsigned char>(command.input[offsetof(ib_uverbs_query_port, port_num)])};
   if (!port.device->spec().has_port(port.number)) return invalid("no such port");
   const hw::PortStatus status = port.status();
   const hw::PortSpec& spec = port.spec();
   const hw::DriverAbi& abi = driver_abi(port.device->spec());
   const bool is_infiniband = port.transport() == hw::Transport::kInfiniBand;
   const bool is_roce = port.transport() == hw::Transport::kRoce;
-  return VerbsReply{to_bytes(ib_uverbs_query_port_resp{
+  return ib_uverbs_query_port_resp{
       .port_cap_flags = (status.cap_mask & ~kGidsFromAddresses) |
                         (is_roce && abi.reports_ip_gids ? kGidsFromAddresses : 0),
       .max_msg_sz = abi.limits.message_size,
@@ -108,10 +101,20 @@ Result<VerbsReply> query_port(const VerbsCommand& command) {
       .sm_sl = spec.sm_sl,
       .subnet_timeout = is_infiniband ? hw::kSubnetTimeout : std::uint8_t{0},
       .active_width = hw::width_code(status.rate),
-      .active_speed = speed_code(status.rate.speed),
+      // XDR does not fit these 8 bits.
+      .active_speed =
+          static_cast<std::uint8_t>(speed_code(std::min(status.rate.speed, hw::Speed::kNdr))),
       .phys_state = static_cast<std::uint8_t>(status.phys_state),
       .link_layer = static_cast<std::uint8_t>(spec.link_layer),
-      .flags = is_roce ? std::uint8_t{1} : std::uint8_t{0}})};
+      .flags = is_roce ? std::uint8_t{1} : std::uint8_t{0}};
+}
+
+Result<VerbsReply> query_port(const VerbsCommand& command) {
+  if (command.input.size() < sizeof(ib_uverbs_query_port))
+    return failure(ENOSPC, "the command is cut short");
+  const auto number =
+      static_cast<unsigned char>(command.input[offsetof(ib_uverbs_query_port, port_num)]);
+  return VerbsReply{to_bytes(TRY(port_attributes({command.device, number})))};
 }
 
 Result<VerbsReply> grant_pd(const VerbsCommand& command) {
@@ -132,6 +135,14 @@ constexpr VerbsRow kVerbsRows[] = {
 };
 
 }  // namespace
+
+TextResult extended_port_attributes(const hw::DevicePort& port) {
+  const std::string legacy = to_bytes(TRY(port_attributes(port)));
+  const hw::PortStatus status = port.status();
+  // Older kernel headers lack the last member, active_speed_ex.
+  return legacy + to_bytes(hw::cap_mask2(status.cap_mask, status.rate, port.spec().rate)) +
+         to_bytes(std::uint16_t{0}) + to_bytes(speed_code(status.rate.speed));
+}
 
 const VerbsRow* find_verbs_command(std::uint64_t number) {
   for (const VerbsRow& row : kVerbsRows) {

@@ -29,6 +29,9 @@ struct VerbsRow {
   Result<VerbsReply> (*answer)(const VerbsCommand&);
 };
 
+// struct ib_uverbs_query_port_resp_ex, which only UVERBS_METHOD_QUERY_PORT returns.
+TextResult extended_port_attributes(const hw::DevicePort& port);
+
 // Null for a command that is not simulated.
 const VerbsRow* find_verbs_command(std::uint64_t number);
 

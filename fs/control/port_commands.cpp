@@ -70,7 +70,9 @@ Result<Action> parse_rate(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::RateChange change = TRY(hw::parse_link_rate(TRY(arguments.rest("the rate"))));
   return [=](Context& context) -> Status {
-    const auto far = TRY(select_far_ports(context, pattern));
+    const auto far = TRY(select_far_ports(context, pattern, false));
+    if (!far.empty() && far.front().port == 0)
+      return invalid("port 0 is the switch itself, and has no link");
     for (const hw::PortRef end : far)
       context.fabric.remote_port(end).set_rate(
           change.applied_to(context.fabric.wiring().port(end).present_rate()));
@@ -204,7 +206,7 @@ constexpr Command kPortCommands[] = {
      "Changes a link's width, its speed, or both; a rate such as 100Gb/s sets both.", parse_rate,
      Scheduling::kIndependent},
     {"traffic",
-     "PORT off | [tx=RATE] [rx=RATE] [size=BYTES] [op=write|read|send|atomic] "
+     "PORT off | [tx=RATE] [rx=RATE] [size=BYTES] [op=write|read|send|atomic|ip] "
      "[shape=steady|bursty|periodic] [period=TIME] [duty=SHARE] [jitter=SHARE]",
      "Sets what a port sends and receives. RATE is like 100Gb/s, 12.5GB/s or 25%.", parse_traffic,
      Scheduling::kIndependent},

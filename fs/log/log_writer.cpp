@@ -154,10 +154,19 @@ struct LogWriter {
     say(LogCause::kCrash, {crash.adapter});
   }
   void operator()(const hw::event::ResetBegan& reset) const {
-    say(LogCause::kResetBegan, {reset.adapter});
+    say(reset.is_recovery ? LogCause::kRecoveryBegan : LogCause::kResetBegan, {reset.adapter});
   }
   void operator()(const hw::event::ResetEnded& reset) const {
-    say(reset.worked ? LogCause::kResetDone : LogCause::kResetFailed, {reset.adapter});
+    const LogCause done = reset.is_recovery ? LogCause::kRecoveryDone : LogCause::kResetDone;
+    say(reset.worked ? done : LogCause::kResetFailed, {reset.adapter});
+    // pcie_do_recovery reports once for the whole card, through the port above it.
+    const hw::PciFunctionPtr& function = reset.adapter.function();
+    if (!reset.is_recovery || !reset.adapter.is_physical() || function->address().function() != 0)
+      return;
+    const hw::PciFunction& port = function->bridge() ? *function->bridge() : *function;
+    print(&port, LOG_INFO,
+          fmt::format("{}: AER: device recovery {}", device_prefix(port),
+                      reset.worked ? "successful" : "failed"));
   }
   void operator()(const hw::event::DeviceAdded& added) const {
     say(LogCause::kDeviceAdded, {*added.device->adapter()});
@@ -172,7 +181,7 @@ struct LogWriter {
   }
   void operator()(const hw::event::VfCountChanged& change) const {
     say(change.count > 0 ? LogCause::kVfsEnabled : LogCause::kVfsDisabled,
-        {.adapter = change.adapter, .number = change.count});
+        {.adapter = change.adapter, .number = std::max(change.count, change.former_count)});
   }
   void operator()(const hw::event::TemperatureSet& set) const {
     if (set.celsius >= hw::kCriticalTemperature) say(LogCause::kOverheated, {set.adapter});
@@ -243,9 +252,10 @@ struct LogWriter {
                       renamed.former_name, netdev.is_up() ? " (while UP)" : ""));
   }
 
-  // As aer_print_port_info and aer_print_error, whose rate limit lets ten through.
+  // As aer_print_port_info and aer_print_error.
   void operator()(const hw::event::AerReported& error) const {
-    constexpr std::uint64_t kBurst = 10;
+    // This many reports fill the whole log, so any further ones would leave no trace.
+    constexpr std::uint64_t kMostReports = 2000;
     constexpr std::string_view kSeverities[] = {"Correctable", "Uncorrectable (Non-Fatal)",
                                                 "Uncorrectable (Fatal)"};
     const std::string_view severity = kSeverities[static_cast<std::size_t>(error.severity)];
@@ -255,10 +265,20 @@ struct LogWriter {
     const hw::PciFunctionPtr above = root_port_of(function);
     const hw::PciFunction& root = above ? *above : function;
     const std::string prefix = device_prefix(function, function.is_bound());
-    for (std::uint64_t count = std::min(error.count, kBurst); count > 0; --count) {
+    for (std::uint64_t count = std::min(error.count, kMostReports); count > 0; --count) {
       print(&root, LOG_INFO,
             fmt::format("{}: AER: {} error message received from {}", device_prefix(root), severity,
                         to_string(function.address())));
+      if (!error.is_read) {
+        print(
+            &function, level,
+            fmt::format(
+                "{}: AER: PCIe Bus Error: severity={}, type=Inaccessible, (Unregistered Agent ID)",
+                prefix, severity));
+        continue;
+      }
+      // The first-error pointer is read only for uncorrectable errors. Otherwise it stays 0.
+      const bool is_first = error.severity != hw::AerSeverity::kCorrectable || error.kind.bit == 0;
       print(&function, level,
             fmt::format("{}: PCIe Bus Error: severity={}, type={} Layer, ({} ID)", prefix, severity,
                         error.kind.layer, error.kind.agent));
@@ -266,7 +286,8 @@ struct LogWriter {
             fmt::format("{}:   device [{:04x}:{:04x}] error status/mask={:08x}/00000000", prefix,
                         pci.vendor, pci.device, 1U << error.kind.bit));
       print(&function, level,
-            fmt::format("{}:    [{:2}] {:22} (First)", prefix, error.kind.bit, error.kind.name));
+            fmt::format("{}:    [{:2}] {:22}{}", prefix, error.kind.bit, error.kind.name,
+                        is_first ? " (First)" : ""));
     }
   }
 

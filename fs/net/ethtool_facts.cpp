@@ -46,7 +46,7 @@ LinkSettings::LinkSettings(const hw::Netdev& netdev)
     : speed(netdev.speed().value_or(static_cast<std::uint32_t>(SPEED_UNKNOWN))),
       duplex(netdev.has_carrier() ? DUPLEX_FULL : DUPLEX_UNKNOWN),
       port(has_module(netdev) ? PORT_FIBRE : PORT_OTHER),
-      autoneg(netdev.is_ipoib() ? AUTONEG_DISABLE : AUTONEG_ENABLE) {}
+      autoneg(netdev.is_ipoib() || netdev.is_bond() ? AUTONEG_DISABLE : AUTONEG_ENABLE) {}
 
 Status check_flow_control(const hw::Netdev& netdev) {
   return has_cage(netdev) ? Status() : failure(EOPNOTSUPP, "it has no flow control");

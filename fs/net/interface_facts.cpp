@@ -1,9 +1,11 @@
 #include "fs/net/interface_facts.h"
 
 #include <endian.h>
+#include <linux/if_addr.h>
 #include <net/if.h>
 
 #include "hw/host/device.h"
+#include "hw/host/host.h"
 #include "hw/util/bytes.h"
 
 namespace hcafs::fs {
@@ -12,6 +14,17 @@ std::uint32_t visible_flags(const hw::Netdev& netdev) {
   // <net/if.h> lacks it, and cannot stand beside <linux/if.h> everywhere.
   constexpr std::uint32_t kLowerUp = 1 << 16;
   return netdev.flags() | (netdev.has_carrier() ? IFF_RUNNING | kLowerUp : 0);
+}
+
+std::uint32_t visible_flags(const hw::Netdev& netdev, const hw::Address& address) {
+  const Time now = netdev.host().world().clock.now();
+  return address.flags | (address.valid_until ? 0 : IFA_F_PERMANENT) |
+         (address.preferred_until.value_or(Time::max()) <= now ? IFA_F_DEPRECATED : 0);
+}
+
+std::string stored_label(const hw::Netdev& netdev, const std::string& label) {
+  return (label + ':').starts_with(netdev.name() + ':') ? label.substr(netdev.name().size())
+                                                        : label;
 }
 
 std::string ip_bytes(const hw::Gid& ip) { return to_bytes(ip).substr(hw::is_ipv4(ip) ? 12 : 0); }
@@ -27,6 +40,7 @@ std::uint32_t ipv4_mask(const hw::Address& address) {
 }
 
 std::string ipv4_broadcast(const hw::Address& address) {
+  if (address.broadcast) return hw::is_ipv4(*address.broadcast) ? ip_bytes(*address.broadcast) : "";
   if (!hw::is_ipv4(address.ip) || address.prefix_length() > 30) return {};
   return to_bytes(from_bytes<std::uint32_t>(ip_bytes(address.ip)) | htobe32(~ipv4_mask(address)));
 }

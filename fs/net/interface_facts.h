@@ -15,12 +15,18 @@ namespace hcafs::fs {
 // As dev_get_flags, which adds IFF_RUNNING and IFF_LOWER_UP.
 std::uint32_t visible_flags(const hw::Netdev& netdev);
 
+// The IFA_F_ bits of one of its addresses.
+std::uint32_t visible_flags(const hw::Netdev& netdev, const hw::Address& address);
+
+// A label in the form of Address::label, so that ib0:1 follows a rename of ib0.
+std::string stored_label(const hw::Netdev& netdev, const std::string& label);
+
 // The 4 or 16 bytes of an address, and back.
 std::string ip_bytes(const hw::Gid& ip);
 hw::Gid ip_from_bytes(std::string_view bytes);
 // In host order.
 std::uint32_t ipv4_mask(const hw::Address& address);
-// The four bytes of its subnet's broadcast address; empty if it has none.
+// The four bytes of its broadcast address; empty if it has none.
 std::string ipv4_broadcast(const hw::Address& address);
 bool is_link_local(const hw::Gid& ip);
 

@@ -40,11 +40,21 @@ Result<std::string> ipv4_bytes_in(const sockaddr& address) {
   return to_bytes(from_bytes<sockaddr_in>(to_bytes(address)).sin_addr);
 }
 
-Result<hw::Address> first_ipv4(const hw::Netdev& netdev) {
-  for (const hw::Address& address : netdev.ip_addresses()) {
-    if (hw::is_ipv4(address.ip)) return address;
+// The first IPv4 address whose label is the name in the request.
+Result<hw::Address> labelled_ipv4(const InterfaceCall& call) {
+  const std::string label = name_in(call.request.ifr_name);
+  for (const hw::Address& address : call.netdev->ip_addresses()) {
+    if (hw::is_ipv4(address.ip) && address.label_on(call.netdev->name()) == label) return address;
   }
-  return failure(EADDRNOTAVAIL, "it has no IPv4 address");
+  return failure(EADDRNOTAVAIL, "no IPv4 address has that label");
+}
+
+// The ioctls change an address by removing it and adding it again.
+Status edit_ipv4(const InterfaceCall& call, const std::function<void(hw::Address&)>& edit) {
+  hw::Address address = TRY(labelled_ipv4(call));
+  call.netdev->addresses().remove(address);
+  edit(address);
+  return call.netdev->addresses().add(address);
 }
 
 template <typename Field, typename Value>
@@ -66,31 +76,58 @@ Status set_hardware_address(const InterfaceCall& call) {
 }
 
 Status get_ipv4(const InterfaceCall& call) {
-  return give(call.request.ifr_addr,
-              ipv4_socket_address(ip_bytes(TRY(first_ipv4(*call.netdev)).ip)));
+  return give(call.request.ifr_addr, ipv4_socket_address(ip_bytes(TRY(labelled_ipv4(call)).ip)));
 }
 
 // As devinet_ioctl: it replaces the first address, and takes the mask of its class. 0.0.0.0 only
 // removes.
 Status set_ipv4(const InterfaceCall& call) {
   const std::string bytes = TRY(ipv4_bytes_in(call.request.ifr_addr));
-  if (const auto former = first_ipv4(*call.netdev)) TRY(call.netdev->remove_ip_address(former->ip));
+  if (const auto former = labelled_ipv4(call)) call.netdev->addresses().remove(*former);
   if (from_bytes<std::uint32_t>(bytes) == 0) return {};
   const auto first = static_cast<unsigned char>(bytes.front());
-  return call.netdev->add_ip_address({.ip = ip_from_bytes(bytes),
-                                      .prefix = first < 128   ? 8
-                                                : first < 192 ? 16
-                                                              : 24});
+  return call.netdev->addresses().add(
+      {.ip = ip_from_bytes(bytes),
+       .prefix = first < 128   ? 8
+                 : first < 192 ? 16
+                               : 24,
+       .label = stored_label(*call.netdev, name_in(call.request.ifr_name))});
 }
 
 Status set_netmask(const InterfaceCall& call) {
   const std::uint32_t mask =
       be32toh(from_bytes<std::uint32_t>(TRY(ipv4_bytes_in(call.request.ifr_netmask))));
   if (std::countl_one(mask) != std::popcount(mask)) return invalid("not a netmask");
-  hw::Address address = TRY(first_ipv4(*call.netdev));
-  address.prefix = std::popcount(mask);
-  TRY(call.netdev->remove_ip_address(address.ip));
-  return call.netdev->add_ip_address(address);
+  return edit_ipv4(call, [&](hw::Address& address) {
+    // A broadcast address that matches the old mask follows the new one.
+    hw::Address plain = address;
+    plain.broadcast.reset();
+    if (ipv4_broadcast(address) == ipv4_broadcast(plain)) address.broadcast.reset();
+    address.prefix = std::popcount(mask);
+  });
+}
+
+Status set_broadcast(const InterfaceCall& call) {
+  const hw::Gid broadcast = ip_from_bytes(TRY(ipv4_bytes_in(call.request.ifr_broadaddr)));
+  return edit_ipv4(call, [&](hw::Address& address) { address.broadcast = broadcast; });
+}
+
+Status get_peer(const InterfaceCall& call) {
+  const hw::Address address = TRY(labelled_ipv4(call));
+  return give(call.request.ifr_dstaddr,
+              ipv4_socket_address(ip_bytes(address.peer.value_or(address.ip))));
+}
+
+// Setting a label such as ib0:1 down removes its address, and leaves the netdev alone.
+Status set_interface_flags(const InterfaceCall& call) {
+  const auto flags = static_cast<std::uint16_t>(call.request.ifr_flags);
+  if (name_in(call.request.ifr_name).find(':') == std::string::npos) {
+    call.netdev->set_flags(flags);
+    return {};
+  }
+  const hw::Address address = TRY(labelled_ipv4(call));
+  if ((flags & IFF_UP) == 0) call.netdev->addresses().remove(address);
+  return {};
 }
 
 Status set_queue_length(const InterfaceCall& call) {
@@ -136,26 +173,21 @@ constexpr InterfaceRow kInterfaceRows[] = {
      }},
     {"SIOCGIFHWADDR", SIOCGIFHWADDR, get_hardware_address},
     {"SIOCGIFADDR", SIOCGIFADDR, get_ipv4},
-    {"SIOCGIFDSTADDR", SIOCGIFDSTADDR, get_ipv4},
+    {"SIOCGIFDSTADDR", SIOCGIFDSTADDR, get_peer},
     {"SIOCGIFNETMASK", SIOCGIFNETMASK,
      [](const InterfaceCall& call) -> Status {
-       return give(
-           call.request.ifr_addr,
-           ipv4_socket_address(to_bytes(htobe32(ipv4_mask(TRY(first_ipv4(*call.netdev)))))));
+       return give(call.request.ifr_addr,
+                   ipv4_socket_address(to_bytes(htobe32(ipv4_mask(TRY(labelled_ipv4(call)))))));
      }},
     {"SIOCGIFBRDADDR", SIOCGIFBRDADDR,
      [](const InterfaceCall& call) -> Status {
        return give(call.request.ifr_addr,
-                   ipv4_socket_address(ipv4_broadcast(TRY(first_ipv4(*call.netdev)))));
+                   ipv4_socket_address(ipv4_broadcast(TRY(labelled_ipv4(call)))));
      }},
-    {"SIOCSIFFLAGS", SIOCSIFFLAGS,
-     [](const InterfaceCall& call) {
-       call.netdev->set_flags(static_cast<std::uint16_t>(call.request.ifr_flags));
-       return Status();
-     }},
+    {"SIOCSIFFLAGS", SIOCSIFFLAGS, set_interface_flags},
     {"SIOCSIFMTU", SIOCSIFMTU,
      [](const InterfaceCall& call) {
-       return call.netdev->set_mtu(static_cast<unsigned>(call.request.ifr_mtu));
+       return call.netdev->set_mtu_or_log(static_cast<unsigned>(call.request.ifr_mtu));
      }},
     {"SIOCSIFNAME", SIOCSIFNAME,
      [](const InterfaceCall& call) {
@@ -165,6 +197,7 @@ constexpr InterfaceRow kInterfaceRows[] = {
     {"SIOCSIFHWADDR", SIOCSIFHWADDR, set_hardware_address},
     {"SIOCSIFADDR", SIOCSIFADDR, set_ipv4},
     {"SIOCSIFNETMASK", SIOCSIFNETMASK, set_netmask},
+    {"SIOCSIFBRDADDR", SIOCSIFBRDADDR, set_broadcast},
 };
 
 // As dev_ifconf: an entry for each IPv4 address, as many as fit.
@@ -175,7 +208,7 @@ Status list_interfaces(const LinkFinder& links, Client& client, std::uint64_t ad
   for (const hw::NetdevPtr& netdev : links.host.inventory().netdevs()) {
     for (const hw::Address& each : netdev->ip_addresses()) {
       ifreq entry{};
-      netdev->name().copy(entry.ifr_name, IFNAMSIZ - 1);
+      each.label_on(netdev->name()).copy(entry.ifr_name, IFNAMSIZ - 1);
       entry.ifr_addr = ipv4_socket_address(ip_bytes(each.ip));
       if (hw::is_ipv4(each.ip)) ours += to_bytes(entry);
     }

@@ -31,9 +31,10 @@ std::string if_inet6_lines(hw::Netdev& netdev) {
   std::string lines;
   for (const hw::Address& address : netdev.ip_addresses()) {
     if (!hw::is_ipv4(address.ip))
-      lines += fmt::format("{} {:02x} {:02x} {} 80 {:>8}\n", in_hex(to_bytes(address.ip)),
+      lines += fmt::format("{} {:02x} {:02x} {} {:02x} {:>8}\n", in_hex(to_bytes(address.ip)),
                            netdev.ifindex(), address.prefix_length(),
-                           is_link_local(address.ip) ? "20" : "00", netdev.name());
+                           is_link_local(address.ip) ? "20" : "00",
+                           visible_flags(netdev, address) & 0xff, netdev.name());
   }
   return lines;
 }

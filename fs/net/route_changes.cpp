@@ -111,26 +111,12 @@ Status add_child_link(const RouteQuery& query) {
   if (!is_ipoib) return not_simulated();
   const auto name = query.request.text(IFLA_IFNAME);
   const hw::NetdevPtr child = TRY(query.netdev->children().add(pkey, name ? *name : "ipoib%d"));
-  Status outcome = set_link_info({query.host, query.request, child});
+  Status outcome = set_link_info({query.host, query.request, child, query.sender});
   if (const auto mtu = query.request.number(IFLA_MTU); mtu && outcome)
     outcome = child->set_mtu(*mtu);
   if (!outcome) query.netdev->children().remove(child);
   if (outcome && (query.request.header<ifinfomsg>().ifi_flags & IFF_UP) != 0) child->set_up(true);
   return outcome;
-}
-
-Result<hw::Address> address_asked_for(const NetlinkRequest& request) {
-  const auto header = request.header<ifaddrmsg>();
-  if (header.ifa_family != AF_INET && header.ifa_family != AF_INET6) return not_simulated();
-  const std::size_t size = header.ifa_family == AF_INET ? 4 : 16;
-  const std::string_view bytes =
-      TRY(request.attribute(request.has(IFA_LOCAL) ? IFA_LOCAL : IFA_ADDRESS));
-  if (bytes.size() != size || header.ifa_prefixlen > 8 * size)
-    return invalid("not an address of its family");
-  const hw::Gid ip = ip_from_bytes(bytes);
-  if (ip == hw::Gid() || hw::is_ipv4(ip) != (size == 4))
-    return failure(EADDRNOTAVAIL, "no interface can have that address");
-  return hw::Address{.ip = ip, .prefix = header.ifa_prefixlen};
 }
 
 }  // namespace
@@ -176,14 +162,5 @@ Status delete_link(const RouteQuery& query) {
 }
 
 Status change_link_property(const RouteQuery& /*query*/) { return not_simulated(); }
-
-Status add_address(const RouteQuery& query) {
-  const Status added = query.netdev->add_ip_address(TRY(address_asked_for(query.request)));
-  return added.code() == EEXIST && (query.request.flags & NLM_F_REPLACE) != 0 ? Status() : added;
-}
-
-Status delete_address(const RouteQuery& query) {
-  return query.netdev->remove_ip_address(TRY(address_asked_for(query.request)).ip);
-}
 
 }  // namespace hcafs::fs

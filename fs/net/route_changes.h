@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fs/abi/netlink_message.h"
+#include "fs/abi/rdma_netlink.h"
 #include "hw/host/host.h"
 #include "hw/host/netdev.h"
 
@@ -11,6 +12,7 @@ struct RouteQuery {
   hw::Host& host;
   const NetlinkRequest& request;
   const hw::NetdevPtr& netdev;
+  const NetlinkSender& sender;
 };
 
 // Call these functions only inside World::change().
@@ -18,7 +20,5 @@ Status new_link(const RouteQuery& query);
 Status set_link(const RouteQuery& query);
 Status delete_link(const RouteQuery& query);
 Status change_link_property(const RouteQuery& query);
-Status add_address(const RouteQuery& query);
-Status delete_address(const RouteQuery& query);
 
 }  // namespace hcafs::fs

@@ -6,6 +6,8 @@
 #include <sys/socket.h>
 
 #include "fs/net/interface_facts.h"
+#include "fs/net/route_addresses.h"
+#include "hw/drivers/kernel_module.h"
 #include "hw/host/bond_status.h"
 
 namespace hcafs::fs {
@@ -23,11 +25,16 @@ constexpr U8 kOperationallyUp = 6;
 NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::PciFunction& vf) {
   const hw::NetdevPtr netdev = vf.adapter()->netdev(parent.port().number());
   const rtnl_link_stats64 stats = netdev ? link_stats(*netdev) : rtnl_link_stats64();
+  // The embedded switch counts RDMA traffic too, which the netdev leaves out.
+  const hw::Meters meters = hw::without_ip(vf.adapter()->meters(std::nullopt));
+  const auto rdma = [&](hw::Meter counted) { return static_cast<U64>(meters.values[counted]); };
+  const bool knows_mac = hw::kernel_module(parent.function()->spec().driver).learns_vf_macs;
   const hw::PortIdentity& identity = vf.adapter()->factory_identity().ports.front();
   const hw::VfSettings set = vf.vf_settings();
   ifla_vf_mac mac{.vf = index};
   ifla_vf_broadcast broadcast{};
-  (parent.is_ipoib() ? parent.address() : set.mac.value_or(identity.mac).bytes())
+  (parent.is_ipoib() ? parent.address()
+                     : set.mac.value_or(knows_mac ? identity.mac : hw::Mac()).bytes())
       .copy(reinterpret_cast<char*>(mac.mac), sizeof(mac.mac));
   parent.broadcast().copy(reinterpret_cast<char*>(broadcast.broadcast),
                           sizeof(broadcast.broadcast));
@@ -51,15 +58,17 @@ NetlinkAttributes describe_vf(const hw::Netdev& parent, U32 index, const hw::Pci
                guid(set.node_guid.value_or(vf.adapter()->factory_identity().node_guid)))
         .bytes(IFLA_VF_IB_PORT_GUID, guid(set.port_guid.value_or(identity.guid)));
   }
-  return info.nested(IFLA_VF_STATS, NetlinkAttributes()
-                                        .number<U64>(IFLA_VF_STATS_RX_PACKETS, stats.rx_packets)
-                                        .number<U64>(IFLA_VF_STATS_TX_PACKETS, stats.tx_packets)
-                                        .number<U64>(IFLA_VF_STATS_RX_BYTES, stats.rx_bytes)
-                                        .number<U64>(IFLA_VF_STATS_TX_BYTES, stats.tx_bytes)
-                                        .number<U64>(IFLA_VF_STATS_BROADCAST, 0)
-                                        .number<U64>(IFLA_VF_STATS_MULTICAST, stats.multicast)
-                                        .number<U64>(IFLA_VF_STATS_RX_DROPPED, stats.rx_dropped)
-                                        .number<U64>(IFLA_VF_STATS_TX_DROPPED, stats.tx_dropped));
+  return info.nested(
+      IFLA_VF_STATS,
+      NetlinkAttributes()
+          .number<U64>(IFLA_VF_STATS_RX_PACKETS, stats.rx_packets + rdma(hw::meter("rx_packets")))
+          .number<U64>(IFLA_VF_STATS_TX_PACKETS, stats.tx_packets + rdma(hw::meter("tx_packets")))
+          .number<U64>(IFLA_VF_STATS_RX_BYTES, stats.rx_bytes + rdma(hw::meter("rx_bytes")))
+          .number<U64>(IFLA_VF_STATS_TX_BYTES, stats.tx_bytes + rdma(hw::meter("tx_bytes")))
+          .number<U64>(IFLA_VF_STATS_BROADCAST, 0)
+          .number<U64>(IFLA_VF_STATS_MULTICAST, stats.multicast)
+          .number<U64>(IFLA_VF_STATS_RX_DROPPED, stats.rx_dropped)
+          .number<U64>(IFLA_VF_STATS_TX_DROPPED, stats.tx_dropped));
 }
 
 void add_vfs(NetlinkAttributes& link, const hw::Netdev& netdev) {
@@ -91,13 +100,46 @@ NetlinkAttributes ipoib_info(const hw::Netdev& netdev) {
                   .number<U16>(IFLA_IPOIB_UMCAST, 0));
 }
 
-NetlinkAttributes bond_info(const hw::Netdev& bond) {
+NetlinkAttributes bond_info(const hw::Netdev& bond, bool shows_lacp_system) {
+  const hw::BondStatus status(bond);
+  const bool is_lacp = status.mode == hw::BondMode::kLacp;
   NetlinkAttributes data;
-  data.number<U8>(IFLA_BOND_MODE, static_cast<U8>(bond.adapter()->spec().bond.value().mode))
+  data.number<U8>(IFLA_BOND_MODE, static_cast<U8>(status.mode))
       .number<U32>(IFLA_BOND_MIIMON, 100)
       .number<U32>(IFLA_BOND_UPDELAY, 0)
       .number<U32>(IFLA_BOND_DOWNDELAY, 0)
-      .number<U8>(IFLA_BOND_USE_CARRIER, 1);
+      .number<U8>(IFLA_BOND_USE_CARRIER, 1)
+      .number<U8>(IFLA_BOND_XMIT_HASH_POLICY, status.hashes_ports ? 1 : 0)
+      .number<U8>(IFLA_BOND_AD_LACP_RATE, is_lacp ? 1 : 0);
+  // The other settings have the driver's defaults, as in sysfs.
+  for (const unsigned zero :
+       {IFLA_BOND_PEER_NOTIF_DELAY, IFLA_BOND_ARP_INTERVAL, IFLA_BOND_ARP_VALIDATE,
+        IFLA_BOND_ARP_ALL_TARGETS, IFLA_BOND_MIN_LINKS})
+    data.number<U32>(zero, 0);
+  for (const unsigned one :
+       {IFLA_BOND_RESEND_IGMP, IFLA_BOND_LP_INTERVAL, IFLA_BOND_PACKETS_PER_SLAVE})
+    data.number<U32>(one, 1);
+  for (const unsigned zero : {IFLA_BOND_PRIMARY_RESELECT, IFLA_BOND_FAIL_OVER_MAC,
+                              IFLA_BOND_ALL_SLAVES_ACTIVE, IFLA_BOND_AD_SELECT})
+    data.number<U8>(zero, 0);
+  for (const unsigned one :
+       {IFLA_BOND_NUM_PEER_NOTIF, IFLA_BOND_AD_LACP_ACTIVE, IFLA_BOND_TLB_DYNAMIC_LB})
+    data.number<U8>(one, 1);
+  data.number<U8>(IFLA_BOND_MISSED_MAX, 2);
+  if (is_lacp && shows_lacp_system) {
+    data.number<U16>(IFLA_BOND_AD_ACTOR_SYS_PRIO, hw::BondStatus::kSystemPriority)
+        .number<U16>(IFLA_BOND_AD_USER_PORT_KEY, 0)
+        .bytes(IFLA_BOND_AD_ACTOR_SYSTEM, hw::Mac().bytes());
+  }
+  if (is_lacp) {
+    data.nested(IFLA_BOND_AD_INFO,
+                NetlinkAttributes()
+                    .number<U16>(IFLA_BOND_AD_INFO_AGGREGATOR, status.aggregator)
+                    .number<U16>(IFLA_BOND_AD_INFO_NUM_PORTS, status.ports)
+                    .number<U16>(IFLA_BOND_AD_INFO_ACTOR_KEY, status.actor_key)
+                    .number<U16>(IFLA_BOND_AD_INFO_PARTNER_KEY, status.partner_key)
+                    .bytes(IFLA_BOND_AD_INFO_PARTNER_MAC, status.partner.bytes()));
+  }
   if (const hw::NetdevPtr active = bond.active_leg())
     data.number<U32>(IFLA_BOND_ACTIVE_SLAVE, active->ifindex());
   return NetlinkAttributes().text(IFLA_INFO_KIND, "bond").nested(IFLA_INFO_DATA, data);
@@ -146,7 +188,7 @@ struct ChangedLink {
 
 }  // namespace
 
-NetlinkAttributes describe_link(hw::Netdev& netdev, U32 filter) {
+NetlinkAttributes describe_link(hw::Netdev& netdev, U32 filter, bool shows_lacp_system) {
   constexpr U32 kLargestOffload = 65536;
   const hw::Netdev::Settings settings = netdev.settings();
   const hw::Netdev::Carrier carrier = netdev.carrier();
@@ -160,7 +202,8 @@ NetlinkAttributes describe_link(hw::Netdev& netdev, U32 filter) {
       .number<U8>(IFLA_LINKMODE, 0)
       .number<U32>(IFLA_MTU, netdev.mtu())
       .number<U32>(IFLA_MIN_MTU, netdev.min_mtu())
-      .number<U32>(IFLA_MAX_MTU, netdev.max_mtu())
+      // A bond learns only from its legs that an MTU is too large.
+      .number<U32>(IFLA_MAX_MTU, is_bond ? hw::kMaxMtu : netdev.max_mtu())
       .number<U32>(IFLA_GROUP, settings.group)
       .number<U32>(IFLA_PROMISCUITY, (settings.flags & IFF_PROMISC) != 0 ? 1 : 0)
       .number<U32>(IFLA_NUM_TX_QUEUES, 1)
@@ -180,7 +223,7 @@ NetlinkAttributes describe_link(hw::Netdev& netdev, U32 filter) {
   if (const auto port_name = netdev.phys_port_name()) link.text(IFLA_PHYS_PORT_NAME, *port_name);
   add_statistics(link, netdev);
   if (netdev.is_ipoib()) link.nested(IFLA_LINKINFO, ipoib_info(netdev));
-  if (is_bond) link.nested(IFLA_LINKINFO, bond_info(netdev));
+  if (is_bond) link.nested(IFLA_LINKINFO, bond_info(netdev, shows_lacp_system));
   if (const hw::NetdevPtr master = netdev.master())
     link.number<U32>(IFLA_MASTER, master->ifindex()).nested(IFLA_LINKINFO, leg_info(netdev));
   if (const hw::NetdevPtr parent = netdev.lower()) link.number<U32>(IFLA_LINK, parent->ifindex());
@@ -190,22 +233,6 @@ NetlinkAttributes describe_link(hw::Netdev& netdev, U32 filter) {
         .text(IFLA_PARENT_DEV_BUS_NAME, "pci");
   }
   return link;
-}
-
-NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address,
-                                   U32 flags) {
-  constexpr U32 kForever = ~0U;
-  const bool is_ipv4 = hw::is_ipv4(address.ip);
-  auto message = NetlinkAttributes::after(ifaddrmsg{
-      static_cast<U8>(is_ipv4 ? AF_INET : AF_INET6), address.prefix_length(), IFA_F_PERMANENT,
-      static_cast<U8>(is_link_local(address.ip) ? RT_SCOPE_LINK : RT_SCOPE_UNIVERSE),
-      netdev.ifindex()});
-  message.bytes(IFA_ADDRESS, ip_bytes(address.ip));
-  if (is_ipv4) message.bytes(IFA_LOCAL, ip_bytes(address.ip)).text(IFA_LABEL, netdev.name());
-  if (const std::string broadcast = ipv4_broadcast(address); !broadcast.empty())
-    message.bytes(IFA_BROADCAST, broadcast);
-  return message.number<U32>(IFA_FLAGS, IFA_F_PERMANENT | flags)
-      .bytes(IFA_CACHEINFO, to_bytes(ifa_cacheinfo{kForever, kForever}));
 }
 
 NetlinkAttributes describe_statistics(hw::Netdev& netdev, U32 filter) {

@@ -10,11 +10,10 @@ namespace hcafs::fs {
 
 // The bodies of route netlink's messages about our netdevs.
 
-// As rtnl_fill_ifinfo. `filter` is the request's IFLA_EXT_MASK.
-NetlinkAttributes describe_link(hw::Netdev& netdev, std::uint32_t filter = 0);
-// As inet_fill_ifaddr and inet6_fill_ifaddr. `flags` are added to IFA_F_PERMANENT.
-NetlinkAttributes describe_address(const hw::Netdev& netdev, const hw::Address& address,
-                                   std::uint32_t flags = 0);
+// As rtnl_fill_ifinfo. `filter` is the request's IFLA_EXT_MASK. Only a client with CAP_NET_ADMIN
+// is shown a bond's LACP system.
+NetlinkAttributes describe_link(hw::Netdev& netdev, std::uint32_t filter = 0,
+                                bool shows_lacp_system = false);
 // As rtnl_fill_statsinfo.
 NetlinkAttributes describe_statistics(hw::Netdev& netdev, std::uint32_t filter);
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 
 #include "fs/net/interface_facts.h"
+#include "fs/net/route_addresses.h"
 #include "fs/net/route_changes.h"
 #include "fs/net/route_messages.h"
 
@@ -46,7 +47,8 @@ Result<Bodies> get_link(const RouteQuery& query) {
   if ((query.request.is_dump() && (family == AF_BRIDGE || family == AF_INET6)) ||
       !passes_link_filters(query))
     return Bodies();
-  return Bodies{describe_link(*query.netdev, link_filter(query.request))};
+  return Bodies{describe_link(*query.netdev, link_filter(query.request),
+                              query.netdev->is_bond() && query.sender.has_net_admin())};
 }
 
 Result<Bodies> get_addresses(const RouteQuery& query) {
@@ -171,12 +173,11 @@ constexpr RouteRow kRouteRows[] = {
     {"RTM_DELRULE", RTM_DELRULE, sizeof(fib_rule_hdr), rule_asked_for, refuse_change},
 };
 
-Result<Bodies> answer_about_netdev(Call& call, const NetlinkSender& sender, const RouteRow& row,
-                                   const RouteQuery& query) {
+Result<Bodies> answer_about_netdev(Call& call, const RouteRow& row, const RouteQuery& query) {
   Gate& gate = query.host.world().gate;
   const ComponentSubject subject = subject_of(*query.netdev);
   const Request request{"netlink", subject, row.name};
-  if (row.reply_type == 0 && !sender.has_net_admin())
+  if (row.reply_type == 0 && !query.sender.has_net_admin())
     return gate.refuse(call, request, {EPERM, "it takes CAP_NET_ADMIN"});
   return gate.pass(call, request, Access::kNetlink, [&](const Fault*) -> Result<Bodies> {
     if (query.netdev->is_gone()) return failure(ENODEV, "the netdev is gone");
@@ -202,14 +203,14 @@ Result<LinkAnswer> answer_route(Call& call, const LinkFinder& links, const Netli
       return LinkAnswer{.replies = request.reply(found.error(), sender.port_id)};
   }
   if (netdev) {
-    const auto bodies = answer_about_netdev(call, sender, *row, {links.host, request, netdev});
+    const auto bodies = answer_about_netdev(call, *row, {links.host, request, netdev, sender});
     if (bodies.is_parked()) return bodies.error();
     return LinkAnswer{.replies = request.reply(bodies, sender.port_id, row->reply_type)};
   }
   if (!request.is_dump() || request.type == RTM_GETROUTE) return LinkAnswer{.is_for_kernel = true};
   return extend_dump(call, links.host, {"netlink", row->name, row->reply_type}, request, sender,
                      [&](const hw::NetdevPtr& each) {
-                       return row->answer({links.host, request, each}).take();
+                       return row->answer({links.host, request, each, sender}).take();
                      });
 }
 

@@ -34,8 +34,9 @@ HostTree::HostTree(const hw::Topology& topology, std::size_t index, hw::Fabric& 
           host.subscribe([this](const hw::Event& event) { write_log_lines(kernel_log, event); })) {}
 
 DirectoryPtr HostTree::make_root(hw::Fabric& fabric) {
-  const NodePtr status = report(
-      [this](const Call&) -> TextResult { return status_report(host, vfs.gate().faults()); });
+  const NodePtr status = report([this, &fabric](const Call&) -> TextResult {
+    return status_report(host, fabric, vfs.gate().faults());
+  });
   const NodePtr modules = report([this](const Call&) -> TextResult { return module_list(host); });
   const auto dev = [&](LinkedStandIns* links) {
     return merged(

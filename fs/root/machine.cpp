@@ -38,6 +38,13 @@ hw::Machine survey_machine(bool shares_network) {
     if (const auto number = parse_index(name, "hwmon"))
       machine.first_hwmon = std::max(machine.first_hwmon, *number + 1);
   }
+  // A script that sets the affinity of a simulated interrupt must not hit a real one. The kernel
+  // may allocate more of them later.
+  constexpr std::uint32_t kIrqLead = 4096;
+  for (const std::string& name : names_in("/proc/irq")) {
+    if (const auto number = parse_index(name))
+      machine.first_irq = std::max(machine.first_irq, (*number / kIrqLead + 2) * kIrqLead);
+  }
   for (const std::string& name : names_in("/sys/class/pci_bus")) {
     if (const auto bus = hw::parse_pci_address(name + ":00.0"))
       machine.pci_buses.emplace(bus->domain, bus->bus);

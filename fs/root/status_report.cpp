@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "fs/root/troubles.h"
 #include "fs/sysfs/formats.h"
-#include "hw/host/pcie.h"
 #include "hw/util/json_text.h"
 
 namespace hcafs::fs {
@@ -49,49 +49,15 @@ Json device_report(const hw::DevicePtr& device) {
           {"ports", std::move(ports)}};
 }
 
-// Says what keeps an adapter from having its RDMA device. It is empty if nothing does.
-std::string outage_of(const hw::Adapter& adapter) {
-  const hw::Resets& resets = adapter.resets();
-  const hw::Binding& binding = adapter.binding();
-  if (resets.has_crashed()) return "its firmware has crashed";
-  if (resets.state() == hw::Resets::State::kPending) return "it is in a reset";
-  if (resets.state() == hw::Resets::State::kFailed) return "its reset failed";
-  if (!binding.has_driver()) return "no driver is bound to it";
-  if (!binding.is_bound()) return binding.driver_name() + " holds it";
-  if (!adapter.device() && !adapter.master() && !adapter.former_name().empty())
-    return fmt::format("its RDMA device {} is gone", adapter.former_name());
-  return {};
-}
-
-// What is wrong with the hardware that no port's state shows.
-Json troubles_report(const hw::Host& host) {
-  Json troubles = Json::array();
-  for (const hw::AdapterPtr& adapter : host.adapters()) {
-    const auto add = [&](const std::string& trouble) {
-      troubles.push_back({{"subject", adapter->label()}, {"trouble", trouble}});
-    };
-    for (const hw::AdapterPtr& leg : adapter->legs()) {
-      if (leg->port(1).link() != hw::LinkState::kUp)
-        add(fmt::format("its leg {} is down", leg->netdev(1)->name()));
-    }
-    if (!adapter->function()) continue;
-    if (const std::string outage = outage_of(*adapter); !outage.empty()) add(outage);
-    if (const auto slowest = bottleneck(*adapter->function()))
-      add(fmt::format("it is limited by a {} x{} link", speed_name(slowest->link),
-                      slowest->link.width));
-  }
-  return troubles;
-}
-
 }  // namespace
 
-std::string status_report(hw::Host& host, const Faults& faults) {
+std::string status_report(hw::Host& host, const hw::Fabric& fabric, const Faults& faults) {
   const Clock& clock = host.world().clock;
   Json report = {{"time", std::chrono::duration<double>(clock.now()).count()},
                  {"clock", clock.is_paused() ? "paused" : "running"},
                  {"speed", static_cast<double>(clock.speed()) / kMillion},
                  {"devices", Json::array()},
-                 {"troubles", troubles_report(host)},
+                 {"troubles", Json::array()},
                  {"faults", Json::array()}};
   // By hardware, so that a device keeps its place through a reset.
   std::vector<hw::DevicePtr> devices = host.inventory().devices();
@@ -99,6 +65,8 @@ std::string status_report(hw::Host& host, const Faults& faults) {
     return a->adapter()->id() < b->adapter()->id();
   });
   for (const hw::DevicePtr& device : devices) report["devices"].push_back(device_report(device));
+  for (const Trouble& trouble : troubles_of(host, fabric))
+    report["troubles"].push_back({{"subject", trouble.subject}, {"trouble", trouble.text}});
   for (const ArmedFaultPtr& armed : faults.all()) {
     // A hang that is spent may still hold readers.
     if (armed->is_spent() && !armed->fault.hang) continue;

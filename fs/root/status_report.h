@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "hw/fabric/fabric.h"
 #include "hw/host/host.h"
 #include "hw/sim/faults.h"
 
@@ -11,6 +12,6 @@ namespace hcafs::fs {
 constexpr std::string_view kStatusPath = "debug/status.json";
 
 // What `hcafs status --json` prints.
-std::string status_report(hw::Host& host, const Faults& faults);
+std::string status_report(hw::Host& host, const hw::Fabric& fabric, const Faults& faults);
 
 }  // namespace hcafs::fs

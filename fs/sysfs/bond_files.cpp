@@ -1,5 +1,6 @@
 #include "fs/sysfs/bond_files.h"
 
+#include <linux/capability.h>
 #include <sys/utsname.h>
 
 #include <algorithm>
@@ -8,16 +9,13 @@
 #include "fs/sysfs/netdev_files.h"
 #include "fs/vfs/builders.h"
 #include "hw/host/bond_status.h"
+#include "hw/os/process.h"
 
 namespace hcafs::fs {
 namespace {
 
 using hw::BondMode;
 using hw::NetdevPtr;
-
-// The switch is one of the addresses set aside for documentation.
-constexpr std::string_view kPartnerMac = "00:00:5e:00:53:01";
-constexpr std::string_view kNoMac = "00:00:00:00:00:00";
 
 BondMode mode_of(const NetdevPtr& netdev) { return netdev->adapter()->spec().bond.value().mode; }
 bool is_lacp(const NetdevPtr& netdev) { return mode_of(netdev) == BondMode::kLacp; }
@@ -26,22 +24,6 @@ const char* mii_status(const NetdevPtr& netdev) { return netdev->has_carrier() ?
 std::string active_name(const NetdevPtr& bond) {
   const NetdevPtr leg = bond->active_leg();
   return leg ? leg->name() : "";
-}
-
-std::size_t legs_up(const NetdevPtr& bond) {
-  const auto legs = bond->legs();
-  return static_cast<std::size_t>(std::count_if(
-      legs.begin(), legs.end(), [](const NetdevPtr& leg) { return leg->has_carrier(); }));
-}
-
-std::uint16_t key_of(const NetdevPtr& bond) {
-  return legs_up(bond) == 0
-             ? 0
-             : hw::lacp_key(bond->speed().value_or(0) / static_cast<std::uint32_t>(legs_up(bond)));
-}
-
-std::string_view partner_of(const NetdevPtr& bond) {
-  return bond->has_carrier() ? kPartnerMac : kNoMac;
 }
 
 TextResult leg_names(const NetdevPtr& bond, std::string_view suffix) {
@@ -55,6 +37,37 @@ template <typename Value>
 TextResult in_lacp(const NetdevPtr& netdev, const Value& value) {
   if (is_lacp(netdev)) return line("{}", value);
   return netdev->master() ? "N/A\n" : "";
+}
+
+// Whether Linux would show the thread the keys and addresses of LACP. A reader that has no pid is
+// hcafs itself, or is outside its PID namespace.
+bool may_see_lacp(pid_t reader) { return reader == 0 || has_capability(reader, CAP_NET_ADMIN); }
+
+// A file that is empty for a reader without CAP_NET_ADMIN.
+class LacpAttribute : public Attribute {
+ public:
+  LacpAttribute(NetdevPtr bond, std::function<std::string(const hw::BondStatus&)> value)
+      : Attribute(0444), bond_(std::move(bond)), value_(std::move(value)) {}
+
+  [[nodiscard]] TextResult show(const HardwareQuery& query) const override {
+    return may_see_lacp(query.reader()) ? in_lacp(bond_, value_(hw::BondStatus(*bond_))) : "";
+  }
+
+ private:
+  NetdevPtr bond_;
+  std::function<std::string(const hw::BondStatus&)> value_;
+};
+
+template <auto kMember>
+NodePtr lacp_member(const NetdevPtr& bond) {
+  return std::make_shared<LacpAttribute>(bond, [](const hw::BondStatus& status) {
+    using std::to_string;
+    return to_string(status.*kMember);
+  });
+}
+
+NodePtr lacp_constant(const NetdevPtr& bond, const std::string& text) {
+  return std::make_shared<LacpAttribute>(bond, [text](const hw::BondStatus&) { return text; });
 }
 
 constexpr Row<NetdevPtr> kMasterRows[] = {
@@ -76,23 +89,26 @@ constexpr Row<NetdevPtr> kMasterRows[] = {
     {.name = "xmit_hash_policy",
      .show =
          [](const NetdevPtr& bond) {
-           return line("{}", mode_of(bond) == BondMode::kActiveBackup ? "layer2 0" : "layer3+4 1");
+           return line("{}", hw::BondStatus(*bond).hashes_ports ? "layer3+4 1" : "layer2 0");
          }},
     {.name = "lacp_rate",
      .show = [](const NetdevPtr& bond) { return line("{}", is_lacp(bond) ? "fast 1" : "slow 0"); }},
-    {.name = "ad_aggregator", .show = [](const NetdevPtr& bond) { return in_lacp(bond, 1); }},
+    {.name = "ad_aggregator",
+     .show = [](const NetdevPtr& bond) { return in_lacp(bond, hw::BondStatus(*bond).aggregator); }},
     {.name = "ad_num_ports",
-     .show = [](const NetdevPtr& bond) { return in_lacp(bond, legs_up(bond)); }},
-    {.name = "ad_actor_key",
-     .show = [](const NetdevPtr& bond) { return in_lacp(bond, key_of(bond)); }},
-    {.name = "ad_partner_key", .show = [](const NetdevPtr& bond) { return in_lacp(bond, 1); }},
-    {.name = "ad_partner_mac",
-     .show = [](const NetdevPtr& bond) { return in_lacp(bond, partner_of(bond)); }},
+     .show = [](const NetdevPtr& bond) { return in_lacp(bond, hw::BondStatus(*bond).ports); }},
+    {.name = "ad_actor_key", .file = lacp_member<&hw::BondStatus::actor_key>},
+    {.name = "ad_partner_key", .file = lacp_member<&hw::BondStatus::partner_key>},
+    {.name = "ad_partner_mac", .file = lacp_member<&hw::BondStatus::partner>},
     {.name = "ad_actor_sys_prio",
-     .show = [](const NetdevPtr& bond) { return in_lacp(bond, 65535); }},
+     .file =
+         [](const NetdevPtr& bond) {
+           return lacp_constant(bond, std::to_string(hw::BondStatus::kSystemPriority));
+         }},
     {.name = "ad_actor_system",
-     .show = [](const NetdevPtr& bond) { return in_lacp(bond, kNoMac); }},
-    {.name = "ad_user_port_key", .show = [](const NetdevPtr& bond) { return in_lacp(bond, 0); }},
+     .file = [](const NetdevPtr& bond) { return lacp_constant(bond, to_string(hw::Mac())); }},
+    {.name = "ad_user_port_key",
+     .file = [](const NetdevPtr& bond) { return lacp_constant(bond, "0"); }},
     {.name = "primary"},
     {.name = "arp_ip_target"},
     {.name = "miimon", .text = "100\n"},
@@ -176,7 +192,7 @@ std::string leg_report(const NetdevPtr& leg) {
 }
 
 // As bond_info_show_master.
-std::string bond_report(const NetdevPtr& bond) {
+std::string bond_report(const NetdevPtr& bond, pid_t reader) {
   utsname machine{};
   uname(&machine);
   std::string text =
@@ -195,12 +211,18 @@ std::string bond_report(const NetdevPtr& bond) {
       "Notification Delay (ms): 0\n",
       mii_status(bond));
   if (is_lacp(bond)) {
-    text += fmt::format(
+    text +=
         "\n802.3ad info\nLACP active: on\nLACP rate: fast\nMin links: 0\nAggregator selection "
-        "policy (ad_select): stable\nSystem priority: 65535\nSystem MAC address: {}\nActive "
-        "Aggregator Info:\n\tAggregator ID: 1\n\tNumber of ports: {}\n\tActor Key: {}\n\tPartner "
-        "Key: 1\n\tPartner Mac Address: {}\n",
-        format_link_address(bond->address()), legs_up(bond), key_of(bond), partner_of(bond));
+        "policy (ad_select): stable\n";
+  }
+  if (is_lacp(bond) && may_see_lacp(reader)) {
+    const hw::BondStatus status(*bond);
+    text += fmt::format(
+        "System priority: {}\nSystem MAC address: {}\nActive Aggregator Info:\n\tAggregator ID: "
+        "{}\n\tNumber of ports: {}\n\tActor Key: {}\n\tPartner Key: {}\n\tPartner Mac Address: "
+        "{}\n",
+        hw::BondStatus::kSystemPriority, format_link_address(bond->address()), status.aggregator,
+        status.ports, status.actor_key, status.partner_key, to_string(status.partner));
   }
   for (const NetdevPtr& leg : bond->legs()) text += leg_report(leg);
   return text;
@@ -241,7 +263,8 @@ DirectoryPtr proc_bonding(hw::Host& host) {
   const auto find = [&host](std::string_view name) -> NodePtr {
     const NetdevPtr bond = host.inventory().netdev(name);
     if (!bond || !bond->is_bond()) return nullptr;
-    NodePtr file = report([bond](const Call&) -> TextResult { return bond_report(bond); });
+    NodePtr file =
+        report([bond](const Call& call) -> TextResult { return bond_report(bond, call.pid()); });
     file->renamable = true;
     return owned_by(bond, file);
   };

@@ -15,7 +15,11 @@ namespace {
 
 using hw::NetdevPtr;
 
-constexpr int kAddressWasSet = 3;  // NET_ADDR_SET
+// NET_ADDR_PERM, NET_ADDR_STOLEN for a bond that has its first leg's address, or NET_ADDR_SET.
+TextResult show_address_origin(const NetdevPtr& net) {
+  if (net->address() != net->permanent_address()) return "3\n";
+  return net->is_bond() ? "2\n" : "0\n";
+}
 
 bool is_ipoib_parent(const NetdevPtr& net) { return net->kind() == hw::Netdev::Kind::kIpoib; }
 // A child that netlink made has none of IPoIB's files.
@@ -50,7 +54,7 @@ Status store_flags(const NetdevPtr& net, std::string_view text) {
 
 Status store_mtu(const NetdevPtr& net, std::string_view text) {
   const std::uint64_t mtu = TRY(parse_kernel_unsigned(text));
-  return net->set_mtu(mtu);
+  return net->set_mtu_or_log(mtu);
 }
 
 Status unsupported(const NetdevPtr& /*net*/, std::string_view /*text*/) {
@@ -140,11 +144,7 @@ constexpr Row<NetdevPtr> kNetdevRows[] = {
     {.name = "type", .show = [](const NetdevPtr& net) { return line("{}", net->type()); }},
     {.name = "addr_len",
      .show = [](const NetdevPtr& net) { return line("{}", net->address().size()); }},
-    {.name = "addr_assign_type",
-     .show =
-         [](const NetdevPtr& net) {
-           return line("{}", net->address() == net->permanent_address() ? 0 : kAddressWasSet);
-         }},
+    {.name = "addr_assign_type", .show = show_address_origin},
     {.name = "name_assign_type", .text = "4\n"},
     {.name = "address", .show = [](const NetdevPtr& net) { return address_line(net->address()); }},
     {.name = "broadcast",

@@ -12,8 +12,9 @@ using hw::PciFunctionPtr;
 
 bool is_bound(const PciFunctionPtr& function) { return function->is_bound(); }
 bool is_endpoint(const PciFunctionPtr& function) { return !function->is_bridge(); }
-bool is_virtual(const PciFunctionPtr& function) { return function->physical() != nullptr; }
-bool is_removable(const PciFunctionPtr& function) { return !is_virtual(function); }
+bool has_parent(const PciFunctionPtr& function) { return function->physical() != nullptr; }
+// A guest can remove a virtual function, since its kernel does not know of the parent.
+bool is_removable(const PciFunctionPtr& function) { return !has_parent(function); }
 bool has_sriov(const PciFunctionPtr& function) { return function->sriov().is_supported(); }
 
 std::string modalias(const hw::PciSpec& pci) {
@@ -93,7 +94,7 @@ TextResult show_aer(const PciFunctionPtr& function) {
 
 // Counts the AER messages of the function and of all functions behind it.
 std::uint64_t aer_messages(const hw::PciFunction& function, hw::AerSeverity severity) {
-  std::uint64_t total = 0;
+  std::uint64_t total = severity == hw::AerSeverity::kFatal ? function.unread_fatal_errors() : 0;
   for (const auto& [kind, count] : function.aer_counts())
     total += kind.first == severity ? count : 0;
   for (const hw::PciFunctionPtr& child : function.behind()) total += aer_messages(*child, severity);
@@ -107,7 +108,7 @@ TextResult show_aer_total(const PciFunctionPtr& function) {
 
 // The interrupt number of the first MSI-X vector.
 std::uint32_t first_irq(const hw::Adapter& adapter) {
-  return 64 +
+  return adapter.host().spec().machine.first_irq +
          static_cast<std::uint32_t>(adapter.factory_identity().ports.front().mac.value & 0xff) *
              128;
 }
@@ -271,6 +272,12 @@ constexpr Row<PciFunctionPtr> kPciRows[] = {
            return is_endpoint(function) && is_bound(function);
          }},
     {.name = "reset", .mode = 0200, .store = store_reset, .present = is_endpoint},
+    {.name = "reset_method",
+     .show =
+         [](const PciFunctionPtr& function) {
+           return line("flr{}", function->is_virtual() ? "" : " bus");
+         },
+     .present = is_endpoint},
     {.name = "remove", .mode = 0220, .store = store_remove, .present = is_removable},
     {.name = "rescan", .mode = 0200, .store = rescan_host_of, .present = is_removable},
     {.name = "physfn",
@@ -278,7 +285,7 @@ constexpr Row<PciFunctionPtr> kPciRows[] = {
          [](const PciFunctionPtr& function) {
            return link_to_function(function, function->physical());
          },
-     .present = is_virtual},
+     .present = has_parent},
     {.name = "sriov_totalvfs",
      .show = [](const PciFunctionPtr& function) { return line("{}", function->spec().total_vfs); },
      .present = has_sriov},
@@ -290,6 +297,7 @@ constexpr Row<PciFunctionPtr> kPciRows[] = {
     {.name = "sriov_offset",
      .show = [](const PciFunctionPtr& function) { return line("{}", function->sriov().offset()); },
      .present = has_sriov},
+    {.name = "sriov_vf_total_msix", .text = "0\n", .present = has_sriov},
     {.name = "sriov_stride", .text = "1\n", .present = has_sriov},
     {.name = "sriov_vf_device",
      .show =

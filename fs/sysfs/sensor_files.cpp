@@ -2,6 +2,7 @@
 
 #include "fs/sysfs/formats.h"
 #include "fs/vfs/builders.h"
+#include "hw/drivers/kernel_module.h"
 #include "hw/host/transceiver.h"
 
 namespace hcafs::fs {
@@ -22,6 +23,16 @@ TextResult show_temperature(const SensorsPtr& sensors) {
 template <int kCelsius>
 TextResult show_threshold(const SensorsPtr& sensors) {
   return millidegrees(sensors, kCelsius);
+}
+
+template <int kCelsius>
+TextResult show_alarm(const SensorsPtr& sensors) {
+  TRY(show_temperature(sensors));
+  return line("{:d}", sensors->adapter->function()->card().temperature >= kCelsius);
+}
+
+bool has_alarms(const SensorsPtr& sensors) {
+  return hw::kernel_module(sensors->adapter->function()->spec().driver).temperature_alarms;
 }
 
 TextResult show_module_temperature(const SensorsPtr& sensors) {
@@ -51,12 +62,34 @@ constexpr Row<SensorsPtr> kMlx5SensorRows[] = {
     {.name = "temp2_label", .text = "Module0\n"},
     {.name = "temp2_input", .show = show_module_temperature},
     {.name = "temp2_crit", .show = show_threshold<hw::kModuleAlarmTemperature>},
+    {.name = "temp2_highest",
+     .show =
+         [](const SensorsPtr& sensors) {
+           return millidegrees(sensors,
+                               sensors->adapter->ports().front()->highest_module_temperature());
+         }},
+    {.name = "temp2_reset_history",
+     .mode = 0200,
+     .store =
+         [](const SensorsPtr& sensors, std::string_view) {
+           sensors->adapter->ports().front()->reset_module_history();
+           return Status();
+         }},
 };
 
 // As ice and bnxt_en have them.
 constexpr Row<SensorsPtr> kThresholdRows[] = {
     {.name = "temp1_max", .show = show_threshold<hw::kCriticalTemperature - 10>},
     {.name = "temp1_emergency", .show = show_threshold<hw::kCriticalTemperature + 10>},
+    {.name = "temp1_max_alarm",
+     .show = show_alarm<hw::kCriticalTemperature - 10>,
+     .present = has_alarms},
+    {.name = "temp1_crit_alarm",
+     .show = show_alarm<hw::kCriticalTemperature>,
+     .present = has_alarms},
+    {.name = "temp1_emergency_alarm",
+     .show = show_alarm<hw::kCriticalTemperature + 10>,
+     .present = has_alarms},
 };
 
 }  // namespace

@@ -29,7 +29,12 @@ std::string encode_uevent(std::string_view action, std::string_view path,
 }
 
 std::string uevent_of(Action action, const Kobject& kobject) {
-  return encode_uevent(word_for(kUeventActions, action), kobject.path, uevent_variables(kobject));
+  std::string variables = uevent_variables(kobject);
+  // The kernel strips MODALIAS from an unbind, so that udev does not load the module again.
+  if (const std::size_t alias = variables.find("MODALIAS=");
+      action == Action::kUnbind && alias != std::string::npos)
+    variables.erase(alias, variables.find('\n', alias) - alias + 1);
+  return encode_uevent(word_for(kUeventActions, action), kobject.path, variables);
 }
 
 std::string moved(const Kobject& kobject, std::string_view former_name) {

@@ -82,6 +82,10 @@ void CounterGroup::expire_cache() {
   if (cache_) cache_->expire();
 }
 
+void CounterGroup::show_change() {
+  if (cache_ && cache_->has_default_lifespan()) cache_->expire();
+}
+
 void CounterGroup::set_value(std::size_t index, std::uint64_t value) {
   const UInt128 step = value - total(source_(), index);
   adjustments_[index].offset += step;

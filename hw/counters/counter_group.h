@@ -44,6 +44,9 @@ class CounterGroup {
   std::vector<std::uint64_t> sample_into_cache();
   // Makes the next read ask the hardware.
   void expire_cache();
+  // Lets a change of the hardware show at once, unless the user has chosen another lifespan. The
+  // cache then hides the change until that lifespan ends, as in Linux.
+  void show_change();
   // Needs a cache.
   Status set_lifespan(std::chrono::milliseconds lifespan);
 

@@ -14,11 +14,13 @@ enum class Shape : std::uint8_t { kSteady, kBursty, kPeriodic };
 inline constexpr Word<Shape> kShapes[] = {
     {"steady", Shape::kSteady}, {"bursty", Shape::kBursty}, {"periodic", Shape::kPeriodic}};
 
-enum class Operation : std::uint8_t { kWrite, kRead, kSend, kAtomic };
+// kIp is what passes through the netdev. The others are RDMA operations.
+enum class Operation : std::uint8_t { kWrite, kRead, kSend, kAtomic, kIp };
 inline constexpr Word<Operation> kOperations[] = {{"write", Operation::kWrite},
                                                   {"read", Operation::kRead},
                                                   {"send", Operation::kSend},
-                                                  {"atomic", Operation::kAtomic}};
+                                                  {"atomic", Operation::kAtomic},
+                                                  {"ip", Operation::kIp}};
 
 // The offered load of a port, in one direction.
 struct Traffic {

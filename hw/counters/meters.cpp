@@ -14,4 +14,13 @@ Result<Meter> meter_named(std::string_view name) {
   return unknown("quantity", name, names);
 }
 
+Meters without_ip(Meters meters) {
+  for (const auto& [all, ip] : {std::pair(meter("tx_bytes"), meter("tx_ip_bytes")),
+                                {meter("tx_packets"), meter("tx_ip_packets")},
+                                {meter("rx_bytes"), meter("rx_ip_bytes")},
+                                {meter("rx_packets"), meter("rx_ip_packets")}})
+    meters.values[all] -= meters.values[ip];
+  return meters;
+}
+
 }  // namespace hcafs::hw

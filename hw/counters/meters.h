@@ -19,10 +19,10 @@ using Meter = std::uint8_t;
 inline constexpr std::string_view kMeterNames[] = {
     // What a port sent: in all, then by Operation.
     "tx_bytes", "tx_packets", "tx_write_bytes", "tx_writes", "tx_read_bytes", "tx_reads",
-    "tx_send_bytes", "tx_sends", "tx_atomic_bytes", "tx_atomics",
+    "tx_send_bytes", "tx_sends", "tx_atomic_bytes", "tx_atomics", "tx_ip_bytes", "tx_ip_packets",
     // What it received, likewise.
     "rx_bytes", "rx_packets", "rx_write_bytes", "rx_writes", "rx_read_bytes", "rx_reads",
-    "rx_send_bytes", "rx_sends", "rx_atomic_bytes", "rx_atomics",
+    "rx_send_bytes", "rx_sends", "rx_atomic_bytes", "rx_atomics", "rx_ip_bytes", "rx_ip_packets",
     // Elapsed time and port events.
     "seconds", "link_downs", "link_ups", "diagnostic_events", "ack_timeouts", "module_unplugs",
     "module_overheats",
@@ -52,6 +52,9 @@ struct Meters {
   Time time{};
   std::array<UInt128, std::size(kMeterNames)> values{};
 };
+
+// Takes the IP traffic off the totals of bytes and packets, which leaves the RDMA traffic.
+Meters without_ip(Meters meters);
 
 // The meters that one event moves, and by how much.
 using Effects = std::vector<std::pair<Meter, std::uint32_t>>;

@@ -41,6 +41,15 @@ void StatsCache::expire() {
   state_.with([](State& state) { state.fetched.reset(); });
 }
 
+bool StatsCache::has_default_lifespan() const {
+  // A capture of a kernel with CONFIG_HZ=250 may state this.
+  constexpr milliseconds kDefaultAt250Hz{12};
+  return state_.with([&](const State& state) {
+    return state.lifespan == ticks_in(kDefaultLifespan) ||
+           (state.origin == LifespanOrigin::kStated && state.lifespan == ticks_in(kDefaultAt250Hz));
+  });
+}
+
 milliseconds StatsCache::lifespan() const {
   const Ticks ticks = state_.with([](const State& state) { return state.lifespan; });
   return milliseconds((ticks * 1000 + hz_ - 1) / hz_);

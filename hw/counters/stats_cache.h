@@ -33,6 +33,8 @@ class StatsCache {
   // Runs `fetch` under the cache's mutex and keeps its values, but leaves the timestamp alone.
   std::vector<std::uint64_t> overwrite(const std::function<std::vector<std::uint64_t>()>& fetch);
   void expire();
+  // Whether the lifespan is one that a kernel starts with, which depends on its CONFIG_HZ.
+  [[nodiscard]] bool has_default_lifespan() const;
 
   // The lifespan is stored in jiffies, rounded up, so it may not read back as written.
   [[nodiscard]] std::chrono::milliseconds lifespan() const;

@@ -42,8 +42,8 @@ struct DeviceLimits {
   std::uint32_t message_size = 1 << 30;
 };
 
-// A counter with IB_STAT_FLAG_OPTIONAL. While enabled, it counts the same packets as `source` in
-// hw_counters.
+// A counter with IB_STAT_FLAG_OPTIONAL. While enabled, it counts the same as `source`, which
+// is a counter of hw_counters or else a meter.
 struct OptionalCounter {
   std::string name;
   std::string source;

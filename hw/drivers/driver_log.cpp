@@ -18,6 +18,8 @@ Status read_driver_log(DriverLog& log, const Yaml& causes) {
                                                {"reset_began", LogCause::kResetBegan},
                                                {"reset_done", LogCause::kResetDone},
                                                {"reset_failed", LogCause::kResetFailed},
+                                               {"recovery_began", LogCause::kRecoveryBegan},
+                                               {"recovery_done", LogCause::kRecoveryDone},
                                                {"crash", LogCause::kCrash},
                                                {"query_failed", LogCause::kQueryFailed},
                                                {"query_timed_out", LogCause::kQueryTimedOut},

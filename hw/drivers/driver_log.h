@@ -26,6 +26,9 @@ enum class LogCause : std::uint8_t {
   kResetBegan,
   kResetDone,
   kResetFailed,
+  // The PCI error handlers, which take the place of kResetBegan and kResetDone.
+  kRecoveryBegan,
+  kRecoveryDone,
   kCrash,
   kQueryFailed,
   kQueryTimedOut,

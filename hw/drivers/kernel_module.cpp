@@ -13,6 +13,8 @@ constexpr Key<EthtoolInfo> kEthtoolKeys[] = {
 
 constexpr Key<KernelModule> kModuleKeys[] = {
     {"kibibytes", number_key<&KernelModule::kibibytes>},
+    {"learns_vf_macs", flag_key<&KernelModule::learns_vf_macs>},
+    {"temperature_alarms", flag_key<&KernelModule::temperature_alarms>},
     {"needs",
      [](KernelModule& module, const Yaml& list) {
        for (const YamlPtr& name : list.items) module.needs.push_back(name->text);

@@ -24,7 +24,11 @@ struct KernelModule {
   std::vector<std::string> needs;
   // Names and values.
   std::vector<std::pair<std::string, std::string>> parameters;
-  // These two are for a module that is a PCI driver of the same name.
+  // The other members are for a module that is a PCI driver of the same name.
+  // It lists the MAC that a virtual function has chosen for itself, if none has been set.
+  bool learns_vf_macs = false;
+  // Its sensor has an alarm file for each threshold.
+  bool temperature_alarms = false;
   EthtoolInfo ethtool;
   DriverLog log;
 };

@@ -1,6 +1,7 @@
 #include "hw/fabric/agents.h"
 #include "hw/fabric/facts.h"
 #include "hw/fabric/mad.h"
+#include "hw/fabric/selectors.h"
 #include "hw/host/codes.h"
 
 namespace hcafs::hw {
@@ -45,8 +46,10 @@ constexpr Field kPathFields[] = {
 constexpr Field kGroupFields[] = {{"prefix", 0, 64}, {"group", 64, 64}, {"q_key", 256, 32},
                                   {"lid", 288, 16},  {"mtu", 304, 8},   {"pkey", 320, 16},
                                   {"rate", 336, 8},  {"scope", 384, 4}};
-// The selector in the top bits of an MTU, a rate or a lifetime.
-constexpr unsigned kExactly = 0x80;
+// The same record, as a query's component mask numbers it. The MTU and the rate have selectors.
+constexpr Field kGroupRecord[] = {{"mgid", 0, 128},  {"port_gid", 128, 128}, {"q_key", 256, 32},
+                                  {"lid", 288, 16},  {"", 304, 0},           {"", 304, 0},
+                                  {"class", 312, 8}, {"pkey", 320, 16}};
 
 // A port that a path may begin or end at.
 struct PathEnd {
@@ -118,6 +121,14 @@ class Table {
   [[nodiscard]] bool knows(const MadTarget& place) const {
     return place == manager || fabric.reaches(manager, place, LinkState::kInit);
   }
+  // Applies the query's selector and value `asked` to the code `best`. The selector has the bit
+  // `bit` of the component mask, and the value has the next bit.
+  [[nodiscard]] std::optional<unsigned> select(std::uint64_t asked, unsigned bit,
+                                               std::span<const std::uint8_t> codes,
+                                               unsigned best) const {
+    return (mask >> bit & 3) == 3 ? select_code(codes, best, asked) : best;
+  }
+
   // For an agent's answer that is a part of a record.
   [[nodiscard]] MadExchange asking(const MadTarget& place, char* into, PortNumber port = 0) const {
     return {fabric, place, place.end.port, false, port, {}, into};
@@ -224,34 +235,29 @@ bool manager_records(Table& table) {
 
 // IPoIB's broadcast group, which a subnet manager makes by itself.
 bool group_records(Table& table) {
+  using GroupField = FieldOf<kGroupFields>;
+  constexpr unsigned kMtu2048 = 4;
+  constexpr unsigned kRate10Gbps = 3;
+  // A group's MTU and rate cannot be lowered to suit a query.
+  if (table.select(GroupField("mtu")->read(table.wanted), 4, mtu_codes(), kMtu2048) != kMtu2048 ||
+      table.select(GroupField("rate")->read(table.wanted), 8, rate_codes(), kRate10Gbps) !=
+          kRate10Gbps)
+    return true;
   table.offer([](char* record) {
     Encoder<kGroupFields>(record)
         .set("prefix", 0xff12401bffff0000)
         .set("group", 0xffffffff)
         .set("q_key", 0xb1b)
         .set("lid", kLastUnicastLid + 1)
-        .set("mtu", kExactly | 4)
+        .set("mtu", kExactly | kMtu2048)
         .set("pkey", 0xffff)
-        .set("rate", kExactly | 3)
+        .set("rate", kExactly | kRate10Gbps)
         .set("scope", 2);
   });
   return true;
 }
 
 bool no_records(Table& /*table*/) { return true; }
-
-// enum ib_rate: the fastest that is no faster than the link.
-unsigned rate_code(std::uint64_t bits_per_second) {
-  constexpr std::uint64_t kMegabits[] = {2'500,   10'000,  30'000,  5'000,   20'000,   40'000,
-                                         60'000,  80'000,  120'000, 14'000,  56'000,   112'000,
-                                         168'000, 25'000,  100'000, 200'000, 300'000,  28'000,
-                                         50'000,  400'000, 600'000, 800'000, 1'200'000};
-  unsigned best = 0;
-  for (unsigned at = 0; at < std::size(kMegabits); ++at) {
-    if (kMegabits[at] * kMillion <= bits_per_second && kMegabits[at] > kMegabits[best]) best = at;
-  }
-  return best + 2;
-}
 
 // Other nodes are in the default partition alone.
 bool is_member(const MadTarget& place, std::uint64_t pkey) {
@@ -350,6 +356,14 @@ void offer_path(Table& table, const PathQuery& query, const PathEnd& from, const
          fabric.routes().path(from.place.end, to.place.end, to.facts.status.lid))
       rate = std::min(rate, fabric.wiring().port(hop).present_rate().bits_per_second());
   }
+  using PathField = FieldOf<kPathFields>;
+  const auto mtu = table.select(PathField("mtu")->read(table.wanted), 16, mtu_codes(),
+                                std::min(from.facts.status.active_mtu, to.facts.status.active_mtu));
+  const auto speed =
+      table.select(PathField("rate")->read(table.wanted), 18, rate_codes(), rate_code(rate));
+  const auto lifetime = table.select(PathField("life_time")->read(table.wanted), 20,
+                                     lifetime_codes(), kSubnetTimeout);
+  if (!mtu || !speed || !lifetime) return;
   table.offer([&](char* record) {
     Encoder<kPathFields>(record)
         .set("to_prefix", to.facts.subnet_prefix)
@@ -361,9 +375,9 @@ void offer_path(Table& table, const PathQuery& query, const PathEnd& from, const
         .set("reversible", 1)
         .set("pkey", query.pkey.value_or(0xffff))
         .set("sl", query.sl)
-        .set("mtu", kExactly | std::min(from.facts.status.active_mtu, to.facts.status.active_mtu))
-        .set("rate", kExactly | rate_code(rate))
-        .set("life_time", kExactly | kSubnetTimeout);
+        .set("mtu", kExactly | *mtu)
+        .set("rate", kExactly | *speed)
+        .set("life_time", kExactly | *lifetime);
   });
 }
 
@@ -400,7 +414,7 @@ constexpr RecordKind kRecordKinds[] = {
     {"LinkRecord", 0x20, 8, of_asked_ports<link_records>, kLinkRecord},
     {"ServiceRecord", 0x31, 176, no_records},
     {"PathRecord", 0x35, 64, path_records},
-    {"MCMemberRecord", 0x38, 56, group_records},
+    {"MCMemberRecord", 0x38, 56, group_records, kGroupRecord},
     {"InformInfoRecord", 0xf3, 64, no_records}};
 
 const RecordKind* record_kind(unsigned attribute) {

@@ -47,6 +47,8 @@ void Cabling::start(const FabricSpec& spec, const std::vector<AdapterPtr>& adapt
         [&] { return std::exchange(is_taken, true) ? world.lids.take(0) : manager.lid(); });
   }
   survey();
+  for (std::uint32_t node = 0; spec.tree && node < spec.tree->spines + spec.tree->leaves; ++node)
+    add_aggregation_node(node);
   // Two ports of the hosts may be cabled to each other, so no link settles until all are attached.
   for (const AdapterPtr& adapter : adapters) attach(adapter);
   for (const auto& [end, placeholder] : taken_placeholders_) settle(end.node);
@@ -80,6 +82,19 @@ void Cabling::survey() {
   if (spare) uplinks_.push_back(spare);
 }
 
+// The LIDs come from a range of their own, so that no other node's LID depends on these nodes.
+void Cabling::add_aggregation_node(std::uint32_t switch_node) {
+  LidDirectory& lids = fabric_.lids();
+  while (aggregation_lid_ > 0 && lids.find_port(aggregation_lid_)) --aggregation_lid_;
+  const PortRef end =
+      aggregation_lid_ > 0 ? fabric_.wiring().add_aggregation_node(switch_node) : PortRef();
+  if (!end) return;
+  fabric_.wiring().port(end).lid = aggregation_lid_;
+  fabric_.world().lids.reserve(aggregation_lid_, 0);
+  lids.add(end);
+  fabric_.routes().forget();
+}
+
 // The switches that are added form a binary tree, since a directed route has 63 hops at most.
 PortRef Cabling::take_free_port(Speed speed) {
   if (free_ports_.empty()) {
@@ -99,6 +114,7 @@ PortRef Cabling::take_free_port(Speed speed) {
     }
     uplinks_.insert(uplinks_.end(), {{added, last - 1}, {added, last}});
     for (PortNumber port = 1; port < last - 1; ++port) free_ports_.insert({added, port});
+    add_aggregation_node(added);
   }
   return free_ports_.extract(free_ports_.begin()).value();
 }

@@ -33,6 +33,7 @@ class Cabling {
   void attach(const AdapterPtr& adapter);
   void settle(std::uint32_t node) const;
   PortRef take_free_port(Speed speed);
+  void add_aggregation_node(std::uint32_t switch_node);
 
   Fabric& fabric_;
   std::unordered_map<const Adapter*, std::uint32_t> node_of_;
@@ -47,6 +48,7 @@ class Cabling {
   std::deque<PortRef> uplinks_;
   std::uint32_t first_switch_ = kNoNode;
   std::uint32_t added_switches_ = 0;
+  Lid aggregation_lid_ = 0x9fff;
   Speed fastest_ = Speed::kSdr;
 };
 

@@ -47,7 +47,7 @@ PortFacts port_facts(Fabric& fabric, const MadTarget& place) {
                  .phys_state = link == LinkState::kDisabled ? PhysState::kDisabled
                                : link == LinkState::kDown   ? PhysState::kPolling
                                                             : PhysState::kLinkUp,
-                 .rate = link > LinkState::kDown ? port.present_rate() : Rate()},
+                 .rate = link > LinkState::kDown ? port.present_rate() : port.idle_rate},
       // No port is built with one lane.
       .best = {port.rate.lanes == 1 ? std::uint8_t{4} : port.rate.lanes, port.rate.speed},
       .subnet_prefix = 0};

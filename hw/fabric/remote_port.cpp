@@ -101,6 +101,7 @@ void RemotePort::follow_rate() {
 }
 
 void RemotePort::set_rate(Rate rate) {
+  if (!peer()) fabric_.wiring().port(end_).idle_rate = rate;
   cable().set_rate(rate);
   if (host_peer() == nullptr) report(event::RateSet{rate});
 }

@@ -65,19 +65,6 @@ std::pair<unsigned, unsigned> speed_bits(Speed speed) {
   return {1U << std::min(index, 2U), index < first_extended ? 0 : 1U << (index - first_extended)};
 }
 
-// The kernel's ib_port_capability_mask2_bits, for a port that can run at `best`.
-unsigned cap_mask2(const PortStatus& status, Speed best, bool has_two_lanes) {
-  constexpr std::uint32_t kHasMask2 = 0x8000;
-  constexpr unsigned kTwoLanes = 0x0010;
-  constexpr unsigned kHdr = 0x0020;
-  constexpr unsigned kNdr = 0x0400;
-  constexpr unsigned kExtendedSpeeds2 = 0x0800;
-  constexpr unsigned kXdr = 0x1000;
-  if ((status.cap_mask & kHasMask2) == 0) return 0;
-  return (has_two_lanes ? kTwoLanes : 0) | (best >= Speed::kHdr ? kHdr : 0) |
-         (best >= Speed::kNdr ? kNdr : 0) | (best >= Speed::kXdr ? kExtendedSpeeds2 | kXdr : 0);
-}
-
 // An adapter takes 0 for the port that it was asked through.
 std::optional<MadTarget> asked_port(const MadExchange& mad) {
   const PortNumber number = mad.modifier % 256;
@@ -90,7 +77,7 @@ void encode_port_info(const MadExchange& mad, const MadTarget& place, char* into
   const auto [speed, extended] = speed_bits(status.rate.speed);
   const Speed fastest = std::max(facts.best.speed, status.rate.speed);
   const auto [best, best_extended] = speed_bits(fastest);
-  const auto xdr_bit = [](Speed of) { return of == Speed::kXdr ? 2 : 0; };
+  const auto xdr_bit = [](Speed of) { return of == Speed::kXdr ? 1 : 0; };
   const auto up_to = [](unsigned bit) { return bit == 0 ? 0 : 2 * bit - 1; };
   const unsigned widths = 1U | width_code(facts.best) | width_code(status.rate);
   Encoder<kPortInfoFields>(into)
@@ -122,7 +109,7 @@ void encode_port_info(const MadExchange& mad, const MadTarget& place, char* into
       .set("speed_ext2", xdr_bit(status.rate.speed))
       .set("speeds_ext2", xdr_bit(fastest))
       .set("speeds_ext2_enabled", xdr_bit(fastest))
-      .set("cap_mask2", cap_mask2(status, fastest, facts.best.lanes == 2 || status.rate.lanes == 2))
+      .set("cap_mask2", cap_mask2(status.cap_mask, status.rate, facts.best))
       .set("speed_ext", extended)
       .set("speeds_ext", up_to(best_extended))
       .set("speeds_ext_enabled", up_to(best_extended));

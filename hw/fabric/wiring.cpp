@@ -45,7 +45,7 @@ void Wiring::connect(PortRef one, PortRef other, Rate rate, LinkState link) {
 std::uint32_t Wiring::add_switch(std::string_view name, Speed speed, Lid lid, std::uint64_t seed,
                                  PortNumber ports) {
   const Generation& generation = generation_for(speed);
-  const Guid guid = made_guid(0xfc6a1c, seed, nodes.size());
+  const Guid guid = made_guid(0xfc6a1c, seed, nodes.size() - aggregation_nodes);
   const Rate rate{4, generation.fastest};
   nodes.push_back({.type = NodeType::kSwitch,
                    .guid = guid,
@@ -57,6 +57,26 @@ std::uint32_t Wiring::add_switch(std::string_view name, Speed speed, Lid lid, st
   nodes.back().ports[0].guid = guid;
   nodes.back().ports[0].lid = lid;
   return static_cast<std::uint32_t>(nodes.size() - 1);
+}
+
+PortRef Wiring::add_aggregation_node(std::uint32_t switch_node) {
+  constexpr std::uint16_t kAggregationDevice = 0xcf09;
+  FabricNode& owner = nodes[switch_node];
+  if (owner.device != generation_for(Speed::kNdr).switch_device ||
+      owner.last_port() >= kMaxNodePorts)
+    return {};
+  owner.ports.emplace_back();
+  const PortRef inner{switch_node, owner.last_port()};
+  const PortRef end{static_cast<std::uint32_t>(nodes.size()), 1};
+  const Guid guid{owner.guid.value + 8};
+  nodes.push_back({.guid = guid,
+                   .sys_image_guid = owner.sys_image_guid,
+                   .device = kAggregationDevice,
+                   .description = std::string(kAggregationNode),
+                   .ports = {{}, {.guid = guid}}});
+  ++aggregation_nodes;
+  connect(inner, end, {4, Speed::kNdr});
+  return end;
 }
 
 Wiring make_fat_tree(const FatTree& tree, const std::vector<Guid>& local, Rate rate,

@@ -18,6 +18,9 @@ constexpr std::uint32_t kNoNode = ~0U;
 // Port numbers have eight bits, and 255 stands for all of them.
 constexpr PortNumber kMaxNodePorts = 254;
 
+// The description of the adapter inside a switch that does SHARP's reductions.
+constexpr std::string_view kAggregationNode = "Mellanox Technologies Aggregation Node";
+
 // One port of one node. Port 0 is a switch itself.
 struct PortRef {
   std::uint32_t node = kNoNode;
@@ -36,6 +39,8 @@ struct FabricPort {
   // The rate and the state of the link when it was cabled.
   Rate rate;
   LinkState link = LinkState::kDown;
+  // What a remote port shows while it has no link.
+  Rate idle_rate;
   // The port as an end of its Cable, which then has the present rate and state. It is null for a
   // remote port to which nothing has happened, so that a large fabric stays cheap.
   CableEnd* live = nullptr;
@@ -67,6 +72,8 @@ struct FabricNode {
 
 struct Wiring {
   std::vector<FabricNode> nodes;
+  // How many of the nodes `add_aggregation_node` has made.
+  std::size_t aggregation_nodes = 0;
 
   [[nodiscard]] FabricPort& port(PortRef end) { return nodes[end.node].ports[end.port]; }
   [[nodiscard]] const FabricPort& port(PortRef end) const {
@@ -80,6 +87,9 @@ struct Wiring {
   // A switch of the generation that runs at `speed`, with at least that many ports.
   std::uint32_t add_switch(std::string_view name, Speed speed, Lid lid, std::uint64_t seed,
                            PortNumber ports = 0);
+  // Gives a switch that `add_switch` has made its SHARP aggregation node, on one further port, if
+  // its model has one. Returns the node's port, which has no LID yet, or else no port.
+  PortRef add_aggregation_node(std::uint32_t switch_node);
 };
 
 struct FatTree {

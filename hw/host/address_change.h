@@ -8,7 +8,9 @@
 namespace hcafs::hw {
 
 struct AddressChange {
-  enum class Verb : std::uint8_t { kAdd, kDelete, kClear };
+  // kDelete removes the IP address with any prefix, and kDeleteOne only with the given prefix.
+  // kClear removes the default GID too.
+  enum class Verb : std::uint8_t { kAdd, kReplace, kDelete, kDeleteOne, kClear };
 
   Verb verb = Verb::kAdd;
   Address address;

@@ -41,4 +41,31 @@ inline std::uint16_t lacp_key(std::uint32_t speed) {
   return key;
 }
 
+// What the bonding driver says of the master.
+struct BondStatus {
+  // The switch has one of the addresses that are set aside for documentation.
+  static constexpr Mac kSwitchMac{0x00005e005301};
+  static constexpr std::uint16_t kSystemPriority = 65535;
+
+  BondMode mode;
+  // The transmit hash policy is layer3+4, and otherwise layer2.
+  bool hashes_ports;
+  // These describe the active aggregator of 802.3ad.
+  std::uint16_t aggregator = 1;
+  std::uint16_t ports = 0;
+  std::uint16_t actor_key = 0;
+  std::uint16_t partner_key = 1;
+  Mac partner;
+
+  explicit BondStatus(const Netdev& bond)
+      : mode(bond.adapter()->spec().bond.value().mode),
+        hashes_ports(mode != BondMode::kActiveBackup),
+        partner(bond.has_carrier() ? kSwitchMac : Mac()) {
+    for (const NetdevPtr& leg : bond.legs()) {
+      if (leg->has_carrier()) ++ports;
+    }
+    if (ports > 0) actor_key = lacp_key(bond.speed().value_or(0) / ports);
+  }
+};
+
 }  // namespace hcafs::hw

@@ -29,6 +29,9 @@ constexpr std::uint32_t kRoceHeaderBytes = 96;
 std::uint8_t mtu_code(std::uint32_t netdev_mtu, std::uint32_t header_bytes);
 // enum ib_port_width.
 std::uint8_t width_code(Rate rate);
+// The kernel's ib_port_capability_mask2_bits, for a port that runs at `rate` and can run at `best`.
+std::uint16_t cap_mask2(std::uint32_t cap_mask, Rate rate, Rate best);
+
 // The vendor's IEEE number, which need not be the one in its GUIDs.
 std::uint32_t vendor_oui(const DeviceSpec& spec);
 

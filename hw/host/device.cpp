@@ -15,7 +15,7 @@ CounterSetPtr starting_at_zero(const CounterSet& set) {
 
 Message message_of(const Traffic& traffic) {
   constexpr SendOpcode kOpcodes[] = {SendOpcode::kWrite, SendOpcode::kRead, SendOpcode::kSend,
-                                     SendOpcode::kFetchAdd};
+                                     SendOpcode::kFetchAdd, SendOpcode::kSend};
   return {kOpcodes[static_cast<std::size_t>(traffic.operation)], traffic.packet_bytes};
 }
 
@@ -30,6 +30,14 @@ PortActivity activity_of(const Port& port, const Meters& meters) {
           message_of(port.traffic().tx.traffic()),
           message_of(port.traffic().rx.traffic()),
           port.status().active_mtu};
+}
+
+// On a host that has a name, rdma-ndd describes each device as "gpu03 mlx5_0".
+std::string first_node_desc(const HostSpec& host, const DeviceSpec& spec, std::string_view device) {
+  if (host.name.empty() || spec.has_own_node_desc || !spec.node_desc_writable)
+    return spec.node_desc;
+  return fmt::format("{} {}", host.name.substr(0, host.name.find('.')), device)
+      .substr(0, kMaxNodeDesc);
 }
 
 bool has_cache(std::string_view directory) {
@@ -59,7 +67,7 @@ Device::Device(AdapterPtr adapter, DeviceSpecPtr spec, std::string name, Numbers
       is_first_(adapter_->former_name().empty()),
       baseline_(adapter_),
       name_(std::move(name)),
-      node_desc_(spec_->node_desc) {}
+      node_desc_(first_node_desc(adapter_->host().spec(), *spec_, name_)) {}
 
 Status Device::rename(const std::string& name) {
   TRY(check_device_name(name));
@@ -67,6 +75,9 @@ Status Device::rename(const std::string& name) {
   if (name == name_) return {};
   TRY(adapter_->host().inventory().rename_device(name_, name));
   const std::string former = std::exchange(name_, name);
+  if (const HostSpec& host = adapter_->host().spec();
+      node_desc_ == first_node_desc(host, *spec_, former))
+    node_desc_ = first_node_desc(host, *spec_, name_);
   adapter_->host().emit({event::DeviceRenamed{*this, former}});
   return {};
 }
@@ -150,9 +161,15 @@ CounterGroupPtr Device::make_group(std::optional<PortNumber> port, std::string_v
                                 adapter->host().emit({event::QueryFailed{*adapter, code}});
                               }});
   }
+  // IPoIB is InfiniBand traffic like any other, but the counters of RoCE leave other frames out.
+  const bool counts_ip =
+      spec_->port(port.value_or(spec_->first_port())).link_layer != LinkLayer::kEthernet;
   auto group = std::make_shared<CounterGroup>(
       is_first_ ? std::move(set) : starting_at_zero(*set),
-      [baseline = baseline_, port] { return baseline.read(port); }, caching);
+      [baseline = baseline_, port, counts_ip] {
+        return counts_ip ? baseline.read(port) : without_ip(baseline.read(port));
+      },
+      caching);
   const FileSpec* lifespan = stated_file(port, fmt::format("{}/lifespan", directory));
   if (caching && lifespan != nullptr) adopt_lifespan(*group->cache(), *lifespan);
   return group;
@@ -165,14 +182,15 @@ CounterGroupPtr Device::counters(std::optional<PortNumber> port, std::string_vie
   CounterGroupPtr& group = groups_.made[{port, found->first}];
   if (group) return group;
   group = make_group(port, directory, found->second);
-  if (groups_.all_expired || groups_.expired.contains(port)) group->expire_cache();
+  if (groups_.all_expired) group->expire_cache();
+  if (groups_.changed.contains(port)) group->show_change();
   return group;
 }
 
 ResourcesPtr Device::resources() {
   if (resources_ || !spec_->resource_dump) return resources_;
   const auto activity = [adapter = adapter_, baseline = baseline_](PortNumber port) {
-    return activity_of(adapter->port(port), baseline.read(port));
+    return activity_of(adapter->port(port), without_ip(baseline.read(port)));
   };
   return resources_ = std::make_shared<Resources>(
              spec_->first_port(), spec_->end_port() - spec_->first_port(), activity);
@@ -191,11 +209,15 @@ Status Device::destroy_qp(std::uint32_t qpn) {
   return {};
 }
 
-void Device::expire_caches(std::optional<PortNumber> port) {
-  groups_.all_expired = groups_.all_expired || !port;
-  if (!groups_.all_expired) groups_.expired.insert({port, std::nullopt});
+void Device::expire_caches() {
+  groups_.all_expired = true;
+  for (const auto& [where, group] : groups_.made) group->expire_cache();
+}
+
+void Device::show_change(PortNumber port) {
+  groups_.changed.insert({port, std::nullopt});
   for (const auto& [where, group] : groups_.made) {
-    if (!port || !where.first || where.first == port) group->expire_cache();
+    if (!where.first || where.first == port) group->show_change();
   }
 }
 

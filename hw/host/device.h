@@ -85,16 +85,17 @@ class Device : public Component {
   Status destroy_qp(std::uint32_t qpn);
   [[nodiscard]] DumpNodeState& dump_node() { return dump_node_; }
 
-  // Makes the next read ask the hardware: in the directories of one port and the device's own, or
-  // in all.
-  void expire_caches(std::optional<PortNumber> port = std::nullopt);
+  // Makes the next read of each directory ask the hardware.
+  void expire_caches();
+  // Calls CounterGroup::show_change on the directories of the port, and on the device's own.
+  void show_change(PortNumber port);
 
  private:
   // Made on first use: most are never read.
   struct Groups {
     std::map<std::pair<std::optional<PortNumber>, std::string>, CounterGroupPtr> made;
-    // The ports whose caches have been expired, even if they are not made yet.
-    std::set<std::optional<PortNumber>> expired;
+    // The ports that have changed, even if their groups are not made yet.
+    std::set<std::optional<PortNumber>> changed;
     bool all_expired = false;
   };
 

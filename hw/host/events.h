@@ -46,14 +46,18 @@ struct VfCountChanged {
   static constexpr Cached kInvalidates = kNames;
   const Adapter& adapter;
   std::uint32_t count;
+  std::uint32_t former_count;
 };
 struct ResetBegan {
   const Adapter& adapter;
   ResetKind kind;
+  // The PCI core is recovering from a fatal error.
+  bool is_recovery;
 };
 struct ResetEnded {
   const Adapter& adapter;
   bool worked;
+  bool is_recovery;
 };
 // The driver starts on the adapter.
 struct ProbeBegan {
@@ -87,7 +91,10 @@ struct AerReported {
   const AerKind& kind;
   AerSeverity severity;
   std::uint64_t count;
+  // False if the kernel cannot read which error it was.
+  bool is_read;
 };
+
 struct TemperatureSet {
   const Adapter& adapter;
   int celsius;

@@ -1,6 +1,7 @@
 #include "hw/host/gid_table.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace hcafs::hw {
@@ -81,9 +82,7 @@ Result<std::vector<std::uint32_t>> GidTable::slots_for(const Address& address) c
 
 Result<std::optional<std::uint32_t>> GidTable::add(const Address& address) {
   TRY(check_takes_addresses());
-  const auto same = [&](const Address& other) {
-    return other.ip == address.ip && other.netdev == address.netdev;
-  };
+  const auto same = [&](const Address& other) { return other.clashes_with(address); };
   if (std::any_of(addresses_.begin(), addresses_.end(), same)) {
     const bool found_no_room =
         transport_ == Transport::kRoce &&
@@ -92,7 +91,11 @@ Result<std::optional<std::uint32_t>> GidTable::add(const Address& address) {
     if (address.ip == default_gid_ || found_no_room) return std::nullopt;
     return failure(EEXIST, "the port has {} already", to_ip_string(address.ip));
   }
-  const auto slots = TRY(slots_for(address));
+  // An address that the port has with another prefix has its GIDs already.
+  const bool has_gids = std::any_of(entries_.begin(), entries_.end(), [&](const auto& entry) {
+    return entry.second.gid == address.ip && entry.second.netdev == address.netdev;
+  });
+  const auto slots = has_gids ? std::vector<std::uint32_t>() : TRY(slots_for(address));
   if (slots.empty() && addresses_.size() >= kMaxAddresses) return std::nullopt;
   for (std::size_t at = 0; at < slots.size(); ++at) {
     entries_[slots[at]] = {address.ip, spec_->roce_versions[at], address.netdev};
@@ -111,20 +114,25 @@ void GidTable::set_identity(const PortIdentity& identity) {
   }
 }
 
-Status GidTable::remove(const Gid& ip) {
-  TRY(check_takes_addresses());
-  if (std::erase_if(addresses_, [&](const Address& address) { return address.ip == ip; }) == 0) {
-    return failure(EADDRNOTAVAIL, "the port does not have {}", to_ip_string(ip));
-  }
-  std::erase_if(entries_, [&](const auto& entry) { return entry.second.gid == ip; });
-  return {};
+void GidTable::replace(const Address& address) {
+  std::replace_if(
+      addresses_.begin(), addresses_.end(),
+      [&](const Address& other) { return other.clashes_with(address); }, address);
 }
 
-Status GidTable::clear() {
+Result<std::vector<Address>> GidTable::remove(const std::function<bool(const Address&)>& is_meant) {
   TRY(check_takes_addresses());
-  addresses_.clear();
-  entries_.clear();
-  return {};
+  const auto first =
+      std::stable_partition(addresses_.begin(), addresses_.end(), std::not_fn(is_meant));
+  std::vector<Address> removed(first, addresses_.end());
+  addresses_.erase(first, addresses_.end());
+  // As in Linux, the GIDs go even if the port still has the address with another prefix.
+  std::set<std::pair<Gid, std::optional<std::string>>> gone;
+  for (const Address& address : removed) gone.emplace(address.ip, address.netdev);
+  std::erase_if(entries_, [&](const auto& entry) {
+    return gone.contains({entry.second.gid, entry.second.netdev});
+  });
+  return removed;
 }
 
 }  // namespace hcafs::hw

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -36,10 +37,10 @@ class GidTable {
   // Gives the first slot filled, or nothing if the table had no use or no room for the address,
   // which the port keeps all the same.
   Result<std::optional<std::uint32_t>> add(const Address& address);
-  // Leaves a hole.
-  Status remove(const Gid& ip);
-  // Removes the default GID too.
-  Status clear();
+  // Changes the settings of an address that the port has.
+  void replace(const Address& address);
+  // Returns the addresses that it has removed. Their slots become holes.
+  Result<std::vector<Address>> remove(const std::function<bool(const Address&)>& is_meant);
 
  private:
   [[nodiscard]] Status check_takes_addresses() const;

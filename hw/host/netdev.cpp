@@ -12,10 +12,13 @@
 namespace hcafs::hw {
 namespace {
 
-CounterSetPtr make_statistics() {
+// `traffic` is the middle of the names of the meters that count.
+CounterSetPtr make_statistics(std::string_view traffic) {
   auto set = std::make_shared<CounterSet>();
-  for (const char* name : {"rx_bytes", "rx_packets", "tx_bytes", "tx_packets"}) {
-    set->edit(name).counts = {*meter_named(name)};
+  for (const char* direction : {"rx", "tx"}) {
+    for (const char* unit : {"bytes", "packets"})
+      set->edit(fmt::format("{}_{}", direction, unit)).counts = {
+          *meter_named(fmt::format("{}{}{}", direction, traffic, unit))};
   }
   for (const char* name :
        {"collisions",        "multicast",         "rx_compressed",       "rx_crc_errors",
@@ -37,7 +40,7 @@ Netdev::Kind kind_of(const Port& port) {
 }  // namespace
 
 const CounterSetPtr& netdev_statistics() {
-  static const CounterSetPtr set = make_statistics();
+  static const CounterSetPtr set = make_statistics("_ip_");
   return set;
 }
 
@@ -58,6 +61,7 @@ Netdev::Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is
   const std::uint64_t losses = is_first ? spec().carrier_losses : 0;
   const bool on = should_have_carrier();
   carrier_ = {on, losses + (on ? 1 : 0), losses + 1};
+  addresses_.watch_lifetimes();
 }
 
 Netdev::Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is_first)
@@ -107,7 +111,7 @@ std::uint32_t Netdev::dev_port() const {
 }
 
 std::optional<std::string> Netdev::phys_port_name() const {
-  if (is_ipoib() || !function() || function()->physical()) return std::nullopt;
+  if (is_ipoib() || !function() || function()->is_virtual()) return std::nullopt;
   return fmt::format("p{}", function()->address().function() + dev_port());
 }
 
@@ -147,55 +151,9 @@ Status Netdev::set_address(std::string_view bytes) {
   return {};
 }
 
-Gid Netdev::link_local() const {
-  // Both forms flip the universal/local bit.
-  return make_gid(kLinkLocalPrefix, is_ipoib() ? Guid{port_.identity().guid.value | 2ULL << 56}
-                                               : port_.mac().eui64());
-}
-
-std::vector<Address> Netdev::ip_addresses() const {
-  std::vector<Address> own = address_table().addresses();
-  const Gid local = link_local();
-  std::erase_if(
-      own, [&](const Address& address) { return !address.netdev.empty() || address.ip == local; });
-  // addrconf_notify makes the link-local address once the link is first ready.
-  if (spec().default_gid && is_up() && carrier_.ups > 0 && !has_lost_link_local_)
-    own.push_back({.ip = local});
-  return own;
-}
-
 void Netdev::change_addresses(const AddressChange& change) {
   if (!child_) return port_.change_addresses(change);
   if (const std::optional<PortEvent> what = change.apply_to(child_->addresses).take()) emit(*what);
-}
-
-Status Netdev::add_ip_address(const Address& address) {
-  const std::vector<Address> own = ip_addresses();
-  if (std::any_of(own.begin(), own.end(),
-                  [&](const Address& other) { return other.ip == address.ip; }))
-    return failure(EEXIST, "{} has that address already", name_);
-  if (own.size() + 1 >= kMaxAddresses)
-    return failure(ENOMEM, "a port has at most {} addresses", kMaxAddresses);
-  const AddressChange change{.address = address};
-  TRY(change.check(address_table()).at(port_.label()));
-  if (address.ip == link_local()) has_lost_link_local_ = false;
-  change_addresses(change);
-  return {};
-}
-
-Status Netdev::remove_ip_address(const Gid& ip) {
-  const std::vector<Address> own = ip_addresses();
-  const auto found = std::find_if(own.begin(), own.end(),
-                                  [&](const Address& address) { return address.ip == ip; });
-  if (found == own.end()) return failure(EADDRNOTAVAIL, "{} does not have that address", name_);
-  if (ip != link_local()) {
-    change_addresses({AddressChange::Verb::kDelete, *found});
-    return {};
-  }
-  // The default GID stays, since it does not depend on the link-local address.
-  has_lost_link_local_ = true;
-  emit(event::AddressesRemoved{{*found}, 0, ip});
-  return {};
 }
 
 bool Netdev::is_up() const {
@@ -260,7 +218,7 @@ void Netdev::follow_port() {
   const bool on = should_have_carrier();
   const bool has_new_flags = std::exchange(was_up_, up) != up;
   const bool has_new_carrier = std::exchange(carrier_.on, on) != on;
-  has_lost_link_local_ = has_lost_link_local_ && up;
+  if (!up) addresses_.follow_down();
   if (has_new_carrier) ++(on ? carrier_.ups : carrier_.downs);
   if (has_new_flags) host().emit({event::NetdevFlagsChanged{*this}});
   if (has_new_carrier) host().emit({event::CarrierChanged{*this}});
@@ -287,17 +245,20 @@ void Netdev::store_mtu(std::uint32_t mtu) {
 }
 
 Status Netdev::set_mtu(std::uint64_t mtu) {
-  Status checked = check_mtu(mtu);
-  if (checked) {
-    store_mtu(static_cast<std::uint32_t>(mtu));
-  } else {
-    // This is the message of dev_validate_mtu.
+  TRY(check_mtu(mtu));
+  store_mtu(static_cast<std::uint32_t>(mtu));
+  return {};
+}
+
+Status Netdev::set_mtu_or_log(std::uint64_t mtu) {
+  Status outcome = set_mtu(mtu);
+  if (!outcome) {
     host().emit({event::KernelMessage{
         LOG_ERR, fmt::format("{}: mtu {}", name_,
                              mtu < min_mtu() ? "less than device minimum"
                                              : "greater than device maximum")}});
   }
-  return checked;
+  return outcome;
 }
 
 Status Netdev::set_connected_mode(bool connected) {
@@ -333,9 +294,11 @@ CounterGroupPtr Netdev::ethtool_counters() {
 
 CounterGroupPtr Netdev::statistics() {
   if (statistics_) return statistics_;
-  if (!is_first_ || spec().statistics.empty())
-    return statistics_ = counters_of(netdev_statistics());
-  auto stated = std::make_shared<CounterSet>(*netdev_statistics());
+  // Hardware moves RDMA traffic past the netdev, but a software device sends it through.
+  static const CounterSetPtr with_rdma = make_statistics("_");
+  const CounterSetPtr& set = adapter_->spec().pci ? netdev_statistics() : with_rdma;
+  if (!is_first_ || spec().statistics.empty()) return statistics_ = counters_of(set);
+  auto stated = std::make_shared<CounterSet>(*set);
   for (const auto& [name, start] : spec().statistics) stated->edit(name).start = start;
   return statistics_ = counters_of(std::move(stated));
 }

@@ -9,6 +9,7 @@
 #include "hw/host/adapter.h"
 #include "hw/host/ipoib_children.h"
 #include "hw/host/meter_baseline.h"
+#include "hw/host/netdev_addresses.h"
 
 namespace hcafs::hw {
 
@@ -91,16 +92,16 @@ class Netdev : public Component, public std::enable_shared_from_this<Netdev> {
   [[nodiscard]] std::string broadcast() const;
   Status set_address(std::string_view bytes);
 
-  // The netdev's own IP addresses, with the link-local one last.
-  [[nodiscard]] std::vector<Address> ip_addresses() const;
-  Status add_ip_address(const Address& address);
-  Status remove_ip_address(const Gid& ip);
+  [[nodiscard]] NetdevAddresses& addresses() { return addresses_; }
+  [[nodiscard]] std::vector<Address> ip_addresses() const { return addresses_.all(); }
   // The table that has the IP addresses. It is the port's, except for a child.
   [[nodiscard]] const GidTable& address_table() const {
     return child_ ? child_->addresses : port_.gids();
   }
   // The change must have passed its check.
   void change_addresses(const AddressChange& change);
+  // Emits the event for the port, or for the netdev itself if it is a child.
+  void emit(const PortEvent& what);
 
   // IFF_UP.
   [[nodiscard]] bool is_up() const;
@@ -126,6 +127,8 @@ class Netdev : public Component, public std::enable_shared_from_this<Netdev> {
   [[nodiscard]] std::uint32_t max_mtu() const;
   [[nodiscard]] Status check_mtu(std::uint64_t mtu) const;
   Status set_mtu(std::uint64_t mtu);
+  // As dev_set_mtu, which sysfs and the ioctl use. It logs why it refuses.
+  Status set_mtu_or_log(std::uint64_t mtu);
   // IPOIB_FLAG_ADMIN_CM, which is clear in datagram mode.
   [[nodiscard]] bool is_connected_mode() const { return is_connected_mode_; }
   // As ipoib_set_mode, which also sets the MTU.
@@ -149,10 +152,8 @@ class Netdev : public Component, public std::enable_shared_from_this<Netdev> {
          std::unique_ptr<Child> child);
   [[nodiscard]] bool is_in_partition() const;
   [[nodiscard]] bool should_have_carrier() const;
-  [[nodiscard]] Gid link_local() const;
   [[nodiscard]] CounterGroupPtr counters_of(CounterSetPtr set) const;
   void store_mtu(std::uint32_t mtu);
-  void emit(const PortEvent& what);
 
   AdapterPtr adapter_;
   Port& port_;
@@ -166,10 +167,9 @@ class Netdev : public Component, public std::enable_shared_from_this<Netdev> {
   bool is_connected_mode_;
   // is_up() as of the last event.
   bool was_up_;
-  // A link-local address that has been deleted comes back when the netdev next comes up.
-  bool has_lost_link_local_ = false;
   Carrier carrier_;
   Settings settings_;
+  NetdevAddresses addresses_{*this};
   IpoibChildren children_{*this};
   MeterBaseline baseline_;
   // These are made on first use.

@@ -105,7 +105,8 @@ class ConfigSpace {
         is_bridge || function_.adapter()->spec().functions > 1 ? 0x80 : 0;
     put(PCI_HEADER_TYPE, 1, multi_function | (is_bridge ? unsigned{PCI_HEADER_TYPE_BRIDGE} : 0U));
     if (is_bridge) return put_windows();
-    put(PCI_BASE_ADDRESS_0, 8, bar_of(function_) | kBarFlags);
+    // The BARs of a virtual function are in its parent's SR-IOV capability.
+    if (!function_.is_virtual()) put(PCI_BASE_ADDRESS_0, 8, bar_of(function_) | kBarFlags);
     put(PCI_SUBSYSTEM_VENDOR_ID, 2, pci_.subsystem_vendor);
     put(PCI_SUBSYSTEM_ID, 2, pci_.subsystem_device);
   }
@@ -141,14 +142,14 @@ class ConfigSpace {
         size_code(std::max(512U, unsigned{pci_.max_payload})) | PCI_EXP_DEVCAP_EXT_TAG |
             PCI_EXP_DEVCAP_RBER |
             (role_ == PciRole::kEndpoint ? unsigned{PCI_EXP_DEVCAP_FLR} : 0U));
+    const PcieLink most = max_link(function_);
+    put(at + PCI_EXP_LNKCAP, 4,
+        link_code(most) | (faces_down() ? unsigned{PCI_EXP_LNKCAP_DLLLARC} : 0U));
     if (!function_.is_physical()) return;
     put(at + PCI_EXP_DEVCTL, 2,
         PCI_EXP_DEVCTL_CERE | PCI_EXP_DEVCTL_NFERE | PCI_EXP_DEVCTL_FERE | PCI_EXP_DEVCTL_RELAX_EN |
             PCI_EXP_DEVCTL_EXT_TAG | size_code(pci_.max_payload) << 5 |
             size_code(pci_.max_read_request) << 12);
-    const PcieLink most = max_link(function_);
-    put(at + PCI_EXP_LNKCAP, 4,
-        link_code(most) | (faces_down() ? unsigned{PCI_EXP_LNKCAP_DLLLARC} : 0U));
     put(at + PCI_EXP_LNKCTL, 2, PCI_EXP_LNKCTL_CCC);
     put(at + PCI_EXP_LNKSTA, 2,
         link_code(current_link(function_)) | PCI_EXP_LNKSTA_SLC |

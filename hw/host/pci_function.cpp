@@ -77,11 +77,16 @@ Status PciFunction::set_vf_settings(const VfSettings& settings) {
 }
 
 void PciFunction::report_aer(const AerKind& kind, AerSeverity severity, std::uint64_t count) {
-  aer_counts_[{severity, &kind}] += count;
-  host_.emit({event::AerReported{*this, kind, severity, count}});
+  // After a fatal error, Linux reads the status only of a port that faces the broken link.
+  const PciRole role = pci_role(*this);
+  const bool is_read = severity != AerSeverity::kFatal || role == PciRole::kRootPort ||
+                       role == PciRole::kDownstreamPort;
+  (is_read ? aer_counts_[{severity, &kind}] : unread_fatal_errors_) += count;
+  host_.emit({event::AerReported{*this, kind, severity, count, is_read}});
   // pcie_do_recovery resets the link. With no driver, or in another reset, it has nothing to do.
   if (severity == AerSeverity::kFatal && !is_bridge_)
-    static_cast<void>(adapter()->resets().request({.kind = ResetKind::kGlobr}));
+    static_cast<void>(
+        adapter()->resets().request({.kind = ResetKind::kGlobr, .is_recovery = true}));
 }
 
 void PciFunction::retrain(PcieLink trained) {

@@ -55,11 +55,14 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   [[nodiscard]] PciAddress address() const { return location_.address; }
   // The bridge above it. Null on a root bus.
   [[nodiscard]] const PciFunctionPtr& bridge() const { return location_.bridge; }
-  // Null unless this is a virtual function.
+  // Null unless this is a virtual function whose physical function is visible.
   [[nodiscard]] const PciFunctionPtr& physical() const { return location_.physical; }
+  [[nodiscard]] bool is_virtual() const { return spec_->is_virtual; }
   [[nodiscard]] bool is_bridge() const { return is_bridge_; }
   // Whether it has a PCI Express link, unlike a virtual function.
-  [[nodiscard]] bool is_physical() const { return is_bridge_ || spec_->generation != 0; }
+  [[nodiscard]] bool is_physical() const {
+    return is_bridge_ || (!is_virtual() && spec_->generation != 0);
+  }
   // Null for a bridge. It may also be null once the function is gone.
   [[nodiscard]] AdapterPtr adapter() const { return adapter_.lock(); }
   // The functions right behind a bridge.
@@ -86,6 +89,8 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   Status set_vf_settings(const VfSettings& settings);
 
   [[nodiscard]] const AerCounts& aer_counts() const { return aer_counts_; }
+  // These are missing from `aer_counts`, and count only on the root port.
+  [[nodiscard]] std::uint64_t unread_fatal_errors() const { return unread_fatal_errors_; }
   // A fatal error resets the card.
   void report_aer(const AerKind& kind, AerSeverity severity, std::uint64_t count);
 
@@ -106,6 +111,7 @@ class PciFunction : public Component, public std::enable_shared_from_this<PciFun
   std::weak_ptr<Adapter> adapter_;
   std::string driver_override_;
   AerCounts aer_counts_;
+  std::uint64_t unread_fatal_errors_ = 0;
   VfSettings vf_settings_;
   Sriov sriov_{*this};
 };

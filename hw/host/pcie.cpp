@@ -45,6 +45,8 @@ PciRole pci_role(const PciFunction& function) {
 }
 
 PcieLink max_link(const PciFunction& function) {
+  // A virtual function has its parent's link capabilities, but no link status.
+  if (function.physical()) return max_link(*function.physical());
   const PcieLink stated = stated_link(function);
   if (!function.is_bridge()) return stated.generation != 0 ? stated : PcieLink();
   PcieLink enough{5, 16};
@@ -57,6 +59,7 @@ PcieLink max_link(const PciFunction& function) {
 }
 
 PcieLink current_link(const PciFunction& function) {
+  if (function.is_virtual()) return {};
   const PciRole role = pci_role(function);
   if (role == PciRole::kEndpoint || role == PciRole::kUpstreamPort)
     return through_uplink(max_link(function), function);

@@ -5,6 +5,7 @@
 #include "hw/host/host.h"
 #include "hw/host/pci_function.h"
 #include "hw/host/pcie.h"
+#include "hw/host/transceiver.h"
 
 namespace hcafs::hw {
 namespace {
@@ -193,7 +194,17 @@ void Port::edit_causes(const std::function<void(LinkCauses&)>& edit) {
   settle();
 }
 
+int Port::highest_module_temperature() const {
+  return std::max(earlier_module_temperature_, module_temperature(*this).value_or(0));
+}
+
+void Port::reset_module_history() {
+  earlier_module_temperature_ = 0;
+  adapter_.host().emit({event::FunctionConfigured{*adapter_.function()}});
+}
+
 void Port::set_module(ModuleState state) {
+  earlier_module_temperature_ = highest_module_temperature();
   if (std::exchange(causes_.module, state) == state) return;
   if (state != ModuleState::kIn)
     ++traffic_

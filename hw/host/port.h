@@ -73,6 +73,9 @@ class Port final : public CableEnd {
   // Changes the causes, and lets the link follow.
   void edit_causes(const std::function<void(LinkCauses&)>& edit);
   void set_module(ModuleState state);
+  // In degrees Celsius, since the history was reset.
+  [[nodiscard]] int highest_module_temperature() const;
+  void reset_module_history();
   // For an Ethernet port. Opening the netdev also enables the port, whoever disabled it.
   void set_netdev_up(bool is_up);
   // Lets the link and sm_lid follow their causes and the subnet manager.
@@ -140,6 +143,8 @@ class Port final : public CableEnd {
   // The subnet manager has been moved to this port.
   bool runs_manager_ = false;
   bool has_open_issm_ = false;
+  // The highest temperature that the module had before its present state.
+  int earlier_module_temperature_ = 0;
   std::uint32_t mtu_;
   Mac mac_;
   GidTable gids_;

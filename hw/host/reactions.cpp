@@ -38,7 +38,7 @@ void update_followers(const Port& port, const Event& event) {
 void react_to_port(const Port& port, const Event& event) {
   Adapter& adapter = port.adapter();
   if (const DevicePtr device = adapter.device(); device && event.invalidates(event::kCounters))
-    device->expire_caches(port.number());
+    device->show_change(port.number());
   if (event.is<event::MtuChanged>()) adapter.binding().driver().mtu_changed();
   const NetdevPtr netdev = adapter.netdev(port.number());
   if (netdev) netdev->follow_port();

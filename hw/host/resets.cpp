@@ -10,12 +10,13 @@ std::vector<AdapterPtr> Resets::scope(ResetKind kind) const {
   std::vector<AdapterPtr> physical = {adapter_.shared_from_this()};
   // A card has one firmware, so after a crash any reset revives the whole card.
   if (const PciFunctionPtr& function = adapter_.underlying_function();
-      function && (kind != ResetKind::kPfr || has_crashed_)) {
+      function && (kind != ResetKind::kPfr || has_crashed_) &&
+      (!function->is_virtual() || function->physical())) {
     const PciAddress address = (function->physical() ? function->physical() : function)->address();
     physical.clear();
     for (unsigned index = 0; index < kMaxFunctions; ++index) {
       const PciFunctionPtr sibling = adapter_.host().pci_bus().find(address.with_function(index));
-      if (sibling && !sibling->is_bridge() && !sibling->physical())
+      if (sibling && !sibling->is_bridge() && !sibling->is_virtual())
         physical.push_back(sibling->adapter());
     }
   }
@@ -50,16 +51,16 @@ void Resets::forget_failure() {
   if (state_ == State::kFailed) state_ = State::kIdle;
 }
 
-void Resets::begin(ResetKind kind) {
-  adapter_.host().emit({event::ResetBegan{adapter_, kind}});
-  if (kind == ResetKind::kGlobr) hold_links_down(true);
+void Resets::begin(const Reset& reset) {
+  adapter_.host().emit({event::ResetBegan{adapter_, reset.kind, reset.is_recovery}});
+  if (reset.kind == ResetKind::kGlobr) hold_links_down(true);
   took_device_ = adapter_.device() != nullptr;
   if (!has_crashed_) adapter_.binding().driver().stop_rdma();
 }
 
-void Resets::end(bool fails) {
+void Resets::end(const Reset& reset) {
   bool worked = false;
-  if (!fails) {
+  if (!reset.fails) {
     hold_links_down(false);
     for (const auto& port : adapter_.ports()) {
       port->edit_traffic([](PortTraffic& traffic, Time now) {
@@ -77,7 +78,7 @@ void Resets::end(bool fails) {
   ticket_ = nullptr;
   has_crashed_ = has_crashed_ && !worked;
   state_ = worked ? State::kIdle : State::kFailed;
-  adapter_.host().emit({event::ResetEnded{adapter_, worked}});
+  adapter_.host().emit({event::ResetEnded{adapter_, worked, reset.is_recovery}});
 }
 
 Status Resets::check(ResetKind kind) const {
@@ -114,8 +115,8 @@ Status Resets::request(const Reset& reset) {
     };
     world.agenda.add({.due = now + delay, .run = run, .ticket = ticket});
   };
-  schedule({}, [reset](Resets& member) { member.begin(reset.kind); });
-  schedule(reset.takes, [reset](Resets& member) { member.end(reset.fails); });
+  schedule({}, [reset](Resets& member) { member.begin(reset); });
+  schedule(reset.takes, [reset](Resets& member) { member.end(reset); });
   return {};
 }
 

@@ -10,6 +10,8 @@ struct Reset {
   ResetKind kind = ResetKind::kPfr;
   Duration takes{};
   bool fails = false;
+  // The PCI core is recovering from a fatal error.
+  bool is_recovery = false;
 };
 
 // The resets and the firmware crashes of one adapter. Most of them hit other adapters of the card
@@ -42,8 +44,8 @@ class Resets {
   // The bound adapters that such a reset hits. Each comes before its virtual functions, and before
   // the adapters that it hosts.
   [[nodiscard]] std::vector<AdapterPtr> scope(ResetKind kind) const;
-  void begin(ResetKind kind);
-  void end(bool fails);
+  void begin(const Reset& reset);
+  void end(const Reset& reset);
   void crash();
 
   Adapter& adapter_;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "hw/counters/counter_set.h"
+#include "hw/host/address.h"
 #include "hw/host/aer.h"
 #include "hw/host/link.h"
 #include "hw/util/ids.h"
@@ -87,21 +88,6 @@ using CounterDirectories = std::map<std::string, CounterSetPtr, std::less<>>;
 enum class GidType : std::uint8_t { kV1, kV2 };
 inline constexpr Word<GidType> kGidTypes[] = {{"IB/RoCE v1", GidType::kV1},
                                               {"RoCE v2", GidType::kV2}};
-
-struct Address {
-  // IPv4 is mapped, as in a GID.
-  Gid ip{};
-  std::optional<std::uint32_t> slot;
-  // A VLAN, bond or macvlan on top of the port; empty for the port's own netdev.
-  std::string netdev;
-
-  std::optional<std::uint8_t> prefix;
-
-  [[nodiscard]] std::uint8_t prefix_length() const {
-    return prefix.value_or(is_ipv4(ip) ? 24 : 64);
-  }
-  bool operator==(const Address&) const = default;
-};
 
 struct PortSpec {
   LinkLayer link_layer = LinkLayer::kInfiniBand;
@@ -188,7 +174,10 @@ struct PciSpec {
   bool sriov_drivers_autoprobe = true;
   // False if virtual functions come with no GUIDs or MAC, until an operator sets them.
   bool configured_vfs = true;
-  // 0 where the link is unknown, as on a virtual function.
+  // True for a virtual function, whether its physical function is visible or not.
+  bool is_virtual = false;
+  // 0 where the link is unknown. A virtual function with no visible parent has its card's link
+  // here.
   std::uint8_t generation = 3;
   std::uint8_t width = 16;
   PcieLink trained;
@@ -246,6 +235,8 @@ struct DeviceSpec {
   NodeType node_type = NodeType::kCa;
   std::string fw_ver;
   std::string node_desc;
+  // The device itself states `node_desc`, which is therefore not just its model's default.
+  bool has_own_node_desc = false;
   bool node_desc_writable = true;
   // Nothing for a device with no verbs interface.
   std::optional<std::uint32_t> verbs_abi = 1;
@@ -322,6 +313,7 @@ struct Machine {
   // Each is past the machine's own.
   std::uint32_t first_ifindex = 1001;
   std::uint32_t first_hwmon = 0;
+  std::uint32_t first_irq = 64;
   // Domain and bus.
   std::set<std::pair<std::uint32_t, std::uint8_t>> pci_buses;
   // Its /proc/modules.
@@ -345,7 +337,8 @@ struct HostSpec {
   std::uint32_t cpus = 16;
   std::uint32_t numa_nodes = 1;
   std::uint64_t seed = 0;
-  // nullopt for a host that is not a node of a cluster.
+  // These are empty for a host that is not a node of a cluster.
+  std::string name;
   std::optional<NodeKey> node;
   std::optional<std::uint32_t> pci_domain;
   Machine machine;

@@ -41,11 +41,17 @@ void Sriov::remove_vfs() {
 Status Sriov::check_count(std::uint32_t count) const {
   const AdapterPtr adapter = physical_.adapter();
   if (count > physical_.spec().total_vfs)
-    return failure(ERANGE, "{} has at most {} virtual functions", physical_.label(),
-                   physical_.spec().total_vfs);
+    return failure(
+        ERANGE, "{} has at most {} virtual functions{}", physical_.label(),
+        physical_.spec().total_vfs,
+        physical_.is_virtual() ? "" : ": total_vfs, under pci in a topology, sets that limit");
   if (count == vfs_.size()) return {};
-  if (!physical_.is_bound() || !is_supported())
-    return failure(ENOENT, "no driver that knows SR-IOV is bound");
+  if (!physical_.is_bound()) return failure(ENOENT, "no driver that knows SR-IOV is bound");
+  if (!is_supported())
+    return failure(ENOENT,
+                   "the topology of {} turns the variant vf off, or has sriov_totalvfs among its "
+                   "pci files: remove that to get virtual functions",
+                   physical_.label());
   if (count > 0 && !vfs_.empty())
     return failure(EBUSY, "{} virtual functions exist: write 0 first", vfs_.size());
   if (adapter->resets().has_crashed())
@@ -57,6 +63,7 @@ Status Sriov::check_count(std::uint32_t count) const {
 Status Sriov::set_count(std::uint32_t count) {
   TRY(check_count(count));
   if (count == vfs_.size()) return {};
+  const auto former_count = static_cast<std::uint32_t>(vfs_.size());
   remove_vfs();
   for (std::uint32_t index = 0; index < count; ++index) {
     const Result<AdapterPtr> added =
@@ -67,7 +74,7 @@ Status Sriov::set_count(std::uint32_t count) {
     }
     vfs_.push_back((*added)->function());
   }
-  physical_.host().emit({event::VfCountChanged{*physical_.adapter(), count}});
+  physical_.host().emit({event::VfCountChanged{*physical_.adapter(), count, former_count}});
   return {};
 }
 

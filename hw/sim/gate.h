@@ -92,6 +92,9 @@ class HardwareQuery {
   HardwareQuery() = default;
   HardwareQuery(Gate& gate, Call& call) : gate_(&gate), call_(&call) {}
 
+  // The thread that reads, or 0.
+  [[nodiscard]] pid_t reader() const { return call_ != nullptr ? call_->pid() : 0; }
+
   [[nodiscard]] Result<QueryFault> begin(std::uint64_t key) const {
     return gate_ != nullptr ? gate_->begin_query(*call_, key) : QueryFault();
   }

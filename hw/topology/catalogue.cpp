@@ -75,6 +75,7 @@ Result<DeviceSpecPtr> Catalogue::device(const Yaml& keys) {
   Draft draft = name ? TRY(name->parsed([&](std::string_view given) { return find(given); }))->draft
                      : Draft();
   TRY(draft.read(keys));
+  draft.spec.has_own_node_desc = keys.find("node_desc") != nullptr;
   if (!name) return keys.located(invalid("a device needs a model: hcafs list names them"));
   return draft.finish(keys);
 }

@@ -64,7 +64,7 @@ void adopt_stated_maximum(PciSpec& pci) {
     const auto file = pci.files.find(name);
     return file != pci.files.end() ? std::string(trimmed(file->second.text)) : "";
   };
-  if (pci.generation == 0) return;
+  if (pci.generation == 0 || pci.is_virtual) return;
   if (const auto width = parse_digits(stated("max_link_width"));
       width && *width > pci.width && *width <= kMaxPcieWidth) {
     pci.trained.width = std::exchange(pci.width, static_cast<std::uint8_t>(*width));
@@ -117,6 +117,7 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
   pci.trained = {};
   pci.bound = true;
   pci.driver_override.clear();
+  pci.is_virtual = true;
   pci.total_vfs = pci.generation = 0;
   draft.link_layer = physical.ports.front()->link_layer;
   if (draft.ports && draft.ports->kind != Yaml::Kind::kScalar) draft.ports = nullptr;
@@ -137,6 +138,24 @@ void make_virtual(Draft& draft, const DeviceSpec& physical) {
     }
     if (port.netdev.find('%') == std::string::npos) port.netdev.clear();
   }
+}
+
+// A capture that was made while its model had no virtual functions states sriov_totalvfs as a plain
+// file. Such a capture must replay as it did.
+bool needs_default_vf(const Draft& draft) {
+  const std::optional<PciSpec>& pci = draft.spec.pci;
+  return pci && pci->total_vfs > 0 && !pci->files.contains("sriov_totalvfs") &&
+         !draft.variants.contains("vf") && !draft.forbids_vfs;
+}
+
+Result<DeviceSpecPtr> make_default_vf(const Draft& parent, const DeviceSpec& physical,
+                                      const Yaml& where) {
+  Draft vf = parent;
+  make_virtual(vf, physical);
+  if (physical.name.find('%') != std::string::npos) vf.spec.name = physical.name;
+  for (const YamlPtr& keys : parent.vf_defaults) TRY(vf.read(*keys));
+  if (!vf.spec.pci) return where.located(invalid("vf_defaults cannot remove pci"));
+  return TRY(make_spec(vf, where));
 }
 
 // The RDMA device, the addresses and the counters go to the bond. The leg keeps the link.
@@ -172,6 +191,9 @@ Status split_off_bond(DeviceSpec& leg) {
 }  // namespace
 
 Result<DeviceSpecPtr> Draft::finish(const Yaml& where) const {
+  if (spec.pci && spec.pci->is_virtual && spec.pci->total_vfs > 0)
+    return where.located(
+        invalid("a virtual function cannot have virtual functions: remove total_vfs"));
   auto finished = TRY(make_spec(*this, where));
   for (const auto& [role, layers] : variants) {
     if (role == "vf" && !spec.pci) continue;
@@ -185,6 +207,8 @@ Result<DeviceSpecPtr> Draft::finish(const Yaml& where) const {
     if (!made && role == "vf") return made.error();
     if (made) finished->variants[role] = *made;
   }
+  if (needs_default_vf(*this))
+    finished->variants["vf"] = TRY(make_default_vf(*this, *finished, where));
   if (spec.bond) TRY(split_off_bond(*finished).at(where.origin()));
   return finished;
 }

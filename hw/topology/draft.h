@@ -19,6 +19,10 @@ struct Draft {
   bool ib_stats = false;
   bool states_pci_class = false;
   std::map<std::string, std::vector<YamlPtr>> variants;
+  // These make the variant vf for a model that has none, once it is given a total_vfs.
+  std::vector<YamlPtr> vf_defaults;
+  // The topology has turned the variant vf off.
+  bool forbids_vfs = false;
 
   // Skips `model`, `base` and `count`, which the caller reads.
   Status read(const Yaml& map);

@@ -8,7 +8,10 @@ namespace {
 
 bool is_adapter(const FabricNode& node) {
   constexpr std::uint16_t kAggregationNode = 0xcf09;
-  return node.type == NodeType::kCa && node.device != kAggregationNode;
+  // Not every format gives the device id.
+  const bool aggregates = node.device != 0 ? node.device == kAggregationNode
+                                           : node.description.ends_with("Aggregation Node");
+  return node.type == NodeType::kCa && !aggregates;
 }
 
 template <typename Matches>
@@ -91,9 +94,10 @@ Result<std::uint32_t> default_adapter(FabricFile& file) {
   if (file.origin != kNoNode && is_adapter(wiring.nodes[file.origin])) return file.origin;
   const Adapters all = adapters_where(wiring, [](const FabricNode&) { return true; });
   if (all.empty()) return invalid("{} has no adapter, so no host can be in it", file.name);
-  file.notes.push_back(fmt::format(
-      "{} names no host that ran the tool, so we are that of {}; --node chooses another", file.name,
-      in_quotes(wiring.nodes[all.front()].description)));
+  file.notes.push_back(
+      fmt::format("{} does not say which host ran the tool, so hcafs simulates the host of {}; "
+                  "--node chooses another host",
+                  file.name, in_quotes(wiring.nodes[all.front()].description)));
   return all.front();
 }
 

@@ -13,7 +13,7 @@ constexpr std::size_t kMaxFabricNodes = 65'536;
 // This limit counts ports with and without a cable.
 constexpr std::size_t kMaxFabricPorts = 2'000'000;
 
-// What ibnetdiscover printed. hcafs-fabric(7) has the format.
+// What ibnetdiscover printed, or a net file of ibsim. hcafs-fabric(7) has the formats.
 struct FabricFile {
   std::string name;
   Wiring wiring;
@@ -23,6 +23,8 @@ struct FabricFile {
   std::vector<std::string> notes;
 };
 
+// Whether some line is of one of those formats. The file may still be invalid.
+bool looks_like_fabric(const Source& source);
 Result<FabricFile> parse_fabric(const Source& source);
 
 }  // namespace hcafs::hw

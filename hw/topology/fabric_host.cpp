@@ -21,9 +21,76 @@ Lid manager_lid_in(const Wiring& wiring) {
   return is_unicast(best.second) ? best.second : Lid{1};
 }
 
-// Uses the model with the node's device id. If there is none, uses a ConnectX-7 with that id.
-Result<DeviceSpecPtr> device_for(Catalogue& catalogue, const FabricNode& node) {
-  std::string model = "connectx-7";
+// A device id of 0 means that the file gives none. The description may then tell the model.
+bool is_model_of(const DeviceSpec& spec, const FabricNode& node) {
+  if (!spec.pci || spec.node_type != NodeType::kCa) return false;
+  if (node.device != 0) return spec.pci->device == node.device && vendor_oui(spec) == node.vendor;
+  return spec.ports.front()->link_layer == LinkLayer::kInfiniBand &&
+         (spec.node_desc == node.description ||
+          (spec.driver != "mlx5" && Described(node).adapter.starts_with(spec.driver)));
+}
+
+// The InfiniBand drivers, whose names start the kernel's names for their devices. A driver that has
+// no model has the keys that build its adapter on `generic`.
+constexpr Word<std::string_view> kAdapterDrivers[] = {
+    {"mlx5", ""},
+    {"mlx4", ""},
+    {"hfi1", ""},
+    {"ipath", ""},
+    {"ehca", ""},
+    {"qib",
+     "driver: qib, verbs_abi: 2, oui: 0x001175, infiniband: {rate: 4X QDR}, "
+     "pci: {vendor: 0x1077, device: 0x7322, driver: ib_qib}"},
+    {"mthca",
+     "driver: mthca, verbs_abi: 1, oui: 0x0002c9, infiniband: {rate: 4X DDR}, "
+     "pci: {vendor: 0x15b3, device: 0x6282, driver: ib_mthca}"}};
+
+Word<std::string_view> described_driver(const FabricNode& node) {
+  const std::string adapter = Described(node).adapter;
+  for (const auto& driver : kAdapterDrivers) {
+    if (adapter.starts_with(driver.name)) return driver;
+  }
+  return {};
+}
+
+Speed fastest_link(const FabricNode& node) {
+  Speed fastest = Speed::kSdr;
+  for (const FabricPort& port : node.ports) fastest = std::max(fastest, port.rate.speed);
+  return fastest;
+}
+
+// The ConnectX for a node that has no model of its own.
+std::string stand_in_model(const FabricNode& node) {
+  const Speed fastest = fastest_link(node);
+  if (fastest == Speed::kXdr) return "connectx-8";
+  // The ConnectX-7 has dropped the speeds between SDR and FDR.
+  const bool is_old_speed = fastest > Speed::kSdr && fastest < Speed::kFdr;
+  return node.device == 0 && is_old_speed ? "connectx-4" : "connectx-7";
+}
+
+// Returns a warning if the file contradicts the model.
+std::optional<std::string> misfit_of(const DeviceSpec& spec, const FabricNode& node) {
+  const std::string_view driver = described_driver(node).name;
+  if (!driver.empty() && driver != spec.driver)
+    return fmt::format("{} names the driver {}, but hcafs simulates it as a {}, whose driver is {}",
+                       in_quotes(node.description), driver, spec.model, spec.driver);
+  if (const Speed fastest = fastest_link(node);
+      node.device == 0 && fastest > spec.ports.front()->rate.speed)
+    return fmt::format("{} keeps its {} link, although a real {} adapter of its kind is slower",
+                       in_quotes(node.description), word_for(kSpeeds, fastest), spec.driver);
+  return std::nullopt;
+}
+
+// Uses the node's own model. If there is none, uses a ConnectX that can run at the node's rate,
+// with the node's device id. Adds a line to `notes` if the model does not fit.
+Result<DeviceSpecPtr> device_for(Catalogue& catalogue, const FabricNode& node,
+                                 std::vector<std::string>& notes) {
+  std::string model = stand_in_model(node);
+  std::string own_keys = fmt::format("pci: {{device: {}}}", node.device);
+  if (node.device == 0) {
+    own_keys = described_driver(node).value;
+    if (!own_keys.empty()) model = "generic";
+  }
   std::vector<std::string> names = catalogue.names();
   // The likely ones first, since each is parsed when it is asked for. The plain one comes before
   // its variants.
@@ -32,18 +99,17 @@ Result<DeviceSpecPtr> device_for(Catalogue& catalogue, const FabricNode& node) {
            std::pair(!other.starts_with("connectx"), other);
   });
   for (const std::string& name : names) {
-    const DeviceSpecPtr spec = TRY(catalogue.model(name));
-    if (!spec->pci || spec->pci->device != node.device || vendor_oui(*spec) != node.vendor ||
-        spec->node_type != NodeType::kCa)
-      continue;
+    if (!is_model_of(*TRY(catalogue.model(name)), node)) continue;
     model = name;
+    if (node.device == 0) own_keys.clear();
     break;
   }
   const std::string keys =
-      fmt::format("{{model: {}, link_layer: infiniband, ports: {}, pci: {{device: {}}}}}", model,
-                  node.last_port(), node.device);
+      fmt::format("{{model: {}, link_layer: infiniband, ports: {}, {}}}", model, node.last_port(),
+                  own_keys.empty() ? "pci: {}" : own_keys);
   auto spec =
       std::make_shared<DeviceSpec>(*TRY(catalogue.device(*TRY(parse_yaml({"the fabric", keys})))));
+  if (auto misfit = misfit_of(*spec, node)) notes.push_back(std::move(*misfit));
   const Described described(node);
   const std::size_t place = spec->name.find("%d");
   if (const auto number = described.number();
@@ -93,6 +159,7 @@ class CableAssigner {
       spec->node_guid = is_shared ? port->guid : node.guid;
       spec->sys_image_guid = node.sys_image_guid;
       spec->node_desc = node.description;
+      spec->has_own_node_desc = true;
     }
     if (const DeviceSpecPtr vf = spec->variant("vf"))
       spec->variants["vf"] =
@@ -138,7 +205,7 @@ Result<std::vector<std::string>> join_fabric(Topology& topology, FabricFile file
       return invalid("{}: a host has at most {} devices", file.name, kMaxDevices);
     for (const std::uint32_t each : adapters)
       topology.devices.push_back(
-          {TRY(device_for(*topology.catalogue, wiring.nodes[each])), 1, file.name});
+          {TRY(device_for(*topology.catalogue, wiring.nodes[each], file.notes)), 1, file.name});
     // Adapters that are known only by their card may be described alike.
     std::set<std::string> names;
     for (Topology::Group& group : topology.devices) {

@@ -109,6 +109,7 @@ void edit_addresses(std::vector<SourceLine>& lines, const Edit& edit) {
 
 void identify_as(Topology& topology, std::string_view node) {
   const NodeKey key = topology.host.node.emplace(key_of(node));
+  topology.host.name = node;
   AddressMover mover(key.ordinal);
   // Stated LIDs go to the top of the node's range, and made ones start at its bottom.
   constexpr std::uint32_t kLidSpace = kLastUnicastLid + 1;

@@ -70,7 +70,16 @@ Status read_variants(Draft& draft, const Yaml& map) {
       return value->located(invalid("a variant cannot have variants"));
     draft.variants[lower_case(key->text)].push_back(value);
     if (value->is_off()) draft.variants.erase(lower_case(key->text));
+    if (same_word(key->text, "vf")) draft.forbids_vfs = value->is_off();
   }
+  return {};
+}
+
+Status read_vf_defaults(Draft& draft, const Yaml& map) {
+  TRY(map.expect(Yaml::Kind::kMap));
+  if (map.find("variants") || map.find("protocol") || map.find("vf_defaults"))
+    return map.located(invalid("a variant cannot have variants"));
+  draft.vf_defaults.push_back(map.shared_from_this());
   return {};
 }
 
@@ -81,6 +90,21 @@ Status read_protocol(Draft& draft, const Yaml& value) {
         invalid("the model cannot change its protocol to {}", quoted_excerpt(value.text)));
   }
   for (const YamlPtr& keys : variant->second) TRY(draft.read(*keys));
+  return {};
+}
+
+// Makes the device a virtual function whose physical function is not visible, as in a guest.
+Status read_virtual_function(Draft& draft, const Yaml& value) {
+  if (!TRY(value.boolean())) return {};
+  if (!draft.spec.pci) return value.located(invalid("a software device is no virtual function"));
+  draft.spec.pci->is_virtual = true;
+  draft.spec.pci->total_vfs = 0;
+  draft.spec.pci->vpd.clear();
+  draft.spec.hwmon.clear();
+  draft.spec.subfunctions = draft.spec.lag = false;
+  const auto variant = draft.variants.extract("vf");
+  const std::vector<YamlPtr> defaults = std::exchange(draft.vf_defaults, {});
+  for (const YamlPtr& keys : variant ? variant.mapped() : defaults) TRY(draft.read(*keys));
   return {};
 }
 
@@ -190,7 +214,9 @@ constexpr Key<Draft> kDeviceKeys[] = {
        return value.kind == Yaml::Kind::kScalar ? Status() : value.expect(Yaml::Kind::kList);
      }},
     {"variants", read_variants},
+    {"vf_defaults", read_vf_defaults},
     {"protocol", read_protocol},
+    {"virtual_function", read_virtual_function},
 };
 
 }  // namespace

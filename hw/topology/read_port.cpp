@@ -137,7 +137,11 @@ constexpr Key<PortSpec> kPortKeys[] = {
 
 }  // namespace
 
-Status read_port(PortSpec& port, const Yaml& map) { return read_keys(port, map, kPortKeys); }
+Status read_port(PortSpec& port, const Yaml& map) {
+  // A stated name takes the place of the name that the model has udev give.
+  if (map.kind == Yaml::Kind::kMap && map.find("netdev")) port.named_after_pf = false;
+  return read_keys(port, map, kPortKeys);
+}
 
 Status check_port(const PortSpecPtr& port) {
   if (port->link_layer != LinkLayer::kInfiniBand &&

@@ -20,8 +20,11 @@ bool is_same_namespace(const Descriptor& handle, const char* path) {
 }
 
 Error not_allowed(pid_t process) {
-  return system_failure(fmt::format(
-      "cannot enter process {} (run this as root, or as the user whose container it is)", process));
+  const int code = errno;
+  const char* fix = geteuid() == 0
+                        ? "run this outside any container, with CAP_SYS_ADMIN and CAP_SYS_PTRACE"
+                        : "run this as root, or as the user whose container it is";
+  return system_failure(fmt::format("cannot enter process {} ({})", process, fix), code);
 }
 
 // The parts of a process that it takes to join it.

@@ -10,6 +10,7 @@
 #include "fs/root/simulation.h"
 #include "hw/os/kernel_abi.h"
 #include "mount/graft/mounts.h"
+#include "mount/graft/own_program.h"
 
 namespace hcafs::mount {
 namespace {
@@ -68,6 +69,17 @@ Status add_our_nodes(const GraftOptions& options) {
   return {};
 }
 
+// Returns the path of this program as the graft's processes see it, or an empty path if they
+// cannot.
+files::path own_program(const GraftOptions& options) {
+  boost::system::error_code ignored;
+  if (!options.is_container) return files::read_symlink("/proc/self/exe", ignored);
+  for (const char* path : {kProgramInDev, kProgramInRoot}) {
+    if (files::exists(path, ignored)) return path;
+  }
+  return {};
+}
+
 }  // namespace
 
 Status rebuild_dev(const Descriptor& tree, const GraftOptions& options) {
@@ -77,10 +89,15 @@ Status rebuild_dev(const Descriptor& tree, const GraftOptions& options) {
       open_tree(AT_FDCWD, "/dev", OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE));
   if (!real) return system_failure("cannot copy the mount of /dev");
   const Descriptor covered = TRY(Descriptor::open("/dev", O_PATH));
+  const files::path program = own_program(options);
   TRY(cover_with_tmpfs("/dev", 0));
   files::create_directory(kGraftedMount);
   TRY(attach_mount(tree, kGraftedMount));
   TRY(add_our_nodes(options));
+  if (!program.empty()) {
+    files::create_directory(kProgramFolder);
+    files::create_symlink(program, files::path(kProgramFolder) / "hcafs");
+  }
   // An outer run's record is not brought back, since this graft writes its own.
   std::set<std::string> made = {files::path(kGraftRecord).filename().string()};
   for (const fs::ForeignEntry& entry : entries_if_any("dev")) made.insert(name_in(entry));

@@ -1,18 +1,45 @@
 #include "mount/launch/command.h"
 
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "hw/os/process.h"
 #include "hw/os/standard_error.h"
 #include "hw/util/log.h"
+#include "hw/util/text.h"
 #include "mount/graft/graft.h"
+#include "mount/graft/own_program.h"
 #include "mount/supervisor/filter.h"
 
 namespace hcafs::mount {
+namespace {
+
+bool holds_hcafs(const std::string& folder) {
+  const std::string path = folder + "/hcafs";
+  struct stat status {};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
+         access(path.c_str(), X_OK) == 0;
+}
+
+// Lets a test script call `hcafs ctl`, even if hcafs was started by its path or is not in the
+// image. An unset PATH stays unset, since each shell has its own default.
+void put_hcafs_on_path() {
+  const char* path = secure_getenv("PATH");
+  if (path == nullptr || std::ranges::any_of(split(path, ':'), holds_hcafs) ||
+      !holds_hcafs(kProgramFolder))
+    return;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
+  setenv("PATH", fmt::format("{}:{}", path, kProgramFolder).c_str(), 1);
+}
+
+}  // namespace
 
 void exec_command(std::vector<std::string> words) {
   const std::vector<char*> arguments = argv_of(words);
   setenv("HCAFS_MOUNT", kGraftedMount, 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  put_hcafs_on_path();
   execvp(arguments.front(), arguments.data());
   const Error error = system_failure(as_word(words.front()));
   print_to_standard_error(fmt::format("hcafs: {}\n", error.reason));

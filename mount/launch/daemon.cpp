@@ -35,6 +35,11 @@ Result<std::unique_ptr<Session>> mount_or_advise(fs::Simulation& simulation,
   const bool is_for_others = join(request.options, ",").find("allow_") != std::string::npos;
   Status lack = check_mounting();
   if (lack && is_for_others) lack = check_allow_other();
+  // libfuse reports the errno of mount(2) only in its message.
+  const std::string& reason = session.error().reason;
+  if (lack && geteuid() == 0 &&
+      (reason.ends_with("Permission denied") || reason.ends_with("Operation not permitted")))
+    return failure(EPERM, "{}: {}", reason, how_to_get_mount_rights());
   return lack ? session.error() : lack.error().at("cannot mount on " + request.directory);
 }
 

@@ -1,11 +1,14 @@
 #include "mount/launch/namespaces.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 #include <sched.h>
 
 #include "hw/os/descriptor.h"
+#include "hw/os/process.h"
 #include "hw/util/text.h"
 #include "mount/graft/mounts.h"
+#include "mount/launch/prerequisites.h"
 
 namespace hcafs::mount {
 namespace {
@@ -26,13 +29,13 @@ bool apparmor_refused(int unshare_code) {
 
 // `unshare_code` is 0 if a later step failed.
 Error no_namespaces(const Error& error, int unshare_code) {
-  std::string_view fix =
-      "run as root, or start the container with --cap-add SYS_ADMIN and no AppArmor profile";
+  std::string fix = how_to_get_mount_rights();
   if (unshare_code == ENOSPC) {
     fix = setting_is("user/max_mnt_namespaces", "0")
               ? "run sysctl user.max_mnt_namespaces=10000 as root"
               : "run sysctl user.max_user_namespaces=10000 as root";
-  } else if (unshare_code == EPERM && setting_is("kernel/unprivileged_userns_clone", "0")) {
+  } else if (unshare_code == EPERM && !has_capability(0, CAP_SYS_ADMIN) &&
+             setting_is("kernel/unprivileged_userns_clone", "0")) {
     fix = "run sysctl kernel.unprivileged_userns_clone=1 as root";
   } else if (apparmor_refused(unshare_code)) {
     fix = "run sysctl kernel.apparmor_restrict_unprivileged_userns=0 as root";

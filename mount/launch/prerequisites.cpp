@@ -2,13 +2,45 @@
 
 #include <fcntl.h>
 #include <linux/capability.h>
+#include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "hw/os/descriptor.h"
 #include "hw/os/process.h"
 #include "hw/util/text.h"
+#include "mount/launch/namespaces.h"
 
 namespace hcafs::mount {
+namespace {
+
+// A container drops the capability from the bounding set, and then not even root can have it.
+bool root_may_mount() { return prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN) == 1; }
+
+// Tries in a child process what `hcafs run` does first.
+bool can_make_namespaces() {
+  const pid_t child = fork();
+  if (child == 0) _exit(enter_private_namespaces() ? 0 : 1);
+  int status = 1;
+  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+Error no_right_to_mount(std::string_view cause) {
+  return failure(EPERM, "{}: {}{}", cause, how_to_get_mount_rights(),
+                 can_make_namespaces() ? ", or use hcafs run" : "");
+}
+
+}  // namespace
+
+std::string how_to_get_mount_rights() {
+  if (has_capability(0, CAP_SYS_ADMIN) && geteuid() == 0)
+    return "a security profile forbids it, so start the container with --security-opt "
+           "apparmor=unconfined --security-opt seccomp=unconfined";
+  if (geteuid() != 0 && root_may_mount()) return "run hcafs as root";
+  return fmt::format(
+      "start the container with --cap-add SYS_ADMIN --security-opt apparmor=unconfined{}",
+      geteuid() == 0 ? "" : " --user root");
+}
 
 Result<rlimit> make_room_for_descriptors() {
   constexpr int kNeeded = 16;
@@ -26,10 +58,9 @@ Result<rlimit> make_room_for_descriptors() {
 
 Status check_mounting() {
   if (has_capability(0, CAP_SYS_ADMIN)) return {};
-  if (geteuid() == 0)
-    return failure(EPERM,
-                   "mounting takes CAP_SYS_ADMIN: start the container with --cap-add SYS_ADMIN, or "
-                   "use hcafs run");
+  if (geteuid() == 0 || !root_may_mount()) return no_right_to_mount("mounting takes CAP_SYS_ADMIN");
+  if (prctl(PR_GET_NO_NEW_PRIVS, 0, 0, 0, 0) == 1)
+    return no_right_to_mount("no_new_privs is set, so fusermount3 cannot mount");
   const char* path = secure_getenv("PATH");
   for (const std::string& folder : split(path != nullptr ? path : "/usr/bin:/bin", ':')) {
     struct stat status {};
@@ -60,10 +91,11 @@ Status check_fuse_device() {
         code,
         "/dev/fuse is missing: run modprobe fuse, or start the container with --device /dev/fuse");
   }
+  // The file's mode gives EACCES, and a container's list of allowed devices gives EPERM.
   return failure(code,
-                 "/dev/fuse cannot be opened ({}): run chmod 666 /dev/fuse as root, or start the "
-                 "container with --device /dev/fuse",
-                 errno_name(code));
+                 "/dev/fuse cannot be opened ({}): {}start the container with --device /dev/fuse",
+                 errno_name(code),
+                 code == EACCES && geteuid() != 0 ? "run chmod 666 /dev/fuse as root, or " : "");
 }
 
 }  // namespace hcafs::mount

@@ -2,11 +2,16 @@
 
 #include <sys/resource.h>
 
+#include <string>
+
 #include "hw/util/result.h"
 
 // What a machine must offer. Each error names the fix.
 
 namespace hcafs::mount {
+
+// The step that would let this process mount, given its user and capabilities.
+std::string how_to_get_mount_rights();
 
 Status check_fuse_device();
 // Checks that `hcafs mount` has either the privilege to call mount(2) or fusermount3.

@@ -5,6 +5,7 @@
 #include <net/if.h>
 #include <sys/socket.h>
 
+#include "fs/net/route_addresses.h"
 #include "fs/net/route_messages.h"
 #include "hw/util/log.h"
 #include "mount/network/kernel_netlink.h"
@@ -39,6 +40,17 @@ NetlinkAttributes without_own_addresses(NetlinkAttributes link) {
                                                IFLA_INET6_ADDR_GEN_MODE, IN6_ADDR_GEN_MODE_NONE)));
 }
 
+std::vector<hw::Address> addresses_for_twin(const hw::Netdev& netdev) {
+  std::vector<hw::Address> addresses = netdev.ip_addresses();
+  for (hw::Address& address : addresses) {
+    // Duplicate address detection would keep programs from binding for a second or two.
+    address.flags |= IFA_F_NODAD;
+    // Lifetimes pass in simulated time, so the model removes the address.
+    address.valid_until = address.preferred_until = std::nullopt;
+  }
+  return addresses;
+}
+
 }  // namespace
 
 Status Twins::start() {
@@ -66,7 +78,7 @@ void Twins::hear(const hw::Event& event) {
 Status Twins::follow(const hw::Netdev& netdev) {
   const State wanted{netdev.name(),        netdev.is_ipoib() ? "" : netdev.address(),
                      netdev.mtu(),         netdev.is_up(),
-                     netdev.has_carrier(), netdev.ip_addresses()};
+                     netdev.has_carrier(), addresses_for_twin(netdev)};
   const auto [entry, is_new] = by_index_.try_emplace(netdev.ifindex(), State{wanted.name});
   if (entry->second == wanted) return {};
   const State before = std::exchange(entry->second, wanted);
@@ -114,20 +126,20 @@ Status Twins::change_link(std::uint32_t index, const State& before, const State&
 }
 
 // The kernel drops addresses by itself: IPv6 ones when a link goes down, and the rest of an IPv4
-// subnet with its first. So each wanted address is added again, which fails harmlessly if it is
-// still there, or if the link has no IPv6.
+// subnet with its first. So each wanted address is added again, which fails harmlessly if the
+// link has no IPv6.
 void Twins::change_addresses(const hw::Netdev& netdev, const State& before,
                              const State& wanted) const {
   for (const hw::Address& address : before.addresses) {
-    if (!is_one_of(wanted.addresses, address))
+    if (std::none_of(wanted.addresses.begin(), wanted.addresses.end(),
+                     [&](const hw::Address& other) { return other.clashes_with(address); }))
       static_cast<void>(
           tell_kernel(places_.near_socket, RTM_DELADDR, fs::describe_address(netdev, address)));
   }
   for (const hw::Address& address : wanted.addresses) {
-    // Duplicate address detection would keep programs from binding for a second or two.
     static_cast<void>(tell_kernel(places_.near_socket, RTM_NEWADDR,
-                                  fs::describe_address(netdev, address, IFA_F_NODAD),
-                                  NLM_F_CREATE | NLM_F_EXCL));
+                                  fs::describe_address(netdev, address),
+                                  NLM_F_CREATE | NLM_F_REPLACE));
   }
 }
 

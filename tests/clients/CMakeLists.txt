@@ -1,5 +1,5 @@
 add_executable(verbs_client clients/programs/verbs_client.cpp)
-target_link_libraries(verbs_client PRIVATE ibverbs fmt::fmt Threads::Threads)
+target_link_libraries(verbs_client PRIVATE ibverbs efa fmt::fmt Threads::Threads)
 add_executable(netlink_client clients/programs/netlink_client.cpp)
 target_link_libraries(netlink_client PRIVATE fmt::fmt Threads::Threads)
 

@@ -10,6 +10,7 @@ using DeployedHostTest = HostSurfaceTest;
 TEST_F(DeployedHostTest, OneLegHalvesABondAndBothTakeItDown) {
   EXPECT_EQ(
       on_host(R"sh(look() { cat mlx5_bond_0/ports/1/state /sys/class/net/bond0/speed | xargs; }
+hcafs ctl traffic bond0 tx=120Gb/s op=ip
 sent() { hcafs ctl clock advance 1s > /dev/null; cat /sys/class/net/{bond0,ens0np0,ens1np0}/statistics/tx_bytes | xargs; }
 cd /sys/class/infiniband; look; sent
 ls mlx5_bond_0/device/net; ls /sys/bus/pci/devices/ca00:01:00.1 | grep -c infiniband
@@ -74,7 +75,7 @@ hcafs ctl pcie mlx5_bond_0 width=1 generation=1; look
 hcafs ctl unbind ca00:01:00.1; look
 hcafs ctl crash mlx5_bond_0; look | grep 01:00.0)sh",
           "--preset bonded-roce"),
-      R"(ADAPTER      TROUBLE
+      R"(SUBJECT      TROUBLE
 mlx5_bond_0  its leg ens1np0 is down
 mlx5_bond_0: its leg ens1np0 is down
 ca00:01:00.0: it is limited by a 2.5 GT/s PCIe x1 link

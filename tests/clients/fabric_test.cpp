@@ -123,16 +123,15 @@ TEST_F(FabricTest, ADamagedFileGetsItsLineAndCause) {
            {"tail -n +12", ":1: a port before any node"},
            {"sed 12d", "the node on line 10 lists no cable at its port 2"},
            {"sed 12p", ":13: port 2 stands on line 12 already"},
-           {"sed '11s/^.1/[65/'", ":11: port 65 of a node that has 64"},
-           {"sed '11s/^.1/[9/'", ":11: line 74 has the port at the other end cabled elsewhere"},
-           {"sed '11s/lid 2/lid 20/'", ":11: the other end has LID 20 here, and 2 on line 74"},
-           {"sed 's/lid 3 /lid 2 /'", ":74: the port on line 67 has LID 2 too"},
+           {"sed '11s/^.1/[66/'", ":11: port 66 of a node that has 65"},
+           {"sed '11s/^.1/[9/'", ":11: line 82 has the port at the other end cabled elsewhere"},
+           {"sed '11s/lid 2/lid 20/'", ":11: the other end has LID 20 here, and 2 on line 82"},
+           {"sed 's/lid 3 /lid 2 /'", ":82: the port on line 75 has LID 2 too"},
            {"sed '11s/4xNDR/3xNDR/'", ":11: a width of 1x, 2x, 4x, 8x or 12x is missing"},
            {"sed '11s/NDR//'", ":11: the line ends where a speed such as HDR should be"},
            {"sed '10s/lid 1/lid 50000/'", ":10: 50000 is a multicast LID"},
-           {"sed '10s/64/300/'", ":10: the number of ports is 1 to 254, and not 300"},
+           {"sed '10s/65/300/'", ":10: the number of ports is 1 to 254, and not 300"},
            {"sed p | uniq | tee /dev/stdout", "node 0xfc6a1c0300391100 stands on line 10 already"},
-           {"hcafs run -- ibnetdiscover -p", ":1: ibnetdiscover -p leaves out"},
            {"echo hello", ":1: no line such as Switch"},
            {"head -c 200M /dev/zero", "134217728"}}) {
     const Outcome outcome = shell(
@@ -150,7 +149,7 @@ TEST_F(FabricTest, EachNodeSeesTheSameFabric) {
               "node002 mlx5_0\n0x8\n0x1\n");
   }
   EXPECT_THAT(output_of("hcafs check " + temp_ / "cluster.topo"),
-              EndsWith("a valid fabric; nodes: 8\n"));
+              EndsWith("a valid fabric; nodes: 12\n"));
   EXPECT_THAT(output_of("echo link lid:8 down | hcafs check - " + cluster),
               HasSubstr("a valid scenario"));
   EXPECT_EQ(walked(cluster + " --node node001"), sorted_records(text));
@@ -160,7 +159,7 @@ TEST_F(FabricTest, EachNodeSeesTheSameFabric) {
               HasSubstr("is no host's adapter"));
   EXPECT_THAT(on_host("cat mlx5_{0,1}/ports/1/state mlx5_0/{ports/1/lid,hca_type}; ibhosts | wc -l",
                       cluster + " --node node001 " + host("devices: [connectx-5, connectx-5]")),
-              EndsWith("4: ACTIVE\n1: DOWN\n0x7\nMT4119\n4\n"));
+              EndsWith("4: ACTIVE\n1: DOWN\n0x7\nMT4119\n8\n"));
 }
 
 TEST_F(FabricTest, TwoPortsOfOursCabledTogetherAgree) {
@@ -179,7 +178,7 @@ Ca 1 "H-b" # "box HCA-2"
 TEST_F(FabricTest, AnyHostGetsSwitchesAndKeepsItsLids) {
   EXPECT_EQ(
       on_host(
-          R"sh(hosts() { ibhosts -C mlx5_0 -P 1 | wc -l; }
+          R"sh(hosts() { ibhosts -C mlx5_0 -P 1 | grep -vc Aggregation; }
 cat mlx5_{0,1,2,3,199}/ports/1/lid | paste -s; ibswitches -C mlx5_0 -P 1 | wc -l; hosts; sminfo -C mlx5_0 -P 1 | cut -d' ' -f2-4
 ctl plug connectx-5 > /dev/null; cat mlx5_200/ports/1/lid; hosts; ctl unplug mlx5_150; ctl unbind mlx5_151; hosts
 ctl restore; hosts)sh",
@@ -269,20 +268,23 @@ LinkDownedCounter: 3
 }
 
 TEST_F(FabricTest, OddHardwareIsInTheFabricToo) {
-  EXPECT_EQ(
-      on_host(
-          R"sh(ibnetdiscover -C mlx5_0 -P 1 | grep -c '^Ca'; perfquery -C mlx5_0 -P 1 301 2>&1 | grep -c '^# Port'
-ctl counter lid:302/ports/1/counters/symbol_error add 3; perfquery -C mlx5_0 -P 1 302 1 | grep Symbol
+  for (const int ports : {9, 300}) {
+    // The adapter's last port and the switch have the two LIDs after the number of ports.
+    const std::string shown = on_host(
+        fmt::format(
+            R"sh(ibnetdiscover -C mlx5_0 -P 1 | grep '^Ca' | grep -vc Aggregation; perfquery -C mlx5_0 -P 1 {0} 2>&1 | grep -c '^# Port'
+ctl counter lid:{1}/ports/1/counters/symbol_error add 3; perfquery -C mlx5_0 -P 1 {1} 1 | grep Symbol
 ctl sm lid 2; cat mlx5_0/ports/1/cap_mask; ctl pkey 'mlx5_0/[12]' add 0x8012
 for lid in 3 4; do saquery -C mlx5_0 -P 1 PR --slid 2 --dlid $lid --pkey 0x8012 | grep -c 0x8012; done)sh",
-          host("devices: [{model: connectx-7, ports: 300}, switch]")),
-      R"(1
-1
-SymbolErrorCounter: 3
-0xa751e84a
-1
-0
-)");
+            ports + 1, ports + 2),
+        host(fmt::format("devices: [{{model: connectx-7, ports: {}}}, switch]", ports)));
+    // A libibmad that has this function opens no device with 10 ports or more, on real hosts too.
+    if (ports >= 10 && shown.find("get_smi_gsi_pair") != std::string::npos) {
+      EXPECT_THAT(shown, HasSubstr("Can't open UMAD port (No such device) (mlx5_0:1)"));
+    } else {
+      EXPECT_EQ(shown, "1\n1\nSymbolErrorCounter: 3\n0xa751e84a\n1\n0\n") << ports;
+    }
+  }
 }
 
 TEST_F(FabricTest, ErrorsOfOtherNodesAreFoundAndCleared) {
@@ -295,11 +297,11 @@ ibqueryerrors | grep Summary; ibqueryerrors -k > /dev/null; ibqueryerrors > /dev
           tree()),
       R"(SymbolErrorCounter: 65535
 SymbolErrorCounter: 70000
-PortRcvErrors: 64
+PortRcvErrors: 65
 PortLocalPhysicalErrors: 1
 1
-65
-## Summary: 8 nodes checked, 1 bad nodes found
+66
+## Summary: 12 nodes checked, 1 bad nodes found
 0
 )");
 }
@@ -311,11 +313,11 @@ TEST_F(FabricTest, TheAdministratorHasEveryRecord) {
 saquery -s | grep EndPortLid; saquery -O 7; ctl rate lid:5/63 1X; ctl rate lid:5/64 1X; saquery -p --src-to-dst 2:8 | grep rate
 ctl link lid:8 down; saquery NR | grep -c dump; ibping -c 1 -L 7 | grep -o 'Pong from [^ ]*'; smpquery -c nd 5 0,64)sh",
           tree()),
-      R"(8 264 16 4 1 64
+      R"(12 272 24 4 1 144
 EndPortLid 1
 node001 mlx5_0
 rate 0x90
-7
+11
 Pong from node001.(none)
 Node Description: MF0;spine2:MQM9700/U1
 )");
@@ -326,7 +328,7 @@ TEST_F(FabricTest, ATableOfMegabytesComesWhole) {
       on_host(
           R"sh(saquery PIR | grep -c 'Record dump')sh",
           host("{devices: [connectx-7], fabric: {leaves: 100, spines: 4, hosts_per_leaf: 80}}")),
-      R"(16904
+      R"(17112
 )");
 }
 
@@ -338,7 +340,7 @@ TEST_F(FabricTest, AFaultOnReadsCannotCutATableOfMegabytes) {
           R"sh(ctl fault /dev/infiniband/umad0 errno=EIO after=2; saquery PIR | grep -c 'Record dump'
 saquery PIR 2>&1 | tail -1)sh",
           host("{devices: [connectx-7], fabric: {leaves: 100, spines: 4, hosts_per_leaf: 80}}")),
-      "16904\nQuery SA failed: Input/output error\n");
+      "17112\nQuery SA failed: Input/output error\n");
 }
 
 // The trace has a line when a query arrives, and another when its write returns with the answer.
@@ -437,13 +439,13 @@ lid:5
 TEST_F(FabricTest, CommandsSayWhatIsWrongWithAName) {
   EXPECT_EQ(
       on_host(
-          R"sh(for line in 'link lid:99 down' 'rate lid:5/9 1X' 'link lid:5/70 down' 'unplug lid:5' 'counter lid:5/symbol_error add 1' \
+          R"sh(for line in 'link lid:99 down' 'traffic lid:5/9 tx=1Gb/s' 'link lid:5/70 down' 'unplug lid:5' 'counter lid:5/symbol_error add 1' \
   'counter lid:5/ports/1/counters/symbol_eror add 1' 'fault lid:5 missing' 'link node00* down'; do ctl "$line"; done
 ctl link lid:3 down; cat mlx5_1/ports/1/state)sh",
           tree()),
       R"(hcafs: no port has LID 99
 hcafs: port 9 of "MF0;leaf1:MQM9700/U1" has no cable
-hcafs: no port matches "70": "MF0;leaf1:MQM9700/U1" has 1 to 64
+hcafs: no port matches "70": "MF0;leaf1:MQM9700/U1" has 1 to 65
 hcafs: lid:5 is not of this host: it takes link, rate, traffic, counter, and fault with on=mad
 hcafs: another node's counters are like lid:17/ports/3/counters/symbol_error
 hcafs: unknown counter "symbol_eror"; did you mean "symbol_error"?
@@ -463,7 +465,7 @@ for query in NR -p "NR 7"; do on saquery $query > out && echo whole || echo fail
 on ibqueryerrors | grep Summary; umount -l m; wait')sh",
                                             temp_.path(), tree()));
   EXPECT_EQ(outcome.out,
-            "failed\n0\nfailed\n0\nwhole\n1\n## Summary: 8 nodes checked, 0 bad nodes found\n");
+            "failed\n0\nfailed\n0\nwhole\n1\n## Summary: 12 nodes checked, 0 bad nodes found\n");
   EXPECT_EQ(occurrences(outcome.err, "SA_ERR_NO_RESOURCES"), 2U) << outcome.err;
   EXPECT_THAT(outcome.err, HasSubstr("can reach only a reader that hcafs may trace"));
 }

@@ -39,12 +39,12 @@ tail -4 /proc/net/dev | cut -d: -f1 | xargs; busybox ifconfig ens0np0 | grep -o 
 psutil 'psutil.net_if_addrs()["ens0np0"][0][1:3], __import__("socket").if_nameindex()[-1][1]'
 )sh" HCAFS_GO_INTERFACES
           R"sh( | grep ens0np0; client calls; unshare -Urpf --mount-proc echo nested; unshare -Urn ip -br link | grep -c ib0)sh"),
-      R"(lo ib0 ens0np0 ens0v0 ens1v0
+      R"(lo ib0 ens0np0 ens0v0 ens0v1
 2
-ib0 ens0np0 ens0v0 ens1v0
+ib0 ens0np0 ens0v0 ens0v1
 inet addr:192.0.2.10  Bcast:192.0.2.255  Mask:255.255.255.0
 ib0
-('192.0.2.10', '255.255.255.0') ens1v0
+('192.0.2.10', '255.255.255.0') ens0v1
 ens0np0 ether up vfs=2 x16 [192.0.2.10/24 fe80::ba59:9fff:fe91:6f01/64]
 lo ib0
 lo ib0

@@ -33,13 +33,13 @@ netlink error: Input/output error
 tx_vport_rdma_unicast_bytes: 3125000000 link_down_events_phy: 1 module_unplug: 1
 temp2_input: 0.000
 event_type IBV_EVENT_PORT_ERR (10), port 1
-False 3125000000
+False 0
 ib0 infiniband up
 ens0np0 ether down
 node_ethtool_module_unplug{device="ens0np0"} 1
 node_hwmon_temp_celsius{chip="ca00:00:02_0_ca00:02:00_0",sensor="temp2"} 0
 node_network_carrier{device="ens0np0"} 0
-node_network_transmit_bytes_total{device="ens0np0"} 3.125e+09
+node_network_transmit_bytes_total{device="ens0np0"} 0
 LnkSta: Speed 16GT/s, Width x16
 event_type IBV_EVENT_PORT_ACTIVE (9), port 1
 Module temperature : 42.00 degrees C / 107.60 degrees F
@@ -75,19 +75,19 @@ BadTLP 12 TOTAL_ERR_COR 12
 pcieport ca00:00:02.0: AER: Correctable error message received from ca00:02:00.0
 mlx5_core ca00:02:00.0: PCIe Bus Error: severity=Correctable, type=Data Link Layer, (Receiver ID)
 mlx5_core ca00:02:00.0:   device [15b3:101d] error status/mask=00000040/00000000
-mlx5_core ca00:02:00.0:    [ 6] BadTLP                 (First)
+mlx5_core ca00:02:00.0:    [ 6] BadTLP                
 temp1_input: 104.000
 Speed: 100000Mb/s Link detected: yes
 tx_bytes_phy: 1000000000
-UP 1000000000
+UP 0
 <BROADCAST,MULTICAST,UP,LOWER_UP>
-1000000000 [50.0, 42.0, 104.0, 42.0]
+0 [50.0, 42.0, 104.0, 42.0]
 ib0 up x16
 ens0np0 up x4
 node_ethtool_transmitted_bytes_phy{device="ens0np0"} 1e+09
 node_hwmon_temp_celsius{chip="ca00:00:02_0_ca00:02:00_0",sensor="temp1"} 104
 node_network_carrier{device="ens0np0"} 1
-node_network_transmit_bytes_total{device="ens0np0"} 1e+09
+node_network_transmit_bytes_total{device="ens0np0"} 0
 event_type IBV_EVENT_DEVICE_FATAL (8), port 0
 add
 limited by 2.5 GT/s PCIe x4 link at ca00:00:02.0 (capable of 252.048 Gb/s with 16.0 GT/s PCIe x16 link)

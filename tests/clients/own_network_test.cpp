@@ -45,15 +45,18 @@ TEST_F(HostNetworkTest, TheDefaultGroupCannotBeChangedBehindTheModel) {
               HasSubstr("not supported"));
 }
 
+constexpr const char* kUcxScript = R"(export UCX_TLS=tcp UCX_NET_DEVICES=ens0np0
+timeout 50 ucx_perftest > /dev/null & heard /proc/net/tcp :3419
+timeout 50 ucx_perftest 192.0.2.10 -t tag_lat -n 10 -w 1 | grep -c Final; wait)";
+
 TEST_F(HostNetworkTest, UcxMovesDataOverASimulatedAddress) {
   REQUIRE_PROGRAM("ucx_perftest");
-  for (const char* options : {"--network shared", "--network own"})
-    EXPECT_EQ(on_machine(run(R"(export UCX_TLS=tcp UCX_NET_DEVICES=ens0np0
-timeout 50 ucx_perftest > /dev/null & heard /proc/net/tcp :3419
-timeout 50 ucx_perftest 192.0.2.10 -t tag_lat -n 10 -w 1 | grep -c Final; wait)",
-                             options)),
-              "1\n")
-        << options;
+  EXPECT_EQ(on_machine(run(kUcxScript, "--network shared")), "1\n");
+}
+
+TEST_F(HostNetworkTest, UcxMovesDataInAHostsOwnNetwork) {
+  REQUIRE_PROGRAM("ucx_perftest");
+  EXPECT_EQ(on_machine(run(kUcxScript, "--network own")), "1\n");
 }
 
 constexpr const char* kSetUpScript = R"(links; ls /sys/class/net | xargs

@@ -25,6 +25,8 @@ class QueryTest : public testing::Test {
   TempDir temp_;
 };
 
+// The management tools get -C, because the newer ones never choose a port that is down by
+// themselves.
 TEST_F(QueryTest, FiveClientsAgreeThenFollowTheLinkAndTheUnplugging) {
   const std::string topology =
       temp_.write("host.yaml",
@@ -32,7 +34,7 @@ TEST_F(QueryTest, FiveClientsAgreeThenFollowTheLinkAndTheUnplugging) {
                   "77}]}]\nsetup: [traffic mlx5_0/1 rx=32Gb/s size=4000]");
   const std::vector<std::string> stages = split(under_run(R"(ask() {
   cat /sys/class/infiniband/mlx5_0/{node_guid,ports/1/{state,lid,rate,counters/{port_rcv_data,link_downed},hw_counters/rx_write_requests}}
-  ibstat mlx5_0; perfquery -x; perfquery; ibportstate -D 0 1 query; ibv_devinfo -v; rdma dev; rdma link; rdma statistic show; echo @
+  ibstat mlx5_0; perfquery -C mlx5_0 -x; perfquery -C mlx5_0; ibportstate -C mlx5_0 -D 0 1 query; ibv_devinfo -v; rdma dev; rdma link; rdma statistic show; echo @
 }
 hcafs ctl clock advance 2s; ask; hcafs ctl link mlx5_0/1 down; ask; hcafs ctl unplug mlx5_0; ask)",
                                                           "--topology " + topology),

@@ -73,8 +73,15 @@ grep DRIVER 0000:3[1-6]:00.0/uevent)";
                   look,
               source);
   ASSERT_THAT(sick, testing::HasSubstr("BadTLP 3"));
-  for (const char* way : {"direct", "collected"})
-    EXPECT_EQ(on_host(look, fmt::format("--topology {}/{}.yaml", temp_.path(), way)), sick) << way;
+  // Only the number in the subfunction's name differs, and each of the two captures says so.
+  const std::string warning =
+      "hcafs: warning: mlx5_3/device: the replay differs here: it leads to mlx5_core.sf.3, and not "
+      "to mlx5_core.sf.6\n";
+  for (const char* way : {"direct", "collected"}) {
+    const std::string replayed =
+        on_host(look, fmt::format("--topology {}/{}.yaml", temp_.path(), way));
+    EXPECT_EQ(fmt::format("{0}{0}{1}", warning, replayed), sick) << way;
+  }
 }
 
 TEST_F(SickHostTest, ARenamedBondKeepsItsMasterDownItsSlowLegAndItsHotModule) {

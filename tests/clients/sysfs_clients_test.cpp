@@ -105,7 +105,15 @@ TEST_F(ClientTest, CheckWarnsOfJustWhatIbstatRefuses) {
         temp_.write("host.yaml", "devices: [{model: connectx-7, " + keys + "}]");
     EXPECT_EQ(output_of("hcafs check " + topology).find("warning") == std::string::npos, works)
         << keys;
-    EXPECT_EQ(shell("hcafs run --topology " + topology + " -- ibstat").status == 0, works) << keys;
+    // A newer ibstat exits with 0 after such a failure.
+    const Outcome ibstat = shell("hcafs run --topology " + topology + " -- ibstat");
+    if (works) {
+      EXPECT_EQ(ibstat.status, 0) << keys;
+      EXPECT_THAT(ibstat.out, HasSubstr("Port 1:")) << keys;
+    } else {
+      EXPECT_EQ(ibstat.out, "") << keys;
+      EXPECT_THAT(ibstat.err, ContainsRegex("stat of IB device '.*' failed")) << keys;
+    }
   }
 }
 

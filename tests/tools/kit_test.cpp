@@ -40,6 +40,16 @@ TEST_F(KitTest, ThePytestExamplePasses) {
       HasSubstr("3 passed"));
 }
 
+TEST_F(KitTest, ThePytestPluginSaysThatTheProgramIsMissing) {
+  REQUIRE(shell("/usr/bin/python3 -c 'import pytest'").status == 0, "python3-pytest");
+  EXPECT_THAT(
+      in_folder(
+          "! PATH=$PWD PYTHONPATH=" HCAFS_SOURCE_DIR
+          "/tools/testing/python /usr/bin/python3 -B -m pytest -p pytest_hcafs --basetemp=base"),
+      AllOf(HasSubstr("hcafs is not on the PATH"), HasSubstr("3 errors"),
+            Not(HasSubstr("FileNotFoundError")), Not(HasSubstr("subprocess.py"))));
+}
+
 TEST_F(KitTest, TheGoExamplePassesWithAndWithoutExec) {
   REQUIRE_PROGRAM("go");
   const std::string go = "export GOMODCACHE=$PWD/modules GOFLAGS= GOPROXY=off CGO_ENABLED=0; go ";
@@ -50,6 +60,8 @@ TEST_F(KitTest, TheGoExamplePassesWithAndWithoutExec) {
       AllOf(HasSubstr("PASS: TestScript"), HasSubstr("SKIP: TestOwnCode")));
   EXPECT_THAT(in_folder(go + "test -v -run OwnCode -exec 'hcafs run --clock manual --'"),
               HasSubstr("PASS: TestOwnCode"));
+  EXPECT_THAT(in_folder(go + "test -run Script -exec 'env PATH=/nonexistent' || true"),
+              HasSubstr("hcafs is not on the PATH"));
 }
 
 TEST_F(KitTest, TheBatsAndCTestExamplesPass) {

@@ -68,7 +68,8 @@ TrialPlan AuditCase::plan() const {
 std::string kind_of(const hw::DevicePort& port) {
   const hw::PciFunctionPtr& function = port.device->adapter()->function();
   const std::string name = port.device->name();
-  const bool is_virtual = port.device->adapter()->physical() != nullptr;
+  const bool is_virtual =
+      port.device->adapter()->physical() != nullptr || (function && function->is_virtual());
   return fmt::format(
       "{} {}{}{}{}", port.device->spec().driver, word_for(hw::kLinkLayers, port.spec().link_layer),
       port.number > 1 ? ", further port" : "",

@@ -214,6 +214,8 @@ std::string junit_report(const AuditResult& result) {
   suite.put("<xmlattr>.name", "hcafs audit");
   suite.put("<xmlattr>.tests", outcomes.size());
   suite.put("<xmlattr>.failures", failures);
+  // The schema of Jenkins's xUnit plugin requires this attribute.
+  suite.put("<xmlattr>.errors", 0);
   suite.put("<xmlattr>.skipped", skipped);
   std::ostringstream text;
   write_xml(text, document);

@@ -87,7 +87,7 @@ class Arranger {
       entry["link_layer"] = is_ethernet ? "Ethernet" : "InfiniBand";
     }
     if (is_bound && function.netdevs.empty() && !function.has_unbound_auxiliary &&
-        !working_cards_.contains(first_of_card(function))) {
+        !function.is_partial && !working_cards_.contains(first_of_card(function))) {
       result.setup.push_back("crash " + address);
     } else if (is_bound) {
       const auto bond = bonds_.find(first_of_card(function));

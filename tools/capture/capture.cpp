@@ -16,6 +16,7 @@
 #include "tools/capture/contents.h"
 #include "tools/capture/describe.h"
 #include "tools/capture/growth.h"
+#include "tools/capture/known_parts.h"
 #include "tools/capture/replay.h"
 #include "tools/capture/sketch.h"
 
@@ -55,7 +56,7 @@ Keys describe_host(const Survey& host) {
 
 // The address of function 0 in the device's slot. A virtual function belongs to no card.
 std::optional<hw::PciAddress> card_of(const SurveyedDevice& device) {
-  if (device.pci_path.empty() || device.pci.contains("physfn")) return std::nullopt;
+  if (device.pci_path.empty() || is_virtual_function(device)) return std::nullopt;
   return device.pci_path.back().with_function(0);
 }
 
@@ -98,12 +99,14 @@ class Capture {
     TRY(advance(replay));
     for (std::size_t at = 0; at < host_.size(); ++at) add_files(at, replay.surveyed(at));
     TRY(advance(replay));
-    for (std::size_t at = 0; at < host_.size(); ++at) {
-      for (const auto& [path, entry] : leftover_files(host_[at], replay.surveyed(at)))
-        watcher_.warn(
-            fmt::format("{}: the replay differs here", as_word(below(host_[at].name, path))));
-    }
+    for (std::size_t at = 0; at < host_.size(); ++at)
+      warn_of_differences(host_[at], replay.surveyed(at));
     add_setup(earlier, replay);
+    for (const SurveyedDevice& function : bare) {
+      for (const SurveyedDevice& before : earlier) {
+        if (before.pci_path == function.pci_path) warn_of_lost_traffic(before, function, watcher_);
+      }
+    }
     apply_changes();
     return sketch_.short_text(usual_ports_);
   }
@@ -218,6 +221,27 @@ class Capture {
       add_with_braces(files, leftovers);
       if (!files.empty()) state(device_pointer(at) / Pointer(owner) / "files", files);
     }
+  }
+
+  void warn_of_differences(const SurveyedDevice& source, const SurveyedDevice& replayed) const {
+    const auto warn = [&](const std::string& path, const std::string& detail = "") {
+      watcher_.warn(
+          fmt::format("{}: the replay differs here{}", as_word(below(source.name, path)), detail));
+    };
+    for (const auto& [path, entry] : leftover_files(source, replayed)) warn(path);
+    for (const auto& [path, entry] : leftover_pci_files(source, replayed)) warn("device/" + path);
+    // A topology cannot name a parent that is no PCI function, such as mlx5_core.sf.2.
+    const auto parent_of = [](const SurveyedDevice& device) {
+      const auto link = device.files.find("device");
+      return link != device.files.end() && link->second.kind == FileKind::kLink
+                 ? last_name(link->second.text)
+                 : "";
+    };
+    const std::string parent = parent_of(source);
+    if (!parent.empty() && !hw::parse_pci_address(parent) && parent != parent_of(replayed) &&
+        !parent_of(replayed).empty())
+      warn("device", fmt::format(": it leads to {}, and not to {}", as_word(parent_of(replayed)),
+                                 as_word(parent)));
   }
 
   void add_line(const std::string& line) {

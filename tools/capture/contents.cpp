@@ -144,7 +144,8 @@ Leftovers leftover_files(const SurveyedDevice& source, const SurveyedDevice& rep
     const bool was_listed =
         above(path).empty() ||
         (parent != nullptr && parent->kind == FileKind::kDirectory && parent->read_error == 0);
-    if (was_listed && !source.is_partial && !source.files.contains(path))
+    if (was_listed && (!source.is_partial || source.lacks.contains(path)) &&
+        !source.files.contains(path))
       leftovers.emplace_back(path, nullptr);
   }
   return leftovers;

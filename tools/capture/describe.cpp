@@ -129,7 +129,8 @@ class PortDescriber {
 
   void describe_netdev() {
     const auto name = bond_ ? bond_->leg : netdev_name();
-    if (!name && device_.shows_netdevs) keys_["netdev"] = false;
+    if (!name && (device_.shows_netdevs || device_.lacks.contains(top_ + "netdev")))
+      keys_["netdev"] = false;
     if (!name || !hw::check_netdev_name(*name)) return;
     keys_["netdev"] = *name;
     const auto netdev = device_.netdevs.find(*name);
@@ -189,7 +190,7 @@ class PortDescriber {
     if (!size) return;
     keys_["gid_table"] = *size;
     if (device_.is_partial && size == 1U && layer_ == hw::LinkLayer::kEthernet &&
-        !device_.hints.contains(top_ + "gid_table") &&
+        !device_.hints.contains(top_ + "gid_table") && !slot_value("gid_attrs/types", 0) &&
         word_in(files_, "node_type", hw::kNodeTypes) != hw::NodeType::kRnic) {
       keys_["default_gid"] = describe_default_gid();
       return;

@@ -3,6 +3,7 @@
 
 #include "hw/host/aer.h"
 #include "tools/capture/describe.h"
+#include "tools/capture/known_parts.h"
 
 namespace hcafs::capture {
 namespace {
@@ -106,11 +107,17 @@ Keys describe_pci(const SurveyedDevice& device) {
     keys["driver_override"] = *wanted;
   if (value_in(device.pci, "sriov_drivers_autoprobe") == "0")
     keys["sriov_drivers_autoprobe"] = false;
-  describe_link(keys, device.pci, bridge_files(device, device.pci_path.size() - 2));
+  const bool is_virtual = is_virtual_function(device);
+  if (is_virtual) {
+    // A virtual function has its card's link capabilities, but no link status.
+    put_number(keys, "generation", generation_in(device.pci, "max"));
+    put_number(keys, "width", width_in(device.pci, "max"));
+  } else {
+    describe_link(keys, device.pci, bridge_files(device, device.pci_path.size() - 2));
+  }
   describe_aer(keys, device.health);
-  put_number(
-      keys, "total_vfs",
-      device.pci.contains("physfn") ? 0 : number_in(device.pci, "sriov_totalvfs", hw::kMaxVfs));
+  put_number(keys, "total_vfs",
+             is_virtual ? 0 : number_in(device.pci, "sriov_totalvfs", hw::kMaxVfs));
   return keys;
 }
 

@@ -12,4 +12,8 @@ namespace hcafs::capture {
 std::vector<std::string> growth_commands(const SurveyedDevice& earlier, const SurveyedDevice& later,
                                          const hw::DeviceSpec& spec, const SurveyWatcher& watcher);
 
+// Warns if traffic has passed through the netdevs of a function that has no RDMA device.
+void warn_of_lost_traffic(const SurveyedDevice& earlier, const SurveyedDevice& later,
+                          const SurveyWatcher& watcher);
+
 }  // namespace hcafs::capture

@@ -8,7 +8,9 @@
 #include <string_view>
 
 #include "hw/data/built_in.h"
+#include "hw/topology/quantities.h"
 #include "tools/capture/describe.h"
+#include "tools/capture/known_parts.h"
 #include "tools/capture/replay.h"
 
 namespace hcafs::capture {
@@ -32,10 +34,38 @@ Keys outline_of(const SurveyedDevice& device) {
   Keys keys = describe_device(device);
   keys["port"] = describe_port(device, port_range(device).first);
   keys["family"] = split(value_in(device.files, "fw_ver").value_or("") + ".-", '.').front();
+  keys["driver"] = driver_of(device);
   return keys;
 }
 
-std::string stem_of(const std::string& name) { return name.substr(0, name.find_first_of("_%")); }
+// A model's own rate is the best evidence of what its hardware can do.
+bool can_run_at(const hw::DeviceSpec& model, const Keys& port) {
+  const auto stated = hw::parse_link_rate(port.value("rate", port.value("down_rate", "")));
+  if (!stated) return true;
+  const hw::Rate own = model.ports.front()->rate;
+  const hw::Rate rate = stated->applied_to(own);
+  if (own.speed < hw::Speed::kNdr)
+    return rate.speed < hw::Speed::kNdr && rate.bits_per_second() <= own.bits_per_second();
+  // The adapters for NDR have dropped the InfiniBand speeds between SDR and FDR.
+  return rate.speed <= own.speed && rate.bits_per_second() <= own.bits_per_second() &&
+         (port.value("link_layer", "") != "InfiniBand" || rate.speed == hw::Speed::kSdr ||
+          rate.speed >= hw::Speed::kFdr);
+}
+
+Keys keys_for(const ModellessDriver& driver) {
+  Keys keys = {{"driver", driver.name}, {"verbs_abi", driver.verbs_abi}};
+  // Verbs give an Ethernet card's PCI vendor, and an InfiniBand card's OUI.
+  if (driver.link_layer == hw::LinkLayer::kEthernet) keys["guid_style"] = "mac";
+  if (driver.name == "qib") keys["oui"] = "0x001175";
+  if (driver.name == "mthca") keys["oui"] = "0x0002c9";
+  // These cards are slower than the model generic.
+  if (driver.name == "qib") keys["infiniband"]["rate"] = "4X QDR";
+  if (driver.name == "mthca") keys["infiniband"]["rate"] = "4X DDR";
+  put_hex(keys["pci"], "vendor", driver.vendor);
+  put_hex(keys["pci"], "device", driver.device);
+  keys["pci"]["driver"] = driver.pci_driver;
+  return keys;
+}
 
 bool can_have(const std::string& model, const std::string& layer) {
   return static_cast<bool>(hw::parse_topology(
@@ -71,10 +101,9 @@ const KnownModels& KnownModels::built_in() {
 }
 
 bool KnownModels::is_adapter(const hw::Files& pci) const {
-  constexpr std::uint64_t kMellanox = 0x15b3;
   constexpr std::uint64_t kNetworkClass = 2;
   const auto vendor = number_in(pci, "vendor");
-  if (vendor == kMellanox) return number_in(pci, "class").value_or(0) >> 16 == kNetworkClass;
+  if (vendor == kMellanoxVendor) return number_in(pci, "class").value_or(0) >> 16 == kNetworkClass;
   return std::any_of(models_.begin() + 1, models_.end(), [&](const Model& model) {
     return model.spec->pci && vendor == model.spec->pci->vendor &&
            number_in(pci, "device") == model.spec->pci->device;
@@ -101,11 +130,12 @@ int KnownModels::similarity(const Model& model, const Keys& keys,
   // Among models that match equally well, prefer the most common.
   if (model.spec->model == "connectx-7" || model.spec->model == "connectx-6dx") ++score;
   if (model.spec->model == "connectx-6dx" && agree("/port/link_layer")) ++score;
-  if (keys.at("name").get<std::string>().empty() && agree("/pci/vendor")) score += 200;
+  const bool has_driver = keys.at("driver") == model.spec->driver;
+  if (has_driver) score += 1000;
   // Virtual functions share one PCI id, but the firmware's major number tells the chip.
-  if (agree("/pci/vendor") && agree("/family")) score += 200;
+  if ((has_driver || agree("/pci/vendor")) && agree("/family")) score += 200;
   for (const auto& [path, weight] : kWeights) score += agree(path) ? weight : 0;
-  if (keys.at("name").get<std::string>().starts_with(stem_of(model.spec->name))) score += 1000;
+  if (!can_run_at(*model.spec, keys.at("port"))) score -= 15;
   const auto shared = static_cast<std::size_t>(
       std::count_if(traits.begin(), traits.end(),
                     [&](const std::string& trait) { return model.traits.contains(trait); }));
@@ -114,23 +144,52 @@ int KnownModels::similarity(const Model& model, const Keys& keys,
                           std::max<std::size_t>(1, traits.size() + model.traits.size() - shared));
 }
 
-Keys KnownModels::start_for(const SurveyedDevice& device) const {
-  const Keys outline = outline_of(device);
+const KnownModels::Model& KnownModels::nearest_to(const SurveyedDevice& device) const {
+  Keys outline = outline_of(device);
+  if (modelless_driver(outline.at("driver").get<std::string>()) != nullptr) return models_.front();
+  // A part that has no model of its own counts as the model's part, if that has its link layer.
+  const KnownPart* part = device.is_software ? nullptr : part_of(device);
+  const std::string layer = outline.at("port").value("link_layer", "");
+  if (part != nullptr && !part->model.empty() &&
+      (layer.empty() || can_have(std::string(part->model), layer))) {
+    const hw::PciSpec& pci = spec_of({{"model", part->model}}).pci.value();
+    put_hex(outline["pci"], "vendor", pci.vendor);
+    put_hex(outline["pci"], "device", pci.device);
+  }
+  // The ids of the ConnectX family count up, so the newest model is closest to a later part.
+  const std::uint16_t newest = spec_of({{"model", "connectx-8"}}).pci.value().device;
+  if (part == nullptr && number_in(device.pci, "vendor") == kMellanoxVendor &&
+      number_in(device.pci, "device", 0x10ff) > newest)
+    put_hex(outline["pci"], "device", newest);
+  const bool is_shared_id = part != nullptr && part->is_virtual && part->model.empty();
   const std::set<std::string> traits = traits_of(device);
   const Model* nearest = &models_.front();
   // A match must beat this score, which minor similarities cannot reach by chance.
   int best = 100;
   for (const Model& model : std::span(models_).subspan(1)) {
+    // Of the models that have virtual functions, only the later ones give them the shared id.
+    const hw::DeviceSpecPtr vf = model.spec->variant("vf");
+    if (is_shared_id && (!vf || vf->pci.value().device != part->device)) continue;
     if (const int score = similarity(model, outline, traits); score > best) {
       best = score;
       nearest = &model;
     }
   }
+  return *nearest;
+}
+
+Keys KnownModels::start_for(const SurveyedDevice& device) const {
+  const Model* nearest = &nearest_to(device);
   Keys keys = {{"model", nearest->spec->model}};
-  if (outline.at("node_type") == "RNIC" && nearest->spec->variant("iwarp"))
+  if (is_virtual_function(device) && nearest->spec->pci) keys["virtual_function"] = true;
+  if (describe_device(device).at("node_type") == "RNIC" && nearest->spec->variant("iwarp"))
     keys["protocol"] = "iwarp";
-  const std::string driver = device.name.substr(0, device.name.find_last_not_of("0123456789_") + 1);
-  if (nearest == &models_.front() && hw::check_device_name(driver)) keys["driver"] = driver;
+  const std::string stem = device.name.substr(0, device.name.find_last_not_of("0123456789_") + 1);
+  if (const ModellessDriver* driver = modelless_driver(driver_of(device))) {
+    keys.update(keys_for(*driver));
+  } else if (nearest == &models_.front() && hw::check_device_name(stem)) {
+    keys["driver"] = stem;
+  }
   std::set<std::string> layers;
   const auto [first, count] = port_range(device);
   for (hw::PortNumber port = first; port < first + count; ++port)

@@ -22,8 +22,8 @@ class KnownModels {
   // Whether some model has this node_desc by default.
   [[nodiscard]] bool has_description(std::string_view text) const;
 
-  // Returns a device's initial keys: the closest model, and the keys that set its protocol and link
-  // layers.
+  // Returns a device's initial keys: the closest model, and the keys that set its role, its
+  // protocol and its link layers.
   [[nodiscard]] Keys start_for(const SurveyedDevice& device) const;
   // Finds a counter of that name in any model, or returns null.
   [[nodiscard]] const hw::CounterSpec* counter_like(std::string name) const;
@@ -37,6 +37,7 @@ class KnownModels {
 
   static Result<KnownModels> load();
   static int similarity(const Model& model, const Keys& keys, const std::set<std::string>& traits);
+  [[nodiscard]] const Model& nearest_to(const SurveyedDevice& device) const;
 
   // The first model is the fallback for unknown drivers.
   std::vector<Model> models_;

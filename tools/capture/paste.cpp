@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "tools/capture/paste_rows.h"
 #include "tools/capture/paste_values.h"
 #include "tools/capture/pasted_device.h"
+#include "tools/capture/pasted_functions.h"
 
 namespace hcafs::capture {
 namespace {
@@ -11,7 +13,8 @@ namespace {
 // Takes off what terminals, mail and issue trackers add: colours, quote marks, and odd spaces.
 std::string plain_line(std::string_view pasted) {
   constexpr Word<char> kLookAlikes[] = {{"\t", ' '},      {"\u00a0", ' '},  {"&nbsp;", ' '},
-                                        {"\u2018", '\''}, {"\u2019", '\''}, {"`", ' '}};
+                                        {"\u2018", '\''}, {"\u2019", '\''}, {"`", ' '},
+                                        {"&gt;", '>'},    {"\u202f", ' '}};
   const std::string uncoloured = without_terminal_codes(pasted);
   std::string plain;
   for (std::string_view line = uncoloured; !line.empty();) {
@@ -24,6 +27,15 @@ std::string plain_line(std::string_view pasted) {
   }
   return std::string(trimmed(
       std::string_view(plain).substr(std::min(plain.find_first_not_of("> |"), plain.size()))));
+}
+
+// Takes off the marks that make a line a comment in a program, an item of a list or part of a diff.
+std::string without_comment_marks(std::string_view line) {
+  while (true) {
+    line.remove_prefix(std::min(line.find_first_not_of("#;*+> "), line.size()));
+    if (!line.starts_with("//") && !line.starts_with("- ")) return std::string(line);
+    line.remove_prefix(2);
+  }
 }
 
 bool is_prompt(std::string_view line) {
@@ -69,31 +81,40 @@ class PasteReader {
       TRY(read_line(plain_line(rest.substr(0, end))));
       rest.remove_prefix(std::min(end + 1, rest.size()));
     }
-    if (devices_.empty())
+    if (devices_.empty() && lspci_.functions().empty())
       return failure(ENODEV,
                      "{}:{}: not a folder, a tar or zip archive, or a ttar; and no line names a "
-                     "device as ibstat, ibstatus, ibv_devinfo, rdma link or grep -r does",
+                     "device as ibstat, ibstatus, ibv_devinfo, rdma link, ibdev2netdev, show_gids, "
+                     "lspci or grep -r does",
                      source_.name, ignored_.empty() ? 1 : ignored_.front());
     if (!ignored_.empty())
       watcher.note(fmt::format("{}: ignored {} {}", source_.name,
                                ignored_.size() == 1 ? "line" : "lines", as_ranges(ignored_)));
     Survey host;
     for (const PastedDevice& device : devices_) host.push_back(device.surveyed(watcher));
+    TRY(add_pasted_functions(host, lspci_.functions(), source_.name, watcher));
+    for (SurveyedDevice& device : host) {
+      if (!device.name.empty()) settle_pasted_device(device, watcher);
+    }
     return host;
   }
 
  private:
-  Status read_line(const std::string& text) {
-    if (text.empty()) return {};
+  Status read_line(const std::string& marked) {
+    const std::string text = without_comment_marks(marked);
+    is_commented_ = text.size() != marked.size();
+    if (text.empty() || frames_gid_table(text)) return {};
     if (is_cut(text)) {
       is_after_cut_ = true;
       return {};
     }
-    if (TRY(read_heading(text)) || TRY(read_rdma_link(text)) || TRY(read_grep(text)) ||
-        TRY(read_labelled(text)))
+    if (TRY(read_heading(text)) || TRY(read_row(text)) || TRY(read_lspci(text)) ||
+        TRY(read_grep(text)) || TRY(read_labelled(text)))
       return {};
-    if (is_prompt(text)) {
+    // Inside output that is commented out, a # at the start of a line is no prompt.
+    if (is_prompt(is_in_comment_ ? text : marked)) {
       device_.reset();
+      lspci_.leave();
       // `grep -r .` in a device's own directory does not name it, but the prompt may.
       const std::size_t at = text.find("infiniband/");
       if (at != std::string::npos)
@@ -113,7 +134,10 @@ class PasteReader {
     if (is_new) devices_.push_back({name});
     device_ = found->second;
     port_.reset();
+    lspci_.leave();
     is_after_cut_ = false;
+    is_in_comment_ = is_commented_;
+    last_label_.clear();
     return true;
   }
 
@@ -143,20 +167,29 @@ class PasteReader {
     return true;
   }
 
-  // link mlx5_0/1 state ACTIVE physical_state LINK_UP netdev ib0
-  Result<bool> read_rdma_link(const std::string& text) {
-    const std::vector<std::string> words = split(text, ' ');
-    if (words.size() < 4 || !is_one_of(words, "state")) return false;
-    std::string port = words[1];
-    // Older versions start with the indexes, as in "1/1: mlx5_0/1:".
-    if (!same_word(words[0], "link") && !(words[0].ends_with(':') && port.ends_with(':')))
-      return false;
-    if (port.ends_with(':')) port.pop_back();
-    if (!TRY(enter_device(above(port))) || !enter_port(last_name(port))) return false;
-    for (std::size_t at = 2; at + 1 < words.size(); at += 2)
-      TRY(state_labelled(lower_case(words[at]), words[at + 1]));
+  Result<bool> read_row(const std::string& text) {
+    const auto row = read_pasted_row(text);
+    if (!row || !TRY(enter_device(row->device)) || !enter_port(row->port)) return false;
+    for (const auto& [path, value] : row->of_device) TRY(state(path, value));
+    for (const auto& [path, value] : row->of_port) TRY(state(of_port(path), value));
     device_.reset();
     return true;
+  }
+
+  Result<bool> read_lspci(const std::string& text) {
+    const Result<bool> is_heading = lspci_.read_heading(text, line_);
+    if (!is_heading) return is_heading.error().at(fmt::format("{}:{}", source_.name, line_));
+    if (!*is_heading) return !is_remark() && lspci_.read_detail(text);
+    device_.reset();
+    is_in_comment_ = is_commented_;
+    return lspci_.is_at_adapter();
+  }
+
+  // A comment in the midst of a tool's output is somebody's remark.
+  [[nodiscard]] bool is_remark() const { return is_commented_ && !is_in_comment_; }
+
+  [[nodiscard]] std::string of_port(std::string_view path) const {
+    return fmt::format("ports/{}/{}", port_.value_or(0), path);
   }
 
   // Selects the device that a path names. Returns the offset of the rest of the path, or nullopt.
@@ -237,6 +270,7 @@ class PasteReader {
     std::string label = lower_case(join(split(text.substr(0, colon), ' '), " "));
     const std::string value(trimmed(std::string_view(text).substr(colon + 1)));
     if (label == "hca_id") return enter_device(value);
+    if (is_remark()) return false;
     if (label == "port" || (label.starts_with("port ") && value.empty()))
       return enter_port(value.empty() ? label.substr(label.find(' ') + 1) : value);
     if (label == "rate" && value.find('/') == std::string::npos) label = "gigabits";
@@ -258,7 +292,12 @@ class PasteReader {
 
   Result<bool> state_labelled(const std::string& label, const std::string& text) {
     const PasteLabel* row = paste_label(label);
+    const std::string before = std::exchange(last_label_, label);
     if (!device_ || row == nullptr) return false;
+    // ibv_devinfo prints board_id between these two, if the device has one.
+    if (before == "hw_ver" && label == "phys_port_cnt" &&
+        devices_[*device_].facts.contains("node_guid"))
+      devices_[*device_].lacks.insert("board_id");
     // Where grep has taken the ports' headings, each begins when a label comes again.
     if (row->is_of_port &&
         (!port_ || (!unheaded_labels_.empty() && !unheaded_labels_.insert(label).second))) {
@@ -266,15 +305,27 @@ class PasteReader {
       unheaded_labels_ = {label};
     }
     const auto value = row->respell(text);
-    // An empty value, or "transport: InfiniBand", is understood but states nothing.
-    if (!value) return text.empty() || (label == "transport" && text.starts_with("InfiniBand"));
-    return state(row->is_of_port ? fmt::format("ports/{}/{}", port_.value_or(0), row->file)
-                                 : std::string(row->file),
-                 *value);
+    if (!value) return state_absence(label, text);
+    // ibstat tells FDR10 from QDR, which has the same rate.
+    if (label == "gigabits" && lower_case(text).find("fdr10") != std::string::npos)
+      TRY(state(of_port("?fdr10"), "yes"));
+    return state(row->is_of_port ? of_port(row->file) : std::string(row->file), *value);
+  }
+
+  // ibstat prints nothing for a file that the device lacks, and ibstatus prints "unknown".
+  Result<bool> state_absence(const std::string& label, const std::string& text) {
+    if (text.empty() && (label == "ca type" || label == "hardware version"))
+      devices_[device_.value()].lacks.emplace(paste_label(label)->file);
+    if (text.empty() && label == "firmware version") return state("?no_fw_ver", "yes");
+    if (same_word(text, "unknown") && (label == "default gid" || label == "gigabits"))
+      return state(of_port(label == "gigabits" ? "?no_rate" : "?no_gid"), "yes");
+    // These are understood, but state nothing.
+    return text.empty() || (label == "transport" && lower_case(text).starts_with("infiniband"));
   }
 
   // Records a value, and any derived value that another tool prints, so that they can be compared.
   Result<bool> state(const std::string& path, const std::string& value) {
+    if (!device_) return false;
     if (path.ends_with("/rate") &&
         !TRY(state(above(path) + "/?gigabits", value.substr(0, value.find_first_of(". ")))))
       return false;
@@ -311,6 +362,11 @@ class PasteReader {
   std::optional<std::size_t> device_;
   std::optional<hw::PortNumber> port_;
   bool is_after_cut_ = false;
+  // Whether this line is behind a comment mark, and whether its device's heading was.
+  bool is_commented_ = false;
+  bool is_in_comment_ = false;
+  std::string last_label_;
+  LspciReader lspci_;
   std::set<std::string> unheaded_labels_;
   std::string prompted_ = "rdma0";
 };

@@ -7,6 +7,7 @@
 #include "hw/host/link.h"
 #include "hw/topology/quantities.h"
 #include "hw/util/ids.h"
+#include "tools/capture/known_parts.h"
 
 namespace hcafs::capture {
 namespace {
@@ -23,7 +24,28 @@ std::string letters_of(std::string_view text) {
   return letters;
 }
 
-Value as_it_is(std::string_view text) { return text.empty() ? std::nullopt : Value(text); }
+// True for "mt41xx" and "20.x.1012", but not for "0x14e4" or "e810-xxv".
+bool is_partly_masked(std::string_view word) {
+  constexpr std::string_view kMasks = "x*?#";
+  for (std::size_t first = word.find_first_of(kMasks); first != std::string_view::npos;) {
+    const std::size_t end = std::min(word.find_first_not_of(kMasks, first), word.size());
+    const char next = end < word.size() ? word[end] : '.';
+    const bool is_run = end - first > 1 && std::isalpha(static_cast<unsigned char>(next)) == 0;
+    const bool ends_number =
+        first > 0 && is_one_of(std::string_view(".0123456789"), word[first - 1]) && next == '.';
+    if (is_run || ends_number) return true;
+    first = word.find_first_of(kMasks, end);
+  }
+  return false;
+}
+
+Value as_it_is(std::string_view text) { return is_placeholder(text) ? std::nullopt : Value(text); }
+
+// Verbs print zeros for a driver that has no firmware version, whose file is empty.
+Value verbs_version(std::string_view text) {
+  const bool is_zero = text.starts_with('0') && text.find_first_not_of("0.") == std::string::npos;
+  return is_zero ? Value("") : as_it_is(text);
+}
 
 template <const auto& kWords>
 Value numbered_word(std::string_view text) {
@@ -59,6 +81,9 @@ Value in_decimal(std::string_view text) {
   const auto number = parse_number(first_word(text), 0, kMost);
   return number ? Value(std::to_string(*number)) : std::nullopt;
 }
+
+// ibstat prints "2.5" or "2" for the slowest link.
+Value gigabits(std::string_view text) { return in_decimal<10000>(text.substr(0, text.find('.'))); }
 
 // Formats `count` hexadecimal digits in groups of four. A masked digit becomes x.
 Value grouped_digits(std::string_view text, std::size_t count) {
@@ -113,15 +138,16 @@ Value node_type(std::string_view text) {
   return transport == "unspecified" ? Value("7: unspecified") : std::nullopt;
 }
 
-// Mellanox's firmware gives its OUI here.
+// The drivers of InfiniBand cards give an OUI here, and those of software devices no PCI vendor.
 Value pci_vendor(std::string_view text) {
-  return text == "0x02c9" ? "0x15b3" : in_hexadecimal<4, 0xffff>(text);
+  const auto id = parse_number(first_word(text), 1, 0xffff);
+  return id ? Value(fmt::format("0x{:04x}", *id == 0x02c9 ? kMellanoxVendor : *id)) : std::nullopt;
 }
 
 constexpr PasteLabel kPasteLabels[] = {
     {"ca type", "hca_type", as_it_is, false},
     {"firmware version", "fw_ver", as_it_is, false},
-    {"fw_ver", "?fw_ver", as_it_is, false},
+    {"fw_ver", "?fw_ver", verbs_version, false},
     {"hardware version", "hw_rev", as_it_is, false},
     {"board_id", "board_id", as_it_is, false},
     {"node guid", "node_guid", guid, false},
@@ -133,7 +159,7 @@ constexpr PasteLabel kPasteLabels[] = {
     {"phys_port_cnt", "?phys_port_cnt", in_decimal<255>, false},
     {"vendor_id", "device/vendor", pci_vendor, false},
     {"vendor_part_id", "device/device", in_hexadecimal<4, 0xffff>, false},
-    {"hw_ver", "device/revision", in_hexadecimal<2, 0xff>, false},
+    {"hw_ver", "?hw_ver", in_hexadecimal<1, ~0U>, false},
     {"state", "state", numbered_word<hw::kPortStates>},
     {"physical state", "phys_state", numbered_word<hw::kPhysStates>},
     {"physical_state", "phys_state", numbered_word<hw::kPhysStates>},
@@ -151,7 +177,7 @@ constexpr PasteLabel kPasteLabels[] = {
     {"sm_sl", "sm_sl", in_decimal<hw::kMaxSmSl>},
     {"capability mask", "cap_mask", cap_mask},
     {"rate", "rate", rate},
-    {"gigabits", "?gigabits", in_decimal<10000>},
+    {"gigabits", "?gigabits", gigabits},
     {"active_width", "?lanes", lanes},
     {"active_speed", "?speed", speed},
     {"active_mtu", "?active_mtu", verbs_mtu},
@@ -176,6 +202,17 @@ const PasteLabel* paste_file(std::string_view name, bool is_of_port) {
       std::begin(kPasteLabels), std::end(kPasteLabels),
       [&](const PasteLabel& row) { return row.file == name && row.is_of_port == is_of_port; });
   return found != std::end(kPasteLabels) ? found : nullptr;
+}
+
+bool is_placeholder(std::string_view text) {
+  constexpr std::string_view kWords[] = {
+      "n/a",    "na",  "unknown", "none", "null", "(null)", "redacted", "hidden",
+      "\u2026", "tbd", "tba",     "todo", "n.a.", "masked", "omitted",  "removed"};
+  const std::string word = lower_case(text);
+  return is_one_of(kWords, word) || word.find_first_not_of("x*#?_.- ") == std::string::npos ||
+         (word.starts_with('<') && word.ends_with('>')) ||
+         (word.starts_with('[') && word.ends_with(']')) || word.ends_with("...") ||
+         is_partly_masked(word);
 }
 
 std::optional<std::string> respell_gid(std::string_view text) {

@@ -27,6 +27,8 @@ struct PasteLabel {
 const PasteLabel* paste_label(std::string_view label);
 const PasteLabel* paste_file(std::string_view name, bool is_of_port);
 
+// Whether a tool or a person has put the text where there is no value, as with "N/A" or "...".
+bool is_placeholder(std::string_view text);
 // Takes a GID, and also an IPv6 address.
 std::optional<std::string> respell_gid(std::string_view text);
 // The text of `rate` for what is known of a link. Each part may be empty.

@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -40,6 +41,8 @@ struct SurveyedDevice {
   // facts that sysfs has no file for, such as ports/1/active_mtu.
   bool is_partial = false;
   hw::Files hints;
+  // What a paste shows to be absent: a file, or ports/N/netdev for that port's netdev.
+  std::set<std::string> lacks;
   RealTime surveyed_at;
 };
 

@@ -10,6 +10,7 @@
 #include "tools/audit/child.h"
 #include "tools/audit/report.h"
 #include "tools/audit/trial.h"
+#include "tools/hcafs/built_in_kinds.h"
 #include "tools/hcafs/host_options.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/output.h"
@@ -103,7 +104,8 @@ class AuditCommand : public Subcommand {
     std::set<std::string> chosen;
     for (const std::string& pattern : split(join(patterns, ","), ',')) {
       const std::vector<std::string> matches = matching(pattern, names);
-      if (matches.empty()) return unknown("incident", pattern, names);
+      if (matches.empty())
+        return explain_if_built_in(unknown("incident", pattern, names), pattern, "an incident");
       chosen.insert(matches.begin(), matches.end());
     }
     for (const audit::Incident& each : all) {
@@ -119,7 +121,7 @@ class AuditCommand : public Subcommand {
       if (stem.empty() || stem.find_first_of(" \t#") != std::string::npos)
         return invalid("{}: an incident is named after its file, so that must be one word", path);
       std::erase_if(all, [&](const audit::Incident& each) { return same_word(each.name, stem); });
-      all.push_back(TRY(audit::parse_incident(stem, TRY(read_source(path)))));
+      all.push_back(TRY(audit::parse_incident(stem, TRY(read_own_file(path)))));
       request.named.insert(stem);
     }
     const std::set<std::string> chosen = TRY(select(only_, all));

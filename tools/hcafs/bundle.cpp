@@ -14,6 +14,7 @@
 #include "hw/host/world.h"
 #include "hw/util/text.h"
 #include "mount/graft/graft.h"
+#include "mount/graft/own_program.h"
 #include "mount/launch/device_nodes.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/user_files.h"
@@ -24,13 +25,11 @@ namespace {
 // ordered_json would search all the keys of an object for each key that it adds.
 using OciJson = nlohmann::json;
 using Strings = std::vector<std::string>;
+using mount::kProgramInDev;
+using mount::kProgramInRoot;
 
 constexpr std::string_view kHostsDirectory = "/run/hcafs";
 constexpr std::size_t kMostJsonBytes = 16 << 20;
-// In the container's own tmpfs, the mount point leaves no trace in the image.
-constexpr const char* kProgramInDev = "/dev/.hcafs-program";
-// For a container whose /dev is bound from the machine, where we must not create a file.
-constexpr const char* kProgramInRoot = "/.hcafs-program";
 // The whole environment of our hooks, by which a later edit knows them.
 constexpr const char* kOurHookMark = "HCAFS_RUNTIME=1";
 

@@ -27,7 +27,8 @@ bool looks_like_paste(const Source& source) {
   const auto survey = capture::survey_paste({source.name, source.text.substr(0, kSampleBytes)});
   return survey &&
          std::any_of(survey->begin(), survey->end(), [](const capture::SurveyedDevice& device) {
-           return device.files.contains("ports/1/state");
+           return device.files.contains("ports/1/state") || device.files.contains("ports/1/gids") ||
+                  !device.netdevs.empty() || !device.pci_path.empty();
          });
 }
 
@@ -92,7 +93,7 @@ class CheckCommand : public Subcommand {
 
  private:
   [[nodiscard]] Result<std::string> check(const Source& source) const {
-    if (lower_case(source.text).find("\nvendid=") != std::string::npos) return check_fabric(source);
+    if (hw::looks_like_fabric(source)) return check_fabric(source);
     if (source.text.size() > kMaxSourceBytes)
       return invalid("{}: more than the limit of {} bytes", source.name, kMaxSourceBytes);
     if (!looks_like_topology(source)) return check_scenario(source);

@@ -11,6 +11,7 @@
 #include "hw/host/protocol_errors.h"
 #include "hw/os/descriptor.h"
 #include "hw/util/text.h"
+#include "tools/hcafs/built_in_kinds.h"
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
@@ -101,7 +102,11 @@ class CompleteCommand : public Subcommand {
 
   static Candidates operands_of(std::string_view command, const std::vector<std::string>& words) {
     if (command == "ctl") return fs::words_after(words);
-    if (command == "list") return {"MODEL", "PRESET", "SCENARIO", "INCIDENT"};
+    if (command == "list") {
+      Candidates all = {"MODEL", "PRESET", "SCENARIO", "INCIDENT"};
+      for (const BuiltInKind& kind : kBuiltInKinds) all.emplace_back(kind.folder);
+      return all;
+    }
     if (command != "dump") return {};
     if (words.size() > 1) return {"index1=", "index2=", "num_of_obj1=", "num_of_obj2="};
     return {words.empty() ? "DEVICE" : "SEGMENT"};

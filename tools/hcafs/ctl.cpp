@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fs/control/reply.h"
+#include "fs/root/simulation.h"
 #include "hw/os/descriptor.h"
 #include "hw/util/json_text.h"
 #include "hw/util/text.h"
@@ -19,6 +20,24 @@ std::string command_line(const std::vector<std::string>& words) {
   for (const std::string& word : words)
     line += as_word(word) + (&word == &words.back() ? '\n' : ' ');
   return line;
+}
+
+bool asks_for_help(std::string_view line) {
+  const auto words = split_words(line);
+  return line.find('\n') == std::string_view::npos && words && !words->empty() &&
+         same_word(words->front(), "help");
+}
+
+// The help is the same on every host, so a host with no devices gives it, and no mount is needed.
+Result<fs::Reply> ask_empty_host(std::string_view line) {
+  const auto host = TRY(fs::Simulation::create(TRY(hw::parse_topology({"", "devices: []"}))));
+  fs::Reply reply;
+  if (const Result<fs::Reply> answer = host->controller().execute(line)) {
+    reply.append(*answer);
+  } else {
+    reply.refusal = answer.error();
+  }
+  return reply;
 }
 
 using Json = nlohmann::ordered_json;
@@ -63,10 +82,12 @@ class CtlCommand : public Subcommand {
 
  private:
   Result<fs::Reply> send() {
+    const std::string line = command_line(rest);
+    if (asks_for_help(trimmed(line))) return ask_empty_host(trimmed(line));
     const std::string path = TRY(mount_.directory()) + "/control";
     const Descriptor control = TRY(Descriptor::open(path, O_RDWR));
     TRY(control.write_all(fs::kEncodeReplies).at(path));
-    const Status sent = control.write_all(command_line(rest));
+    const Status sent = control.write_all(line);
     TextResult bytes = control.read_all();
     // A wait has run out, and the next read gives the reason.
     if (bytes.code() == ETIMEDOUT) bytes = control.read_all();

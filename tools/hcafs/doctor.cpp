@@ -61,9 +61,9 @@ struct Prerequisite {
 
 constexpr Prerequisite kPrerequisites[] = {
     {"/dev/fuse", "mount, run", mount::check_fuse_device},
-    {"fusermount3 or root", "mount", try_mounting},
+    {"the right to mount", "mount", try_mounting},
     {"allow_other", "other users and containers", mount::check_allow_other, false},
-    {"user namespaces or root", "run", try_running},
+    {"private namespaces", "run", try_running},
     {"seccomp notification", "ibv_devinfo, rdma", try_supervising, false},
 };
 

@@ -8,6 +8,7 @@
 #include "hw/topology/fabric_host.h"
 #include "hw/topology/node_identity.h"
 #include "hw/util/log.h"
+#include "tools/hcafs/built_in_kinds.h"
 #include "tools/hcafs/logging.h"
 
 namespace hcafs::tools {
@@ -28,6 +29,14 @@ bool names_a_file(const std::string& name) {
   const auto status = boost::filesystem::status(name, error);
   return (boost::filesystem::exists(status) && !boost::filesystem::is_directory(status)) ||
          name == "-" || name.find_first_of("/.") != std::string::npos;
+}
+
+Result<Source> load_preset(const std::string& name) {
+  Result<Source> source = hw::built_in_source("presets", name);
+  if (source) return source;
+  if (names_a_file(name))
+    return invalid("--preset takes a built-in name: use --topology {} for a file", as_word(name));
+  return explain_if_built_in(source.error(), name, "a preset");
 }
 
 Result<std::unique_ptr<fs::Simulation>> load_host(const HostOptions& options) {
@@ -99,15 +108,15 @@ Status HostOptions::check_files() const {
 Result<hw::Topology> HostOptions::load_topology() const {
   if (topology && preset) return invalid("--topology and --preset do not go together");
   const bool takes_adapters = fabric && !topology && !preset;
-  hw::Topology host = TRY(hw::parse_topology(
-      TRY(topology         ? read_source(*topology)
-          : takes_adapters ? Source{"the fabric", "devices: []"}
-                           : hw::built_in_source("presets", preset.value_or("default")))));
+  hw::Topology host =
+      TRY(hw::parse_topology(TRY(topology         ? read_own_file(*topology)
+                                 : takes_adapters ? Source{"the fabric", "devices: []"}
+                                                  : load_preset(preset.value_or("default")))));
   if (seed) host.host.seed = TRY(parse_number(*seed).at("--seed"));
   if (node && trimmed(*node).empty()) return invalid("--node needs a name");
   if (node) identify_as(host, *node);
   if (!fabric) return host;
-  hw::FabricFile file = TRY(hw::parse_fabric(TRY(read_source(*fabric, hw::kMaxFabricBytes))));
+  hw::FabricFile file = TRY(hw::parse_fabric(TRY(read_own_file(*fabric, hw::kMaxFabricBytes))));
   constexpr std::size_t kMostNotes = 10;
   const std::vector<std::string> notes =
       TRY(join_fabric(host, std::move(file), node, takes_adapters));
@@ -156,8 +165,9 @@ void HostOptions::start(fs::Simulation& simulation) const {
 }
 
 Result<Source> load_scenario(const std::string& name, std::size_t most_bytes) {
-  return names_a_file(name) ? read_source(name, most_bytes)
-                            : hw::built_in_source("scenarios", name);
+  if (names_a_file(name)) return read_source(name, most_bytes);
+  Result<Source> source = hw::built_in_source("scenarios", name);
+  return source ? source : explain_if_built_in(source.error(), name, "a scenario");
 }
 
 }  // namespace hcafs::tools

@@ -1,6 +1,8 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 
+#include "fs/control/completion.h"
+#include "hw/os/process.h"
 #include "hw/util/text.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/runtime.h"
@@ -43,16 +45,52 @@ int report(const Subcommand& command, const Error& error) {
   return error.code == kBadInput ? command.usage_status : command.failure_status;
 }
 
-int run_program(int count, char** words) {
-  if (count > 0 && ('/' + std::string(words[0])).ends_with('/' + std::string(kRuntimeName)))
-    return run_as_runtime({words + 1, words + count});
+bool is_subcommand(std::string_view word) {
+  return std::ranges::any_of(subcommands(), [&](const auto& each) { return each->name == word; });
+}
+
+bool is_control_command(std::string_view word) { return is_one_of(fs::words_after({}), word); }
+
+// Turns the spellings that other programs have taught users into the ones that the parser knows.
+void respell(std::vector<std::string>& words) {
+  if (words.size() < 2) return;
+  if (words[1] == "help") {
+    words.erase(words.begin() + 1);
+    if (words.size() == 1 || words[1] == "help" || words[1] == "version" ||
+        words[1].starts_with('-')) {
+      words = {words[0], "--help"};
+    } else if (!is_subcommand(words[1]) && is_control_command(words[1])) {
+      words.insert(words.begin() + 1, {"ctl", "help"});
+    } else {
+      words = {words[0], words[1], "--help"};
+    }
+  }
+  if (words[1] == "version") words[1] = "--version";
+  if (words[1] == "umount") words[1] = "unmount";
+}
+
+Error unknown_subcommand(const std::string& word) {
+  if (is_control_command(word))
+    return invalid("{0} is a control command: use hcafs ctl {0}, and see hcafs help {0}", word);
+  std::vector<std::string> names = {"help", "version"};
+  for (const auto& command : subcommands()) {
+    if (!command->summary.empty()) names.emplace_back(command->name);
+  }
+  Error error = unknown("command", word, names);
+  if (!error.reason.ends_with('?')) error.reason += "; hcafs help lists the commands";
+  return error;
+}
+
+int run_subcommand(int count, char** words) {
   CLI::App program("Simulates RDMA adapters, and shows them as Linux does.", "hcafs");
   program.set_version_flag("--version", "hcafs " HCAFS_VERSION);
   program.require_subcommand(1);
   program.failure_message([](const CLI::App* app, const CLI::Error& error) {
     return printable(CLI::FailureMessage::simple(app, error));
   });
-  program.footer("See hcafs(1), hcafs-topology(5) and hcafs-control(5).");
+  program.footer(
+      "hcafs help COMMAND describes one of these commands, or a control command.\n"
+      "See also hcafs(1), hcafs-topology(5) and hcafs-control(5).");
   auto& all = subcommands();
   std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a->name < b->name; });
   const auto chosen = std::find_if(all.begin(), all.end(), [&](const auto& command) {
@@ -62,11 +100,7 @@ int run_program(int count, char** words) {
     if (chosen == all.end() || command == *chosen) add_subcommand(program, *command);
   }
   if (chosen == all.end() && count > 1 && words[1][0] != '-') {
-    std::vector<std::string> names;
-    for (const auto& command : all) {
-      if (!command->summary.empty()) names.emplace_back(command->name);
-    }
-    print_error(unknown("command", words[1], names).reason);
+    print_error(unknown_subcommand(words[1]).reason);
     return kBadUsage;
   }
   const bool takes_rest = chosen != all.end() && !(*chosen)->rest_name.empty();
@@ -97,13 +131,20 @@ int run_program(int count, char** words) {
   }
 }
 
+int run_program(std::vector<std::string> words) {
+  if (!words.empty() && ('/' + words[0]).ends_with('/' + std::string(kRuntimeName)))
+    return run_as_runtime({words.begin() + 1, words.end()});
+  respell(words);
+  return run_subcommand(static_cast<int>(words.size()), argv_of(words).data());
+}
+
 }  // namespace
 }  // namespace hcafs::tools
 
 // NOLINTNEXTLINE(bugprone-exception-escape): only for want of memory to say what was caught.
 int main(int count, char** words) {
   try {
-    return hcafs::tools::run_program(count, words);
+    return hcafs::tools::run_program({words, words + count});
   } catch (const std::exception& error) {
     hcafs::tools::print_error(error.what());
     return hcafs::tools::kFailed;

@@ -29,7 +29,8 @@ class MountCommand : public Subcommand {
 
 class UnmountCommand : public Subcommand {
  public:
-  UnmountCommand() : Subcommand("unmount", "Unmount, even if the daemon has died") {}
+  UnmountCommand()
+      : Subcommand("unmount", "Unmount, even if the daemon has died; umount does the same") {}
 
   std::vector<Option> options() override { return {{"DIR", "", "The mount", &directory_, true}}; }
 

@@ -1,7 +1,6 @@
 #include "tools/hcafs/runtime.h"
 
 #include <fcntl.h>
-#include <fmt/chrono.h>
 #include <link.h>
 #include <linux/openat2.h>
 #include <sys/mman.h>
@@ -13,17 +12,15 @@
 #include <boost/filesystem.hpp>
 #include <cstdint>
 #include <cstdlib>
-#include <ctime>
-#include <nlohmann/json.hpp>
 #include <optional>
 
 #include "hw/os/descriptor.h"
 #include "hw/os/process.h"
-#include "hw/os/standard_error.h"
 #include "hw/util/result.h"
 #include "hw/util/text.h"
 #include "tools/hcafs/bundle.h"
 #include "tools/hcafs/runtime_arguments.h"
+#include "tools/hcafs/runtime_log.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
@@ -66,16 +63,10 @@ Result<ContainerState> ask_for_state(const std::string& runtime,
 }
 
 Status prepare_create(const RuntimeArguments& arguments) {
-  std::vector<std::string> log_options;
-  // A hook runs in the bundle's folder.
-  if (const auto log = arguments.value({"log"})) {
-    log_options = {"--log", boost::filesystem::absolute(*log).string(), "--log-format",
-                   arguments.value({"log-format"}).value_or("text")};
-  }
   const auto bundle = boost::filesystem::absolute(arguments.value({"bundle", "b"}).value_or(""));
   if (arguments.value({"config", "f"}).value_or("config.json") != "config.json")
     return invalid("--config is not supported: the hooks read the bundle's config.json");
-  return edit_bundle((bundle / "config.json").string(), log_options);
+  return edit_bundle((bundle / "config.json").string(), log_options_for_hook(arguments));
 }
 
 // The caller's process file stays as it is. The real runtime inherits the edited copy, which is
@@ -137,6 +128,8 @@ Status check_command(const Descriptor& root, const ContainerCommand& command) {
     if (found == InImage::kMissing) return failure(ENOENT, "{}: no such file or directory", name);
     return found == InImage::kMayRun ? Status() : failure(EACCES, "{}: permission denied", name);
   }
+  // The wrapper puts this program on the PATH.
+  if (command.name == "hcafs") return {};
   std::vector<std::string> directories = split(command.search_path, ':');
   // An empty entry stands for the working directory.
   if ((':' + command.search_path + ':').find("::") != std::string::npos)
@@ -179,22 +172,6 @@ Status serve_as_runtime(RuntimeArguments& arguments) {
   words.insert(words.begin(), runtime);
   execv(runtime.c_str(), argv_of(words).data());
   return system_failure(runtime);
-}
-
-// containerd and conmon show the user the last error in the --log file, which has logrus's format.
-void report_to_engine(const RuntimeArguments& arguments, std::string_view reason) {
-  const std::string message = printable(fmt::format("{}: {}", kRuntimeName, reason));
-  print_to_standard_error(fmt::format("{}\n", message));
-  const std::optional<std::string> path = arguments.value({"log"});
-  if (!path) return;
-  const auto log = Descriptor::open(*path, O_WRONLY | O_CREAT | O_APPEND, 0644);
-  if (!log) return;
-  const std::string time = fmt::format("{:%FT%TZ}", fmt::gmtime(std::time(nullptr)));
-  const std::string line =
-      arguments.value({"log-format"}) == "json"
-          ? nlohmann::ordered_json{{"level", "error"}, {"msg", message}, {"time", time}}.dump()
-          : fmt::format("time=\"{}\" level=error msg={}", time, in_quotes(message));
-  static_cast<void>(log->write_all(line + '\n'));
 }
 
 }  // namespace

@@ -1,9 +1,7 @@
 # ethtool -S of i40e. Names that start with port. count the physical port.
 - ethtool-iavf
-- rx_packets: {counts: rx_packets}
-  rx_bytes: {counts: rx_bytes}
-  tx_packets: {counts: tx_packets}
-  tx_bytes: {counts: tx_bytes}
+- rx_packets: {counts: rx_ip_packets}
+  tx_packets: {counts: tx_ip_packets}
   "{rx_errors,rx_dropped,tx_dropped,collisions,rx_length_errors,rx_crc_errors}": 0
   port.rx_bytes: {counts: rx_bytes}
   port.rx_unicast: {counts: rx_packets}

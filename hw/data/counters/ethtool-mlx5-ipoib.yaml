@@ -16,10 +16,14 @@
   outbound_pci_{buffer_overflow,stalled_rd,stalled_wr,stalled_rd_events,stalled_wr_events}: 0
   rx_prio{0..7}_{bytes,packets,discards}: 0
   tx_prio{0..7}_{bytes,packets}: 0
-  rx_prio3_bytes: {counts: rx_bytes}
-  rx_prio3_packets: {counts: rx_packets}
-  tx_prio3_bytes: {counts: tx_bytes}
-  tx_prio3_packets: {counts: tx_packets}
+  rx_prio0_packets: {counts: rx_ip_packets}
+  rx_prio0_bytes: {counts: rx_ip_bytes}
+  tx_prio0_packets: {counts: tx_ip_packets}
+  tx_prio0_bytes: {counts: tx_ip_bytes}
+  rx_prio3_bytes: {counts: "rx_{write,read,send,atomic}_bytes"}
+  rx_prio3_packets: {counts: "rx_{writes,reads,sends,atomics}"}
+  tx_prio3_bytes: {counts: "tx_{write,read,send,atomic}_bytes"}
+  tx_prio3_packets: {counts: "tx_{writes,reads,sends,atomics}"}
   module_unplug: {counts: module_unplugs}
   module_bus_stuck: 0
   module_high_temp: {counts: module_overheats}

@@ -40,4 +40,5 @@ variants:
     name: mlx5_%d
     pci: {device: 0x101e}
     infiniband: {hw_counters: mlx5-vf, ethtool_counters: ethtool-mlx5-vf}
-    ethernet: {hw_counters: mlx5-vf, ethtool_counters: ethtool-mlx5-vf, netdev: ens%dv0}
+    ethernet:
+      {hw_counters: mlx5-vf, ethtool_counters: ethtool-mlx5-vf, netdev: ens%dv0, named_after_pf: true}

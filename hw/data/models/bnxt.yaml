@@ -67,3 +67,4 @@ ethernet:
     pacing_{reschedule,complete,alerts}: 0
     db_fifo_register: 0
 link_layer: ethernet
+vf_defaults: {name: bnxt_re%d, pci: {device: 0x1807}, ethernet: {netdev: ens%dv0, named_after_pf: true}}

@@ -27,4 +27,4 @@ variants:
   vf:
     name: irdma%d
     pci: {device: 0x1889, driver: iavf}
-    ethernet: {netdev: ens%df0v0, ethtool_counters: ethtool-iavf}
+    ethernet: {netdev: ens%df0v0, ethtool_counters: ethtool-iavf, named_after_pf: true}

@@ -23,3 +23,4 @@ ethernet:
   roce_versions: [2]
   hw_counters: ionic-port
 link_layer: ethernet
+vf_defaults: {name: ionic_%d, pci: {device: 0x1003}, ethernet: {netdev: ens%dv0, named_after_pf: true}}

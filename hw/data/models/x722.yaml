@@ -9,3 +9,8 @@ ethernet:
   rate: 1X FDR10
   ethtool_counters: ethtool-i40e
   hw_counters: irdma-gen1
+vf_defaults:
+  name: irdma%d
+  pci: {device: 0x37cd, driver: iavf}
+  auxiliary: {rdma: {name: iavf.iwarp, driver: irdma.gen_1}}
+  ethernet: {netdev: ens%df0v0, ethtool_counters: ethtool-iavf, named_after_pf: true}

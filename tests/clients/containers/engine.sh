@@ -84,6 +84,10 @@ expect 'another host, in the container view' 0 $'mlx5_1\nno counters' \
 
 expect 'the static program, with only busybox' 0 '4: ACTIVE' \
   start_static --rm "${confined[@]}" "${busybox[@]}" cat /sys/class/infiniband/mlx5_0/ports/1/state
+expect 'a test script finds hcafs on the PATH' 0 $'1: DOWN\n4: ACTIVE' \
+  start_static --rm "${confined[@]}" "${busybox[@]}" sh -ec 'port=/sys/class/infiniband/mlx5_0/ports/1
+  hcafs ctl link mlx5_0/1 down; cat $port/state; hcafs ctl restore; cat $port/state'
+expect 'hcafs as the command' 0 '*mlx5_0/1*ACTIVE*' start_static --rm "${busybox[@]}" hcafs status
 expect 'the static program, with clients' 0 "$up" \
   start_static --rm "${confined[@]}" "${usr[@]}" sh -c "$ask"
 if ldd /run/bin/hcafs | grep -q libc.so; then
@@ -110,6 +114,7 @@ owner hcafs ctl link mlx5_0/1 down
 wait_until has_logged live end
 expect 'the first process sees a link go down' 0 "$up"$'\n'"$down"$'\nend' client logs live
 expect 'exec sees it too, on a terminal' 0 "$down" client exec -t live sh -c "$ask"
+expect 'exec finds hcafs too' 0 '*mlx5_0/1*DOWN*' client exec live hcafs status
 expect 'exec of a command that is not found' 127 '*nosuch: No such file*' client exec live nosuch
 client restart -t 0 live &>restart.log
 expect 'exec after a restart' 0 "$down" client exec live sh -c "$ask"

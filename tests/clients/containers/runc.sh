@@ -35,6 +35,9 @@ cp -a /dev/{null,zero} dev
 configure '(.mounts[] | select(.destination == "/dev")) =
   {destination: "/dev", type: "bind", source: "/run/work/dev", options: ["rbind"]}'
 expect 'a bound /dev' 0 "$up" runtime run -b bundle bound
+jq '.process.args = ["hcafs", "version"]' bundle/config.json >version.json
+mv version.json bundle/config.json
+expect 'has hcafs on the PATH' 0 'hcafs [0-9]*' runtime run -b bundle bound-path
 expect 'gains no file of ours' 0 '' find dev -name '*hcafs*'
 
 # As a kubelet passes on what a device plugin has allocated.
@@ -109,4 +112,9 @@ END
 configure '.process.args = ["nosuch"]'
 runtime --log hook.json --log-format json create -b bundle bad 2>/dev/null || true
 expect 'the hook logs too' 0 'hcafs-runtime: nosuch: executable file*' jq -rs 'first.msg' hook.json
+runtime --wrap true --log file:prefixed.json create -b bundle bad
+expect "crun's prefix before a log file" 0 /run/work/prefixed.json \
+  jq -r '.hooks.createRuntime[0].args[2]' bundle/config.json
+runtime --wrap true --log journald:box create -b bundle bad
+expect 'a log that is no file' 0 journald:box jq -r '.hooks.createRuntime[0].args[2]' bundle/config.json
 expect 'no container is left' 0 '' runtime list --quiet

@@ -83,6 +83,13 @@ def monitor() -> None:
     print(data[:7].decode(), variables["NAME"], os.path.isdir("/sys" + variables["DEVPATH"]))
 
 
+def renames() -> None:
+    """Prints the types of the events that `rdma monitor` would show."""
+    rdma = listener(NETLINK_RDMA, 1 << 3)
+    ctl("rename mlx5_1 rail\nnetdev ens0np0 rename lan\nunbind mlx5_core.eth.1\nbind mlx5_core.eth.1")
+    print([rdma.recv(4096)[-4] for _ in range(4)])
+
+
 def bond_monitor() -> None:
     rdma = listener(NETLINK_RDMA, 1 << 3)
     ctl("reset mlx5_bond_0")
@@ -261,6 +268,6 @@ def one_link() -> None:
     print(errno.errorcode[-code] if kind == 2 else data[36:data.index(0, 36)].decode())
 
 
-{each.__name__: each for each in (kmsg, monitor, bond_monitor, unread, calls, one_link, closed_listeners,
+{each.__name__: each for each in (kmsg, monitor, renames, bond_monitor, unread, calls, one_link, closed_listeners,
                                    descriptor_race, both_kinds, dropped_rights, bound_device, tcp, no_reply,
                                    exited_sender, burst, listening, other_port)}[sys.argv[1]]()

@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <infiniband/efadv.h>
 #include <infiniband/verbs.h>
 #include <linux/netlink.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
@@ -15,8 +16,9 @@
 
 namespace hcafs::test {
 
-// A program of the stock libibverbs. `ports` prints each device's two port counts, and `misbehave`
-// passes bad memory, queries from many threads, and has children die in the middle of calls.
+// A program of the stock libibverbs. `ports` prints each device's two port counts, `efa` prints
+// what only EFA's provider knows, and `misbehave` passes bad memory, queries from many threads, and
+// has children die in the middle of calls.
 namespace {
 
 void print_port_counts(ibv_device** devices) {
@@ -26,6 +28,18 @@ void print_port_counts(ibv_device** devices) {
     if (context == nullptr || ibv_query_device_ex(context, nullptr, &attributes) != 0) continue;
     fmt::print("{} {} {}\n", ibv_get_device_name(*devices), attributes.orig_attr.phys_port_cnt,
                attributes.phys_port_cnt_ex);
+    ibv_close_device(context);
+  }
+}
+
+void print_efa_limits(ibv_device** devices) {
+  for (; *devices != nullptr; ++devices) {
+    ibv_context* context = ibv_open_device(*devices);
+    if (context == nullptr) continue;
+    if (efadv_device_attr most{}; efadv_query_device(context, &most, sizeof(most)) == 0)
+      fmt::print("send {}x{}, receive {}x{}{}\n", most.max_sq_wr, most.max_sq_sge, most.max_rq_wr,
+                 most.max_rq_sge,
+                 (most.device_caps & EFADV_DEVICE_ATTR_CAPS_RDMA_READ) != 0 ? ", RDMA read" : "");
     ibv_close_device(context);
   }
 }
@@ -74,6 +88,8 @@ int main(int count, char** words) {
   if (count != 2 || devices == nullptr || *devices == nullptr) return 1;
   if (std::string_view(words[1]) == "ports") {
     hcafs::test::print_port_counts(devices);
+  } else if (std::string_view(words[1]) == "efa") {
+    hcafs::test::print_efa_limits(devices);
   } else {
     hcafs::test::misbehave(ibv_open_device(*devices));
   }

@@ -105,7 +105,7 @@ TEST_F(ModelTest, ViewsOfTheSameTrafficAgree) {
   EXPECT_EQ(number("mlx5_1/ports/1/counters/unicast_rcv_packets"), 2'000'000U);
   EXPECT_EQ(number("mlx5_1/ports/1/hw_counters/rx_read_requests"), 2'000'000U);
   EXPECT_EQ(number("mlx5_1/ports/1/hw_counters/rx_write_requests"), 0U);
-  EXPECT_EQ(number("/sys/class/net/ens0np0/statistics/tx_bytes"), 1'000'000'000U);
+  EXPECT_EQ(number("/debug/ethtool/ens0np0/tx_bytes_phy"), 1'000'000'000U);
   load(preset("mixed"), "clock advance 1s");
   for (const char* path :
        {"efa_0/ports/1/hw_counters/tx_bytes", "irdma0/ports/1/hw_counters/ip4OutOctets",

@@ -206,6 +206,7 @@ TEST_F(AuditTest, AcceptedFindingsDoNotFailAndReportsKeepTextAsText) {
                         "print(E.parse(sys.argv[1]).find(\".//failure\").text)' " +
                         temp_ / "junit.xml"),
               HasSubstr("]]><a>"));
+  EXPECT_THAT(*read_file(temp_ / "junit.xml"), ContainsRegex("<testsuite [^>]*errors=\"0\""));
   EXPECT_THAT(*read_file(temp_ / "report.md"),
               AllOf(HasSubstr("```text\n]]><a>\\x1b[2J\\xff\n```"),
                     HasSubstr("used:\n\n```text\nDEVICE/ports/N/state\n```"),

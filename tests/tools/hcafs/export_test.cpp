@@ -19,6 +19,10 @@ TEST_F(ExportTest, WritesWhatAMountShowsAndNeverOverwrites) {
     mounted.erase(name);
     exported.erase(name);
   }
+  // So do its interrupts.
+  for (Snapshot* each : {&mounted, &exported})
+    std::erase_if(
+        *each, [](const auto& file) { return file.first.find("/msi_irqs/") != std::string::npos; });
   EXPECT_EQ(differences(mounted, exported), "");
   EXPECT_EQ(output_of("cat " + copy + "/sys/class/net/ib0/ifindex"), "1001\n");
   const Outcome again = shell("hcafs export --preset mixed " + copy);

@@ -15,7 +15,18 @@ TEST_F(StoredFileTest, Version1TopologiesScenariosAndCapturesGiveTheSameValues) 
         {"--topology " + data_path("v1/capture.yaml"), "v1/capture.values"}}) {
     mount(options + " --seed 5");
     ctl("clock advance 100s");
-    EXPECT_EQ(sh("comm -23 " + data_path(values) + " <(grep -rsa '' */ */device/ | sort)"), "");
+    const std::string lost =
+        sh("comm -23 " + data_path(values) + " <(grep -rsa '' */ */device/ | sort) | cut -d: -f1");
+    // The first release wrongly counted the topology's RDMA traffic on these netdevs too.
+    EXPECT_EQ(lost, std::string_view(values) == "v1/capture.values"
+                        ? ""
+                        : R"(mlx5_0/device/net/ens0np0/statistics/tx_bytes
+mlx5_0/device/net/ens0np0/statistics/tx_packets
+own0/device/net/ib0/statistics/rx_bytes
+own0/device/net/ib0/statistics/rx_packets
+own0/device/net/ib0/statistics/tx_bytes
+own0/device/net/ib0/statistics/tx_packets
+)");
     stop_daemon();
   }
 }

@@ -45,6 +45,10 @@ type Access struct {
 // manual unless they name another.
 func New(t testing.TB, options ...string) *Host {
 	t.Helper()
+	if _, err := exec.LookPath("hcafs"); err != nil {
+		t.Fatal("the program hcafs is not on the PATH. The package hcafstest does not include it: " +
+			"install hcafs, or add its folder to the PATH.")
+	}
 	host := &Host{Path: t.TempDir(), t: t, trace: filepath.Join(t.TempDir(), "trace")}
 	if !strings.Contains(" "+strings.Join(options, " "), " --clock") {
 		options = append([]string{"--clock", "manual"}, options...)

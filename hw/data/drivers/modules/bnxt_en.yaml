@@ -1,5 +1,6 @@
 # The kernel module bnxt_en.
 kibibytes: 420
+temperature_alarms: true
 # The formats are those of Linux 6.12.
 log:
   probe:

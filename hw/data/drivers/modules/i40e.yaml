@@ -1,5 +1,7 @@
 # The kernel module i40e.
 kibibytes: 620
+ethtool: {firmware: "{fw_ver} 0x8000d8c5 1.3353.0"}
+learns_vf_macs: true
 # The formats are those of Linux 6.12.
 log:
   carrier_up:

@@ -1,5 +1,8 @@
 # The kernel module ice.
 kibibytes: 1300
+# The firmware's three words are the NVM's version, its track id and the option ROM's version.
+ethtool: {firmware: "{fw_ver} 0x8001c967 1.3534.0"}
+learns_vf_macs: true
 # The formats are those of Linux 6.12.
 log:
   probe:

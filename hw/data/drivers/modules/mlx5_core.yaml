@@ -28,6 +28,12 @@ log:
     - info: "{dev}: health recovery succeeded"
   reset_failed:
     - err: "{dev}: mlx5_health_try_recover:343:(pid 0): health recovery failed"
+  recovery_began:
+    - info: "{dev}: mlx5_pci_err_detected Device state = 1 health sensors: 1 pci_status: 1. Enter, pci channel state = 2"
+    - info: "{dev}: mlx5_pci_err_detected Device state = 2 health sensors: 1 pci_status: 0. Exit, result = 3, need reset"
+  recovery_done:
+    - info: "{dev}: mlx5_pci_slot_reset Device state = 2 health sensors: 0 pci_status: 1. Exit, err = 0, result = 5, recovered"
+    - info: "{dev}: mlx5_pci_resume Device state = 1 health sensors: 0 pci_status: 1. Done, err = 0, device recovered"
   crash:
     - err: "{dev}: poll_health:801:(pid 0): device's health compromised - reached miss count"
     - err: "{dev}: print_health_info:431:(pid 0): Health issue observed, unrecoverable hardware error, severity(3) ERROR:"
@@ -42,4 +48,5 @@ log:
   vfs_enabled:
     - info: "{dev}: E-Switch: Enable: mode(LEGACY), nvfs({number}), necvfs(0), active vports({vports})"
   vfs_disabled:
-    - info: "{dev}: E-Switch: Disable: mode(LEGACY), nvfs(0), necvfs(0), active vports(1)"
+    - info: "{dev}: E-Switch: Unload vfs: mode(LEGACY), nvfs({number}), necvfs(0), active vports({vports})"
+    - info: "{dev}: E-Switch: Disable: mode(LEGACY), nvfs({number}), necvfs(0), active vports(1)"

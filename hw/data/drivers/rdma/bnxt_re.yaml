@@ -5,10 +5,11 @@ fw_ver_shifts: [0, 8, 16, 24]
 fw_ver_bits: 8
 context: bnxt
 flags: 0x01225d81
+virtual_lanes: 4
 # These limits are plausible, but not from a real device.
 limits:
   mr_size: 0x8000000000
-  page_sizes: 0x201000
+  page_sizes: 0x7ffff000
   qp: 65536
   qp_wr: 65407
   sge: 6
@@ -28,4 +29,3 @@ limits:
   srq: 8192
   srq_wr: 65534
   srq_sge: 6
-  message_size: 0x80000000

@@ -3,6 +3,7 @@ driver_id: 17
 module: efa
 context: efa
 flags: 0
+virtual_lanes: 1
 hw_ver_is_subsystem: true
 # These limits are plausible, but not from a real device.
 limits:

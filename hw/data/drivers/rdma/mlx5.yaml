@@ -9,3 +9,7 @@ optional_counters:
   cc_rx_ce_pkts: np_ecn_marked_roce_packets
   cc_rx_cnp_pkts: rp_cnp_handled
   cc_tx_cnp_pkts: np_cnp_sent
+  rdma_tx_packets: tx_packets
+  rdma_tx_bytes: tx_bytes
+  rdma_rx_packets: rx_packets
+  rdma_rx_bytes: rx_bytes

@@ -1,5 +1,6 @@
 """The `hcafs` fixture: a simulated RDMA host for each test. It runs the hcafs on PATH."""
 import json
+import shutil
 import subprocess
 from pathlib import Path
 from typing import Any, Iterator, Optional
@@ -15,8 +16,16 @@ class HcafsError(Exception):
         self.errno = errno
 
 
+def _program() -> str:
+    found = shutil.which("hcafs")
+    if found is None:
+        raise HcafsError("the program hcafs is not on the PATH. The package pytest-hcafs does not "
+                         "include it: install hcafs, or add its folder to the PATH.", "ENOENT")
+    return str(Path(found).absolute())
+
+
 def _hcafs(*words: str) -> str:
-    done = subprocess.run(["hcafs", *words], capture_output=True, text=True, check=False)
+    done = subprocess.run([_program(), *words], capture_output=True, text=True, check=False)
     if done.returncode != 0 and not done.stdout:
         raise HcafsError(done.stderr.strip())
     return done.stdout
@@ -44,7 +53,7 @@ class Host:
 
     def command(self, *words: str) -> list[str]:
         """The words that run a program in the host, as for subprocess.Popen."""
-        return ["hcafs", "exec", "-m", str(self.path), "--", *words]
+        return [_program(), "exec", "-m", str(self.path), "--", *words]
 
     def run(self, *words: str, timeout: float = 60) -> "subprocess.CompletedProcess[str]":
         return subprocess.run(self.command(*words), capture_output=True, text=True,
@@ -67,6 +76,10 @@ def pytest_configure(config: pytest.Config) -> None:
 @pytest.fixture
 def hcafs(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[Host]:
     marker = request.node.get_closest_marker("hcafs")
-    host = Host(tmp_path_factory.mktemp("hcafs"), *map(str, marker.args if marker else ()))
+    try:
+        host = Host(tmp_path_factory.mktemp("hcafs"), *map(str, marker.args if marker else ()))
+    except HcafsError as error:
+        # The cause is in the machine or in the marker, so a traceback of this plugin would not help.
+        raise pytest.fail.Exception(f"cannot start a host: {error}", pytrace=False) from None
     yield host
     host.close()

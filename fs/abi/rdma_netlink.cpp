@@ -50,7 +50,7 @@ Result<Messages> answer_request(const NetlinkQuery& query, const NetlinkSender& 
         return query.request.type == RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, each.command);
       });
   const auto device = nldev::device_asked_for(query);
-  const ComponentSubject subject(device ? *device : nullptr, "");
+  const ComponentSubject subject(device ? *device : nullptr, "", query.host.spec().name);
   Gate& gate = query.host.world().gate;
   if (row == std::end(kNetlinkRows))
     return gate.refuse(query.call,

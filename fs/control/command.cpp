@@ -42,7 +42,8 @@ Result<Action> parse_help(Arguments& arguments) {
         "time.\n\n"
         "PORT is mlx5_0/1. DEVICE is a name or a PCI address. PATH starts in "
         "sys/class/infiniband,\n"
-        "or at the mount if it starts with /. All three take globs. See hcafs-control(5).\n";
+        "or at the mount if it starts with /. All three take globs. In a cluster, each may\nstart "
+        "with a host, as in gpu03:mlx5_0/1. See hcafs-control(5).\n";
   }
   return [text](Context& context) {
     context.reply.output = text;
@@ -101,9 +102,9 @@ const std::vector<Command>& all_commands() {
   static const std::vector<Command> all = [] {
     std::vector<Command> rows;
     for (const auto group :
-         {port_commands(), subnet_commands(), netdev_commands(), file_commands(), fault_commands(),
-          clock_commands(), queue_commands(), device_commands(), virtual_commands(),
-          testing_commands(), health_commands(), ice_commands()}) {
+         {port_commands(), traffic_commands(), subnet_commands(), netdev_commands(),
+          file_commands(), fault_commands(), clock_commands(), queue_commands(), device_commands(),
+          virtual_commands(), testing_commands(), health_commands(), ice_commands()}) {
       rows.insert(rows.end(), group.begin(), group.end());
     }
     rows.push_back(kHelp);

@@ -10,6 +10,7 @@
 #include "hw/fabric/fabric.h"
 #include "hw/host/host.h"
 #include "hw/topology/catalogue.h"
+#include "hw/topology/cluster.h"
 #include "hw/topology/quantities.h"
 #include "hw/util/words.h"
 
@@ -27,11 +28,32 @@ struct Timeline {
   std::vector<std::string> setup_notes;
 };
 
+struct CommandTarget;
+
+// The hosts that a command can name. A simulation with no cluster has one host, with no name.
+class HostDirectory {
+ public:
+  HostDirectory() = default;
+  virtual ~HostDirectory() = default;
+  HostDirectory(const HostDirectory&) = delete;
+  HostDirectory& operator=(const HostDirectory&) = delete;
+
+  // Null if there is no cluster.
+  [[nodiscard]] virtual const hw::Cluster* cluster() const = 0;
+  // Builds the host if need be.
+  virtual Result<const CommandTarget*> target(std::size_t index) = 0;
+  // The roots of the hosts that have been built.
+  [[nodiscard]] virtual std::vector<DentryPtr> roots() const = 0;
+};
+
 // What the commands of one host work on.
 struct CommandTarget {
   hw::Host& host;
   hw::Fabric& fabric;
   Vfs& vfs;
+  // The root of the host's own tree.
+  DentryPtr root;
+  HostDirectory& hosts;
   hw::Catalogue& catalogue;
   Timeline& timeline;
 };
@@ -98,6 +120,7 @@ const std::vector<Command>& all_commands();
 
 // Each lives in the file of the same name, and is listed in command.cpp.
 std::span<const Command> port_commands();
+std::span<const Command> traffic_commands();
 std::span<const Command> subnet_commands();
 std::span<const Command> netdev_commands();
 std::span<const Command> file_commands();

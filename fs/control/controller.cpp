@@ -43,7 +43,7 @@ struct Controller::ScheduledLine {
 
 Status Controller::traced(Call& call, std::string_view line,
                           const std::function<Status()>& work) const {
-  static const ComponentSubject control(nullptr, "/control");
+  const ComponentSubject control(nullptr, "/control", target_.host.spec().name);
   return target_.vfs.gate().pass(
       call, {"control", control, line}, std::nullopt, [&](const Fault*) -> Status {
         Status outcome;
@@ -116,6 +116,11 @@ Result<Reply> Controller::execute(Call& call, std::string_view line, RealTime de
     log_debug("control {}: {}", quoted_excerpt(line), outcome ? "ok" : outcome.error().reason);
   if (!outcome) return outcome.error();
   return std::move(context.reply);
+}
+
+Status Controller::execute_in_flashback(const SourceLine& line) {
+  Context context{target_};
+  return run_or_schedule(context, line, nullptr).at(line.origin);
 }
 
 Status Controller::execute_at_start(const SourceLine& line, Rehearsal* rehearsal) {

@@ -34,7 +34,9 @@ class Rehearsal {
 // Runs lines of the control language on one host, now or at their time.
 class Controller {
  public:
-  explicit Controller(CommandTarget target) : target_(target) {}
+  explicit Controller(CommandTarget target) : target_(std::move(target)) {}
+
+  [[nodiscard]] const CommandTarget& target() const { return target_; }
 
   // The line applies whole or not at all. It parks if it is unfinished at `deadline`, and must then
   // be executed again with the same Call.
@@ -43,6 +45,8 @@ class Controller {
   Result<Reply> execute(std::string_view line);
   // Executes a line of a setup or a scenario. An error names the line's origin.
   Status execute_at_start(const SourceLine& line, Rehearsal* rehearsal);
+  // The same for the setup of a host that is built late. The line leaves no trace and no note.
+  Status execute_in_flashback(const SourceLine& line);
 
  private:
   struct ScheduledLine;

@@ -1,4 +1,5 @@
 #include "fs/control/select.h"
+#include "fs/control/select_host.h"
 #include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
@@ -9,6 +10,7 @@ struct PlugRequest {
   std::optional<std::string> name;
   std::optional<hw::PciAddress> address;
   std::optional<int> numa_node;
+  std::optional<std::string> node;
 
   void apply_to(hw::DeviceSpec& spec) const {
     spec.name = name.value_or(spec.name);
@@ -21,7 +23,8 @@ struct PlugRequest {
 };
 
 Status plug(Context& context, const PlugRequest& request) {
-  auto spec = std::make_shared<hw::DeviceSpec>(*TRY(context.catalogue.model(request.model)));
+  const CommandTarget& target = *TRY(select_host(context, request.node));
+  auto spec = std::make_shared<hw::DeviceSpec>(*TRY(target.catalogue.model(request.model)));
   if (request.address && !spec->pci)
     return invalid("the model {} is not on the PCI bus", spec->model);
   request.apply_to(*spec);
@@ -30,7 +33,7 @@ Status plug(Context& context, const PlugRequest& request) {
     (role == "vf" ? PlugRequest{.numa_node = request.numa_node} : request).apply_to(*changed);
     variant = std::move(changed);
   }
-  const hw::AdapterPtr adapter = TRY(context.host.chassis().plug(spec));
+  const hw::AdapterPtr adapter = TRY(target.host.chassis().plug(spec));
   const std::string address = adapter->function() ? to_string(adapter->function()->address()) : "";
   context.print("{}{}{}\n", as_word(adapter->label()), address.empty() ? "" : " ", address);
   context.reply.facts = {{"device", adapter->label()}};
@@ -45,6 +48,7 @@ Result<Action> parse_plug(Arguments& arguments) {
   if (request.name) TRY(hw::check_device_name(*request.name, true));
   TRY(arguments.option("numa_node", request.numa_node, number_in(0, hw::kMaxNumaNodes - 1)));
   TRY(arguments.option("pci", request.address, hw::require_pci_address));
+  TRY(arguments.option("node", request.node, any_text));
   return [request](Context& context) { return plug(context, request); };
 }
 
@@ -65,7 +69,7 @@ Result<Action> parse_unplug(Arguments& arguments) {
     if (adapters->empty())
       return invalid(
           "a virtual function goes with its parent, or with vfs DEVICE 0; a subfunction with sf");
-    for (const hw::AdapterPtr& adapter : *adapters) context.host.chassis().unplug(adapter);
+    for (const hw::AdapterPtr& adapter : *adapters) adapter->host().chassis().unplug(adapter);
     return {};
   };
 }
@@ -146,8 +150,10 @@ Result<Action> parse_vfs(Arguments& arguments) {
 Result<Action> parse_bind(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   return [pattern](Context& context) -> Status {
-    hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
-    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern)) return bus.bind(*device);
+    if (const auto named = select_auxiliaries(context, pattern); !named.empty()) {
+      const NamedAuxiliary only = TRY(only_match(named, pattern, "auxiliary devices"));
+      return only.bus->bind(*only.device);
+    }
     const auto adapters = TRY(select_preferring(context, pattern, lacks_driver));
     for (const hw::AdapterPtr& adapter : adapters) TRY(adapter->binding().check_bind());
     for (auto adapter = adapters.begin(); adapter != adapters.end(); ++adapter) {
@@ -164,8 +170,10 @@ Result<Action> parse_bind(Arguments& arguments) {
 Result<Action> parse_unbind(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   const auto run = [pattern](Context& context) -> Status {
-    hw::AuxiliaryBus& bus = context.host.auxiliary_bus();
-    if (const hw::AuxiliaryDevicePtr device = bus.find(pattern)) return bus.unbind(*device);
+    if (const auto named = select_auxiliaries(context, pattern); !named.empty()) {
+      const NamedAuxiliary only = TRY(only_match(named, pattern, "auxiliary devices"));
+      return only.bus->unbind(*only.device);
+    }
     const auto adapters = TRY(select_preferring(context, pattern, has_driver));
     for (const hw::AdapterPtr& adapter : adapters) TRY(adapter->binding().check_unbind());
     for (const hw::AdapterPtr& adapter : adapters) {
@@ -178,7 +186,7 @@ Result<Action> parse_unbind(Arguments& arguments) {
 }
 
 constexpr Command kDeviceCommands[] = {
-    {"plug", "MODEL [name=NAME] [pci=ADDRESS] [numa_node=N]",
+    {"plug", "MODEL [name=NAME] [pci=ADDRESS] [numa_node=N] [node=NAME]",
      "Adds an adapter, and replies with its name and address.", parse_plug},
     {"unplug", "DEVICE", "Pulls an adapter out, PCI function and all.", parse_unplug},
     {"rename", "DEVICE NAME", "Renames an RDMA device, as udev does.", parse_rename},

@@ -2,6 +2,7 @@
 
 #include "fs/control/select.h"
 #include "fs/control/select_far.h"
+#include "fs/control/select_host.h"
 #include "hw/fabric/mad.h"
 
 namespace hcafs::fs {
@@ -81,9 +82,9 @@ Result<FaultTargets> device_targets(Context& context, const std::string& pattern
   FaultTargets targets;
   for (const hw::AdapterPtr& adapter : TRY(select_adapters(context, pattern))) {
     const hw::DevicePtr device = TRY(device_of(*adapter));
-    targets.push_back({device->fault_key(),
-                       TRY(resolve(context.vfs.root(), "sys/class/infiniband/" + device->name())),
-                       fault});
+    const DentryPtr root = TRY(context.hosts.target(adapter->host().spec().index))->root;
+    targets.push_back(
+        {device->fault_key(), TRY(resolve(root, "sys/class/infiniband/" + device->name())), fault});
   }
   return targets;
 }
@@ -128,7 +129,7 @@ Status set_far_fault(Context& context, const FarName& name, const FaultRequest& 
   Fault fault = request.fault;
   fault.on = Access::kMad;
   context.vfs.gate().faults().set(node->key, node, fault);
-  context.host.emit({hw::event::FaultSet{node->path(), to_string(fault)}});
+  context.fabric.world().emit({hw::event::FaultSet{node->path(), to_string(fault)}});
   return {};
 }
 
@@ -148,8 +149,8 @@ Status set_faults(Context& context, const std::string& pattern, const FaultReque
   if (total > kMaxFaults) return failure(ENOSPC, "more than the limit of {} faults", kMaxFaults);
   for (const FaultTarget& target : targets) {
     faults.set(target.key, target.dentry, target.fault);
-    context.host.emit(
-        {hw::event::FaultSet{event_subject(*target.dentry), to_string(target.fault)}});
+    host_of(context, *target.dentry)
+        .emit({hw::event::FaultSet{event_subject(*target.dentry), to_string(target.fault)}});
   }
   if (std::none_of(targets.begin(), targets.end(), [&](const FaultTarget& target) {
         return why_idle(context.host, target).empty();
@@ -168,14 +169,22 @@ Status clear_faults(Context& context, const std::string& pattern) {
     keys.insert(match->key);
     if (const auto target = followed(match)) keys.insert((*target)->key);
   }
+  if (pattern == "/") {
+    for (const DentryPtr& root : context.hosts.roots()) keys.insert(root->key);
+  }
   if (!matches && !far) {
     // It may be a PCI address.
     const auto devices = device_targets(context, pattern, {});
     if (!devices) return matches.error();
     for (const FaultTarget& device : *devices) keys.insert(device.dentry->key);
   }
-  if (context.vfs.gate().faults().clear(keys) > 0)
-    context.host.emit({hw::event::FaultsCleared{pattern}});
+  if (context.vfs.gate().faults().clear(keys) == 0) return {};
+  std::set<hw::Host*> hosts;
+  for (const DentryPtr& match : matches&& pattern != "/" ? *matches : std::vector<DentryPtr>()) {
+    hw::Host& host = host_of(context, *match);
+    if (hosts.insert(&host).second) host.emit({hw::event::FaultsCleared{pattern}});
+  }
+  if (hosts.empty()) context.fabric.world().emit({hw::event::FaultsCleared{pattern}});
   return {};
 }
 

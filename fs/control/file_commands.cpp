@@ -1,6 +1,7 @@
 
 #include "fs/control/select.h"
 #include "fs/control/select_far.h"
+#include "fs/control/select_host.h"
 #include "fs/sysfs/counter_files.h"
 
 namespace hcafs::fs {
@@ -24,6 +25,8 @@ struct NamedCounter {
   std::string path;
   hw::CounterGroupPtr group;
   std::size_t index = 0;
+  // Null for a counter of a remote node.
+  hw::Host* host = nullptr;
 
   [[nodiscard]] const hw::CounterSpec& spec() const { return group->set().counters()[index]; }
 };
@@ -55,7 +58,8 @@ Result<std::vector<NamedCounter>> select_counters(Context& context, const std::s
     const auto* file =
         value != nullptr ? dynamic_cast<const CounterFile*>(&value->original()) : nullptr;
     if (file != nullptr)
-      counters.push_back({event_subject(*dentry), file->shared_group(), file->index()});
+      counters.push_back({event_subject(*dentry), file->shared_group(), file->index(),
+                          &host_of(context, *dentry)});
   }
   if (counters.empty()) return invalid("{} is not a counter", quoted_excerpt(pattern));
   return counters;
@@ -77,7 +81,12 @@ Status change_counters(Context& context, const std::string& pattern, const Count
     } else {
       counter.group->set_value(counter.index, value);
     }
-    context.host.emit({hw::event::CounterAdjusted{counter.path, change.words}});
+    const hw::Event adjusted{hw::event::CounterAdjusted{counter.path, change.words}};
+    if (counter.host != nullptr) {
+      counter.host->emit(adjusted);
+    } else {
+      context.fabric.world().emit(adjusted);
+    }
   }
   return {};
 }

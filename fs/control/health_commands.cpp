@@ -4,6 +4,7 @@
 
 #include "fs/control/command.h"
 #include "fs/control/select.h"
+#include "fs/control/select_host.h"
 #include "hw/drivers/driver_log.h"
 #include "hw/host/pcie.h"
 #include "hw/topology/quantities.h"
@@ -22,9 +23,7 @@ Result<std::vector<T>> suitable(std::vector<T> matches, Suits suits, std::string
 
 // A bridge counts too, by its address.
 Result<std::vector<hw::PciFunctionPtr>> select_pcie(Context& context, const std::string& pattern) {
-  const auto address = hw::parse_pci_address(pattern);
-  const hw::PciFunctionPtr named = address ? context.host.pci_bus().find(*address) : nullptr;
-  if (named && named->is_bridge()) return std::vector{named};
+  if (auto bridges = select_bridges(context, pattern); !bridges.empty()) return bridges;
   std::vector<hw::PciFunctionPtr> functions;
   const auto is_physical = [](const hw::AdapterPtr& each) { return each->is_physical(); };
   for (const hw::AdapterPtr& adapter : TRY(suitable(TRY(select_hardware(context, pattern)),
@@ -185,9 +184,11 @@ Result<Action> parse_firmware(Arguments& arguments) {
 Result<Action> parse_log(Arguments& arguments) {
   int level = LOG_ERR;
   TRY(arguments.option("level", level, one_of(hw::kLogLevels)));
+  std::optional<std::string> node;
+  TRY(arguments.option("node", node, any_text));
   const std::string text = TRY(arguments.rest("TEXT"));
   return [=](Context& context) -> Status {
-    context.host.emit({hw::event::KernelMessage{level, text}});
+    TRY(select_host(context, node))->host.emit({hw::event::KernelMessage{level, text}});
     return {};
   };
 }
@@ -208,7 +209,7 @@ constexpr Command kHealthCommands[] = {
     {"firmware", "DEVICE VERSION", "Sets the version of the firmware that the whole card runs.",
      parse_firmware, Scheduling::kIndependent},
     {"crash", "DEVICE", "Kills the card's firmware, until a reset.", parse_crash},
-    {"log", "TEXT [level=emerg|alert|crit|err|warn|notice|info|debug]",
+    {"log", "TEXT [level=emerg|alert|crit|err|warn|notice|info|debug] [node=NAME]",
      "Adds a line to the kernel log.", parse_log, Scheduling::kIndependent},
 };
 

@@ -6,7 +6,7 @@
 #include "hw/host/port.h"
 
 // What DEVICE, PORT and PATH in a command stand for. Each takes a glob, and fails with ENOENT if
-// nothing matches.
+// nothing matches. In a cluster, each may name other hosts, as select_host.h says.
 
 namespace hcafs::fs {
 
@@ -22,6 +22,15 @@ Result<std::vector<hw::Port*>> select_ports(Context& context, const std::string&
 // The same, but a bond stands for its legs, which have the cables.
 Result<std::vector<hw::Port*>> select_cables(Context& context, const std::string& pattern);
 Result<std::vector<hw::NetdevPtr>> select_netdevs(Context& context, const std::string& pattern);
+// These three take no glob after the host, and return an empty list if nothing has that name.
+struct NamedAuxiliary {
+  hw::AuxiliaryBus* bus;
+  hw::AuxiliaryDevicePtr device;
+};
+std::vector<NamedAuxiliary> select_auxiliaries(Context& context, const std::string& name);
+std::vector<hw::PciFunctionPtr> select_bridges(Context& context, const std::string& name);
+std::vector<hw::NetdevPtr> select_children(Context& context, const std::string& name);
+
 // A link in the last place is not followed.
 Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::string& pattern);
 

@@ -3,7 +3,6 @@
 #include "hw/topology/quantities.h"
 
 namespace hcafs::fs {
-namespace {
 
 bool names_lid(std::string_view pattern) { return same_word(pattern.substr(0, 4), "lid:"); }
 
@@ -11,24 +10,12 @@ bool is_own_name(Context& context, const std::string& name) {
   return context.host.inventory().device(name) || context.host.inventory().netdev(name);
 }
 
-Result<hw::MadTarget> place_named(Context& context, std::string_view name) {
+Result<hw::MadTarget> place_at_lid(Context& context, std::string_view name) {
   const hw::Lid lid = TRY(hw::parse_lid(name.substr(4)));
-  const auto place = context.fabric.lids().find(lid);
+  auto place = context.fabric.lids().find(lid);
+  if (place && context.fabric.wake(place->end)) place = context.fabric.lids().find(lid);
   if (!place) return failure(ENOENT, "no port has LID {}", lid);
   return *place;
-}
-
-}  // namespace
-
-TextResult with_own_name(Context& context, const std::string& pattern) {
-  const std::string first = pattern.substr(0, pattern.find('/'));
-  if (!names_lid(first) || is_own_name(context, first)) return pattern;
-  const hw::MadTarget place = TRY(place_named(context, first));
-  if (!place.own.device || &place.own.device->adapter()->host() != &context.host)
-    return invalid(
-        "{} is not of this host: it takes link, rate, traffic, counter, and fault with on=mad",
-        first);
-  return place.own.device->name() + pattern.substr(first.size());
 }
 
 Result<std::optional<FarName>> select_far_node(Context& context, const std::string& pattern) {
@@ -38,7 +25,7 @@ Result<std::optional<FarName>> select_far_node(Context& context, const std::stri
   const std::string first = pattern.substr(0, pattern.find('/'));
   if (first.empty() || is_own_name(context, first)) return std::nullopt;
   if (names_lid(first)) {
-    const hw::MadTarget place = TRY(place_named(context, first));
+    const hw::MadTarget place = TRY(place_at_lid(context, first));
     const std::string rest = after(first.size());
     // The outer ports of a switch of ours are the fabric's alone.
     const bool is_outer = place.end && context.fabric.node(place.end).is_switch() &&
@@ -52,12 +39,22 @@ Result<std::optional<FarName>> select_far_node(Context& context, const std::stri
   const std::vector<hw::FabricNode>& nodes = context.fabric.wiring().nodes;
   for (std::uint32_t node = 0; node < nodes.size(); ++node) {
     const std::string_view name = trimmed(nodes[node].description);
-    if (nodes[node].is_placeholder || name.size() < longest ||
+    if (nodes[node].is_placeholder || nodes[node].sleeping_host || name.size() < longest ||
         !same_word(name, std::string_view(pattern).substr(0, name.size())) ||
         (pattern.size() > name.size() && pattern[name.size()] != '/'))
       continue;
     if (std::exchange(longest, name.size()) < name.size()) found.clear();
     found.push_back(node);
+  }
+  if (found.empty()) {
+    // A managed switch describes itself like "MF0;leaf2:MQM9700/U1", and goes by its host name too.
+    const std::string start = fmt::format("MF0;{}:", first);
+    for (std::uint32_t node = 0; node < nodes.size(); ++node) {
+      if (nodes[node].is_switch() &&
+          same_word(nodes[node].description.substr(0, start.size()), start))
+        found.push_back(node);
+    }
+    longest = first.size();
   }
   if (found.empty()) return std::nullopt;
   if (found.size() > 1)
@@ -85,6 +82,8 @@ Result<std::vector<hw::PortRef>> ports_of(Context& context, const FarName& name,
   if (ends.empty())
     return failure(ENOENT, "no port matches {}: {} has 1 to {}", quoted_excerpt(name.rest),
                    in_quotes(node.description), node.last_port());
+  // A host must exist before anything happens to its cable.
+  for (const hw::PortRef end : ends) context.fabric.wake(wiring.port(end).peer);
   return ends;
 }
 

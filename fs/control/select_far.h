@@ -21,7 +21,11 @@ Result<std::optional<FarName>> select_far_node(Context& context, const std::stri
 Result<std::vector<hw::PortRef>> select_far_ports(Context& context, const std::string& pattern,
                                                   bool needs_cable = true);
 Result<std::vector<hw::PortRef>> ports_of(Context& context, const FarName& name, bool needs_cable);
-// Puts our device's name in the place of its lid:N.
-TextResult with_own_name(Context& context, const std::string& pattern);
+// Whether the pattern starts with "lid:".
+bool names_lid(std::string_view pattern);
+// Whether the command's own host has a device or a netdev of that name.
+bool is_own_name(Context& context, const std::string& name);
+// The port that a name such as lid:17 stands for.
+Result<hw::MadTarget> place_at_lid(Context& context, std::string_view name);
 
 }  // namespace hcafs::fs

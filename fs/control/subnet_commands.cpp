@@ -9,7 +9,9 @@ void note_lid_clash(Context& context, const hw::Port* port, hw::Lid lid) {
   std::set<std::string> others;
   for (const hw::Lid each : hw::lids_of(lid, port->spec().lid_mask_count)) {
     for (const hw::DevicePort& other : context.fabric.lids().host_ports_at(each))
-      others.insert(other.device->adapter()->port(other.number).label());
+      others.insert(&other.device->adapter()->host() == &port->adapter().host()
+                        ? other.port().label()
+                        : other.port().label_in_cluster());
   }
   others.erase(port->label());
   for (const std::string& other : others) context.note("{} has LID {} too", other, lid);
@@ -22,6 +24,7 @@ Result<Action> parse_lid_command(Arguments& arguments) {
     hw::Port* const port = TRY(
         only_match(TRY(select_ports(context, pattern)), pattern, "ports", "a LID belongs to one"));
     TRY(port->check_lid(lid));
+    if (const auto place = context.fabric.lids().find_port(lid)) context.fabric.wake(place->end);
     const auto other = context.fabric.lids().find_port(lid);
     port->set_lid(lid);
     note_lid_clash(context, port, lid);
@@ -49,19 +52,36 @@ Result<Action> parse_pkey(Arguments& arguments) {
   };
 }
 
+// Without the option subnet=, the list has all subnets.
+Result<std::vector<std::string>> select_subnets(Context& context,
+                                                const std::optional<std::string>& name) {
+  std::vector<std::string> all = context.fabric.world().subnets();
+  if (!name) return all;
+  if (is_one_of(all, *name)) return std::vector{*name};
+  all.front() = "default";
+  return unknown("subnet", *name, all, ENOENT);
+}
+
 template <bool kRunning>
-Result<Action> parse_sm_state(Arguments& /*arguments*/) {
-  return [](Context& context) -> Status {
-    context.fabric.manager().set_running(kRunning);
+Result<Action> parse_sm_state(Arguments& arguments) {
+  std::optional<std::string> name;
+  TRY(arguments.option("subnet", name, hw::parse_subnet));
+  return [name](Context& context) -> Status {
+    for (const std::string& subnet : TRY(select_subnets(context, name)))
+      context.fabric.manager(subnet).set_running(kRunning);
     return {};
   };
 }
 
 Result<Action> parse_sm_lid(Arguments& arguments) {
   const hw::Lid lid = TRY(hw::parse_lid(TRY(arguments.next("the LID"))));
-  return [lid](Context& context) -> Status {
-    context.fabric.manager().move_to(lid);
-    if (!context.host.world().subnet_manager().running)
+  std::string subnet;
+  TRY(arguments.option("subnet", subnet, hw::parse_subnet));
+  return [lid, subnet](Context& context) -> Status {
+    TRY(select_subnets(context, subnet));
+    if (const auto place = context.fabric.lids().find_port(lid)) context.fabric.wake(place->end);
+    context.fabric.manager(subnet).move_to(lid);
+    if (!context.fabric.world().subnet_manager(subnet).running)
       context.note("ports learn of it once the subnet manager is up");
     return {};
   };
@@ -72,11 +92,14 @@ constexpr Command kSubnetCommands[] = {
      parse_lid_command},
     {"pkey", "PORT add|del KEY", "Adds a P_Key to a port's table, or empties its slot.",
      parse_pkey},
-    {"sm up", "", "Starts the subnet manager, which activates the ports that wait in INIT.",
+    {"sm up", "[subnet=NAME]",
+     "Starts the subnet manager, which activates the ports that wait in INIT.",
      parse_sm_state<true>},
-    {"sm down", "", "Stops the subnet manager. ACTIVE ports stay so until their link drops.",
+    {"sm down", "[subnet=NAME]",
+     "Stops the subnet manager. ACTIVE ports stay so until their link drops.",
      parse_sm_state<false>},
-    {"sm lid", "N", "Moves the subnet manager to another LID, as a failover does.", parse_sm_lid},
+    {"sm lid", "N [subnet=NAME]", "Moves the subnet manager to another LID, as a failover does.",
+     parse_sm_lid},
 };
 
 }  // namespace

@@ -28,7 +28,7 @@ Result<Action> parse_subfunction(Arguments& arguments) {
       return reply_with_name(context, "device", TRY(hw::add_subfunction(parent, sfnum))->label());
     const hw::AdapterPtr subfunction = hw::find_subfunction(*parent, sfnum);
     if (!subfunction) return failure(ENOENT, "{} has no subfunction {}", parent->label(), sfnum);
-    context.host.chassis().unplug(subfunction);
+    parent->host().chassis().unplug(subfunction);
     return {};
   };
 }
@@ -74,7 +74,7 @@ Result<Action> parse_child(Arguments& arguments) {
     const hw::NetdevPtr parent =
         TRY(only_match(TRY(select_netdevs(context, pattern)), pattern, "netdevs"));
     if (!adds) return parent->children().remove(pkey | hw::kFullMember);
-    if (name && context.host.inventory().netdev(*name))
+    if (name && parent->host().inventory().netdev(*name))
       return failure(EEXIST, "duplicate netdev name {}", quoted_excerpt(*name));
     const hw::NetdevPtr child = TRY(parent->children().add(pkey | hw::kFullMember, std::nullopt));
     if (name) TRY(child->rename(*name));

@@ -44,8 +44,11 @@ void KernelLog::write_to_file(Duration stamp, std::string_view program, std::str
   if (std::exchange(heading_.second, when) != when) {
     std::tm date{};
     (is_real ? localtime_r : gmtime_r)(&when, &date);
-    heading_.text =
-        fmt::format("{:%b %e %H:%M:%S} {} ", date, is_real ? machine_name() : "localhost");
+    const std::string& own = host_.spec().name;
+    heading_.text = fmt::format("{:%b %e %H:%M:%S} {} ", date,
+                                !own.empty() ? own.substr(0, own.find('.'))
+                                : is_real    ? machine_name()
+                                             : "localhost");
   }
   std::string line = heading_.text;
   line.reserve(line.size() + program.size() + message.size() + 3);

@@ -19,8 +19,6 @@ class KernelLog {
   static constexpr std::size_t kMaxBytes = 256 << 10;
   // PRINTKRB_RECORD_MAX. Longer text is cut.
   static constexpr std::size_t kLongestText = 1024;
-  // What faults on reading it are filed under.
-  static constexpr std::uint64_t kFaultKey = mix(0, "kernel log");
 
   struct Record {
     // The facility times 8, plus the level.
@@ -51,6 +49,9 @@ class KernelLog {
   // Empties the ring buffer and the file. Sequence numbers go on, so that an open reader sees only
   // what is new.
   void begin_boot();
+  // What faults on reading the log are filed under.
+  [[nodiscard]] std::uint64_t fault_key() const { return mix(host_.spec().index, "kernel log"); }
+  [[nodiscard]] std::string_view host_name() const { return host_.spec().name; }
 
   // Returns nullopt if the record has been dropped, or has not been written yet.
   [[nodiscard]] std::optional<Record> find(std::uint64_t sequence) const;

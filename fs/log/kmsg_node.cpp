@@ -83,7 +83,7 @@ NodePtr kmsg_node(KernelLog& log) {
   const auto file =
       stream(0644, [&log](Call&, int) -> Opened { return std::make_unique<OpenKmsg>(log); });
   file->seekable = true;
-  file->fault_key = KernelLog::kFaultKey;
+  file->fault_key = log.fault_key();
   return file;
 }
 

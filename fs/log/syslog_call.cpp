@@ -88,7 +88,7 @@ Result<std::int64_t> answer_syslog(KernelLog& log, Gate& gate, Client& client, i
                                    std::uint64_t address, int size) {
   if (action < 0 || action >= std::ssize(kSyslogActions)) return invalid("no such action");
   const auto asked = static_cast<SyslogAction>(action);
-  const ComponentSubject node(nullptr, "/dev/kmsg");
+  const ComponentSubject node(nullptr, "/dev/kmsg", log.host_name());
   const Request request{"syslog", node, kSyslogActions[action]};
   if (asked != SyslogAction::kReadAll && asked != SyslogAction::kSizeBuffer &&
       !client.is_capable(CAP_SYSLOG))
@@ -98,7 +98,7 @@ Result<std::int64_t> answer_syslog(KernelLog& log, Gate& gate, Client& client, i
       case SyslogAction::kRead:
       case SyslogAction::kReadAll:
       case SyslogAction::kReadClear:
-        TRY(gate.apply_fault(client.call, KernelLog::kFaultKey, Access::kRead));
+        TRY(gate.apply_fault(client.call, log.fault_key(), Access::kRead));
         return read_syslog(log, client, asked, address, size);
       case SyslogAction::kClear:
         log.mark_cleared(log.positions().end);

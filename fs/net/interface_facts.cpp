@@ -49,7 +49,7 @@ bool is_link_local(const hw::Gid& ip) { return ip[0] == 0xfe && (ip[1] & 0xc0) =
 
 ComponentSubject subject_of(const hw::Netdev& netdev) {
   return {netdev.is_child() ? nullptr : netdev.adapter()->device(),
-          "/sys/class/net/" + netdev.name()};
+          "/sys/class/net/" + netdev.name(), netdev.host().spec().name};
 }
 
 rtnl_link_stats64 link_stats(hw::Netdev& netdev) {

@@ -9,7 +9,7 @@ LinkAnswer extend_dump(
     const NetlinkSender& sender,
     const std::function<std::vector<NetlinkAttributes>(const hw::NetdevPtr&)>& describe) {
   LinkAnswer answer{.is_for_kernel = true};
-  const ComponentSubject nobody(nullptr, "");
+  const ComponentSubject nobody(nullptr, "", host.spec().name);
   static_cast<void>(host.world().gate.pass(
       call, {kind.operation, nobody, kind.name}, std::nullopt, [&](const Fault*) {
         for (const hw::NetdevPtr& netdev : host.inventory().netdevs()) {

@@ -7,6 +7,7 @@
 #include "fs/net/proc_net.h"
 #include "fs/root/debug_files.h"
 #include "fs/root/events_file.h"
+#include "fs/root/identity_file.h"
 #include "fs/root/name_clash.h"
 #include "fs/root/status_report.h"
 #include "fs/root/views.h"
@@ -23,19 +24,39 @@ constexpr hw::DriverTable::value_type kDrivers[] = {{"ice", hw::make_ice_driver}
 
 }  // namespace
 
-HostTree::HostTree(const hw::Topology& topology, std::size_t index, hw::Fabric& fabric,
-                   Timeline& timeline)
-    : host(fabric.world(), topology.host, kDrivers),
-      vfs(
-          make_root(fabric), fabric.world().gate,
-          [this](const auto& work) { return host.world().change(work); }, index + 1),
-      controller({host, fabric, vfs, *topology.catalogue, timeline}),
+HostTree::HostTree(const hw::Topology& topology, const Surroundings& surroundings)
+    : host(surroundings.fabric.world(), topology.host, kDrivers),
+      directory(make_root(surroundings)),
+      controller({host, surroundings.fabric, surroundings.vfs, std::make_shared<Dentry>(directory),
+                  surroundings.hosts, *topology.catalogue, surroundings.timeline}),
       log_writer_(
           host.subscribe([this](const hw::Event& event) { write_log_lines(kernel_log, event); })) {}
 
-DirectoryPtr HostTree::make_root(hw::Fabric& fabric) {
+DirectoryPtr HostTree::files_for_grafts(const Surroundings& surroundings) {
+  const DaemonServices& services = surroundings.services;
+  const hw::Cluster* cluster = surroundings.hosts.cluster();
+  const auto network = [this, &services](const Call& call) -> TextResult {
+    if (!own_network && services.make_network && !host.spec().machine.shares_network) {
+      if (call.other_user) return failure(EPERM, "only the mount's owner can enter the network");
+      TRY(services.make_network(*this));
+    }
+    return own_network ? own_network->text() : "";
+  };
+  // The filter of a cluster's process must suit every host that the process may move to.
+  const bool traps_netlink = host.spec().netlink || cluster != nullptr;
+  return directory_of(
+      {{std::string(kSupervisionName),
+        supervision_file(services.listener_taker, host.spec().index, traps_netlink)},
+       {std::string(kNetworkName), report(network)},
+       {std::string(kIndexName), constant(std::to_string(host.spec().index))},
+       {std::string(kIdentityName), identity_file(cluster, host.spec())},
+       {std::string(kRealDevName), directory_of({})}});
+}
+
+DirectoryPtr HostTree::make_root(const Surroundings& surroundings) {
+  hw::Fabric& fabric = surroundings.fabric;
   const NodePtr status = report([this, &fabric](const Call&) -> TextResult {
-    return status_report(host, fabric, vfs.gate().faults());
+    return status_report(host, fabric, host.world().gate.faults());
   });
   const NodePtr modules = report([this](const Call&) -> TextResult { return module_list(host); });
   const auto dev = [&](LinkedStandIns* links) {
@@ -49,22 +70,26 @@ DirectoryPtr HostTree::make_root(hw::Fabric& fabric) {
                               {"modules", modules}})},
        {"syslog", events_file(kernel_log.file())},
        {"control", control_file(controller, host.world().gate.parking().pacer())},
-       {"events", events_file(host.world().journal())},
+       {"events", events_file(host.journal())},
        {"debug",
         merged({directory_of({{"status.json", status}, {"ethtool", ethtool_directories(host)}}),
                 debug_directories(host)})}});
   const DirectoryPtr linked = merged({directory_of({{"dev", dev(&linked_stand_ins)}}), root});
-  const DirectoryPtr for_grafts = directory_of(
-      {{std::string(kSupervisionName), supervision_file(listener_taker, host.spec().netlink)},
-       {std::string(kNetworkName), report([this](const Call&) -> TextResult {
-          return own_network ? own_network->text() : "";
-        })},
-       {std::string(kRealDevName), directory_of({})}});
+  root->root_key = host.spec().index + 1;
+  root->host_name = host.spec().name;
+  const auto hidden = [for_grafts = files_for_grafts(surroundings),
+                       hosts = surroundings.directory_of_hosts](std::string_view name) {
+    return name == kHostsName ? hosts : for_grafts->find(name);
+  };
   const auto is_reserved = [this](std::string_view name) {
     return host.inventory().has_used_netdev_name(name);
   };
-  return merged({with_views({root, linked, is_reserved, [this] { ++view_generation; }}),
-                 unlisted([for_grafts](std::string_view name) { return for_grafts->find(name); })});
+  DirectoryPtr whole =
+      merged({with_views({root, linked, is_reserved, [this] { host.world().note_freed_names(); }}),
+              unlisted(hidden)});
+  whole->root_key = root->root_key;
+  whole->host_name = root->host_name;
+  return whole;
 }
 
 void HostTree::warn_of_name_clashes() {

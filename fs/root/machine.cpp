@@ -32,7 +32,7 @@ void survey_interfaces(hw::Machine& machine) {
 }  // namespace
 
 hw::Machine survey_machine(bool shares_network) {
-  hw::Machine machine{.first_ifindex = kIndexLead + 1};
+  hw::Machine machine{.first_ifindex = kIndexLead + 1, .shares_network = shares_network};
   if (shares_network) survey_interfaces(machine);
   for (const std::string& name : names_in("/sys/class/hwmon")) {
     if (const auto number = parse_index(name, "hwmon"))

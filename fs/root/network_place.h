@@ -22,6 +22,9 @@ struct NetworkPlace {
   int users_descriptor = -1;
   // Of the network namespace, as namespace_of gives it.
   std::uint64_t inode = 0;
+  // The daemon's descriptor of the UTS namespace that has the host's name. It is -1 unless the host
+  // is in a cluster.
+  int names_descriptor = -1;
 
   [[nodiscard]] std::string text() const;
   static std::optional<NetworkPlace> parse(std::string_view text);

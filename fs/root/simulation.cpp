@@ -6,15 +6,11 @@
 
 namespace hcafs::fs {
 
-Simulation::Simulation(std::vector<hw::Topology> hosts, const std::vector<SourceLine>& scenario)
-    : topologies_(std::move(hosts)),
-      world_(topologies_.at(0).host.seed,
-             topologies_[0].host.node ? first_lid_of(*topologies_[0].host.node) : 0) {
-  for (std::size_t index = 0; index < topologies_.size(); ++index) {
-    trees_.push_back(std::make_unique<HostTree>(topologies_[index], index, fabric_, timeline_));
-    for (const SourceLine& line : topologies_[index].setup) lines_.push_back({index, line});
-  }
-  for (const SourceLine& line : scenario) lines_.push_back({0, line});
+Simulation::Simulation(const hw::Topology& topology, std::vector<SourceLine> scenario)
+    : scenario_(std::move(scenario)),
+      world_(topology.host.seed, topology.host.node ? first_lid_of(*topology.host.node) : 0),
+      hosts_(topology, fabric_, vfs_, timeline_),
+      vfs_(hosts_.top(), world_.gate, [this](const auto& work) { return world_.change(work); }) {
   cache_expirer_ = world_.subscribe([this](const hw::Event& event) {
     if (event.port_event() != nullptr || !event.invalidates(hw::event::kCounters)) return;
     for (const hw::DevicePtr& device : fabric_.host_devices()) device->expire_caches();
@@ -26,17 +22,26 @@ Simulation::~Simulation() { world_.gate.parking().clear(); }
 
 Result<std::unique_ptr<Simulation>> Simulation::create(const hw::Topology& topology,
                                                        const std::vector<SourceLine>& scenario) {
-  return create(std::vector{topology}, scenario);
-}
-
-Result<std::unique_ptr<Simulation>> Simulation::create(const std::vector<hw::Topology>& hosts,
-                                                       const std::vector<SourceLine>& scenario) {
-  auto simulation = std::make_unique<Simulation>(hosts, scenario);
-  const std::vector<StartLine>& lines = simulation->lines_;
-  if (std::any_of(lines.begin(), lines.end(),
-                  [](const StartLine& each) { return is_scheduled(each.line.text); })) {
-    Rehearsal rehearsal(lines.size());
-    Simulation trial(hosts, scenario);
+  if (!topology.hosts.empty() && !topology.cluster) {
+    hw::Topology planned = topology;
+    TRY(hw::plan_cluster(planned, std::nullopt, std::nullopt));
+    return create(planned, scenario);
+  }
+  // The constructor cannot fail, so it must not be the first to plan the host that is shown.
+  if (!topology.hosts.empty()) TRY(topology.cluster->plan_of(topology.host.index, topology));
+  auto simulation = std::make_unique<Simulation>(topology, scenario);
+  std::size_t line_count = 0;
+  bool has_schedule = false;
+  const auto survey = [&](const std::vector<SourceLine>& lines, std::size_t times) {
+    line_count += lines.size() * times;
+    for (const SourceLine& line : lines) has_schedule = has_schedule || is_scheduled(line.text);
+  };
+  survey(topology.setup, 1);
+  survey(scenario, 1);
+  for (const hw::HostEntry& entry : topology.hosts) survey(entry.kind->setup, entry.names.size());
+  if (has_schedule) {
+    Rehearsal rehearsal(line_count);
+    Simulation trial(topology, scenario);
     TRY(trial.start(&rehearsal));
     TRY(rehearsal.finish(trial.world_));
   }
@@ -48,42 +53,34 @@ Result<std::unique_ptr<Simulation>> Simulation::create(const std::vector<hw::Top
 }
 
 Status Simulation::start(Rehearsal* rehearsal) {
-  fabric_.prepare(topologies_.front().fabric);
   StartProgress progress;
   return continue_start(progress, RealTime::max(), rehearsal);
 }
 
 Status Simulation::continue_start(StartProgress& progress, RealTime deadline,
                                   Rehearsal* rehearsal) {
-  while (progress.populated_hosts < trees_.size()) {
-    HostTree& next = tree(progress.populated_hosts);
-    TRY(topologies_[progress.populated_hosts].populate(next.host, progress.of_host, deadline));
-    next.kernel_log.end_boot();
-    progress.of_host = {};
-    if (++progress.populated_hosts < trees_.size()) continue;
-    std::vector<hw::Host*> hosts;
-    hosts.reserve(trees_.size());
-    for (const auto& each : trees_) hosts.push_back(&each->host);
-    fabric_.start(std::move(hosts));
-  }
-  while (progress.lines_run < lines_.size()) {
-    const auto& [index, line] = lines_[progress.lines_run++];
-    TRY(tree(index).controller.execute_at_start(line, rehearsal));
+  TRY(hosts_.start(progress.hosts, deadline, rehearsal));
+  // The setup of a whole cluster runs on its first host, whichever host is shown.
+  const hw::Topology& topology = hosts_.topology();
+  const std::size_t of_cluster = topology.hosts.empty() ? 0 : topology.setup.size();
+  while (progress.lines_run < of_cluster + scenario_.size()) {
+    const std::size_t at = progress.lines_run++;
+    Controller& runner = at < of_cluster ? TRY(hosts_.enter(0))->controller : controller();
+    TRY(runner.execute_at_start(at < of_cluster ? topology.setup[at] : scenario_[at - of_cluster],
+                                rehearsal));
     if (RealTime::clock::now() >= deadline) return Error::parked();
   }
-  return {};
+  return hosts_.refill(deadline);
 }
 
 Status Simulation::restore(std::optional<StartProgress>& progress, RealTime deadline) {
   if (!progress) {
     // What was scheduled will never run, so it must not wake the event loop.
     world_.agenda.clear();
-    for (const auto& each : trees_) TRY(each->host.start_over(deadline));
+    TRY(hosts_.empty(deadline));
     world_.start_over();
-    for (const auto& each : trees_) each->kernel_log.begin_boot();
     timeline_.is_clock_chosen = false;
     timeline_.setup_notes.clear();
-    fabric_.prepare(topologies_.front().fabric);
     progress.emplace(StartProgress{});
   }
   TRY(continue_start(*progress, deadline, nullptr));
@@ -105,8 +102,7 @@ void Simulation::start_trace() { world_.gate.set_trace(std::move(unstarted_trace
 
 FileSystem::Generation Simulation::generation() {
   const Faults& faults = world_.gate.faults();
-  return {world_.generation() + faults.open_generation() + tree().view_generation,
-          faults.generation()};
+  return {world_.generation() + faults.open_generation(), faults.generation()};
 }
 
 std::optional<Duration> Simulation::time_to_next() {

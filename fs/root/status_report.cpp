@@ -25,8 +25,10 @@ Json port_report(const hw::DevicePort& port) {
           {"lid", status.lid},
           {"sm_lid", status.sm_lid},
           {"netdev", netdev ? Json(netdev->name()) : Json()},
-          {"tx_bits_per_second", traffic.tx.bits_per_second(meters.time)},
-          {"rx_bits_per_second", traffic.rx.bits_per_second(meters.time)},
+          {"tx_bits_per_second", traffic.tx.bits_per_second(meters.time) +
+                                     traffic.streams_out.bits_per_second(meters.time)},
+          {"rx_bits_per_second", traffic.rx.bits_per_second(meters.time) +
+                                     traffic.streams_in.bits_per_second(meters.time)},
           {"tx_bytes", static_cast<std::uint64_t>(meters.values[hw::meter("tx_bytes")])},
           {"rx_bytes", static_cast<std::uint64_t>(meters.values[hw::meter("rx_bytes")])}};
 }
@@ -59,6 +61,7 @@ std::string status_report(hw::Host& host, const hw::Fabric& fabric, const Faults
                  {"devices", Json::array()},
                  {"troubles", Json::array()},
                  {"faults", Json::array()}};
+  if (!host.spec().name.empty()) report["node"] = host.spec().name;
   // By hardware, so that a device keeps its place through a reset.
   std::vector<hw::DevicePtr> devices = host.inventory().devices();
   std::stable_sort(devices.begin(), devices.end(), [](const auto& a, const auto& b) {
@@ -68,6 +71,9 @@ std::string status_report(hw::Host& host, const hw::Fabric& fabric, const Faults
   for (const Trouble& trouble : troubles_of(host, fabric))
     report["troubles"].push_back({{"subject", trouble.subject}, {"trouble", trouble.text}});
   for (const ArmedFaultPtr& armed : faults.all()) {
+    // A fault on a remote node shows on every host.
+    if (armed->subject->container() != nullptr && armed->subject->host_name() != host.spec().name)
+      continue;
     // A hang that is spent may still hold readers.
     if (armed->is_spent() && !armed->fault.hang) continue;
     report["faults"].push_back({{"path", armed->subject->path()},

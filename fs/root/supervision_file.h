@@ -17,10 +17,12 @@ constexpr std::string_view kHasNetlink = "netlink\n";
 // Whoever takes the listeners.
 struct ListenerTaker {
   std::function<Status(const Call&)> check;
-  std::function<Status(const Call&, int descriptor, NetworkView, bool has_interfaces)> take;
+  std::function<Status(const Call&, std::size_t host, int descriptor, NetworkView,
+                       bool has_interfaces)>
+      take;
 };
 
 // `taker` outlasts the node, and may be filled in later.
-NodePtr supervision_file(const ListenerTaker& taker, bool netlink);
+NodePtr supervision_file(const ListenerTaker& taker, std::size_t host, bool netlink);
 
 }  // namespace hcafs::fs

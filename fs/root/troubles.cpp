@@ -106,8 +106,11 @@ std::string cable_trouble(const hw::Fabric& fabric, hw::PortRef end) {
 }
 
 void add_fabric_troubles(Troubles& all, const hw::Host& host, const hw::Fabric& fabric) {
-  if (!fabric.world().subnet_manager().running)
-    all.push_back({"sm", "the subnet manager is down, so no InfiniBand link can become active"});
+  for (const std::string& subnet : fabric.world().subnets()) {
+    if (!fabric.world().subnet_manager(subnet).running)
+      all.push_back({hw::manager_label(subnet),
+                     "the subnet manager is down, so no InfiniBand link can become active"});
+  }
   // The host's own cables show in its ports, and a placeholder's cable leads nowhere.
   const auto is_remote = [&](hw::PortRef end) {
     const hw::FabricNode& node = fabric.node(end);

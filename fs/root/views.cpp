@@ -127,7 +127,8 @@ NodePtr find_in_views(const ViewTablePtr& table, std::string_view name) {
   const ViewSources& sources = table->sources;
   DirectoryPtr view = union_of(options.linked_stand_ins ? sources.linked_root : sources.root,
                                found->second->tree, options.network, sources.is_reserved);
-  view->is_view = true;
+  view->root_key = sources.root->root_key;
+  view->host_name = sources.root->host_name;
   view->view = options.network;
   return view;
 }

@@ -16,7 +16,8 @@ TextResult node_uevent(hw::DeviceNumber dev, std::string_view name, mode_t mode)
 // reads that number from this file.
 TextResult show_device_number(const hw::CharDevice& node) {
   const hw::Host& host = node.port.device->adapter()->host();
-  const bool is_stand_in = node.type == Type::kVerbs && host.has_stand_ins && !host.spec().netlink;
+  const bool is_stand_in =
+      node.type == Type::kVerbs && host.has_stand_ins() && !host.spec().netlink;
   return line("{}", to_string(is_stand_in ? hw::kStandInDev : node.dev()));
 }
 

@@ -93,7 +93,7 @@ DentryPtr child_of(const DentryPtr& parent, std::string_view name) {
   if (!node || (parent->view != NetworkView::kHost &&
                 !parent->directory()->shows({std::string(name), node->kind}, parent->view)))
     return nullptr;
-  if (node->kind == Kind::kDirectory && static_cast<const Directory&>(*node).is_view) {
+  if (node->kind == Kind::kDirectory && static_cast<const Directory&>(*node).root_key != 0) {
     return std::make_shared<Dentry>(std::move(node), std::string(name));
   }
   return std::make_shared<Dentry>(parent, name, std::move(node));

@@ -15,8 +15,8 @@ using DentryPtr = std::shared_ptr<const Dentry>;
 // or the nearest above it.
 struct Dentry : Subject {
   // A root.
-  explicit Dentry(NodePtr root, std::string root_name = "", std::uint64_t root_key = 1)
-      : Subject(nullptr, root_key),
+  explicit Dentry(NodePtr root, std::string root_name = "")
+      : Subject(nullptr, static_cast<const Directory&>(*root).root_key),
         name(std::move(root_name)),
         node(std::move(root)),
         view(directory()->view) {}
@@ -28,7 +28,11 @@ struct Dentry : Subject {
   const NodePtr node;
   const NetworkView view;
 
+  [[nodiscard]] const Dentry& root() const { return parent ? parent->root() : *this; }
   [[nodiscard]] std::string path() const override;
+  [[nodiscard]] std::string_view host_name() const override {
+    return root().directory()->host_name;
+  }
   [[nodiscard]] const Subject* container() const override { return parent.get(); }
   [[nodiscard]] std::uint64_t fault_key() const override {
     return node->fault_key != 0 ? node->fault_key : key;

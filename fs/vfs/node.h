@@ -74,9 +74,12 @@ class Directory : public Node {
   bool may_have_directories = true;
   // Names that no hardware owns come and go in it with no event, so the kernel must not cache them.
   bool changes_unannounced = false;
-  // The root of a view: what is below it has the same keys and paths as below the real root.
-  bool is_view = false;
-  // That view's network namespace.
+  // These three are for the root of a host's tree, and for the root of a view of that tree. What is
+  // below such a root has the same keys and paths however the root was reached. The key of any
+  // other directory is 0 here.
+  std::uint64_t root_key = 0;
+  std::string host_name;
+  // The view's network namespace.
   NetworkView view = NetworkView::kHost;
   // Which of its names show in NetworkView::kContainer. Null for all.
   std::function<bool(const Entry&)> in_container;

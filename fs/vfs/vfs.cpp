@@ -55,15 +55,14 @@ timespec to_timespec(std::chrono::system_clock::time_point time) {
 
 ino_t inode_number(std::uint64_t key) { return std::max<ino_t>(key & 0xffffffff, 1); }
 
-Vfs::Vfs(DirectoryPtr root, Gate& gate, ChangeScope change, std::uint64_t root_key)
-    : gate_(gate),
-      change_(std::move(change)),
-      root_(std::make_shared<Dentry>(std::move(root), "", root_key)) {}
+Vfs::Vfs(DirectoryPtr root, Gate& gate, ChangeScope change)
+    : gate_(gate), change_(std::move(change)), root_(std::make_shared<Dentry>(std::move(root))) {}
 
 void Vfs::record_miss(Call& call, const Dentry& directory, std::string_view name) {
   if (gate_.trace() == nullptr) return;
   const ComponentSubject missing(
-      directory.owner, fmt::format("{}/{}", directory.parent ? directory.path() : "", name));
+      directory.owner, fmt::format("{}/{}", directory.parent ? directory.path() : "", name),
+      directory.host_name());
   gate_.refuse(call, {"lookup", missing}, {ENOENT, {}});
 }
 
@@ -81,7 +80,10 @@ struct stat Vfs::stat(const Dentry& dentry) const {
   const Metadata metadata = overrides_of(dentry).metadata;
   const timespec created = to_timespec(dentry.owner ? dentry.owner->created() : created_);
   struct stat status {};
-  status.st_ino = inode_number(dentry.key);
+  // One root may lie below another that has the same key, and find(1) must not take that for a
+  // loop.
+  status.st_ino = inode_number(dentry.parent || dentry.name.empty() ? dentry.key
+                                                                    : mix(dentry.key, dentry.name));
   status.st_mode =
       metadata.mode.value_or(dentry.node->mode) | (dentry.directory() != nullptr ? S_IFDIR
                                                    : dentry.link() != nullptr    ? S_IFLNK

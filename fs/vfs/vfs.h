@@ -54,11 +54,10 @@ struct Metadata {
 // neither RDMA nor FUSE.
 class Vfs {
  public:
-  // Trees that share a gate need different root keys, so that their faults stay apart.
   // Every write to an attribute runs inside this function, which may park it instead.
   using ChangeScope = std::function<Status(const std::function<Status()>&)>;
 
-  Vfs(DirectoryPtr root, Gate& gate, ChangeScope change, std::uint64_t root_key);
+  Vfs(DirectoryPtr root, Gate& gate, ChangeScope change);
   ~Vfs() = default;
   Vfs(const Vfs&) = delete;
   Vfs& operator=(const Vfs&) = delete;

@@ -480,7 +480,8 @@ Administration administer(Fabric& fabric, const MadTarget& manager, unsigned att
     if (!table) return MadStatus::kUnsupported;
     // The subnet manager may have left between two slices. The table would then look complete,
     // although it lacks the ports that the search had not yet passed.
-    if (!fabric.manager().runs_at(manager)) return MadStatus::kNoResources;
+    if (!fabric.manager_of(manager).runs_at(manager)) return MadStatus::kNoResources;
+    if (!fabric.wake_all(deadline)) return std::nullopt;
     table->deadline = deadline;
     if (!kind->collect(*table) && !table->is_full()) return std::nullopt;
     return reply_with(*table, *kind, wants_table, datagram);

@@ -19,20 +19,31 @@ class Cabling {
 
   // Makes the fat tree if the spec asks for one, and cables the adapters that the hosts start with.
   void start(const FabricSpec& spec, const std::vector<AdapterPtr>& adapters);
+  // For a host that is built later. Its adapters take the cables of those nodes, which become
+  // placeholders.
+  void take_over(const std::vector<std::uint32_t>& nodes, const std::vector<AdapterPtr>& adapters);
   void plug(const AdapterPtr& adapter);
   void unplug(const Adapter& adapter);
 
   // kNoNode if the adapter has no cable to the fabric.
   [[nodiscard]] std::uint32_t node_of(const Adapter& adapter) const;
   // The subnet manager runs on this switch, unless some port has the manager's LID.
-  [[nodiscard]] std::uint32_t first_switch() const { return first_switch_; }
+  [[nodiscard]] std::uint32_t first_switch(const std::string& subnet) const;
 
  private:
+  // Where one subnet has room to grow.
+  struct Room {
+    // Switch ports for further adapters, and for further switches.
+    std::set<PortRef> free_ports;
+    std::deque<PortRef> uplinks;
+    std::uint32_t first_switch = kNoNode;
+  };
+
   // Notes the placeholders, the LIDs and the free switch ports of the wiring.
   void survey();
   void attach(const AdapterPtr& adapter);
   void settle(std::uint32_t node) const;
-  PortRef take_free_port(Speed speed);
+  PortRef take_free_port(const std::string& subnet, Speed speed);
   void add_aggregation_node(std::uint32_t switch_node);
 
   Fabric& fabric_;
@@ -43,10 +54,8 @@ class Cabling {
   std::map<Guid, PortRef> placeholders_;
   // By the host's port that has taken the placeholder's cable.
   std::map<PortRef, PortRef> taken_placeholders_;
-  // Switch ports for further adapters, and for further switches.
-  std::set<PortRef> free_ports_;
-  std::deque<PortRef> uplinks_;
-  std::uint32_t first_switch_ = kNoNode;
+  // By the name of the subnet.
+  std::map<std::string, Room> rooms_;
   std::uint32_t added_switches_ = 0;
   Lid aggregation_lid_ = 0x9fff;
   Speed fastest_ = Speed::kSdr;

@@ -2,34 +2,92 @@
 
 #include <algorithm>
 
+#include "hw/fabric/port_history.h"
+
 namespace hcafs::hw {
 
 void Fabric::prepare(const FabricSpec& spec) {
   reactions_ = nullptr;
   spec_ = spec;
   remote_ports_.clear();
-  parts_ =
-      std::make_unique<Parts>(Parts{Cabling(*this), LidDirectory(*this), SubnetManager(*this)});
+  parts_ = std::make_unique<Parts>(Parts{Cabling(*this), LidDirectory(*this), Streams(*this)});
+  hosts_.clear();
+  is_enrolled_.clear();
   wiring_ = spec.wiring ? *spec.wiring : Wiring();
   routes_.forget();
+  for (const auto& [subnet, lid] : spec.managers) {
+    if (!subnet.empty()) world_.add_subnet(subnet, lid);
+    manager(subnet).start_at(lid);
+  }
   for (const FabricNode& node : wiring_.nodes) {
     for (const FabricPort& port : node.ports) world_.lids.reserve(port.lid, port.lmc);
   }
 }
 
-void Fabric::start(std::vector<Host*> hosts) {
-  hosts_ = std::move(hosts);
-  lids().forget_host_ports();
-  reactions_ = world_.subscribe([this](const Event& event) { react(event); });
-  if (!is_present()) return;
-  std::vector<AdapterPtr> adapters;
-  for (const Host* host : hosts_) {
-    for (AdapterPtr& each : host->adapters()) adapters.push_back(std::move(each));
-  }
-  // They get their switch ports in the order in which they were plugged in.
+std::vector<AdapterPtr> Fabric::enrol(Host& host) {
+  hosts_.push_back(&host);
+  is_enrolled_.insert(&host);
+  lids().forget_ports_of(host);
+  std::vector<AdapterPtr> adapters = host.adapters();
   std::sort(adapters.begin(), adapters.end(),
             [](const auto& one, const auto& other) { return one->id() < other->id(); });
-  parts_->cabling.start(spec_, adapters);
+  return adapters;
+}
+
+void Fabric::start(Host* first) {
+  reactions_ = world_.subscribe([this](const Event& event) { react(event); });
+  const std::vector<AdapterPtr> adapters =
+      first != nullptr ? enrol(*first) : std::vector<AdapterPtr>();
+  if (is_present()) parts_->cabling.start(spec_, adapters);
+}
+
+void Fabric::add_host(Host& host, const std::vector<std::uint32_t>& nodes) {
+  const std::vector<AdapterPtr> adapters = enrol(host);
+  if (!is_present()) return;
+  std::vector<PortHistory> histories;
+  for (const std::uint32_t node : nodes) {
+    for (PortRef end{node, 1}; end.port <= this->node(end).last_port(); ++end.port) {
+      if (const FabricPort& row = wiring_.port(end); row.live != nullptr && row.peer)
+        histories.emplace_back(*this, end);
+    }
+  }
+  parts_->cabling.take_over(nodes, adapters);
+  for (const PortHistory& history : histories) history.hand_on();
+}
+
+bool Fabric::wake(PortRef end) {
+  const auto host = end ? std::exchange(wiring_.nodes[end.node].sleeping_host, {}) : std::nullopt;
+  if (host) build_host(*host);
+  return host.has_value();
+}
+
+bool Fabric::wake_all(RealTime deadline) {
+  for (std::uint32_t& next = parts_->first_sleeper; next < wiring_.nodes.size(); ++next) {
+    if (wake({next}) && RealTime::clock::now() >= deadline) return false;
+  }
+  return true;
+}
+
+bool Fabric::is_as_wired(const std::vector<std::uint32_t>& nodes) const {
+  const auto is_kept = [&](const FabricPort& wired) {
+    if (!wired.peer) return true;
+    const FabricPort& facing = wiring_.port(wired.peer);
+    return facing.peer && link(wired.peer) == wired.link && facing.present_rate() == wired.rate &&
+           lids().lid(facing.peer) == wired.lid;
+  };
+  return std::all_of(nodes.begin(), nodes.end(), [&](std::uint32_t node) {
+    const std::vector<FabricPort>& ports = spec_.wiring->nodes[node].ports;
+    return std::all_of(ports.begin(), ports.end(), is_kept);
+  });
+}
+
+SubnetManager& Fabric::manager(const std::string& subnet) {
+  return parts_->managers.try_emplace(subnet, *this, subnet).first->second;
+}
+
+const std::string& Fabric::subnet_of(PortRef end) const {
+  const Port* port = host_port(end);
+  return port != nullptr ? port->cable().subnet : node(end).subnet;
 }
 
 std::vector<DevicePtr> Fabric::host_devices() const {
@@ -41,7 +99,9 @@ std::vector<DevicePtr> Fabric::host_devices() const {
 }
 
 void Fabric::react(const Event& event) {
-  if (event.invalidates(event::kLids)) lids().forget_host_ports();
+  if (event.host != nullptr && !is_enrolled_.contains(event.host)) return;
+  if (event.host != nullptr && event.invalidates(event::kLids)) lids().forget_ports_of(*event.host);
+  streams().react(event);
   if (!is_present()) return;
 
   // A card takes part in the fabric only while it has its RDMA device.
@@ -93,7 +153,8 @@ void Fabric::join(PortRef one, PortRef other) {
       host_port(other) != nullptr ? second.cable().condition() : LinkState::kUp;
   first.connect(second);
   first.cable().limit_to(condition);
-  first.cable().reaches_manager = [this, one] { return manager().reaches(one); };
+  first.cable().subnet = subnet_of(one);
+  first.cable().reaches_manager = [this, one] { return manager_of(one).reaches(one); };
   for (CableEnd* each : {&second, &first}) {
     if (auto* remote = dynamic_cast<RemotePort*>(each)) {
       remote->start();
@@ -186,6 +247,9 @@ bool Fabric::reaches(const MadTarget& from, const MadTarget& to, LinkState least
     return place.own.transport() == Transport::kInfiniBand && place.own.status().link >= least &&
            (!place.end || link(place.end) >= least);
   };
+  if (from.own.device && to.own.device &&
+      from.own.port().cable().subnet != to.own.port().cable().subnet)
+    return false;
   // With no fabric, the hosts' ports still reach each other.
   return is_up(from) && is_up(to) &&
          (!from.end || !to.end || routes_.joins(from.end, to.end, least));

@@ -3,26 +3,43 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <unordered_set>
 #include <vector>
 
 #include "hw/fabric/cabling.h"
 #include "hw/fabric/lid_directory.h"
 #include "hw/fabric/remote_port.h"
 #include "hw/fabric/routes.h"
+#include "hw/fabric/streams.h"
 #include "hw/fabric/subnet_manager.h"
 #include "hw/host/host.h"
 
 namespace hcafs::hw {
 
-// The InfiniBand subnet that joins the hosts of a simulation to switches, and to remote nodes.
+// The InfiniBand subnets that join the hosts of a simulation to switches, and to remote nodes.
 class Fabric {
  public:
   explicit Fabric(World& world) : world_(world) {}
 
   // Call it before the hosts have any hardware. It forgets the earlier fabric.
   void prepare(const FabricSpec& spec);
-  // Cables the ports that the hosts have, and from now on those that are plugged in.
-  void start(std::vector<Host*> hosts);
+  // Cables the ports that the host has, and from now on those that are plugged in. `first` is null
+  // if every host will be added later.
+  void start(Host* first);
+  // The same for a further host. Its adapters take the cables of those nodes, and go on from what
+  // has happened to them.
+  void add_host(Host& host, const std::vector<std::uint32_t>& nodes);
+
+  // The simulation sets this. It builds the host with that index, which calls `add_host`.
+  std::function<void(std::size_t)> build_host;
+  // If the node only stands in for a host, builds that host and returns true. That adds nodes to
+  // the wiring, so the caller must hold no reference to one.
+  bool wake(PortRef end);
+  // Builds all such hosts. Returns false if some are left at `deadline`.
+  bool wake_all(RealTime deadline);
+  // Whether the host that has taken those nodes' cables has the links and the LIDs that the nodes
+  // had, so that its switches cannot tell the difference.
+  [[nodiscard]] bool is_as_wired(const std::vector<std::uint32_t>& nodes) const;
 
   [[nodiscard]] World& world() const { return world_; }
   [[nodiscard]] const std::vector<Host*>& hosts() const { return hosts_; }
@@ -35,7 +52,12 @@ class Fabric {
   [[nodiscard]] Routes& routes() { return routes_; }
   [[nodiscard]] const Cabling& cabling() const { return parts_->cabling; }
   [[nodiscard]] LidDirectory& lids() const { return parts_->lids; }
-  [[nodiscard]] SubnetManager& manager() const { return parts_->manager; }
+  [[nodiscard]] Streams& streams() const { return parts_->streams; }
+  [[nodiscard]] SubnetManager& manager(const std::string& subnet);
+  [[nodiscard]] SubnetManager& manager_of(PortRef end) { return manager(subnet_of(end)); }
+  [[nodiscard]] SubnetManager& manager_of(const MadTarget& place) {
+    return place.own.device ? manager(place.own.port().cable().subnet) : manager_of(place.end);
+  }
 
   // Null unless the port belongs to a simulated host.
   [[nodiscard]] Port* host_port(PortRef end) const;
@@ -67,9 +89,15 @@ class Fabric {
   struct Parts {
     Cabling cabling;
     LidDirectory lids;
-    SubnetManager manager;
+    Streams streams;
+    std::map<std::string, SubnetManager> managers;
+    // No node before this one stands in for a host.
+    std::uint32_t first_sleeper = 0;
   };
 
+  [[nodiscard]] const std::string& subnet_of(PortRef end) const;
+  // Returns the host's adapters in the order in which they were plugged in.
+  std::vector<AdapterPtr> enrol(Host& host);
   CableEnd& make_live(PortRef end);
   // Makes both ends of a cable that the wiring has live.
   void join(PortRef one, PortRef other);
@@ -77,6 +105,7 @@ class Fabric {
 
   World& world_;
   std::vector<Host*> hosts_;
+  std::unordered_set<const Host*> is_enrolled_;
   FabricSpec spec_;
   Wiring wiring_;
   Routes routes_{wiring_};

@@ -54,9 +54,9 @@ PortFacts port_facts(Fabric& fabric, const MadTarget& place) {
   if (fabric.wiring().addressed(place.end) != place.end) return facts;
   const bool of_switch = is_switch(fabric, place);
   facts.status.lid = port.lid;
-  facts.status.sm_lid = is_unicast(port.lid) ? fabric.manager().lid() : Lid{0};
+  facts.status.sm_lid = is_unicast(port.lid) ? fabric.manager_of(place).lid() : Lid{0};
   facts.status.cap_mask = (of_switch ? kSwitchCapabilities : kAdapterCapabilities) |
-                          (fabric.manager().runs_at(place) ? kRunsSubnetManager : 0);
+                          (fabric.manager_of(place).runs_at(place) ? kRunsSubnetManager : 0);
   facts.guid = port.guid;
   facts.subnet_prefix = kLinkLocalPrefix;
   facts.lmc = port.lmc;

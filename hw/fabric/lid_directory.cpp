@@ -4,11 +4,15 @@
 
 namespace hcafs::hw {
 
-void LidDirectory::add(PortRef end) {
+void LidDirectory::add(PortRef end) { set_remote(end, end); }
+
+void LidDirectory::remove(PortRef end) { set_remote(end, {}); }
+
+void LidDirectory::set_remote(PortRef end, PortRef value) {
   const FabricPort& port = fabric_.wiring().port(end);
   for (const Lid each : lids_of(port.lid, port.lmc)) {
     if (each >= remote_.size()) remote_.resize(each + 1U);
-    remote_[each] = end;
+    remote_[each] = value;
   }
 }
 
@@ -30,26 +34,48 @@ void LidDirectory::assign_if_missing(PortRef end) {
   add(addressed);
 }
 
-const LidDirectory::HostLids& LidDirectory::host_lids() {
-  if (host_lids_) return *host_lids_;
-  HostLids& lids = host_lids_.emplace(HostLids{});
-  for (const DevicePtr& device : fabric_.host_devices()) {
-    for (const auto& [number, mad_node] : device->numbers().mad) {
-      const DevicePort port{device, number};
-      if (port.transport() != Transport::kInfiniBand) continue;
-      lids.managers.insert(port.spec().sm_lid);
-      for (const Lid each : lids_of(port.status().lid, port.spec().lid_mask_count)) {
-        lids.ports[each].push_back(port);
-        lids.highest = std::max(lids.highest, each);
+void LidDirectory::forget_ports_of(Host& host) {
+  Listed& listed = listed_[&host];
+  if (listed.is_stale) return;
+  for (const Lid lid : listed.lids) {
+    const auto ports = host_ports_.find(lid);
+    if (ports == host_ports_.end()) continue;
+    std::erase_if(ports->second,
+                  [&](const DevicePort& port) { return &port.device->adapter()->host() == &host; });
+    if (ports->second.empty()) host_ports_.erase(ports);
+  }
+  for (const Lid lid : listed.managers) {
+    if (--managers_.at(lid) == 0) managers_.erase(lid);
+  }
+  listed = {.is_stale = true};
+  stale_.push_back(&host);
+}
+
+void LidDirectory::refresh() {
+  for (Host* host : std::exchange(stale_, {})) {
+    Listed& listed = listed_[host] = {};
+    for (const DevicePtr& device : host->inventory().devices()) {
+      for (const auto& [number, mad_node] : device->numbers().mad) {
+        const DevicePort port{device, number};
+        if (port.transport() != Transport::kInfiniBand) continue;
+        if (port.port().cable().subnet.empty())
+          ++managers_[listed.managers.emplace_back(port.spec().sm_lid)];
+        for (const Lid each : lids_of(port.status().lid, port.spec().lid_mask_count))
+          host_ports_[listed.lids.emplace_back(each)].push_back(port);
       }
     }
   }
-  return lids;
+}
+
+const std::map<Lid, std::size_t>& LidDirectory::stated_manager_lids() {
+  refresh();
+  return managers_;
 }
 
 std::span<const DevicePort> LidDirectory::host_ports_at(Lid lid) {
-  const auto found = host_lids().ports.find(lid);
-  return found != host_lids().ports.end() ? found->second : std::span<const DevicePort>();
+  refresh();
+  const auto found = host_ports_.find(lid);
+  return found != host_ports_.end() ? found->second : std::span<const DevicePort>();
 }
 
 std::optional<MadTarget> LidDirectory::find_port(Lid lid) {
@@ -64,10 +90,13 @@ std::optional<MadTarget> LidDirectory::find_port(Lid lid) {
 
 std::optional<MadTarget> LidDirectory::find(Lid lid) {
   if (auto found = find_port(lid)) return found;
-  const std::uint32_t first_switch = fabric_.cabling().first_switch();
-  if (!is_unicast(lid) || first_switch == kNoNode || !fabric_.manager().lids().contains(lid))
-    return std::nullopt;
-  return MadTarget{{first_switch, 0}, {}};
+  if (!is_unicast(lid)) return std::nullopt;
+  for (const std::string& subnet : fabric_.world().subnets()) {
+    const std::uint32_t first_switch = fabric_.cabling().first_switch(subnet);
+    if (first_switch != kNoNode && fabric_.manager(subnet).has_lid(lid))
+      return MadTarget{{first_switch, 0}, {}};
+  }
+  return std::nullopt;
 }
 
 Lid LidDirectory::lid(PortRef end) const {
@@ -77,8 +106,10 @@ Lid LidDirectory::lid(PortRef end) const {
 }
 
 Lid LidDirectory::highest() {
+  refresh();
   return std::max({static_cast<Lid>(std::max<std::size_t>(remote_.size(), 1) - 1),
-                   host_lids().highest, fabric_.manager().lid()});
+                   host_ports_.empty() ? Lid{0} : host_ports_.rbegin()->first,
+                   fabric_.manager("").lid()});
 }
 
 std::string LidDirectory::name(PortRef end) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <span>
@@ -13,7 +14,7 @@ namespace hcafs::hw {
 
 class Fabric;
 
-// Which port of the subnet answers to which LID.
+// Which port answers to which LID. All subnets share one range of LIDs, so a LID names one port.
 class LidDirectory {
  public:
   explicit LidDirectory(Fabric& fabric) : fabric_(fabric) {}
@@ -27,8 +28,9 @@ class LidDirectory {
   // Every port of a switch has the switch's LID.
   [[nodiscard]] Lid lid(PortRef end) const;
   Lid highest();
-  // The sm_lid that the topologies give the hosts' ports.
-  const std::set<Lid>& stated_manager_lids() { return host_lids().managers; }
+  // The sm_lid that the topologies give the hosts' ports in the default subnet, and how many
+  // ports have each.
+  const std::map<Lid, std::size_t>& stated_manager_lids();
 
   // "lid:17", or the description of a node that has no LID.
   [[nodiscard]] std::string name(PortRef end) const;
@@ -39,25 +41,32 @@ class LidDirectory {
 
   // Notes the LIDs that the wiring gives a remote port.
   void add(PortRef end);
+  void remove(PortRef end);
   // Gives a LID to a remote port that has none, as a subnet manager does.
   void assign_if_missing(PortRef end);
   Lid take_spare();
-  // Call it after each event that invalidates LIDs.
-  void forget_host_ports() { host_lids_.reset(); }
+  // Call it for a new host, and after each of its events that invalidates LIDs.
+  void forget_ports_of(Host& host);
 
  private:
-  struct HostLids {
-    std::unordered_map<Lid, std::vector<DevicePort>> ports;
-    std::set<Lid> managers;
-    Lid highest = 0;
+  // What one host has added to `host_ports_` and `managers_`.
+  struct Listed {
+    std::vector<Lid> lids;
+    std::vector<Lid> managers;
+    bool is_stale = false;
   };
 
-  const HostLids& host_lids();
+  void set_remote(PortRef end, PortRef value);
+  // Lists the ports of the hosts that have changed.
+  void refresh();
 
   Fabric& fabric_;
   // Remote ports, by LID.
   std::vector<PortRef> remote_;
-  std::optional<HostLids> host_lids_;
+  std::map<Lid, std::vector<DevicePort>> host_ports_;
+  std::map<Lid, std::size_t> managers_;
+  std::unordered_map<const Host*, Listed> listed_;
+  std::vector<Host*> stale_;
   Lid spare_ = kLastUnicastLid;
 };
 

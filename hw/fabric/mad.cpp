@@ -90,6 +90,28 @@ std::optional<MadArrival> follow_path(Fabric& fabric, const MadTarget& start,
   return arrival;
 }
 
+std::optional<MadArrival> find_arrival(Fabric& fabric, const DevicePort& from, Lid lid,
+                                       const MadHeader& field, unsigned hops) {
+  auto arrival = route_by_lid(fabric, fabric.target_of(from), lid, field.is_smp());
+  if (!arrival || hops == 0) return arrival;
+  return follow_path(fabric, arrival->place,
+                     std::string_view(field.bytes).substr(kPathByte + 1, hops));
+}
+
+// A switch knows the state and the rate of its link to a host that has not been built. Only the
+// host has the counters, and can follow a change.
+void wake_hosts_behind(Fabric& fabric, std::uint32_t node, const MadHeader& field) {
+  constexpr PortNumber kAllPorts = 255;
+  const bool is_about_counters = field["class"] == kPerformanceClass;
+  if (!is_about_counters && field["method"] != kSet) return;
+  const PortNumber asked = is_about_counters
+                               ? static_cast<unsigned char>(field.bytes[kPayloadByte + 1])
+                               : field["modifier"] % 256;
+  for (PortRef end{node, asked == kAllPorts ? 1 : asked};
+       end.port <= std::min(asked, fabric.node(end).last_port()); ++end.port)
+    fabric.wake(fabric.wiring().port(end).peer);
+}
+
 // As if `ibping -S` ran on each node. It gives the host's name, and its domain.
 MadStatus answer_ping(Fabric& fabric, const MadTarget& place, std::string& reply) {
   constexpr std::size_t kVendorDataByte = 40;
@@ -136,10 +158,12 @@ std::optional<MadArrival> route_mad(Fabric& fabric, const DevicePort& from, Lid 
   if ((field["method"] & kResponse) != 0 || hops > kMostHops) return std::nullopt;
   // A combined route goes by LID first.
   if (hops > 0 && field["source_lid"] == kPermissiveLid) lid = kPermissiveLid;
-  auto arrival = route_by_lid(fabric, fabric.target_of(from), lid, field.is_smp());
-  if (!arrival || hops == 0) return arrival;
-  return follow_path(fabric, arrival->place,
-                     std::string_view(field.bytes).substr(kPathByte + 1, hops));
+  auto arrival = find_arrival(fabric, from, lid, field, hops);
+  if (!arrival || !arrival->place.end) return arrival;
+  if (fabric.wake(arrival->place.end)) return find_arrival(fabric, from, lid, field, hops);
+  if (fabric.node(arrival->place.end).is_switch())
+    wake_hosts_behind(fabric, arrival->place.end.node, field);
+  return arrival;
 }
 
 std::string mad_name(std::string_view request) {
@@ -161,7 +185,8 @@ MadAnswer answer_mad(Fabric& fabric, const MadArrival& arrival, std::string_view
   const MadHeader field(request);
   const unsigned method = field["method"];
   if (field["base_version"] == 1 && field["class"] == kAdministrationClass &&
-      (method == kGet || method == kGetTable) && fabric.manager().runs_at(arrival.place)) {
+      (method == kGet || method == kGetTable) &&
+      fabric.manager_of(arrival.place).runs_at(arrival.place)) {
     return [field, reply = field.bytes,
             work = administer(fabric, arrival.place, field["attribute"], method == kGetTable)](
                RealTime deadline) mutable -> std::optional<std::string> {

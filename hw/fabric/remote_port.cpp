@@ -54,8 +54,9 @@ LinkState RemotePort::link_on_fabric() const {
 std::string_view RemotePort::obstacle() const {
   if (!peer() || fabric_.node(peer()).is_placeholder) return "it has no cable";
   if (link_on_fabric() <= LinkState::kDown) return "the port at the other end is down";
-  return fabric_.world().subnet_manager().running ? "no link leads to the subnet manager"
-                                                  : "the subnet manager is down";
+  return fabric_.world().subnet_manager(cable().subnet).running
+             ? "no link leads to the subnet manager"
+             : "the subnet manager is down";
 }
 
 void RemotePort::take_over_reports() {
@@ -87,7 +88,7 @@ void RemotePort::follow_link() {
 void RemotePort::report_link(LinkState from, LinkState to) const {
   const bool is_trunk = fabric_.node(end_).is_switch() && fabric_.node(peer()).is_switch();
   if (is_trunk) fabric_.routes().forget(std::min(from, to));
-  SubnetManager& manager = fabric_.manager();
+  SubnetManager& manager = fabric_.manager(cable().subnet);
   manager.note_remote_change();
   report(event::LinkChanged{from, to});
   // The subnet manager may reach more ports now, or fewer.
@@ -122,6 +123,8 @@ Meters RemotePort::meters() const {
     for (const auto& [there, here] : kMirroredMeters) meters.values[here] = of_host.values[there];
   } else if (const RemotePort* other = remote_peer()) {
     tx_.add_to(meters.time, std::span(meters.values).subspan(meter("tx_bytes")));
+    streams.add_to(meters.time, std::span(meters.values).subspan(meter("tx_bytes")));
+    other->streams.add_to(meters.time, std::span(meters.values).subspan(meter("rx_bytes")));
     other->tx_.add_to(meters.time, std::span(meters.values).subspan(meter("rx_bytes")));
   }
   for (const auto& [counted, total] : totals_) meters.values[counted] += total;
@@ -131,6 +134,8 @@ Meters RemotePort::meters() const {
 void RemotePort::keep_totals() {
   const Meters present = meters();
   for (const auto& [there, here] : kMirroredMeters) totals_[here] = present.values[here];
+  tx_ = {};
+  streams = {};
 }
 
 }  // namespace hcafs::hw

@@ -5,6 +5,7 @@
 
 #include "hw/counters/counter_group.h"
 #include "hw/counters/flow.h"
+#include "hw/counters/transit.h"
 #include "hw/fabric/wiring.h"
 #include "hw/host/port_events.h"
 
@@ -30,7 +31,7 @@ class RemotePort final : public CableEnd {
   void set_traffic(const std::optional<Traffic>& tx, const std::optional<Traffic>& rx);
 
   [[nodiscard]] Meters meters() const;
-  // Call it before a host's port at the other end is removed, so that the counters do not go back.
+  // Call it before the port at the other end is replaced, so that the counters do not go back.
   void keep_totals();
 
   [[nodiscard]] LinkState highest_link() const override;
@@ -39,6 +40,10 @@ class RemotePort final : public CableEnd {
   void follow_link() override;
   void follow_rate() override;
 
+  // The traffic that it sends with no destination, and the streams that it sends on. A host's port
+  // at the other end counts for both ends instead.
+  [[nodiscard]] const Flow& flow() const { return tx_; }
+  Transit streams;
   // Null until a command or a MAD changes a counter.
   CounterGroupPtr counters;
 
@@ -57,7 +62,6 @@ class RemotePort final : public CableEnd {
   PortRef end_;
   LinkState link_ = LinkState::kDown;
   bool reports_ = false;
-  // Only a cable between two remote ports uses this. A host's port counts for both ends.
   Flow tx_;
   // The link downs, and the traffic of the hosts' ports that used to be at the other end.
   std::map<Meter, UInt128> totals_;

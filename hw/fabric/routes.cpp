@@ -44,19 +44,23 @@ bool Routes::joins(PortRef one, PortRef other, LinkState least) {
   const std::uint32_t to = switch_of(other);
   if (from == kNoNode || to == kNoNode || from == to)
     return (from == to && from != kNoNode) || one == other || wiring_.port(one).peer == other;
+  return island_of(from, least) == island_of(to, least);
+}
+
+std::uint32_t Routes::island_of(std::uint32_t node, LinkState least) {
   std::vector<std::uint32_t>& island = islands_[least];
   island.resize(wiring_.nodes.size(), kNoNode);
-  if (island[from] == kNoNode) {
-    island[from] = from;
-    for (std::vector<std::uint32_t> open = {from}; !open.empty();) {
-      const std::uint32_t node = open.back();
-      open.pop_back();
-      each_trunk(node, least, [&](PortNumber, std::uint32_t next) {
-        if (std::exchange(island[next], from) != from) open.push_back(next);
-      });
-    }
+  if (island[node] != kNoNode) return island[node];
+  island[node] = node;
+  std::vector<std::uint32_t> members = {node};
+  for (std::size_t at = 0; at < members.size(); ++at) {
+    each_trunk(members[at], least, [&](PortNumber, std::uint32_t next) {
+      if (std::exchange(island[next], node) != node) members.push_back(next);
+    });
   }
-  return island[from] == island[to];
+  const std::uint32_t lowest = *std::min_element(members.begin(), members.end());
+  for (const std::uint32_t member : members) island[member] = lowest;
+  return lowest;
 }
 
 template <typename Use>

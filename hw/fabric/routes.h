@@ -19,6 +19,8 @@ class Routes {
 
   // The switch that `end` is a port of, or is cabled to; else kNoNode.
   [[nodiscard]] std::uint32_t switch_of(PortRef end) const;
+  // The lowest of the switches that links in at least that state join to the switch `node`.
+  std::uint32_t island_of(std::uint32_t node, LinkState least);
   // Whether links that are at least in that state lead from the one's switch to the other's.
   bool joins(PortRef one, PortRef other, LinkState least);
   // What the forwarding table of the switch `at` has for `lid`, which `to` answers to.
@@ -41,7 +43,7 @@ class Routes {
   const FirstHops& first_hops(std::uint32_t from);
 
   const Wiring& wiring_;
-  // For each node, the first switch that it is joined to.
+  // For each switch, the result of `island_of`, or kNoNode if that is not known yet.
   std::map<LinkState, std::vector<std::uint32_t>> islands_;
   // Of the few switches that were asked last.
   std::list<std::pair<std::uint32_t, FirstHops>> recent_;

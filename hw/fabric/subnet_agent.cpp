@@ -277,10 +277,10 @@ MadStatus switch_info(const MadExchange& mad) {
 
 MadStatus manager_info(const MadExchange& mad) {
   constexpr unsigned kMaster = 3;
-  if (!mad.fabric.manager().runs_at(mad.place)) return MadStatus::kUnsupported;
+  if (!mad.fabric.manager_of(mad.place).runs_at(mad.place)) return MadStatus::kUnsupported;
   Encoder<kManagerInfoFields>(mad.answer)
       .set("guid", port_facts(mad.fabric, mad.place).guid.value)
-      .set("activity", mad.fabric.manager().count_activity())
+      .set("activity", mad.fabric.manager_of(mad.place).count_activity())
       .set("priority", 15)
       .set("state", kMaster);
   return MadStatus::kOk;

@@ -4,20 +4,22 @@
 
 namespace hcafs::hw {
 
-Lid SubnetManager::lid() const { return fabric_.world().subnet_manager().lid.value_or(first_lid_); }
+ManagerState SubnetManager::state() const { return fabric_.world().subnet_manager(subnet_); }
 
-std::set<Lid> SubnetManager::lids() const {
-  std::set<Lid> all =
-      fabric_.world().subnet_manager().lid ? std::set<Lid>() : fabric_.lids().stated_manager_lids();
-  all.insert(lid());
-  return all;
+Lid SubnetManager::lid() const { return state().lid.value_or(first_lid_); }
+
+bool SubnetManager::has_lid(Lid lid) const {
+  return lid == this->lid() || (!state().lid && fabric_.lids().stated_manager_lids().contains(lid));
 }
 
 bool SubnetManager::runs_at(const MadTarget& place) const {
-  if (!fabric_.is_present() || !fabric_.world().subnet_manager().running) return false;
-  const std::set<Lid> all = lids();
-  return std::any_of(all.begin(), all.end(),
-                     [&](Lid each) { return fabric_.lids().find(each) == place; });
+  if (!fabric_.is_present() || !state().running) return false;
+  LidDirectory& lids = fabric_.lids();
+  if (lids.find(lid()) == place) return true;
+  const auto& stated = lids.stated_manager_lids();
+  return !state().lid && std::any_of(stated.begin(), stated.end(), [&](const auto& each) {
+    return each.first != lid() && lids.find(each.first) == place;
+  });
 }
 
 std::uint32_t SubnetManager::count_activity() {
@@ -34,7 +36,7 @@ bool SubnetManager::reaches(PortRef end) const {
 }
 
 void SubnetManager::change(const ManagerState& state) const {
-  fabric_.world().set_subnet_manager(state);
+  fabric_.world().set_subnet_manager(subnet_, state);
   fabric_.settle_cables();
   for (Host* host : fabric_.hosts()) {
     for (const AdapterPtr& adapter : host->adapters()) {
@@ -44,10 +46,15 @@ void SubnetManager::change(const ManagerState& state) const {
 }
 
 void SubnetManager::set_running(bool running) {
-  const ManagerState& state = fabric_.world().subnet_manager();
-  if (state.running != running) change({running, state.lid});
+  if (state().running == running) return;
+  // A host that is built later could not learn of the move from a manager that is down.
+  if (has_moved_) fabric_.wake_all(RealTime::max());
+  change({running, state().lid});
 }
 
-void SubnetManager::move_to(Lid lid) { change({fabric_.world().subnet_manager().running, lid}); }
+void SubnetManager::move_to(Lid lid) {
+  has_moved_ = true;
+  change({state().running, lid});
+}
 
 }  // namespace hcafs::hw

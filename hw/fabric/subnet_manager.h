@@ -9,10 +9,10 @@ namespace hcafs::hw {
 
 class Fabric;
 
-// The subnet manager: where it runs, and which links it can take past INIT.
+// The manager of one subnet: where it runs, and which links it can take past INIT.
 class SubnetManager {
  public:
-  explicit SubnetManager(Fabric& fabric) : fabric_(fabric) {}
+  SubnetManager(Fabric& fabric, std::string subnet) : fabric_(fabric), subnet_(std::move(subnet)) {}
 
   // The LID that it has until it is moved.
   void start_at(Lid lid) { first_lid_ = lid; }
@@ -22,8 +22,8 @@ class SubnetManager {
   void move_to(Lid lid);
 
   [[nodiscard]] Lid lid() const;
-  // Until the subnet manager is moved, these include each sm_lid that a topology states.
-  [[nodiscard]] std::set<Lid> lids() const;
+  // Until the default subnet's manager is moved, it also has each sm_lid that a topology states.
+  [[nodiscard]] bool has_lid(Lid lid) const;
   [[nodiscard]] bool runs_at(const MadTarget& place) const;
   // SMInfo's activity count, which grows with time and with each query.
   std::uint32_t count_activity();
@@ -35,9 +35,13 @@ class SubnetManager {
  private:
   void change(const ManagerState& state) const;
 
+  [[nodiscard]] ManagerState state() const;
+
   Fabric& fabric_;
+  std::string subnet_;
   Lid first_lid_ = 1;
   std::uint32_t queries_ = 0;
+  bool has_moved_ = false;
   // True until a link between two remote ports has changed.
   bool reaches_all_ = true;
 };

@@ -73,7 +73,8 @@ PortRef Wiring::add_aggregation_node(std::uint32_t switch_node) {
                    .sys_image_guid = owner.sys_image_guid,
                    .device = kAggregationDevice,
                    .description = std::string(kAggregationNode),
-                   .ports = {{}, {.guid = guid}}});
+                   .ports = {{}, {.guid = guid}},
+                   .subnet = owner.subnet});
   ++aggregation_nodes;
   connect(inner, end, {4, Speed::kNdr});
   return end;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -63,6 +64,11 @@ struct FabricNode {
   std::vector<FabricPort> ports;
   // A placeholder only keeps its cables for the hosts' ports that have its port GUIDs.
   bool is_placeholder = false;
+  // The name of its subnet. The ports of a host's adapter each have their own.
+  std::string subnet;
+  // If this is set, the node only stands in for that host, which is built before anything looks at
+  // the node.
+  std::optional<std::uint32_t> sleeping_host;
   // Null for a remote node, which is one that belongs to no simulated host.
   AdapterPtr adapter;
 
@@ -109,6 +115,10 @@ struct FabricSpec {
   bool is_present = true;
   std::optional<FatTree> tree;
   std::shared_ptr<const Wiring> wiring;
+  // Whether hcafs has made the wiring, whose switches then get their aggregation nodes.
+  bool is_generated = false;
+  // The LID of each subnet's manager, where the wiring decides that.
+  std::map<std::string, Lid> managers;
   // The counters of a remote port.
   std::function<CounterSetPtr()> counters;
 };

@@ -14,7 +14,7 @@ LinkState Cable::next_link() const {
   // Only a subnet manager takes a link past INIT, and it can reach the link only from INIT on. A
   // link that is past INIT stays there without a subnet manager.
   if (link_ < LinkState::kInit) return LinkState::kInit;
-  return world_.subnet_manager().running && reaches_manager() ? allowed : link_;
+  return world_.subnet_manager(subnet).running && reaches_manager() ? allowed : link_;
 }
 
 void Cable::enter(LinkState link) {
@@ -81,6 +81,7 @@ void Cable::detach(const CableEnd& end) {
 std::shared_ptr<Cable> Cable::spare() const {
   auto copy = std::make_shared<Cable>(world_, is_infiniband_, rate_, goal_);
   copy->link_ = link_;
+  copy->subnet = subnet;
   return copy;
 }
 

@@ -44,6 +44,8 @@ class Cable {
   void settle_silently();
   // Drops the link, and lets it come up again at once.
   void retrain();
+  // Takes the link back to INIT, until it next settles.
+  void hold_at_init() { enter(LinkState::kInit); }
 
   // Returns the states that a link passes on its way up or down, with `to` as the last.
   [[nodiscard]] std::vector<LinkState> states_between(LinkState from, LinkState to) const;
@@ -64,6 +66,8 @@ class Cable {
   // Returns a cable in the same state, with no ends.
   [[nodiscard]] std::shared_ptr<Cable> spare() const;
 
+  // The name of its InfiniBand subnet.
+  std::string subnet;
   // Whether the fabric has a path from this link to the subnet manager.
   std::function<bool()> reaches_manager = [] { return true; };
 

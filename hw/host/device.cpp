@@ -69,6 +69,8 @@ Device::Device(AdapterPtr adapter, DeviceSpecPtr spec, std::string name, Numbers
       name_(std::move(name)),
       node_desc_(first_node_desc(adapter_->host().spec(), *spec_, name_)) {}
 
+std::string_view Device::host_name() const { return adapter_->host().spec().name; }
+
 Status Device::rename(const std::string& name) {
   TRY(check_device_name(name));
   if (is_gone()) return failure(ENODEV, "{} is gone", name_);

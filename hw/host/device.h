@@ -46,6 +46,7 @@ class Device : public Component {
   [[nodiscard]] std::string name() const override { return name_; }
   Status rename(const std::string& name);
   [[nodiscard]] std::string device_name() const override { return name(); }
+  [[nodiscard]] std::string_view host_name() const override;
 
   [[nodiscard]] std::string node_desc() const { return node_desc_; }
   // Keeps 64 bytes at most, and nothing from a NUL on.

@@ -3,6 +3,7 @@
 #include "hw/host/device.h"
 #include "hw/host/netdev.h"
 #include "hw/host/pci_function.h"
+#include "hw/host/world.h"
 
 namespace hcafs::hw {
 namespace {
@@ -26,6 +27,9 @@ struct PortLine {
   }
   std::string operator()(const event::MtuChanged& set) const {
     return fmt::format("mtu {}", set.mtu);
+  }
+  std::string operator()(const event::StreamSet& set) const {
+    return fmt::format("traffic tx={}b/s to={}", set.bits_per_second, set.destination);
   }
   std::string operator()(const event::LidChanged& set) const {
     return fmt::format("lid {}", set.lid);
@@ -187,7 +191,7 @@ struct LineWriter {
     journal.record(change.label, change.is_enabled ? "port enabled" : "port disabled");
   }
   void operator()(const event::SubnetManagerChanged& change) const {
-    journal.record("sm", change.running ? "up" : "down");
+    journal.record(manager_label(change.subnet), change.running ? "up" : "down");
   }
   void operator()(const event::CounterAdjusted& change) const {
     journal.record(change.path, fmt::format("counter {}", change.how));

@@ -12,6 +12,7 @@
 namespace hcafs::hw {
 
 class AuxiliaryDevice;
+class Host;
 
 // How much of a card a reset hits: one function, all of them, or their links too.
 enum class ResetKind : std::uint8_t { kPfr, kCorer, kGlobr };
@@ -207,6 +208,7 @@ struct FarPortEnabled {
   bool is_enabled;
 };
 struct SubnetManagerChanged {
+  std::string_view subnet;
   bool running;
 };
 
@@ -268,6 +270,8 @@ struct Event {
                event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,
                event::ClockResumed, event::ClockSpeedSet, event::ScheduledLineFailed>
       what;
+  // Host::emit sets this. It is null for an event of the fabric or the clock.
+  Host* host = nullptr;
 
   // What has happened to a port or to an IPoIB child. Null for any other event.
   [[nodiscard]] const PortEvent* port_event() const {

@@ -46,7 +46,12 @@ class Host {
   [[nodiscard]] Subscription subscribe(Subscriber subscriber) {
     return subscribers_.add(std::move(subscriber));
   }
-  void emit(const Event& event) { world_.emit(event, subscribers_); }
+  void emit(Event event) {
+    event.host = this;
+    world_.emit(event, journal_, subscribers_);
+  }
+  // The lines of the mount's `events`.
+  [[nodiscard]] Journal& journal() { return journal_; }
 
   [[nodiscard]] const CoreSettings& core_settings() const { return core_settings_; }
   void set_core_settings(const CoreSettings& settings);
@@ -55,8 +60,9 @@ class Host {
   // `deadline`, and the next call goes on from there.
   Status start_over(RealTime deadline);
 
-  // True while a supervisor exists.
-  bool has_stand_ins = false;
+  [[nodiscard]] bool has_stand_ins() const { return supervisors > 0; }
+  // How many supervisors answer for this host.
+  unsigned supervisors = 0;
   // Whether programs can reach verbs and netlink, or will be able to.
   bool supervised;
 
@@ -65,6 +71,7 @@ class Host {
   HostSpec spec_;
   DriverTable drivers_;
   CoreSettings core_settings_;
+  Journal journal_{world_.clock};
   Subscribers subscribers_;
   Subscription reactions_;
   PciBus pci_bus_{*this};

@@ -24,8 +24,11 @@ std::shared_ptr<Cable> first_cable(const Adapter& adapter, PortNumber number) {
   // A port that is added later starts at the rate that a command has given its parent.
   const Rate rate =
       parent != nullptr && parent->rate() != parent->spec().rate ? parent->rate() : spec.rate;
-  return std::make_shared<Cable>(adapter.world(), spec.link_layer == LinkLayer::kInfiniBand, rate,
-                                 spec.link == LinkState::kDisabled ? LinkState::kUp : spec.link);
+  auto cable =
+      std::make_shared<Cable>(adapter.world(), spec.link_layer == LinkLayer::kInfiniBand, rate,
+                              spec.link == LinkState::kDisabled ? LinkState::kUp : spec.link);
+  cable->subnet = parent != nullptr ? parent->cable().subnet : spec.subnet;
+  return cable;
 }
 
 }  // namespace
@@ -38,7 +41,7 @@ Port::Port(Adapter& adapter, PortNumber number)
       spec_(adapter.spec().ports.at(number - adapter.spec().first_port())),
       causes_{.module = spec_->module, .netdev_down = !spec_->netdev_up && !is_infiniband()},
       lid_(identity().lid),
-      sm_lid_(adapter.world().subnet_manager().lid.value_or(spec_->sm_lid)),
+      sm_lid_(adapter.world().subnet_manager(cable().subnet).lid.value_or(spec_->sm_lid)),
       mtu_(spec_->mtu),
       mac_(identity().mac),
       gids_(spec_, adapter.spec().transport(number), identity(), spec_->addresses),
@@ -49,7 +52,7 @@ Port::Port(Adapter& adapter, PortNumber number)
     causes_.followed = ahead->link();
   cable().settle_silently();
   link_ = is_off() ? LinkState::kDisabled : cable().link();
-  has_lid_ = spec_->lid || link_ >= LinkState::kArmed;
+  has_lid_ = (spec_->lid && spec_->starts_with_lid) || link_ >= LinkState::kArmed;
   traffic_.set_limits({.bus = bus_limit(adapter)}, now());
   update_line_rate();
 }
@@ -61,6 +64,11 @@ const PortIdentity& Port::identity() const {
 }
 
 std::string Port::label() const { return fmt::format("{}/{}", adapter_.label(), number_); }
+
+std::string Port::label_in_cluster() const {
+  const std::string& host = adapter_.host().spec().name;
+  return host.empty() ? label() : host + ':' + label();
+}
 
 Time Port::now() const { return adapter_.world().clock.now(); }
 
@@ -161,7 +169,7 @@ void Port::follow_link() {
 }
 
 void Port::follow_subnet_manager() {
-  const ManagerState& manager = adapter_.world().subnet_manager();
+  const ManagerState manager = adapter_.world().subnet_manager(cable().subnet);
   const bool is_managed = is_infiniband() && manager.running;
   if (const bool runs = is_managed && manager.lid == lid_;
       std::exchange(runs_manager_, runs) != runs)

@@ -54,6 +54,8 @@ class Port final : public CableEnd {
   [[nodiscard]] const PortIdentity& identity() const;
   // "mlx5_0/1"
   [[nodiscard]] std::string label() const;
+  // "gpu03:mlx5_0/1", on a host that has a name.
+  [[nodiscard]] std::string label_in_cluster() const;
   [[nodiscard]] PortStatus status() const;
   // The physical port that this one uses, and whose rate it follows. Null if it has its own cable.
   [[nodiscard]] Port* parent() const;

@@ -47,7 +47,14 @@ struct TrafficSet {
   std::uint64_t tx_bits_per_second;
   std::uint64_t rx_bits_per_second;
 };
-// A bond has given one of its legs a new share of its traffic.
+// The port sends traffic to one destination.
+struct StreamSet {
+  static constexpr Cached kInvalidates = kCounters;
+  std::string destination;
+  std::uint64_t bits_per_second;
+};
+
+// A bond has given one of its legs a new share of its traffic, or a stream has a new route.
 struct TrafficShared {};
 
 // A virtual function has taken the GUID or the MAC that it was given.
@@ -128,6 +135,6 @@ using PortEvent =
                  event::AddressesRemoved, event::MacChanged, event::ModuleChanged, event::PauseSet,
                  event::CapacitySet, event::CapMaskChanged, event::TransportChanged,
                  event::ErrorRaised, event::ErrorRateSet, event::ErrorRatesEnded,
-                 event::CountersReset, event::QpsCreated>;
+                 event::CountersReset, event::StreamSet, event::QpsCreated>;
 
 }  // namespace hcafs::hw

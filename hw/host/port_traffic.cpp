@@ -7,6 +7,8 @@ namespace hcafs::hw {
 void PortTraffic::add_to(Meters& meters) const {
   tx.add_to(meters.time, std::span(meters.values).subspan(meter("tx_bytes")));
   rx.add_to(meters.time, std::span(meters.values).subspan(meter("rx_bytes")));
+  streams_out.add_to(meters.time, std::span(meters.values).subspan(meter("tx_bytes")));
+  streams_in.add_to(meters.time, std::span(meters.values).subspan(meter("rx_bytes")));
   for (const auto& [counted, count] : events) meters.values[counted] += count;
   for (const auto& [frames, pauses] : pauses_)
     meters.values[frames] += pauses.second.at(meters.time);

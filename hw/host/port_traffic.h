@@ -5,6 +5,7 @@
 
 #include "hw/counters/flow.h"
 #include "hw/counters/meters.h"
+#include "hw/counters/transit.h"
 #include "hw/host/link.h"
 
 namespace hcafs::hw {
@@ -43,6 +44,9 @@ class PortTraffic {
 
   Flow tx;
   Flow rx;
+  // The streams that the port sends to other ports, and those that it receives.
+  Transit streams_out;
+  Transit streams_in;
   // The meters that traffic does not move.
   std::map<Meter, UInt128> events;
   // Errors that keep happening, by the meter that each is named for.

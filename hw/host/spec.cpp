@@ -66,6 +66,15 @@ DeviceSpecPtr with_each_port(const DeviceSpec& given, const std::function<void(P
   return spec;
 }
 
+Result<std::string> parse_subnet(std::string_view name) {
+  constexpr std::size_t kLongest = 24;
+  const std::string lower = lower_case(name);
+  if (lower.empty() || lower.size() > kLongest ||
+      lower.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_") != std::string::npos)
+    return invalid("the name of a subnet is 1 to {} letters, digits, - and _", kLongest);
+  return lower == "default" ? "" : lower;
+}
+
 std::string ipoib_child_name(std::string_view parent, std::uint16_t pkey) {
   return fmt::format("{:.10}.{:04x}", parent, pkey);
 }

@@ -100,9 +100,13 @@ struct PortSpec {
   std::optional<Rate> down_rate;
 
   std::optional<Lid> lid;
+  // If this is false, `lid` is only what the subnet manager will give the port.
+  bool starts_with_lid = true;
   // Shown until a subnet manager gives the port a LID, and always where there is none.
   Lid unassigned_lid = 0;
   Lid sm_lid = 1;
+  // The name of its InfiniBand subnet. It is empty for the default subnet.
+  std::string subnet;
   std::uint8_t lid_mask_count = 0;
   std::uint8_t sm_sl = 0;
   std::uint32_t cap_mask = 0;
@@ -318,6 +322,8 @@ struct Machine {
   std::set<std::pair<std::uint32_t, std::uint8_t>> pci_buses;
   // Its /proc/modules.
   std::string modules;
+  // False if the host has a network namespace of its own.
+  bool shares_network = true;
   // The kernel log takes the machine's time and name, unless the run must be repeatable.
   bool lends_clock = false;
 };
@@ -340,6 +346,8 @@ struct HostSpec {
   // These are empty for a host that is not a node of a cluster.
   std::string name;
   std::optional<NodeKey> node;
+  // Its position among the hosts of its simulation.
+  std::size_t index = 0;
   std::optional<std::uint32_t> pci_domain;
   Machine machine;
   // False if no supervisor will answer verbs and netlink.
@@ -350,6 +358,9 @@ struct HostSpec {
 // stand for a number.
 Status check_device_name(std::string_view name, bool pattern = false);
 Status check_netdev_name(std::string_view name, bool pattern = false);
+
+// Checks the name of a subnet. Returns it in lower case, or an empty name for "default".
+Result<std::string> parse_subnet(std::string_view name);
 
 // As ipoib_vlan_add names it.
 std::string ipoib_child_name(std::string_view parent, std::uint16_t pkey);

@@ -18,10 +18,29 @@ void Subscribers::publish(const Event& event) const {
   }
 }
 
-void World::emit(const Event& event, const Subscribers& of_host) {
+void World::emit(const Event& event) {
+  Journal line(clock);
+  write_event_line(line, event);
+  if (const std::string text = line.read(0, Journal::kMaxBytes).text; !text.empty()) {
+    journal_.append(text);
+    for (Journal* each : host_journals_) each->append(text);
+  }
+  publish(event, {});
+}
+
+void World::emit(const Event& event, Journal& journal, const Subscribers& of_host) {
+  write_event_line(journal, event);
+  publish(event, of_host);
+}
+
+void World::share_journal(Journal& of_host) {
+  if (journal_.end() > 0) of_host.append(journal_.read(0, Journal::kMaxBytes).text);
+  host_journals_.push_back(&of_host);
+}
+
+void World::publish(const Event& event, const Subscribers& of_host) {
   gate.assert_owning_thread();
   if (event.invalidates(event::kNames)) ++generation_;
-  write_event_line(journal_, event);
   gate.parking().request_retry();
   of_host.publish(event);
   subscribers_.publish(event);
@@ -58,10 +77,38 @@ std::shared_ptr<const Status> World::begin_long_change(Slice slice, RealTime dea
   return outcome;
 }
 
-void World::set_subnet_manager(const ManagerState& state) {
-  const ManagerState before = std::exchange(subnet_manager_, state);
-  if (before.running != state.running) emit({event::SubnetManagerChanged{state.running}});
+ManagerState World::subnet_manager(const std::string& subnet) {
+  if (!subnets_.contains(subnet)) add_subnet(subnet, lids.take(0));
+  const Subnet& found = subnets_.at(subnet);
+  return is_in_flashback_ ? found.first : found.now;
+}
+
+void World::add_subnet(const std::string& subnet, Lid manager) {
+  subnets_[subnet] = {{.lid = manager}, {.lid = manager}};
+}
+
+void World::set_subnet_manager(const std::string& subnet, const ManagerState& state) {
+  const ManagerState before = std::exchange(subnets_.at(subnet).now, state);
+  if (before.running != state.running) emit({event::SubnetManagerChanged{subnet, state.running}});
   if (before.lid != state.lid) emit({event::SubnetManagerMoved()});
+}
+
+std::vector<std::string> World::subnets() const {
+  std::vector<std::string> names;
+  names.reserve(subnets_.size());
+  for (const auto& [name, subnet] : subnets_) names.push_back(name);
+  return names;
+}
+
+World::Flashback::Flashback(World& world, bool rewinds_clock)
+    : world_(world), present_(world.clock) {
+  world.is_in_flashback_ = true;
+  if (rewinds_clock) world.clock.start_over();
+}
+
+World::Flashback::~Flashback() {
+  world_.is_in_flashback_ = false;
+  world_.clock = present_;
 }
 
 void World::start_over() {
@@ -69,8 +116,9 @@ void World::start_over() {
   agenda.clear();
   clock.start_over();
   lids = LidPool(first_lid_);
-  subnet_manager_ = {};
+  subnets_ = {{"", {}}};
   journal_.clear();
+  for (Journal* each : std::exchange(host_journals_, {})) each->clear();
   ++generation_;
 }
 

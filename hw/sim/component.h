@@ -30,6 +30,8 @@ class Component {
   [[nodiscard]] virtual std::string name() const { return {}; }
   // The RDMA device that a trace puts this component's files down to, if any.
   [[nodiscard]] virtual std::string device_name() const { return {}; }
+  // The name of its host, if that has one.
+  [[nodiscard]] virtual std::string_view host_name() const { return {}; }
 
  private:
   static inline std::uint64_t count_ = 0;

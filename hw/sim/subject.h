@@ -20,6 +20,10 @@ class Subject {
 
   // From the root of the mount, with no link in it.
   [[nodiscard]] virtual std::string path() const = 0;
+  // The name of the host that it belongs to, if that has one.
+  [[nodiscard]] virtual std::string_view host_name() const {
+    return owner ? owner->host_name() : "";
+  }
   // The directory above it, if there is one.
   [[nodiscard]] virtual const Subject* container() const { return nullptr; }
   // What its faults are filed under. Subjects that are one thing in the model share it.
@@ -39,16 +43,22 @@ class Subject {
   const std::uint64_t key;
 };
 
-// A component as a whole, reached through `path`. It may be null.
+// A component as a whole, reached through `path`. It may be null, and `host` then names the host.
 class ComponentSubject : public Subject {
  public:
-  ComponentSubject(const ComponentPtr& component, std::string path)
-      : Subject(component, component ? component->fault_key() : 0), path_(std::move(path)) {}
+  ComponentSubject(const ComponentPtr& component, std::string path, std::string_view host = {})
+      : Subject(component, component ? component->fault_key() : 0),
+        path_(std::move(path)),
+        host_(host) {}
 
   [[nodiscard]] std::string path() const override { return path_; }
+  [[nodiscard]] std::string_view host_name() const override {
+    return host_.empty() ? Subject::host_name() : host_;
+  }
 
  private:
   std::string path_;
+  std::string_view host_;
 };
 
 }  // namespace hcafs

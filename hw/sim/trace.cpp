@@ -18,6 +18,8 @@ void Trace::record(const Call& call, const Request& request, int code, std::size
                 {"device", device.empty() ? Json() : Json(device)},
                 {"errno", code == 0 ? Json() : Json(errno_name(code))},
                 {"bytes", bytes}};
+  if (const std::string_view host = request.subject.host_name(); !host.empty())
+    entry["node"] = host;
   if (!request.text.empty()) entry["text"] = request.text;
   if (file_.status() && !file_.append(json_text(entry) + '\n'))
     log_error("the trace ends here: {}", file_.status().error().reason);

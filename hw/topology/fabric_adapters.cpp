@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <set>
 
+#include "hw/topology/host_names.h"
+
 namespace hcafs::hw {
 namespace {
 
@@ -35,6 +37,17 @@ bool are_of_one_host(const Wiring& wiring, const Adapters& adapters) {
   return hosts.size() == 1 && names.size() == adapters.size();
 }
 
+void sort_by_name(const Wiring& wiring, Adapters& found) {
+  const auto rank = [&](std::uint32_t node) {
+    const Described described(wiring.nodes[node]);
+    return std::tuple(described.number(), described.adapter, wiring.nodes[node].guid);
+  };
+  std::sort(found.begin(), found.end(),
+            [&](auto one, auto other) { return rank(one) < rank(other); });
+}
+
+std::string name_by_guid(Guid guid) { return fmt::format("host-{:016x}", guid.value); }
+
 // Returns the adapters that have the same host name as `adapter`. If the name does not identify one
 // host, returns the adapters of the same card.
 Adapters host_of(const Wiring& wiring, const FabricNode& adapter) {
@@ -47,14 +60,23 @@ Adapters host_of(const Wiring& wiring, const FabricNode& adapter) {
              (each.sys_image_guid == adapter.sys_image_guid && each.sys_image_guid != Guid());
     });
   }
-  const auto rank = [&](std::uint32_t node) {
-    const Described described(wiring.nodes[node]);
-    return std::tuple(described.number(), described.adapter, wiring.nodes[node].guid);
-  };
-  std::sort(found.begin(), found.end(),
-            [&](auto one, auto other) { return rank(one) < rank(other); });
+  sort_by_name(wiring, found);
   return found;
 }
+
+Result<std::uint32_t> default_adapter(FabricFile& file) {
+  const Wiring& wiring = file.wiring;
+  if (file.origin != kNoNode && is_adapter(wiring.nodes[file.origin])) return file.origin;
+  const Adapters all = adapters_where(wiring, [](const FabricNode&) { return true; });
+  if (all.empty()) return invalid("{} has no adapter, so no host can be in it", file.name);
+  file.notes.push_back(
+      fmt::format("{} does not say which host ran the tool, so hcafs simulates the host of {}; "
+                  "--node chooses another host",
+                  file.name, in_quotes(wiring.nodes[all.front()].description)));
+  return all.front();
+}
+
+}  // namespace
 
 Result<std::uint32_t> named_adapter(const Wiring& wiring, const std::string& name) {
   const std::string wanted = lower_case(trimmed(name));
@@ -89,19 +111,27 @@ Result<std::uint32_t> named_adapter(const Wiring& wiring, const std::string& nam
   return unknown("node", name, std::vector(hosts.begin(), hosts.end()), ENOENT);
 }
 
-Result<std::uint32_t> default_adapter(FabricFile& file) {
-  const Wiring& wiring = file.wiring;
-  if (file.origin != kNoNode && is_adapter(wiring.nodes[file.origin])) return file.origin;
-  const Adapters all = adapters_where(wiring, [](const FabricNode&) { return true; });
-  if (all.empty()) return invalid("{} has no adapter, so no host can be in it", file.name);
-  file.notes.push_back(
-      fmt::format("{} does not say which host ran the tool, so hcafs simulates the host of {}; "
-                  "--node chooses another host",
-                  file.name, in_quotes(wiring.nodes[all.front()].description)));
-  return all.front();
+std::vector<FileHost> hosts_in(const Wiring& wiring) {
+  std::map<std::string, Adapters> by_name;
+  for (const std::uint32_t node : adapters_where(wiring, [](const FabricNode&) { return true; }))
+    by_name[Described(wiring.nodes[node]).host].push_back(node);
+  std::vector<FileHost> hosts;
+  std::map<Guid, Adapters> by_card;
+  for (auto& [name, adapters] : by_name) {
+    if (!name.empty() && are_of_one_host(wiring, adapters)) {
+      const Guid guid = wiring.nodes[adapters.front()].guid;
+      hosts.push_back({check_host_name(name) ? name : name_by_guid(guid), std::move(adapters)});
+      continue;
+    }
+    for (const std::uint32_t each : adapters) {
+      const FabricNode& node = wiring.nodes[each];
+      by_card[node.sys_image_guid != Guid() ? node.sys_image_guid : node.guid].push_back(each);
+    }
+  }
+  for (auto& [guid, adapters] : by_card) hosts.push_back({name_by_guid(guid), std::move(adapters)});
+  for (FileHost& host : hosts) sort_by_name(wiring, host.adapters);
+  return hosts;
 }
-
-}  // namespace
 
 Result<Adapters> adapters_of_host(FabricFile& file, const std::optional<std::string>& node) {
   const std::uint32_t chosen =

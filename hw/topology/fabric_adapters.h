@@ -27,6 +27,18 @@ struct Described {
   [[nodiscard]] bool counts_from_one() const { return same_word(adapter.substr(0, 4), "HCA-"); }
 };
 
+struct FileHost {
+  // If the descriptions do not name the host, this is made from its GUID.
+  std::string name;
+  // Sorted by name.
+  Adapters adapters;
+};
+
+std::vector<FileHost> hosts_in(const Wiring& wiring);
+
+// Finds an adapter by its host's name, or by its own description, GUID or lid:N.
+Result<std::uint32_t> named_adapter(const Wiring& wiring, const std::string& name);
+
 // Returns the adapters of the host that `node` names, sorted by name. The default is the host that
 // ran ibnetdiscover.
 Result<Adapters> adapters_of_host(FabricFile& file, const std::optional<std::string>& node);

@@ -4,22 +4,11 @@
 #include <set>
 
 #include "hw/host/codes.h"
+#include "hw/topology/cluster.h"
 #include "hw/topology/fabric_adapters.h"
 
 namespace hcafs::hw {
 namespace {
-
-// ibnetdiscover does not name the subnet manager. Assume LID 1, or else the lowest switch LID.
-Lid manager_lid_in(const Wiring& wiring) {
-  std::pair<bool, Lid> best{true, 0xffff};
-  for (const FabricNode& node : wiring.nodes) {
-    for (const FabricPort& port : node.ports) {
-      if (is_unicast(port.lid))
-        best = std::min(best, {port.lid != 1 && !node.is_switch(), port.lid});
-    }
-  }
-  return is_unicast(best.second) ? best.second : Lid{1};
-}
 
 // A device id of 0 means that the file gives none. The description may then tell the model.
 bool is_model_of(const DeviceSpec& spec, const FabricNode& node) {
@@ -124,7 +113,7 @@ Result<DeviceSpecPtr> device_for(Catalogue& catalogue, const FabricNode& node,
 // Hands out the ports of a host's adapters.
 class CableAssigner {
  public:
-  CableAssigner(Wiring& wiring, const Adapters& adapters, bool with_empty_ports)
+  CableAssigner(const Wiring& wiring, const Adapters& adapters, bool with_empty_ports)
       : wiring_(wiring), manager_lid_(manager_lid_in(wiring)) {
     for (const std::uint32_t node : adapters) {
       for (PortRef end{node, 1}; end.port <= wiring.nodes[node].last_port(); ++end.port) {
@@ -137,7 +126,8 @@ class CableAssigner {
     auto spec = std::make_shared<DeviceSpec>(given);
     bool is_first = true;
     for (PortSpecPtr& each : spec->ports) {
-      if (each->link_layer != LinkLayer::kInfiniBand) continue;
+      // A fabric file has only the default subnet.
+      if (each->link_layer != LinkLayer::kInfiniBand || !each->subnet.empty()) continue;
       auto port = std::make_shared<PortSpec>(*each);
       each = port;
       port->sm_lid = manager_lid_;
@@ -152,8 +142,9 @@ class CableAssigner {
       }
       const PortRef placeholder = placeholders_[next_++];
       take_port(*port, wiring_.port(placeholder));
-      FabricNode& node = wiring_.nodes[placeholder.node];
-      const bool is_shared = std::exchange(node.is_placeholder, true);
+      const FabricNode& node = wiring_.nodes[placeholder.node];
+      const bool is_shared = is_one_of(taken, placeholder.node);
+      if (!is_shared) taken.push_back(placeholder.node);
       if (!is_first && !is_shared) ++merged;
       if (!std::exchange(is_first, false)) continue;
       spec->node_guid = is_shared ? port->guid : node.guid;
@@ -167,6 +158,8 @@ class CableAssigner {
     return spec;
   }
 
+  // The nodes that have given a cable.
+  Adapters taken;
   std::size_t uncabled = 0;
   // Adapters that have become a further port of another.
   std::size_t merged = 0;
@@ -187,7 +180,7 @@ class CableAssigner {
     if (placeholder.lid == manager_lid_) port.cap_mask |= kRunsSubnetManager;
   }
 
-  Wiring& wiring_;
+  const Wiring& wiring_;
   Lid manager_lid_;
   std::vector<PortRef> placeholders_;
   std::size_t next_ = 0;
@@ -195,17 +188,26 @@ class CableAssigner {
 
 }  // namespace
 
-Result<std::vector<std::string>> join_fabric(Topology& topology, FabricFile file,
-                                             const std::optional<std::string>& node,
-                                             bool takes_adapters) {
-  Wiring& wiring = file.wiring;
-  const Adapters adapters = TRY(adapters_of_host(file, node));
+Lid manager_lid_in(const Wiring& wiring) {
+  std::pair<bool, Lid> best{true, 0xffff};
+  for (const FabricNode& node : wiring.nodes) {
+    for (const FabricPort& port : node.ports) {
+      if (is_unicast(port.lid))
+        best = std::min(best, {port.lid != 1 && !node.is_switch(), port.lid});
+    }
+  }
+  return is_unicast(best.second) ? best.second : Lid{1};
+}
+
+Result<TakenCables> take_cables(Topology& topology, const Wiring& wiring, const Adapters& adapters,
+                                bool takes_adapters, const std::string& file_name) {
+  std::vector<std::string> notes;
   if (takes_adapters) {
     if (adapters.size() > kMaxDevices)
-      return invalid("{}: a host has at most {} devices", file.name, kMaxDevices);
+      return invalid("{}: a host has at most {} devices", file_name, kMaxDevices);
     for (const std::uint32_t each : adapters)
       topology.devices.push_back(
-          {TRY(device_for(*topology.catalogue, wiring.nodes[each], file.notes)), 1, file.name});
+          {TRY(device_for(*topology.catalogue, wiring.nodes[each], notes)), 1, file_name});
     // Adapters that are known only by their card may be described alike.
     std::set<std::string> names;
     for (Topology::Group& group : topology.devices) {
@@ -218,19 +220,30 @@ Result<std::vector<std::string>> join_fabric(Topology& topology, FabricFile file
   CableAssigner assigner(wiring, adapters, takes_adapters);
   topology.edit_devices([&](const DeviceSpec& spec) { return assigner.cabled(spec); });
   if (assigner.uncabled > 0)
-    file.notes.push_back(fmt::format(
+    notes.push_back(fmt::format(
         "{} has no cable for the last {} of the topology's InfiniBand ports, which stay down",
-        file.name, assigner.uncabled));
+        file_name, assigner.uncabled));
   if (assigner.merged > 0)
-    file.notes.push_back(fmt::format(
+    notes.push_back(fmt::format(
         "{} adapters of {} show as further ports of the topology's devices, and not as nodes",
-        assigner.merged, file.name));
+        assigner.merged, file_name));
   if (assigner.is_unused())
-    file.notes.push_back(
-        fmt::format("the topology has no InfiniBand port to cable to {}", file.name));
+    notes.push_back(fmt::format("the topology has no InfiniBand port to cable to {}", file_name));
+  return TakenCables{std::move(assigner.taken), std::move(notes)};
+}
+
+Result<std::vector<std::string>> join_fabric(Topology& topology, FabricFile file,
+                                             const std::optional<std::string>& node,
+                                             bool takes_adapters) {
+  Adapters adapters = TRY(adapters_of_host(file, node));
+  const TakenCables taken =
+      TRY(take_cables(topology, file.wiring, adapters, takes_adapters, file.name));
+  for (const std::uint32_t each : taken.nodes) file.wiring.nodes[each].is_placeholder = true;
+  file.notes.insert(file.notes.end(), taken.notes.begin(), taken.notes.end());
   topology.fabric.is_present = true;
   topology.fabric.tree.reset();
-  topology.fabric.wiring = std::make_shared<Wiring>(std::move(wiring));
+  topology.fabric.wiring = std::make_shared<Wiring>(std::move(file.wiring));
+  topology.cluster = std::make_shared<Cluster>(topology.fabric.wiring, std::move(adapters));
   return std::move(file.notes);
 }
 

@@ -88,9 +88,9 @@ void move_id(std::optional<Id>& id, const NodeKey& node) {
   if (id) id = on_node(*id, node);
 }
 
-// Calls `edit` for the address of each line such as `address mlx5_0/1 add 192.0.2.10`.
-template <typename Edit>
-void edit_addresses(std::vector<SourceLine>& lines, const Edit& edit) {
+}  // namespace
+
+void edit_addresses(std::vector<SourceLine>& lines, const std::function<void(Address&)>& edit) {
   for (SourceLine& line : lines) {
     Result<std::vector<std::string>> words = split_words(line.text);
     for (std::size_t at = 0; words && at + 3 < words->size(); ++at) {
@@ -98,14 +98,13 @@ void edit_addresses(std::vector<SourceLine>& lines, const Edit& edit) {
       Result<Address> address = parse_address(given);
       if (!same_word((*words)[at], "address") || !address) continue;
       edit(*address);
-      given.replace(0, given.find('/'), to_ip_string(address->ip));
+      given = to_ip_string(address->ip);
+      if (address->prefix) given += fmt::format("/{}", address->prefix_length());
       line.text.clear();
       for (const std::string& word : *words) line.text += as_word(word) + ' ';
     }
   }
 }
-
-}  // namespace
 
 void identify_as(Topology& topology, std::string_view node) {
   const NodeKey key = topology.host.node.emplace(key_of(node));

@@ -112,6 +112,7 @@ constexpr Key<PortSpec> kPortKeys[] = {
     {"pkeys", read_pkeys},
     {"netdev",
      [](PortSpec& port, const Yaml& value) { return read_netdev(port.netdev, value, true); }},
+    {"subnet", parsed_key<&PortSpec::subnet, parse_subnet>},
     {"named_after_pf", flag_key<&PortSpec::named_after_pf>},
     {"mtu", number_key<&PortSpec::mtu, kLeastMtu, kMaxMtu>},
     {"max_mtu", number_key<&PortSpec::max_mtu, kLeastMtu, kMaxMtu>},
@@ -144,6 +145,8 @@ Status read_port(PortSpec& port, const Yaml& map) {
 }
 
 Status check_port(const PortSpecPtr& port) {
+  if (port->link_layer != LinkLayer::kInfiniBand && !port->subnet.empty())
+    return invalid("only an InfiniBand port is on a subnet");
   if (port->link_layer != LinkLayer::kInfiniBand &&
       (port->link == LinkState::kInit || port->link == LinkState::kArmed)) {
     return invalid("only an InfiniBand port has the state {}", word_for(kLinkStates, port->link));

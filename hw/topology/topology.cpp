@@ -3,6 +3,7 @@
 #include "hw/data/built_in.h"
 #include "hw/host/host.h"
 #include "hw/topology/footprint.h"
+#include "hw/topology/host_names.h"
 #include "hw/topology/read_contents.h"
 
 namespace hcafs::hw {
@@ -78,6 +79,7 @@ constexpr Key<FatTree> kFatTreeKeys[] = {
 Status read_fabric(Topology& topology, const Yaml& value) {
   FabricSpec& fabric = topology.fabric;
   fabric.tree.reset();
+  topology.shape = {.origin = value.origin()};
   fabric.is_present = true;
   if (value.kind == Yaml::Kind::kScalar) return assign(fabric.is_present, value.boolean());
   FatTree tree;
@@ -91,6 +93,9 @@ Status read_fabric(Topology& topology, const Yaml& value) {
   if (tree.leaves * (tree.hosts_per_leaf + 1) + tree.spines > kLastUnicastLid)
     return value.located(invalid("more nodes than the {} LIDs of a subnet", kLastUnicastLid));
   fabric.tree = tree;
+  if (value.find("leaves")) topology.shape.leaves = tree.leaves;
+  if (value.find("spines")) topology.shape.spines = tree.spines;
+  if (value.find("hosts_per_leaf")) topology.shape.hosts_per_leaf = tree.hosts_per_leaf;
   return {};
 }
 
@@ -103,6 +108,7 @@ constexpr Key<Topology> kTopologyKeys[] = {
     {"version", nullptr},
     {"models", nullptr},
     {"base", nullptr},
+    {"hosts", nullptr},
     {"kernel_hz", host_key<number_key<&HostSpec::kernel_hz, 10, 10000>>},
     {"netlink", host_key<flag_key<&HostSpec::netlink>>},
     {"cpus", host_key<number_key<&HostSpec::cpus, 1, kMaxCpus>>},
@@ -116,14 +122,79 @@ constexpr Key<Topology> kTopologyKeys[] = {
     {"setup", read_setup},
 };
 
-Status read_topology(Topology& topology, const Yaml& root) {
+// The entries of `hosts` are read last, since the other keys are their defaults.
+Status read_topology(Topology& topology, const Yaml& root, std::vector<YamlPtr>& hosts) {
   if (const YamlPtr base = root.find("base")) {
     const Source preset =
         TRY(base->parsed([](std::string_view name) { return built_in_source("presets", name); }));
-    TRY(read_topology(topology, *TRY(parse_yaml(preset))));
+    TRY(read_topology(topology, *TRY(parse_yaml(preset)), hosts));
   }
   if (const YamlPtr models = root.find("models")) TRY(read_models(topology, *models));
+  if (const YamlPtr list = root.find("hosts")) {
+    TRY(list->expect(Yaml::Kind::kList));
+    if (list->items.empty()) return list->located(invalid("hosts needs at least one host"));
+    hosts.insert(hosts.end(), list->items.begin(), list->items.end());
+  }
   return read_keys(topology, root, kTopologyKeys);
+}
+
+Status count_cpus(Topology& topology, const Yaml& root) {
+  HostSpec& host = topology.host;
+  if (!root.find("numa_nodes")) {
+    for (const Topology::Group& group : topology.devices)
+      host.numa_nodes =
+          std::max(host.numa_nodes, static_cast<std::uint32_t>(group.spec->numa_node + 1));
+  }
+  const YamlPtr cpus = root.find("cpus");
+  if (cpus && host.cpus < host.numa_nodes)
+    return cpus->located(invalid("{} NUMA nodes need as many cpus", host.numa_nodes));
+  host.cpus = std::max(host.cpus, host.numa_nodes);
+  return {};
+}
+
+Result<HostEntry> read_host_entry(const Topology& cluster, const Yaml& entry) {
+  HostEntry result{TRY(read_host_names(entry)), nullptr, entry.origin()};
+  Yaml keys = entry;
+  std::erase_if(keys.members, [](const Yaml::Member& member) {
+    return same_word(member.key->text, "name") || same_word(member.key->text, "count");
+  });
+  if (const YamlPtr fabric = keys.find("fabric"))
+    return fabric->located(invalid("fabric belongs to the whole cluster, beside hosts"));
+  if (!keys.find("devices") && !keys.find("base"))
+    return entry.located(invalid("a host needs devices or a base, such as base: gpu-node"));
+  const bool may_define_models = keys.find("models") || keys.find("base");
+  Topology kind{.host = cluster.host,
+                .catalogue = may_define_models ? std::make_shared<Catalogue>(*cluster.catalogue)
+                                               : cluster.catalogue};
+  std::vector<YamlPtr> inner;
+  TRY(read_topology(kind, keys, inner));
+  if (!inner.empty()) return entry.located(invalid("a host cannot have hosts of its own"));
+  TRY(count_cpus(kind, keys));
+  result.kind = std::make_shared<Topology>(std::move(kind));
+  return result;
+}
+
+Status read_hosts(Topology& topology, const std::vector<YamlPtr>& entries) {
+  constexpr std::size_t kMaxClusterDevices = 131'072;
+  if (!entries.empty() && !topology.devices.empty())
+    return invalid("a cluster has no devices of its own: put them in an entry of hosts")
+        .at(topology.devices.front().origin);
+  std::map<std::string, std::string> origins;
+  std::size_t devices = 0;
+  for (const YamlPtr& keys : entries) {
+    const HostEntry& entry = topology.hosts.emplace_back(TRY(read_host_entry(topology, *keys)));
+    for (const std::string& name : entry.names) {
+      if (const auto [earlier, is_new] = origins.emplace(lower_case(name), entry.origin); !is_new)
+        return keys->located(invalid("duplicate host name {}, which {} has too",
+                                     quoted_excerpt(name), earlier->second));
+    }
+    for (const Topology::Group& group : entry.kind->devices)
+      devices += group.count * entry.names.size();
+    if (origins.size() > kMaxHosts || devices > kMaxClusterDevices)
+      return keys->located(invalid("more than the limit of {} hosts or {} devices in a cluster",
+                                   kMaxHosts, kMaxClusterDevices));
+  }
+  return {};
 }
 
 }  // namespace
@@ -141,20 +212,12 @@ Result<Topology> parse_topology(const Source& source) {
   }
   Topology topology;
   topology.fabric.counters = [] { return *built_in_counters("pma-far"); };
-  TRY(read_topology(topology, *root));
-  if (!root->find("devices") && !root->find("base"))
+  std::vector<YamlPtr> hosts;
+  TRY(read_topology(topology, *root, hosts));
+  if (!root->find("devices") && !root->find("base") && hosts.empty())
     return root->located(invalid("a topology needs devices, even if that is an empty list"));
-
-  HostSpec& host = topology.host;
-  if (!root->find("numa_nodes")) {
-    for (const Topology::Group& group : topology.devices)
-      host.numa_nodes =
-          std::max(host.numa_nodes, static_cast<std::uint32_t>(group.spec->numa_node + 1));
-  }
-  const YamlPtr cpus = root->find("cpus");
-  if (cpus && host.cpus < host.numa_nodes)
-    return cpus->located(invalid("{} NUMA nodes need as many cpus", host.numa_nodes));
-  host.cpus = std::max(host.cpus, host.numa_nodes);
+  TRY(count_cpus(topology, *root));
+  TRY(read_hosts(topology, hosts));
   return topology;
 }
 

@@ -16,6 +16,27 @@ namespace hcafs::hw {
 
 constexpr std::uint64_t kTopologyVersion = 1;
 
+constexpr std::size_t kMaxHosts = 8192;
+
+class Cluster;
+struct Topology;
+
+// One entry of `hosts`.
+struct HostEntry {
+  std::vector<std::string> names;
+  // What each of those hosts is like.
+  std::shared_ptr<const Topology> kind;
+  std::string origin;
+};
+
+// The keys of `fabric` that a topology states.
+struct FabricShape {
+  std::optional<std::uint32_t> leaves;
+  std::optional<std::uint32_t> spines;
+  std::optional<std::uint32_t> hosts_per_leaf;
+  std::string origin;
+};
+
 // A topology file, read and checked. hcafs-topology(5) has the format.
 struct Topology {
   struct Group {
@@ -40,6 +61,11 @@ struct Topology {
   std::vector<Group> devices;
   std::vector<SourceLine> setup;
   FabricSpec fabric;
+  FabricShape shape;
+  // A topology that has hosts has no devices of its own.
+  std::vector<HostEntry> hosts;
+  // This is set once the hosts have been planned, or a fabric file has been joined.
+  std::shared_ptr<const Cluster> cluster;
 
   // Replaces the spec of each device, in order.
   void edit_devices(const std::function<DeviceSpecPtr(const DeviceSpec&)>& edit);

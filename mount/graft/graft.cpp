@@ -13,6 +13,7 @@
 
 #include "hw/os/kernel_abi.h"
 #include "mount/graft/dev.h"
+#include "mount/graft/identity.h"
 #include "mount/graft/mounts.h"
 #include "mount/graft/other_paths.h"
 #include "mount/graft/sysfs.h"
@@ -59,6 +60,7 @@ Status graft_or_throw(const Descriptor& tree, const GraftOptions& options) {
   if (!options.is_container) TRY(keep_uncovered_copies());
   std::set<std::string> hidden = TRY(hide_real_devices());
   hidden.merge(TRY(hide_sysctls_of(options.clashes.names())));
+  if (options.has_own_network) hidden.merge(TRY(show_identity()));
   TRY(write_record(options, hidden));
   options.clashes.warn();
   TRY(cover_sysfs("/sys", options.view));
@@ -68,6 +70,30 @@ Status graft_or_throw(const Descriptor& tree, const GraftOptions& options) {
       TRY(cover_sysfs(sysfs, {fs::NetworkView::kHost, options.view.linked_stand_ins}));
   }
   return cover_proc(options);
+}
+
+Status take_graft_away(std::string_view mountinfo, dev_t ours) {
+  const std::vector<std::string> record = graft_record();
+  // A runtime masks its paths after its hooks have run, so those masks lie on our mounts.
+  std::set<std::string> masks;
+  for (const MountRow& row : parse_mountinfo(mountinfo)) {
+    if (row.path.starts_with("/sys/devices/") && row.type == "tmpfs" &&
+        !is_one_of(record, row.path))
+      masks.insert(row.path);
+  }
+  for (const std::string& sysfs : other_sysfs_mounts(mountinfo)) TRY(uncover_sysfs(sysfs, ours));
+  TRY(uncover_sysfs("/sys", ours));
+  // The container can rewrite the record, so only paths that a graft hides count.
+  for (const std::string& hidden : record) {
+    if (hidden.starts_with("/sys/devices/") || hidden.starts_with(kNetworkSysctls) ||
+        is_one_of(kIdentityFiles, hidden))
+      static_cast<void>(uncover(hidden));
+  }
+  for (const std::string& path : masks) {
+    if (device_of(path) == device_of("/sys")) TRY(cover_with_tmpfs(path, MS_RDONLY));
+  }
+  TRY(uncover_proc());
+  return uncover("/dev");
 }
 
 }  // namespace
@@ -135,29 +161,33 @@ std::optional<fs::NetworkView> grafted_view_of(const std::string& directory) {
 Status ungraft(std::string_view mountinfo) {
   const auto ours = device_of(kGraftedMount);
   if (!ours || ours == device_of("/dev")) return failure(ENOENT, "it is not attached");
-  const std::vector<std::string> record = graft_record();
-  if (struct statfs alive{}; is_one_of(record, kSupervised) && statfs(kGraftedMount, &alive) == 0)
+  if (struct statfs alive{};
+      is_one_of(graft_record(), kSupervised) && statfs(kGraftedMount, &alive) == 0)
     return failure(EBUSY,
                    "it is under hcafs run or exec, whose mount answers its verbs and netlink");
-  // A runtime masks its paths after its hooks have run, so those masks lie on our mounts.
-  std::set<std::string> masks;
-  for (const MountRow& row : parse_mountinfo(mountinfo)) {
-    if (row.path.starts_with("/sys/devices/") && row.type == "tmpfs" &&
-        !is_one_of(record, row.path))
-      masks.insert(row.path);
+  return take_graft_away(mountinfo, *ours);
+}
+
+Status regraft(const Descriptor& tree, GraftOptions options) {
+  boost::system::error_code lost;
+  const files::path directory = files::current_path(lost);
+  const EarlierGraft earlier = TRY(earlier_graft());
+  const dev_t ours = device_of(kGraftedMount).value();
+  options.other_sysfs = earlier.other_sysfs;
+  options.surfaces = {.interfaces = device_of("/proc/net/dev") == ours,
+                      .log = device_of("/dev/kmsg") == ours};
+  std::vector<std::string> syslogs;
+  for (const MountRow& row : parse_mountinfo(earlier.mountinfo)) {
+    if (row.root.ends_with("/syslog") && device_of(row.path) == ours && uncover(row.path))
+      syslogs.push_back(row.path);
   }
-  for (const std::string& sysfs : other_sysfs_mounts(mountinfo)) TRY(uncover_sysfs(sysfs, *ours));
-  TRY(uncover_sysfs("/sys", *ours));
-  // The container can rewrite the record, so only paths that a graft hides count.
-  for (const std::string& hidden : record) {
-    if (hidden.starts_with("/sys/devices/") || hidden.starts_with(kNetworkSysctls))
-      static_cast<void>(uncover(hidden));
-  }
-  for (const std::string& path : masks) {
-    if (device_of(path) == device_of("/sys")) TRY(cover_with_tmpfs(path, MS_RDONLY));
-  }
-  TRY(uncover_proc());
-  return uncover("/dev");
+  TRY(take_graft_away(earlier.mountinfo, ours));
+  TRY(graft(tree, options));
+  for (const std::string& path : syslogs) TRY(show_syslog(path));
+  // The working directory may be one that only the former host has.
+  files::current_path(directory, lost);
+  if (lost && files::current_path(lost).empty()) files::current_path("/", lost);
+  return {};
 }
 
 }  // namespace hcafs::mount

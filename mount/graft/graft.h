@@ -75,4 +75,8 @@ std::optional<fs::NetworkView> grafted_view_of(const std::string& directory);
 // supervisor would go on answering. `mountinfo` is that of a process in this namespace.
 Status ungraft(std::string_view mountinfo);
 
+// Replaces this process's graft with one of another host of the same mount. The new graft has the
+// same surfaces and the same further mounts of sysfs as the former one.
+Status regraft(const Descriptor& tree, GraftOptions options);
+
 }  // namespace hcafs::mount

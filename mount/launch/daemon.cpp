@@ -10,7 +10,7 @@
 #include "hw/os/process.h"
 #include "hw/util/log.h"
 #include "mount/fuse/session.h"
-#include "mount/launch/own_network.h"
+#include "mount/launch/host_networks.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/supervisor/supervisors.h"
 
@@ -48,13 +48,13 @@ Status serve_here(fs::Simulation& simulation, const MountRequest& request,
   const Descriptor signals = catch_ending_signals();
   if (!signals) return system_failure("signalfd");
   {
-    const auto network =
-        request.has_own_network ? TRY(OwnNetwork::create(simulation.host())) : nullptr;
+    HostNetworks networks(simulation);
+    // A cluster may serve only containers, which keep their networks, so its hosts wait until
+    // someone enters them.
+    if (!simulation.host().spec().machine.shares_network && simulation.hosts().cluster() == nullptr)
+      TRY(networks.make(simulation.tree()));
     const auto session = TRY(mount_or_advise(simulation, request));
-    if (network) {
-      network->announce(simulation);
-      network->twins().delete_in_turns_of(session->loop());
-    }
+    networks.serve_in(session->loop());
     session->set_busy_poll(request.busy_poll);
     Supervisors supervisors(simulation, *session);
     session->loop().watch(signals.get(), [&] {

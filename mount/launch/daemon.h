@@ -14,7 +14,6 @@ struct MountRequest {
   // FUSE mount options, as for -o.
   std::vector<std::string> options;
   bool foreground = false;
-  bool has_own_network = false;
   Duration busy_poll{};
   // Called in the process that serves, once the tree is mounted.
   std::function<void()> on_mounted;

@@ -1,7 +1,9 @@
 #include "mount/launch/exec.h"
 
 #include <fcntl.h>
+#include <linux/capability.h>
 
+#include "fs/root/host_tree.h"
 #include "fs/root/supervision_file.h"
 #include "hw/os/process.h"
 #include "mount/launch/namespaces.h"
@@ -21,7 +23,7 @@ Result<fs::NetworkView> keep_graft(const ExecRequest& request, fs::NetworkView g
                  word_for(fs::kNetworkViews, grafted));
 }
 
-Status reach_true_paths(const ExecRequest& request, GraftOptions options) {
+Status reach_true_paths(const ExecRequest& request, GraftOptions options, bool is_in_cluster) {
   TRY(enter_private_namespaces());
   const Descriptor tree = TRY(clone_mount(request.directory));
   const EarlierGraft earlier = TRY(earlier_graft());
@@ -30,7 +32,34 @@ Status reach_true_paths(const ExecRequest& request, GraftOptions options) {
     TRY(undone.at("this process has another mount"));
   options.other_sysfs = earlier.other_sysfs;
   TRY(graft(tree, options));
-  return options.has_own_network ? let_command_administer_network() : Status();
+  return options.has_own_network ? let_command_administer_network(is_in_cluster) : Status();
+}
+
+Result<std::uint64_t> index_of_host(const std::string& directory) {
+  return parse_number(TRY(read_file(fmt::format("{}/{}", directory, fs::kIndexName))));
+}
+
+// For a process that is on another host of the same cluster. It keeps its supervisor, which knows
+// the host by the process's namespaces.
+Status move_to_host(const ExecRequest& request, std::size_t index, fs::NetworkView view) {
+  if (!has_capability(0, CAP_SYS_ADMIN))
+    return failure(
+        EPERM,
+        "moving to another host takes CAP_SYS_ADMIN, which a command has if its own host was "
+        "started with --network own. In a container, start another container on that node instead");
+  const std::optional<fs::NetworkPlace> place = TRY(own_network_of(request.directory));
+  if (!place)
+    return failure(EPERM,
+                   "that host shares the machine's network, to which no other host can return: "
+                   "start it with --network own");
+  const bool has_supervisor = is_supervised();
+  TRY(has_supervisor ? move_to_network_of(index) : enter_own_network(*place));
+  TRY(enter_private_namespaces());
+  const Descriptor tree = TRY(clone_mount(request.directory));
+  return regraft(tree, {.view = {view, true},
+                        .supervised = has_supervisor || request.supervised,
+                        .network = place->inode,
+                        .has_own_network = true});
 }
 
 Error why_refused(const Error& error) {
@@ -63,9 +92,15 @@ Status join_host(const ExecRequest& request) {
   const auto grafted = grafted_view_of(request.directory);
   const fs::NetworkView view =
       grafted ? TRY(keep_graft(request, *grafted)) : request.view.value_or(fs::NetworkView::kHost);
-  if (grafted && request.supervised && is_supervised()) return {};
+  // Another host of the same mount is not the same directory.
+  const std::uint64_t index = grafted ? TRY(index_of_host(request.directory)) : 0;
+  const bool moves = grafted && index != TRY(index_of_host(kGraftedMount));
+  if (moves) TRY(move_to_host(request, index, view));
+  if (grafted && (request.supervised || moves) && is_supervised()) return {};
   // A container has the mount already, and keeps the network that its engine made.
-  const std::optional<fs::NetworkPlace> own = TRY(own_network_of(request.directory));
+  const auto found = own_network_of(grafted ? kGraftedMount : request.directory);
+  if (!found && !grafted) return found.error();
+  const std::optional<fs::NetworkPlace> own = found ? *found : std::nullopt;
   if (own && !grafted) TRY(enter_own_network(*own));
   GraftOptions options{.view = {view, true},
                        .surfaces = request.surfaces,
@@ -74,7 +109,7 @@ Status join_host(const ExecRequest& request) {
   options.has_own_network = own && own->inode == options.network;
   if (view == fs::NetworkView::kHost && !options.has_own_network)
     options.clashes = NameClashes(TRY(Descriptor::open(request.directory, O_PATH)), getpid());
-  if (!grafted) TRY(reach_true_paths(request, options));
+  if (!grafted) TRY(reach_true_paths(request, options, own && own->names_descriptor >= 0));
 
   Status safe_unguarded = can_change_links() && !(grafted && is_supervised())
                               ? options.clashes.refuse_unguarded()

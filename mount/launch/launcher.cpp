@@ -21,13 +21,14 @@
 #include "hw/util/text.h"
 #include "mount/fuse/session.h"
 #include "mount/launch/descendants.h"
+#include "mount/launch/host_networks.h"
 #include "mount/launch/namespaces.h"
 #include "mount/launch/own_network.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/launch/signal_relay.h"
 #include "mount/supervisor/filter.h"
+#include "mount/supervisor/listener.h"
 #include "mount/supervisor/stand_ins.h"
-#include "mount/supervisor/supervisor.h"
 
 namespace hcafs::mount {
 namespace {
@@ -91,25 +92,28 @@ struct DescriptorMessage {
   }
 };
 
-Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options) {
+Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options, bool is_in_cluster) {
   // The supervisor finds a caller's descriptors in /proc.
   TRY(check_own_proc());
   TRY(check_supervision());
-  return trap_calls({host.spec().netlink, options.shows_interfaces(), options.surfaces.log,
-                     options.has_own_network});
+  return trap_calls({host.spec().netlink || is_in_cluster, options.shows_interfaces(),
+                     options.surfaces.log, options.has_own_network});
 }
 
 // Runs in the command's process, while the server serves the mount.
-Status prepare_command(hw::Host& host, const RunRequest& request, const Descriptor& tree,
-                       const Descriptor& to_server, pid_t server) {
-  const bool may_clash = request.view == fs::NetworkView::kHost && !request.has_own_network;
+Status prepare_command(fs::Simulation& simulation, const RunRequest& request,
+                       const Descriptor& tree, const Descriptor& to_server, pid_t server) {
+  hw::Host& host = simulation.host();
+  const bool has_own_network = !host.spec().machine.shares_network;
+  const bool is_in_cluster = simulation.hosts().cluster() != nullptr;
+  const bool may_clash = request.view == fs::NetworkView::kHost && !has_own_network;
   const EarlierGraft earlier = TRY(earlier_graft());
   const GraftOptions options{.view = {request.view},
                              .surfaces = request.surfaces,
                              .supervised = request.supervised,
                              .other_sysfs = earlier.other_sysfs,
                              .network = namespace_of(getpid(), "net"),
-                             .has_own_network = request.has_own_network,
+                             .has_own_network = has_own_network,
                              .clashes = may_clash ? NameClashes(tree, getpid()) : NameClashes()};
   {
     // Once the server answers, its other threads have started, and so keep every core.
@@ -120,8 +124,9 @@ Status prepare_command(hw::Host& host, const RunRequest& request, const Descript
   }
   // These come before the filter, whose traps nobody answers until the server has the listener.
   const Status safe_unguarded = can_change_links() ? options.clashes.refuse_unguarded() : Status();
-  if (request.has_own_network) TRY(let_command_administer_network());
-  Result<Descriptor> listener = request.supervised ? trap_calls_for(host, options) : Descriptor();
+  if (has_own_network) TRY(let_command_administer_network(is_in_cluster));
+  Result<Descriptor> listener =
+      request.supervised ? trap_calls_for(host, options, is_in_cluster) : Descriptor();
   if (!listener) {
     go_unsupervised(listener.error());
     listener = Descriptor();
@@ -172,8 +177,7 @@ struct Server {
                                    pid_t server) const {
     close_fuse_descriptors();
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != server) _exit(kLaunchFailed);
-    if (const Status prepared =
-            prepare_command(simulation.host(), request, tree, to_server, server);
+    if (const Status prepared = prepare_command(simulation, request, tree, to_server, server);
         !prepared) {
       print_to_standard_error(fmt::format("hcafs: {}\n", printable(prepared.error().reason)));
       _exit(kLaunchFailed);
@@ -184,7 +188,7 @@ struct Server {
   }
 
   // Returns the command's wait status once all its descendants have ended.
-  Result<int> serve(Descriptor reports, OwnNetwork* network) const {
+  Result<int> serve(Descriptor reports, HostNetworks& networks) const {
     // Orphans stay descendants, so the server sees them end, and Yama lets it read their memory.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     LoopbackAliases aliases(simulation.host());
@@ -192,7 +196,7 @@ struct Server {
     const auto session = TRY(Session::mount_detached(simulation, tree));
     EventLoop& loop = session->loop();
     session->set_busy_poll(request.busy_poll);
-    if (network != nullptr) network->twins().delete_in_turns_of(loop);
+    networks.serve_in(loop);
     Descriptor to_command;
     Descriptor to_server;
     std::tie(to_command, to_server) = TRY(connected_pair());
@@ -206,7 +210,7 @@ struct Server {
     to_server.close();
     release_inherited_descriptors(nothing);
 
-    std::optional<Supervisor> supervisor;
+    std::optional<Listener> supervisor;
     loop.watch(to_command.get(), [&] {
       loop.unwatch(to_command.get());
       // However this ends, the child must not be left waiting.
@@ -214,7 +218,8 @@ struct Server {
       std::optional<Descriptor> listener = DescriptorMessage().receive(socket);
       if (!listener) return;
       if (*listener) {
-        supervisor.emplace(simulation, *session, aliases, std::move(*listener),
+        supervisor.emplace(simulation.hosts(), simulation.tree(), *session, aliases,
+                           std::move(*listener),
                            Supervisor::Clients{request.view, namespace_of(server, "net"),
                                                request.surfaces.interfaces});
         session->after_generation_change([&] { place_stand_ins(simulation.host()); });
@@ -257,18 +262,19 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
   TRY(enter_private_namespaces());
   TRY(give_children_uptime(request.least_uptime));
-  const auto network =
-      request.has_own_network ? TRY(OwnNetwork::create(simulation.host())) : nullptr;
-  if (network) TRY(network->enter());
+  HostNetworks networks(simulation);
+  if (!simulation.host().spec().machine.shares_network) {
+    TRY(networks.make(simulation.tree()));
+    TRY(networks.enter(simulation.tree()));
+  }
   SignalRelay signals = TRY(SignalRelay::start());
   auto [from_server, to_launcher] = TRY(connected_pair());
   const pid_t server = fork();
   if (server < 0) return system_failure("fork");
   if (server == 0) {
     from_server.close();
-    if (network) network->announce(simulation);
     return Server{simulation, request, signals, open_files, nothing}.serve(std::move(to_launcher),
-                                                                           network.get());
+                                                                           networks);
   }
   to_launcher.close();
   release_inherited_descriptors(nothing);

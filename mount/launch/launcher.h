@@ -21,7 +21,6 @@ struct RunRequest {
   std::function<void()> on_start;
   fs::NetworkView view = fs::NetworkView::kHost;
   Surfaces surfaces;
-  bool has_own_network = false;
   std::function<void(std::string_view)> print_error;
   // The command sees an uptime of at least this.
   Duration least_uptime{};

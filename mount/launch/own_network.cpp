@@ -1,73 +1,30 @@
 #include "mount/launch/own_network.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
-#include <linux/netlink.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include "hw/os/process.h"
-#include "mount/launch/namespaces.h"
 #include "mount/network/namespace_visit.h"
+#include "mount/supervisor/filter.h"
 
 namespace hcafs::mount {
-namespace {
-
-constexpr std::string_view kOption = "--network own";
-
-// Makes a network namespace, and opens it and a route netlink socket in it.
-bool open_new_network(int& network, int& route_socket) {
-  return unshare(CLONE_NEWNET) == 0 &&
-         (network = open("/proc/self/ns/net", O_RDONLY | O_CLOEXEC)) >= 0 &&
-         (route_socket = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE)) >= 0;
-}
-
-std::uint64_t inode_of(const Descriptor& file) {
-  struct stat status {};
-  fstat(file.get(), &status);
-  return status.st_ino;
-}
-
-}  // namespace
-
-Result<std::unique_ptr<OwnNetwork>> OwnNetwork::create(hw::Host& host) {
-  enum : std::uint8_t { kUsers, kFar, kFarSocket, kNear, kNearSocket, kCount };
-  std::vector<Descriptor> opened = TRY(open_in_child(
-      fmt::format("{} cannot make a network namespace (see hcafs doctor)", kOption), kCount,
-      [](std::span<int> numbers) {
-        if (!has_capability(0, CAP_SYS_ADMIN)) errno = enter_private_namespaces().code();
-        return has_capability(0, CAP_SYS_ADMIN) &&
-               (numbers[kUsers] = open("/proc/self/ns/user", O_RDONLY | O_CLOEXEC)) >= 0 &&
-               open_new_network(numbers[kFar], numbers[kFarSocket]) &&
-               open_new_network(numbers[kNear], numbers[kNearSocket]);
-      }));
-  auto made = std::make_unique<OwnNetwork>();
-  made->network_ = std::move(opened[kNear]);
-  made->users_ = std::move(opened[kUsers]);
-  made->twins_.emplace(host, Twins::Places{std::move(opened[kNearSocket]),
-                                           std::move(opened[kFarSocket]), std::move(opened[kFar])});
-  const Status started = made->twins_->start();
-  if (started.code() == EPERM)
-    return failure(EPERM, "{} takes CAP_NET_ADMIN: start the container with --cap-add NET_ADMIN",
-                   kOption);
-  TRY(started.at(kOption));
-  return made;
-}
-
-void OwnNetwork::announce(fs::Simulation& simulation) const {
-  simulation.tree().own_network =
-      fs::NetworkPlace{getpid(), network_.get(), users_.get(), inode_of(network_)};
-}
-
-Status OwnNetwork::enter() const {
-  return enter_network(network_, users_) ? Status() : system_failure(kOption);
-}
 
 Result<std::optional<fs::NetworkPlace>> own_network_of(const std::string& directory) {
-  return fs::NetworkPlace::parse(TRY(read_file(fmt::format("{}/{}", directory, fs::kNetworkName))));
+  const TextResult text = read_file(fmt::format("{}/{}", directory, fs::kNetworkName));
+  if (text.code() == EPERM)
+    return failure(
+        EPERM,
+        "the host has a network of its own, which only the user who mounted it can enter, and "
+        "which the daemon must be able to make: see its log, and hcafs doctor");
+  if (!text) return text.error();
+  return fs::NetworkPlace::parse(*text);
 }
 
 Status enter_own_network(const fs::NetworkPlace& place) {
@@ -76,19 +33,38 @@ Status enter_own_network(const fs::NetworkPlace& place) {
   };
   const Result<Descriptor> network = daemons(place.network_descriptor);
   const Result<Descriptor> users = daemons(place.users_descriptor);
-  if (network && users && inode_of(*network) == place.inode && enter_network(*network, *users))
+  const Result<Descriptor> names =
+      place.names_descriptor >= 0 ? daemons(place.names_descriptor) : Descriptor();
+  if (struct stat status{}; network && users && names && fstat(network->get(), &status) == 0 &&
+                            status.st_ino == place.inode && enter_network(*network, *users) &&
+                            (!*names || setns(names->get(), CLONE_NEWUTS) == 0))
     return {};
   return failure(EPERM,
                  "the host has a network of its own, which only the user who mounted it can enter, "
                  "from the daemon's PID namespace");
 }
 
-Status let_command_administer_network() {
+Status move_to_network_of(std::size_t host) {
+  const Descriptor any = TRY(Descriptor::open("/dev/null", O_RDONLY));
+  const Descriptor names(ioctl(any.get(), kGetNamesIoctl, host));
+  const Descriptor network(ioctl(any.get(), kGetNetworkIoctl, host));
+  if (!names || !network)
+    return failure(
+        EPERM,
+        "only a command that hcafs run or hcafs exec has started for the mount's owner "
+        "can move to another host. In a container, start another container on that node instead");
+  if (setns(network.get(), CLONE_NEWNET) != 0 || setns(names.get(), CLONE_NEWUTS) != 0)
+    return system_failure("cannot enter the host's own network");
+  return {};
+}
+
+Status let_command_administer_network(bool is_in_cluster) {
   if (geteuid() == 0 || !has_capability(0, CAP_SETPCAP)) return {};
   __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
   __user_cap_data_struct sets[2] = {};
   syscall(SYS_capget, &header, sets);
-  for (const int capability : {CAP_NET_ADMIN, CAP_NET_RAW}) {
+  for (const int capability : {CAP_NET_ADMIN, CAP_NET_RAW, CAP_SYS_ADMIN}) {
+    if (capability == CAP_SYS_ADMIN && !is_in_cluster) continue;
     sets[0].inheritable |= 1U << capability;
     if (syscall(SYS_capset, &header, sets) != 0 ||
         prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_RAISE, capability, 0, 0) != 0)

@@ -149,7 +149,8 @@ Status check_supervision() {
 
 Result<Descriptor> trap_calls(const Traps& traps) {
   Filter filter;
-  filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(ioctl), {Filter::argument(1, RDMA_VERBS_IOCTL)});
+  for (const unsigned request : {unsigned{RDMA_VERBS_IOCTL}, kGetNetworkIoctl, kGetNamesIoctl})
+    filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(ioctl), {Filter::argument(1, request)});
   filter.add_netlink_socket(traps.rdma_netlink ? SCMP_ACT_NOTIFY : SCMP_ACT_ERRNO(EPROTONOSUPPORT),
                             NETLINK_RDMA);
   filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_KOBJECT_UEVENT);

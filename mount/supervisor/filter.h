@@ -7,6 +7,11 @@ namespace hcafs::mount {
 // Seccomp filters for the calling process and all that it starts. Calls that they do not name take
 // the kernel's fast path.
 
+// These two ioctls work on any descriptor. The argument is the index of a host of the cluster, and
+// the result is a descriptor of its network namespace or of its UTS namespace.
+constexpr unsigned kGetNetworkIoctl = 0x1b'fe;
+constexpr unsigned kGetNamesIoctl = 0x1b'ff;
+
 // What is trapped beside verbs and uevent sockets.
 struct Traps {
   // If false, NETLINK_RDMA sockets are refused instead.

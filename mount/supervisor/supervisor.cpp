@@ -1,7 +1,6 @@
 #include "mount/supervisor/supervisor.h"
 
 #include <linux/netlink.h>
-#include <poll.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -15,7 +14,6 @@
 #include "fs/net/interface_ioctls.h"
 #include "hw/os/kernel_abi.h"
 #include "hw/os/process.h"
-#include "hw/util/log.h"
 #include "mount/network/namespace_visit.h"
 #include "mount/supervisor/socket_calls.h"
 #include "mount/supervisor/stand_ins.h"
@@ -37,44 +35,22 @@ Result<SocketEnds> make_socket_ends(pid_t thread, int type, int protocol) {
 
 }  // namespace
 
-Supervisor::Supervisor(fs::Simulation& simulation, Session& session, LoopbackAliases& aliases,
-                       Descriptor listener, Clients clients)
-    : host_(simulation.host()),
-      links_(simulation.tree().linked_stand_ins),
-      log_(simulation.tree().kernel_log),
+Supervisor::Supervisor(fs::HostTree& tree, Session& session, LoopbackAliases& aliases,
+                       Clients clients)
+    : host_(tree.host),
+      links_(tree.linked_stand_ins),
+      log_(tree.kernel_log),
       aliases_(aliases),
       clients_(std::move(clients)),
-      has_twins_(simulation.tree().own_network &&
-                 simulation.tree().own_network->inode == clients_.network),
+      has_twins_(tree.own_network && tree.own_network->inode == clients_.network),
       session_(session),
-      listener_(std::move(listener)),
       waiting_(session.loop(), host_.world().gate.parking()) {
-  host_.has_stand_ins = true;
-  // The caller sleeps while we answer, so one core serves both, and no other has to be woken.
-  // Kernels before 6.6 refuse this, and are only slower.
-  ioctl(listener_.get(), SECCOMP_IOCTL_NOTIF_SET_FLAGS, SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP);
-  session.loop().watch(listener_.get(), [this] { take_call(); });
+  ++host_.supervisors;
 }
 
-Supervisor::~Supervisor() {
-  session_.loop().unwatch(listener_.get());
-  const Status left = leave_successor(
-      listener_, has_twins_ ? ReservedNames() : host_.inventory().used_netdev_names());
-  if (!left)
-    log_warning("processes that remain will get ENOSYS from bind, connect and getsockname: {}",
-                left.error().reason);
-}
+Supervisor::~Supervisor() { --host_.supervisors; }
 
-void Supervisor::take_call() {
-  // NOTIF_RECV would block once the last client has gone, or if a signal has withdrawn the call.
-  pollfd waiting{listener_.get(), POLLIN, 0};
-  poll(&waiting, 1, 0);
-  if ((waiting.revents & POLLHUP) != 0) {
-    session_.loop().unwatch(listener_.get());
-    clients_.on_gone();
-  }
-  const auto call = std::make_shared<TrappedCall>();
-  if ((waiting.revents & POLLIN) == 0 || !call->receive(listener_, clients_.worker)) return;
+void Supervisor::serve_call(const CallPtr& call) {
   if (call->number() == SYS_ioctl) return serve_ioctl(call);
   if (call->number() == SYS_socket) return serve_socket(call);
   if (call->number() == SYS_syslog) return serve_syslog(call);
@@ -135,6 +111,8 @@ void Supervisor::serve_verbs(const CallPtr& call) {
 void Supervisor::serve_socket(const CallPtr& call) {
   const auto type = static_cast<int>(call->argument(1));
   const auto protocol = static_cast<int>(call->argument(2));
+  if (protocol == NETLINK_RDMA && !host_.spec().netlink)
+    return call->answer(Error{EPROTONOSUPPORT, {}});
   const bool is_beside = is_beside_netdevs(*call);
   const std::optional<Rights> opener = Rights::of(call->thread());
   if (protocol == NETLINK_KOBJECT_UEVENT && (!is_beside || !opener))

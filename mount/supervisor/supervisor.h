@@ -15,7 +15,8 @@
 
 namespace hcafs::mount {
 
-// Answers the calls that trap_calls holds back, on the thread that serves the mount.
+// Answers the calls that one Listener's clients make on one host. It runs on the thread that serves
+// the mount.
 class Supervisor {
  public:
   // What is particular to one listener's clients.
@@ -27,26 +28,25 @@ class Supervisor {
     bool has_interfaces = true;
     // Keeps untrusted clients from stalling the daemon. It is null for the daemon's own command.
     std::shared_ptr<ClientWorker> worker;
-    // Called when the last client has exited. It must not destroy the supervisor at once.
-    std::function<void()> on_gone = [] {};
   };
 
   // All supervisors of a host share `aliases`.
-  Supervisor(fs::Simulation& simulation, Session& session, LoopbackAliases& aliases,
-             Descriptor listener, Clients clients);
-  // At any time before the session's end, but not from within one of its own calls. Calls that wait
-  // fail with EIO, and clients that remain get a successor.
+  Supervisor(fs::HostTree& tree, Session& session, LoopbackAliases& aliases, Clients clients);
+  // Calls that wait fail with EIO.
   ~Supervisor();
   Supervisor(const Supervisor&) = delete;
   Supervisor& operator=(const Supervisor&) = delete;
 
+  void serve_call(const std::shared_ptr<TrappedCall>& call);
+
+  // Whether the clients are in the host's own network.
+  [[nodiscard]] bool has_twins() const { return has_twins_; }
   // Whether a client has closed a netlink socket whose requests are not all answered yet.
   [[nodiscard]] bool has_last_requests() const { return sockets_.has_closed_socket(); }
 
  private:
   using CallPtr = std::shared_ptr<TrappedCall>;
 
-  void take_call();
   // Answers with what `attempt` gives, once that no longer parks.
   void serve(const CallPtr& call, std::function<Result<std::int64_t>()> attempt);
   // The same for a call that returns 0 on success.
@@ -70,15 +70,13 @@ class Supervisor {
   fs::KernelLog& log_;
   LoopbackAliases& aliases_;
   Clients clients_;
-  // Whether the clients are in the host's own network.
   bool has_twins_;
   Session& session_;
-  Descriptor listener_;
   Deputies deputies_{session_.loop(), host_.world().gate.parking()};
   NetlinkSockets sockets_;
   VerbsContexts contexts_{session_.loop()};
   Announcer announcer_{host_, session_, clients_.view, sockets_, contexts_};
-  // Last, since a call that is dropped answers through the listener.
+  // This is last, since the calls that wait use the other members.
   WaitingCalls waiting_;
 };
 

@@ -28,23 +28,21 @@ Status check_reach(const Call& call) {
 
 Supervisors::Supervisors(fs::Simulation& simulation, Session& session)
     : simulation_(simulation), session_(session) {
-  simulation.tree().listener_taker = {
+  simulation.hosts().services.listener_taker = {
       check_reach,
-      [this](const Call& call, int descriptor, fs::NetworkView view, bool has_interfaces) {
-        return take(call, descriptor, view, has_interfaces);
-      }};
+      [this](const Call& call, std::size_t host, int descriptor, fs::NetworkView view,
+             bool has_interfaces) { return take(call, host, descriptor, view, has_interfaces); }};
   session.loop().add_timer(
       {[this] { return has_done_entries_ ? std::optional(Duration::zero()) : std::nullopt; },
        [this] {
          entries_.remove_if([](const Entry& entry) { return entry.is_done; });
          has_done_entries_ = false;
-         simulation_.host().has_stand_ins = !entries_.empty();
        }});
 }
 
-Supervisors::~Supervisors() { simulation_.tree().listener_taker = {}; }
+Supervisors::~Supervisors() { simulation_.hosts().services.listener_taker = {}; }
 
-Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view,
+Status Supervisors::take(const Call& call, std::size_t host, int descriptor, fs::NetworkView view,
                          bool has_interfaces) {
   constexpr std::string_view kListener = "anon_inode:seccomp notify";
   if (name_of_descriptor(std::to_string(call.pid()), descriptor) != kListener)
@@ -62,11 +60,13 @@ Status Supervisors::take(const Call& call, int descriptor, fs::NetworkView view,
     return failure(EBADF, "not a seccomp listener");
   }
   TRY(worker->keep_listener(listener));
+  fs::HostTree& home = *TRY(simulation_.hosts().enter(host));
   Entry& entry = entries_.emplace_back();
   const auto on_gone = [this, &entry] { entry.is_done = has_done_entries_ = true; };
-  entry.supervisor = std::make_unique<Supervisor>(
-      simulation_, session_, aliases_, std::move(listener),
-      Supervisor::Clients{view, namespace_of(call.pid(), "net"), has_interfaces, worker, on_gone});
+  entry.listener = std::make_unique<Listener>(
+      simulation_.hosts(), home, session_, aliases_.try_emplace(host, home.host).first->second,
+      std::move(listener),
+      Supervisor::Clients{view, namespace_of(call.pid(), "net"), has_interfaces, worker}, on_gone);
   return {};
 }
 

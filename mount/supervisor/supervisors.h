@@ -2,12 +2,12 @@
 
 #include <list>
 
-#include "mount/supervisor/supervisor.h"
+#include "mount/supervisor/listener.h"
 
 namespace hcafs::mount {
 
-// The supervisors of a mounted host: one for each listener that a process hands over through the
-// mount's supervision file, for as long as that listener has clients.
+// The seccomp listeners of a mount. A process hands one over through a host's supervision file, and
+// it is kept for as long as it has clients.
 class Supervisors {
  public:
   Supervisors(fs::Simulation& simulation, Session& session);
@@ -17,15 +17,17 @@ class Supervisors {
 
  private:
   struct Entry {
-    std::unique_ptr<Supervisor> supervisor;
+    std::unique_ptr<Listener> listener;
     bool is_done = false;
   };
 
-  Status take(const Call& call, int descriptor, fs::NetworkView view, bool has_interfaces);
+  Status take(const Call& call, std::size_t host, int descriptor, fs::NetworkView view,
+              bool has_interfaces);
 
   fs::Simulation& simulation_;
   Session& session_;
-  LoopbackAliases aliases_{simulation_.host()};
+  // By the host's index.
+  std::map<std::size_t, LoopbackAliases> aliases_;
   // Each listener costs a thread and a few descriptors.
   std::shared_ptr<fs::Quota> listeners_ = std::make_shared<fs::Quota>(256, 1024);
   std::list<Entry> entries_;

@@ -10,6 +10,7 @@
 #include <deque>
 
 #include "tests/bench/bare_server.h"
+#include "tests/bench/clusters.h"
 #include "tests/bench/contest.h"
 #include "tests/bench/fabrics.h"
 #include "tests/bench/network.h"
@@ -19,8 +20,7 @@
 namespace hcafs::test {
 namespace {
 
-// tools/dev/bench builds both.
-constexpr const char* kStatic = HCAFS_SOURCE_DIR "/dist/hcafs";
+// tools/dev/bench builds the first release.
 constexpr const char* kReleased = HCAFS_BINARY_DIR "/released/build/hcafs";
 constexpr const char* kCounter = "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data";
 
@@ -139,18 +139,20 @@ class Bench {
 
   void launches() {
     const std::string host =
-        start(std::string(kStatic) + " mount -f --preset gpu-node", "/control");
+        start(std::string(kStaticProgram) + " mount -f --preset gpu-node", "/control");
     const auto timed = [](const std::string& script) {
       return [script] { return wall_time(script); };
     };
-    contest("Running `true`", "ms",
-            {{"released hcafs run", timed(fmt::format("{} run -- true", kReleased))},
-             {"static hcafs run", timed(fmt::format("{} run -- true", kStatic))},
-             {"static hcafs exec", timed(fmt::format("{} exec -m {} -- true", kStatic, host))}},
-            41);
+    contest(
+        "Running `true`", "ms",
+        {{"released hcafs run", timed(fmt::format("{} run -- true", kReleased))},
+         {"static hcafs run", timed(fmt::format("{} run -- true", kStaticProgram))},
+         {"static hcafs exec", timed(fmt::format("{} exec -m {} -- true", kStaticProgram, host))}},
+        41);
     contest("A fresh gpu-node", "ms",
             {{"restore", timed(fmt::format("echo restore > {}/control", host))},
-             {"static hcafs run", timed(fmt::format("{} run --preset gpu-node -- true", kStatic))}},
+             {"static hcafs run",
+              timed(fmt::format("{} run --preset gpu-node -- true", kStaticProgram))}},
             41);
   }
 
@@ -225,13 +227,15 @@ class Bench {
     }
   }
 
+  void cluster() { bench_clusters(); }  // NOLINT(*-member-functions-to-static)
+
   void fabric() { bench_fabrics(); }  // NOLINT(*-member-functions-to-static)
 
   // NOLINTNEXTLINE(*-member-functions-to-static)
   void audit() {
     const std::string command = fmt::format(
         R"({1} audit --preset gpu-node --probe 'curl -s --noproxy \* 127.0.0.1:{0}/metrics' -- prometheus-node-exporter --web.listen-address=127.0.0.1:{0})",
-        free_port(), kStatic);
+        free_port(), kStaticProgram);
     contest("Auditing node_exporter on gpu-node", "ms",
             {{"hcafs audit",
               [&] { return milliseconds_for([&] { EXPECT_EQ(shell(command, 300).status, 1); }); }}},
@@ -293,14 +297,6 @@ class Bench {
         [command = prefix + program_ + " --read " + path] { return std::stod(output_of(command)); };
   }
 
-  // The shell times the script itself, so that its own startup is not counted.
-  static double wall_time(const std::string& script) {
-    return std::stod(output_of("a=${EPOCHREALTIME/.}; { " + script +
-                                   "; } > /dev/null; echo $((${EPOCHREALTIME/.} - a))",
-                               600)) /
-           1000;
-  }
-
   double memory_after(const std::string& options, const std::string& script) {
     output_of("m=" + mount(options) + "; " + script, 600);
     const auto memory = static_cast<double>(process_figure(daemons_.back().pid(), "VmRSS"));
@@ -346,7 +342,8 @@ void run_bench(const std::vector<std::string>& words) {
       {"reads", &Bench::reads},     {"sizes", &Bench::sizes},
       {"starts", &Bench::starts},   {"launches", &Bench::launches},
       {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor},
-      {"audit", &Bench::audit},     {"fabric", &Bench::fabric}};
+      {"audit", &Bench::audit},     {"fabric", &Bench::fabric},
+      {"cluster", &Bench::cluster}};
   for (const auto& [name, part] : kParts) {
     if (words.empty() || std::find(words.begin(), words.end(), name) != words.end())
       (Bench().*part)();

@@ -49,4 +49,11 @@ double milliseconds_for(const std::function<void()>& work) {
       .count();
 }
 
+double wall_time(const std::string& script) {
+  return std::stod(output_of("a=${EPOCHREALTIME/.}; { " + script +
+                                 "; } > /dev/null; echo $((${EPOCHREALTIME/.} - a))",
+                             600)) /
+         1000;
+}
+
 }  // namespace hcafs::test

@@ -8,6 +8,9 @@
 
 namespace hcafs::test {
 
+// tools/dev/bench builds the static program.
+inline constexpr const char* kStaticProgram = HCAFS_SOURCE_DIR "/dist/hcafs";
+
 // One thing to measure. Each call gives a sample.
 struct Contender {
   std::string name;
@@ -20,5 +23,8 @@ void contest(const std::string& title, const std::string& unit,
              const std::vector<Contender>& contenders, int round_count);
 
 double milliseconds_for(const std::function<void()>& work);
+// Returns the milliseconds that a bash script takes. The shell times the script itself, so that its
+// own startup is not counted.
+double wall_time(const std::string& script);
 
 }  // namespace hcafs::test

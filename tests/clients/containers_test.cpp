@@ -68,6 +68,29 @@ podman exec $id busybox cat /sys/class/infiniband_verbs/uverbs0/ibdev /sys/bus/p
   EXPECT_THAT(shell(inside() + "hcafs attach $$").err, HasSubstr("is in no container"));
 }
 
+TEST_F(ContainerTest, CdiChoosesANode) {
+  mount("--preset gpu-cluster -e 'link gpu03:mlx5_0/1 down'");
+  EXPECT_EQ(with_podman(R"(for node in gpu02 gpu03; do
+  hcafs cdi --node $node --name $node > /run/cdi/$node.json
+  start --device hcafs.dev/rdma=$node $image busybox cat /sys/class/infiniband/mlx5_0/{node_desc,ports/1/state}
+done)"),
+            "gpu02 mlx5_0\n4: ACTIVE\ngpu03 mlx5_0\n1: DOWN\n");
+  EXPECT_THAT(shell(inside() + "hcafs cdi --node gpu09").err, HasSubstr("unknown node \"gpu09\""));
+}
+
+TEST_F(ContainerTest, AttachChoosesANodeAndAnotherAfterDetach) {
+  mount("--preset gpu-cluster");
+  EXPECT_EQ(
+      with_podman(R"(id=$(start -d $image sleep 50)
+pid=$(podman inspect -f '{{.State.Pid}}' $id)
+look() { podman exec $id busybox cat /sys/class/infiniband/mlx5_0/{node_desc,ports/1/state}; }
+hcafs attach --node gpu09 $pid 2>&1 | grep -o 'unknown node'
+hcafs attach --node gpu03 $pid; hcafs ctl link gpu03:mlx5_0/1 down; look
+hcafs attach --node mgmt $pid 2>&1 | grep -o 'has this mount already'
+hcafs detach $pid; hcafs attach --node mgmt $pid; look)"),
+      "unknown node\ngpu03 mlx5_0\n1: DOWN\nhas this mount already\nmgmt mlx5_0\n4: ACTIVE\n");
+}
+
 TEST_F(ContainerTest, ABindOfTheMountOrOfAnExportServesToolsWithARootFlag) {
   mount();
   EXPECT_EQ(with_podman(R"(hcafs export copy

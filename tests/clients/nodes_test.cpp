@@ -63,6 +63,53 @@ run/host:
 )");
 }
 
+TEST(ClusterNode, EachDaemonTakesItsOwnEntryAndSharesNoChange) {
+  REQUIRE_FUSE();
+  REQUIRE_ROOT();
+  const TempDir temp;
+  temp.write("config/topology.yaml", R"(hosts:
+  - {name: worker%d, count: 2, devices: [connectx-7, connectx-6dx]}
+  - {name: control-plane, devices: [connectx-5]}
+)");
+  temp.write("config/scenario.scn", "link worker2:mlx5_1/1 down");
+  // The flags are those of the DaemonSet.
+  temp.write("daemons.sh", R"sh(for node in worker1 worker2.example.org control-plane; do
+  hcafs node --node=$node --config=config --install=bin /run/$node &
+  until [ -e /run/$node/control ]; do kill -0 $!; sleep 0.02; done
+done
+one=/run/worker1 two=/run/worker2.example.org devices=sys/class/infiniband
+cat {$one,$two,/run/control-plane}/$devices/mlx5_0/node_desc > names
+cat /run/*/$devices/{*/node_guid,mlx5_0/ports/1/lid} /run/*/sys/class/net/ens*/address > identities
+cat {$two,$one/hosts/worker2}/$devices/mlx5_0/{node_guid,ports/1/lid} > views
+cat {$one,$two,$one/hosts/worker2}/$devices/mlx5_1/ports/1/state > scenario
+hcafs ctl -m $two link mlx5_0/1 down
+cat {$two,$one/hosts/worker2}/$devices/mlx5_0/ports/1/state > command
+)sh");
+  output_of(fmt::format("cd {}; {} 50 bash -e daemons.sh", temp.path(),
+                        shell_quoted(HCAFS_SOURCE_DIR "/tests/support/isolate")));
+  const auto lines = [&](const char* name) { return split(*read_file(temp / name), '\n'); };
+  EXPECT_THAT(lines("names"),
+              ElementsAre("worker1 mlx5_0", "worker2 mlx5_0", "control-plane mlx5_0"));
+  const std::vector<std::string> identities = lines("identities");
+  EXPECT_EQ(std::set(identities.begin(), identities.end()).size(), 10U)
+      << "five GUIDs, three LIDs and two MACs must differ";
+  const std::vector<std::string> views = lines("views");
+  EXPECT_THAT(views, ElementsAre(views.at(2), views.at(3), views.at(0), views.at(1)))
+      << "both daemons must give worker2 the same GUID and LID";
+  EXPECT_THAT(lines("scenario"), ElementsAre("4: ACTIVE", "1: DOWN", "1: DOWN"));
+  EXPECT_THAT(lines("command"), ElementsAre("1: DOWN", "4: ACTIVE"));
+}
+
+TEST(ClusterNode, ANodeThatIsNotInHostsIsRefused) {
+  const TempDir temp;
+  temp.write("config/topology.yaml", "hosts: [{name: worker%d, count: 2, devices: [connectx-7]}]");
+  const auto outcome = shell(fmt::format(
+      "cd {}; hcafs node --node=worker3 --config=config --install=bin run/host", temp.path()));
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("--node: unknown node \"worker3\""));
+  EXPECT_EQ(output_of("ls -A " + temp.path()), "config\n");
+}
+
 TEST(ClusterNode, TheRuntimeLogsItsErrorWhereStandardErrorIsShut) {
   const TempDir temp;
   EXPECT_THAT(output_of(fmt::format("cd {}; ln -s {} hcafs-runtime; ./hcafs-runtime --wrap true "

@@ -37,10 +37,10 @@ void TreeTest::load(const std::string& yaml, const std::string& scenario, std::u
 }
 
 Result<fs::DentryPtr> TreeTest::find(const std::string& name) const {
-  fs::DentryPtr dentry = tree().vfs.root();
+  fs::DentryPtr dentry = tree().controller.target().root;
   for (const std::string& step :
        split(name.starts_with('/') ? name : "sys/class/infiniband/" + name, '/')) {
-    dentry = tree().vfs.lookup(dentry, step);
+    dentry = simulation_->vfs().lookup(dentry, step);
     if (!dentry) return Error{ENOENT, name};
     dentry = TRY(fs::followed(dentry));
   }
@@ -49,7 +49,7 @@ Result<fs::DentryPtr> TreeTest::find(const std::string& name) const {
 
 std::string TreeTest::read(const std::string& name) const {
   const auto dentry = find(name);
-  return text_or_errno(dentry ? read_whole(tree().vfs, *dentry) : dentry.error());
+  return text_or_errno(dentry ? read_whole(simulation_->vfs(), *dentry) : dentry.error());
 }
 
 std::uint64_t TreeTest::number(const std::string& name) const {
@@ -59,15 +59,15 @@ std::uint64_t TreeTest::number(const std::string& name) const {
 std::string TreeTest::write(const std::string& name, const std::string& bytes) const {
   const auto attempt = [&]() -> Result<std::size_t> {
     Call call;
-    const auto handle = TRY(tree().vfs.open(call, TRY(find(name)), O_WRONLY));
-    return tree().vfs.write(call, *handle, bytes);
+    const auto handle = TRY(simulation_->vfs().open(call, TRY(find(name)), O_WRONLY));
+    return simulation_->vfs().write(call, *handle, bytes);
   };
   return errno_text(attempt().code());
 }
 
 std::vector<std::string> TreeTest::list(const std::string& name) const {
   const auto dentry = find(name);
-  const auto children = dentry ? fs::children_of(tree().vfs, *dentry) : dentry.error();
+  const auto children = dentry ? fs::children_of(simulation_->vfs(), *dentry) : dentry.error();
   if (!children) return {errno_text(children.code())};
   std::vector<std::string> names;
   for (const fs::DentryPtr& child : *children) names.push_back(child->name);
@@ -90,7 +90,7 @@ std::string TreeTest::refusal(const std::string& line) const {
 
 Snapshot TreeTest::snapshot(const std::string& name) const {
   Snapshot files;
-  collect(tree().vfs, *find(name), "", files);
+  collect(simulation_->vfs(), *find(name), "", files);
   return files;
 }
 

@@ -27,7 +27,9 @@ class TreeTest : public testing::Test {
   [[nodiscard]] std::string refusal(const std::string& line) const;
   [[nodiscard]] Snapshot snapshot(const std::string& name) const;
 
-  [[nodiscard]] fs::HostTree& tree() const { return simulation_->tree(host_index_); }
+  [[nodiscard]] fs::HostTree& tree() const {
+    return *simulation_->hosts().enter(host_index_).take();
+  }
 
   std::unique_ptr<fs::Simulation> simulation_;
   // The host that the functions above act on.

@@ -39,18 +39,22 @@ std::vector<std::pair<unsigned, std::string>> attributes_in(std::string_view byt
   return found;
 }
 
-}  // namespace
+// Returns the attribute, or nullopt if the Get does not arrive.
+std::optional<std::string> get_by_mad(hw::Fabric& fabric, const hw::DevicePort& from, hw::Lid lid,
+                                      char management_class, char attribute, hw::PortNumber port) {
+  std::string request = {1, management_class, 1, 1};
+  request.resize(hw::kMadBytes);
+  request[17] = attribute;
+  // PortSelect, in the counters' attributes.
+  request[65] = static_cast<char>(port);
+  const auto arrival = hw::route_mad(fabric, from, lid, request);
+  if (!arrival) return std::nullopt;
+  return hw::answer_mad(fabric, *arrival, request)(RealTime::max()).value().substr(64);
+}
 
-PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port) {
-  const auto get = [&](char management_class, char attribute) {
-    std::string request = {1, management_class, 1, 1};
-    request.resize(hw::kMadBytes);
-    request[17] = attribute;
-    const auto arrival =
-        hw::route_mad(fabric, port, management_class == 4 ? port.status().lid : 0xffff, request);
-    return hw::answer_mad(fabric, arrival.value(), request)(RealTime::max()).value().substr(64);
-  };
-  const std::string info = get('\x81', 0x15);
+// `get(attribute)` asks the port's performance agent.
+template <typename Get>
+PortFacts facts_by_mad(const std::string& info, const Get& get) {
   const auto at = [&](std::size_t byte, std::size_t size = 1) {
     return big_endian(info.substr(byte, size));
   };
@@ -58,9 +62,31 @@ PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port) {
                      {"cap_mask", at(20, 4)}, {"rate", lanes_of(static_cast<unsigned>(at(31)))},
                      {"state", at(32) & 15},  {"phys_state", at(33) >> 4}};
   if (facts["state"] != 4) return facts;
-  facts["counters/link_downed"] = big_endian(get(4, 0x12).substr(7, 1));
-  facts["counters/port_xmit_data"] = big_endian(get(4, 0x1d).substr(8, 8));
+  facts["counters/link_downed"] = big_endian(get(0x12).substr(7, 1));
+  facts["counters/port_xmit_data"] = big_endian(get(0x1d).substr(8, 8));
   return facts;
+}
+
+}  // namespace
+
+PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port) {
+  return facts_by_mad(get_by_mad(fabric, port, 0xffff, '\x81', 0x15, 0).value(),
+                      [&](char attribute) {
+                        return get_by_mad(fabric, port, port.status().lid, 4, attribute, 0).value();
+                      });
+}
+
+PortFacts ask_peer_by_mad(hw::Fabric& fabric, const hw::DevicePort& from, hw::Lid lid) {
+  const auto info = get_by_mad(fabric, from, lid, 1, 0x15, 0);
+  if (!info) return {};
+  return facts_by_mad(*info, [&](char attribute) {
+    return get_by_mad(fabric, from, lid, 4, attribute, 0).value();
+  });
+}
+
+std::uint64_t words_sent_by(hw::Fabric& fabric, const hw::DevicePort& from, hw::Lid lid,
+                            hw::PortNumber port) {
+  return big_endian(get_by_mad(fabric, from, lid, 4, 0x1d, port).value().substr(8, 8));
 }
 
 PortFacts ask_by_verbs(const hw::DevicePort& port) {

@@ -13,6 +13,11 @@ namespace hcafs::test {
 using PortFacts = std::map<std::string, std::uint64_t>;
 
 PortFacts ask_by_mad(hw::Fabric& fabric, const hw::DevicePort& port);
+// What the port `from` learns of the port at `lid`. It is empty if no MAD gets there.
+PortFacts ask_peer_by_mad(hw::Fabric& fabric, const hw::DevicePort& from, hw::Lid lid);
+// PortXmitData of one port of the switch at `lid`.
+std::uint64_t words_sent_by(hw::Fabric& fabric, const hw::DevicePort& from, hw::Lid lid,
+                            hw::PortNumber port);
 PortFacts ask_by_verbs(const hw::DevicePort& port);
 PortFacts ask_by_netlink(hw::Host& host, const hw::DevicePort& port);
 // These two name the files of /sys/class/net/NAME.

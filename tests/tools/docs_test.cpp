@@ -76,7 +76,7 @@ TEST(Manual, EachTopologyIsValid) {
   for (const auto& [where, block] : blocks_of_the_manual()) {
     if (!block.starts_with("version: ")) continue;
     EXPECT_THAT(output_of("hcafs check " + folder.write("host.yaml", block)),
-                HasSubstr("a valid topology"))
+                ContainsRegex("a valid (topology|cluster)"))
         << where;
     ++topologies;
   }

@@ -37,7 +37,7 @@ TEST_F(KitTest, ThePytestExamplePasses) {
       in_folder(
           "PYTHONPATH=" HCAFS_SOURCE_DIR
           "/tools/testing/python /usr/bin/python3 -B -m pytest -p pytest_hcafs --basetemp=base"),
-      HasSubstr("3 passed"));
+      HasSubstr("4 passed"));
 }
 
 TEST_F(KitTest, ThePytestPluginSaysThatTheProgramIsMissing) {
@@ -46,7 +46,7 @@ TEST_F(KitTest, ThePytestPluginSaysThatTheProgramIsMissing) {
       in_folder(
           "! PATH=$PWD PYTHONPATH=" HCAFS_SOURCE_DIR
           "/tools/testing/python /usr/bin/python3 -B -m pytest -p pytest_hcafs --basetemp=base"),
-      AllOf(HasSubstr("hcafs is not on the PATH"), HasSubstr("3 errors"),
+      AllOf(HasSubstr("hcafs is not on the PATH"), HasSubstr("4 errors"),
             Not(HasSubstr("FileNotFoundError")), Not(HasSubstr("subprocess.py"))));
 }
 
@@ -57,11 +57,97 @@ TEST_F(KitTest, TheGoExamplePassesWithAndWithoutExec) {
   EXPECT_THAT(
       in_folder(go + "mod edit -require hcafs.dev/hcafstest@v0.0.0 -replace "
                      "hcafs.dev/hcafstest=" HCAFS_SOURCE_DIR "/tools/testing/go; go test -v"),
-      AllOf(HasSubstr("PASS: TestScript"), HasSubstr("SKIP: TestOwnCode")));
+      AllOf(HasSubstr("PASS: TestScript"), HasSubstr("SKIP: TestOwnCode"),
+            HasSubstr("PASS: TestOnlyTheHost")));
   EXPECT_THAT(in_folder(go + "test -v -run OwnCode -exec 'hcafs run --clock manual --'"),
               HasSubstr("PASS: TestOwnCode"));
   EXPECT_THAT(in_folder(go + "test -run Script -exec 'env PATH=/nonexistent' || true"),
               HasSubstr("hcafs is not on the PATH"));
+}
+
+TEST_F(KitTest, ThePytestPluginAddressesANode) {
+  REQUIRE(shell("/usr/bin/python3 -c 'import pytest'").status == 0, "python3-pytest");
+  temp_.write("test_nodes.py", R"(import pytest
+from pytest_hcafs import HcafsError
+
+@pytest.mark.hcafs("--preset", "gpu-cluster", "--node", "mgmt")
+def test_a_cluster(hcafs):
+    assert hcafs.nodes() == ["gpu01", "gpu02", "gpu03", "gpu04", "mgmt"]
+    assert hcafs.status()["node"] == "mgmt"
+    node = hcafs.node("gpu01").node("GPU02.example.org")
+    assert node.path == hcafs.path / "hosts/gpu02"
+    assert node.status()["node"] == "gpu02"
+    assert node.run("hostname").stdout == "gpu02\n"
+    node.run("cat", "/sys/class/infiniband/mlx5_0/fw_ver")
+    assert node.trace(op="read", device="mlx5_0") == hcafs.trace(op="read", device="mlx5_0") != []
+    assert hcafs.node("gpu01").trace(op="read", device="mlx5_0") == []
+    node.run("sh", "-c", "rdma dev; ip link")
+    assert node.trace(op="netlink") == hcafs.trace(op="netlink") != []
+    with pytest.raises(HcafsError, match='unknown node "gpu09"'):
+        hcafs.node("gpu09")
+
+def test_a_single_host(hcafs):
+    assert hcafs.nodes() == []
+    assert "node" not in hcafs.status()
+    with pytest.raises(HcafsError, match="is a single host"):
+        hcafs.node("gpu01")
+)");
+  EXPECT_THAT(in_folder("PYTHONPATH=" HCAFS_SOURCE_DIR "/tools/testing/python /usr/bin/python3 -B "
+                        "-m pytest -p pytest_hcafs --basetemp=base test_nodes.py"),
+              HasSubstr("2 passed"));
+}
+
+TEST_F(KitTest, TheGoPackageAddressesANode) {
+  REQUIRE_PROGRAM("go");
+  temp_.write("go.mod",
+              "module check\ngo 1.19\nrequire hcafs.dev/hcafstest v0.0.0\n"
+              "replace hcafs.dev/hcafstest => " HCAFS_SOURCE_DIR "/tools/testing/go\n");
+  temp_.write("nodes_test.go", R"go(package check
+
+import (
+	"testing"
+
+	"hcafs.dev/hcafstest"
+)
+
+func hasRead(host *hcafstest.Host) bool {
+	for _, access := range host.Trace() {
+		if access.Op == "read" && access.Device == "mlx5_0" {
+			return true
+		}
+	}
+	return false
+}
+
+func TestNodeTrace(t *testing.T) {
+	cluster := hcafstest.New(t, "--preset", "gpu-cluster")
+	node := cluster.Node("mgmt").Node("GPU02.example.org")
+	node.Command("cat", "/sys/class/infiniband/mlx5_0/fw_ver").Run()
+	if !hasRead(node) || !hasRead(cluster) || hasRead(cluster.Node("gpu01")) {
+		t.Errorf("the read is on the wrong host: %v", cluster.Trace())
+	}
+	if len(node.Nodes()) != 5 || len(hcafstest.New(t).Nodes()) != 0 {
+		t.Errorf("the hosts are %v", node.Nodes())
+	}
+}
+
+func TestNodeFromInside(t *testing.T) {
+	name, err := hcafstest.Current(t).Node("gpu03").Command("hostname").CombinedOutput()
+	if string(name) != "gpu03\n" {
+		t.Errorf("the name is %q: %v", name, err)
+	}
+}
+
+func TestNodeUnknown(t *testing.T) { hcafstest.Current(t).Node("gpu09") }
+)go");
+  const std::string output = in_folder(
+      "export GOMODCACHE=$PWD/modules GOFLAGS= GOPROXY=off CGO_ENABLED=0; go test -c -o nodes && "
+      "./nodes -test.v -test.run NodeTrace && "
+      "! hcafs run --preset gpu-cluster -- ./nodes -test.v -test.run 'NodeFromInside|NodeUnknown'");
+  EXPECT_THAT(output, HasSubstr("PASS: TestNodeTrace"));
+  EXPECT_THAT(output, HasSubstr("PASS: TestNodeFromInside"));
+  EXPECT_THAT(output,
+              AllOf(HasSubstr("FAIL: TestNodeUnknown"), HasSubstr("unknown node \"gpu09\"")));
 }
 
 TEST_F(KitTest, TheBatsAndCTestExamplesPass) {

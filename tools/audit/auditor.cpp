@@ -27,7 +27,11 @@ class Auditor {
     request_.progress(0, 0, "the healthy host");
     TRY(stage_.learn_healthy(nullptr));
     note_files_read(stage_, result_);
-    for (const Incident& incident : request_.incidents) result_.outcomes.push_back({incident});
+    for (const Incident& incident : request_.incidents) {
+      // The report on a single host does not list what only a cluster can have.
+      if (!incident.is_remote() || stage_.is_in_cluster() || request_.named.contains(incident.name))
+        result_.outcomes.push_back({incident});
+    }
     const Status outcome = try_everything();
     result_.was_interrupted = outcome.code() == EINTR;
     if (!result_.was_interrupted) TRY(outcome);

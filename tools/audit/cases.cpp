@@ -2,6 +2,8 @@
 
 #include <fnmatch.h>
 
+#include "tools/audit/other_hosts.h"
+
 namespace hcafs::audit {
 namespace {
 
@@ -9,7 +11,11 @@ bool could_see(const Stage& stage, const Incident& incident, const Placeholders&
   static const std::vector<std::string> anything = {
       "* $DEVICE *", "* */$PCI/*",  "* */net/$NETDEV*", "* */class/infiniband", "netlink *",
       "syslog *",    "* /dev/kmsg", "* /syslog",        "* /proc/net/*"};
-  if (stage.request().is_health_check && (incident.is_broken || incident.is_healthy)) return true;
+  // The choice of victims on other hosts has already looked at where the program's MADs go.
+  if (incident.is_remote()
+          ? incident.sees.empty()
+          : stage.request().is_health_check && (incident.is_broken || incident.is_healthy))
+    return true;
   for (const std::string& each : incident.sees.empty() ? anything : incident.sees) {
     const auto pattern = filled_in({each}, values);
     if (pattern && std::any_of(stage.accesses().begin(), stage.accesses().end(),
@@ -21,31 +27,50 @@ bool could_see(const Stage& stage, const Incident& incident, const Placeholders&
   return false;
 }
 
+bool suits(const Incident& incident, const hw::DevicePort& port) {
+  const hw::LinkLayer layer = port.spec().link_layer;
+  // Such a port shows ACTIVE whatever happens, so nothing could be noticed.
+  const bool hides_link = incident.is_broken && port.spec().down_state == hw::PortState::kActive;
+  return (incident.driver.empty() || same_word(incident.driver, port.device->spec().driver)) &&
+         as_word(port.device->name()) == port.device->name() &&
+         port.status().link == hw::LinkState::kUp && incident.link_layer.value_or(layer) == layer &&
+         !hides_link;
+}
+
+struct Candidate {
+  hw::DevicePort port;
+  // Only one candidate of each kind becomes a victim.
+  std::string kind;
+  std::string host;
+};
+
 // The active ports that the incident suits. An incident with no single victim has one empty entry.
-std::vector<hw::DevicePort> candidates(const Stage& stage, const Incident& incident) {
-  if (incident.victims != Incident::Victims::kEach) return {{}};
-  std::vector<hw::DevicePort> all;
+std::vector<Candidate> candidates(const Stage& stage, const Incident& incident) {
+  std::vector<Candidate> all;
+  if (incident.is_remote()) {
+    for (const RemoteVictim& each : remote_victims(stage)) {
+      if (suits(incident, each.port)) all.push_back({each.port, each.kind, each.host});
+    }
+    return all;
+  }
+  if (incident.victims != Incident::Victims::kEach) return {Candidate()};
   for (const hw::DevicePtr& device : stage.model().host().inventory().devices()) {
-    if ((!incident.driver.empty() && !same_word(incident.driver, device->spec().driver)) ||
-        as_word(device->name()) != device->name())
-      continue;
     std::set<std::string> kinds;
     for (const hw::PortNumber number : device->spec().port_numbers()) {
       const hw::DevicePort port{device, number};
-      const hw::LinkLayer layer = port.spec().link_layer;
-      // Such a port shows ACTIVE whatever happens, so nothing could be noticed.
-      const bool hides_link =
-          incident.is_broken && port.spec().down_state == hw::PortState::kActive;
-      if (port.status().link == hw::LinkState::kUp &&
-          incident.link_layer.value_or(layer) == layer && !hides_link &&
-          kinds.insert(kind_of(port)).second)
-        all.push_back(port);
+      if (suits(incident, port) && kinds.insert(kind_of(port)).second)
+        all.push_back({port, kind_of(port)});
     }
   }
   return all;
 }
 
 }  // namespace
+
+std::string AuditCase::device() const {
+  if (!victim.device) return {};
+  return host.empty() ? victim.device->name() : host + ':' + victim.device->name();
+}
 
 std::vector<std::string> AuditCase::whole_strike() const {
   std::vector<std::string> lines;
@@ -62,6 +87,10 @@ TrialPlan AuditCase::plan() const {
   if (incident->is_in_container) plan.host.insert(plan.host.end(), {"--view", "container"});
   // More devices rightly take more time.
   plan.timeout_ms *= 1 + incident->repeat / 10;
+  // A program rightly waits for a MAD that gets no answer. With the default timeout and retries of
+  // infiniband-diags, that takes five seconds in each run of a tool.
+  constexpr std::int64_t kLostMadsMs = 30'000;
+  if (incident->is_remote() && !stage->request().timeout) plan.timeout_ms += kLostMadsMs;
   return plan;
 }
 
@@ -80,14 +109,16 @@ std::string kind_of(const hw::DevicePort& port) {
 Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident,
                                         const std::set<std::string>& tried) {
   constexpr int kMostRefusals = 16;
-  std::string reason = "no device suits it";
+  std::string reason = incident.is_remote() && remote_victims(stage).empty()
+                           ? why_no_remote_victim(stage)
+                           : "no device suits it";
   std::set<std::string> kinds = tried;
   std::vector<AuditCase> cases;
   int refusals = 0;
-  for (const hw::DevicePort& port : candidates(stage, incident)) {
-    if (refusals == kMostRefusals || (port.device && kinds.contains(kind_of(port)))) continue;
+  for (const auto& [port, kind, host] : candidates(stage, incident)) {
+    if (refusals == kMostRefusals || (port.device && kinds.contains(kind))) continue;
     const Placeholders values =
-        port.device ? placeholders_of(stage.model().fabric(), port) : Placeholders();
+        port.device ? placeholders_of(stage.model().fabric(), port, host) : Placeholders();
     const auto strike = filled_in(incident.strike, values);
     const auto end = filled_in(incident.end, values);
     if (!strike || !end) continue;
@@ -95,7 +126,7 @@ Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& inci
       reason = "the program does not look there";
       continue;
     }
-    AuditCase made{&stage, &incident, port, *strike, *end};
+    AuditCase made{&stage, &incident, port, *strike, *end, host};
     std::vector<std::string> lines = made.whole_strike();
     lines.emplace_back(kLetTimePass);
     lines.insert(lines.end(), end->begin(), end->end());
@@ -104,7 +135,7 @@ Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& inci
       reason = "no device suits it: " + rehearsed.error().reason;
       continue;
     }
-    if (port.device) kinds.insert(kind_of(port));
+    if (port.device) kinds.insert(kind);
     cases.push_back(std::move(made));
   }
   if (cases.empty()) return Error{ENODEV, reason};

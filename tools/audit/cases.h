@@ -13,8 +13,11 @@ struct AuditCase {
   // The lines of one round of the strike, and those of the end.
   std::vector<std::string> strike;
   std::vector<std::string> end;
+  // The victim's host. It is empty if the program runs on that host.
+  std::string host;
 
-  [[nodiscard]] std::string device() const { return victim.device ? victim.device->name() : ""; }
+  // Such as mlx5_0, or gpu03:mlx5_0 on another host.
+  [[nodiscard]] std::string device() const;
   [[nodiscard]] std::vector<std::string> whole_strike() const;
   // The steps before, during and after the incident. An unusual host is there from the first step.
   [[nodiscard]] TrialPlan plan() const;
@@ -26,7 +29,8 @@ struct AuditCase {
 std::string kind_of(const hw::DevicePort& port);
 
 // Returns a case for each kind of port that the incident suits and that the program can see, apart
-// from the kinds in `tried`. If there is none, the error says why.
+// from the kinds in `tried`. An incident on other hosts has a case for each kind of host instead.
+// If there is none, the error says why.
 Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident,
                                         const std::set<std::string>& tried = {});
 

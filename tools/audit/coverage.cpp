@@ -22,9 +22,16 @@ std::optional<Verdict> Coverage::verdict_for_miss(const AuditCase& tried) const 
   if (!causes_.contains(tried.incident->cause) && !request.named.contains(tried.incident->name))
     return std::nullopt;
   if (!tried.victim.device || covers(tried.victim)) return Verdict::kMissed;
+  // A check may leave other hosts out on purpose, and their ports say nothing about its own host.
+  if (tried.incident->is_remote()) return std::nullopt;
+  const auto is_remote = [&](const hw::DevicePort& port) {
+    return tried.stage->is_in_cluster() &&
+           &port.device->adapter()->host() != &tried.stage->model().host();
+  };
   const bool has_covered_sibling =
-      std::any_of(ports_.begin(), ports_.end(),
-                  [&](const hw::DevicePort& each) { return are_alike(each, tried.victim); });
+      std::any_of(ports_.begin(), ports_.end(), [&](const hw::DevicePort& each) {
+        return !is_remote(each) && are_alike(each, tried.victim);
+      });
   // One incident is enough to say that a port is left out.
   const bool is_telling =
       tried.incident->name == kPlainestIncident || request.named.contains(tried.incident->name);

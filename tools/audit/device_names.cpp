@@ -7,6 +7,12 @@
 
 namespace hcafs::audit {
 
+std::string with_other_hosts(const std::string& status, const std::vector<std::string>& hosts) {
+  nlohmann::json host = nlohmann::json::parse(status);
+  host["other_hosts"] = hosts;
+  return host.dump();
+}
+
 void DeviceNames::add(const std::string& status) {
   const auto note = [&](Alias alias) {
     longest_ = std::max(longest_, alias.name.size());
@@ -23,6 +29,41 @@ void DeviceNames::add(const std::string& status) {
       if (port.at("netdev").is_string()) note({port.at("netdev"), name, number});
     }
   }
+  if (!host.contains("other_hosts")) return;
+  const auto without_domain = [](const std::string& name) {
+    return name.substr(0, name.find('.'));
+  };
+  const std::string own = lower_case(host.value("node", ""));
+  own_host_ = {own, without_domain(own)};
+  for (const std::string name : host.at("other_hosts")) {
+    other_hosts_.insert(name);
+    note({name, name});
+    if (!own_host_.contains(lower_case(without_domain(name)))) note({without_domain(name), name});
+  }
+}
+
+void DeviceNames::drop_devices_of_other_hosts(std::string_view lower,
+                                              std::vector<Mention>& found) const {
+  std::vector<Mention> kept;
+  for (auto first = found.begin(); first != found.end();) {
+    const std::size_t line_end = lower.find('\n', first->begin);
+    const auto last = std::find_if(first, found.end(),
+                                   [&](const Mention& each) { return each.begin > line_end; });
+    const bool names_other_host =
+        std::any_of(first, last, [](const Mention& each) { return each.is_other_host; });
+    std::copy_if(first, last, std::back_inserter(kept), [&](const Mention& each) {
+      return !names_other_host || each.is_other_host ||
+             std::any_of(own_host_.begin(), own_host_.end(), [&](const std::string& own) {
+               if (each.begin <= own.size()) return false;
+               const std::size_t begin = each.begin - 1 - own.size();
+               return lower.substr(begin, own.size()) == own &&
+                      (begin == 0 ||
+                       std::isalnum(static_cast<unsigned char>(lower[begin - 1])) == 0);
+             });
+    });
+    first = last;
+  }
+  found = std::move(kept);
 }
 
 std::vector<DeviceNames::Mention> DeviceNames::find_in(std::string_view text) const {
@@ -38,7 +79,12 @@ std::vector<DeviceNames::Mention> DeviceNames::find_in(std::string_view text) co
                              ? aliases_.end()
                              : aliases_.find(std::string_view(lower).substr(begin, end - begin));
       if (alias == aliases_.end()) continue;
-      Mention mention{begin, end, alias->second.name, alias->second.device, alias->second.port};
+      Mention mention{begin,
+                      end,
+                      alias->second.name,
+                      alias->second.device,
+                      alias->second.port,
+                      is_other_host(alias->second.device)};
       std::size_t after = end + 1;
       while (is_word(after)) ++after;
       const auto port =
@@ -54,6 +100,7 @@ std::vector<DeviceNames::Mention> DeviceNames::find_in(std::string_view text) co
       break;
     }
   }
+  if (!other_hosts_.empty()) drop_devices_of_other_hosts(lower, found);
   return found;
 }
 

@@ -10,7 +10,11 @@ namespace hcafs::audit {
 
 inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 
-// The names by which a program may know the devices of a host.
+// Adds the names of a cluster's other hosts to the text of a status.json, for DeviceNames to read.
+std::string with_other_hosts(const std::string& status, const std::vector<std::string>& hosts);
+
+// The names by which a program may know the devices of a host. Each other host of a cluster counts
+// as one further device, which has the name of that host.
 class DeviceNames {
  public:
   // A place in a text that names a device.
@@ -21,6 +25,7 @@ class DeviceNames {
     std::string device;
     // Set if the alias is a netdev's, or if a port number follows it, as in mlx5_0/1.
     std::optional<std::uint32_t> port;
+    bool is_other_host = false;
   };
 
   DeviceNames() = default;
@@ -28,10 +33,15 @@ class DeviceNames {
   explicit DeviceNames(const std::string& status) { add(status); }
   void add(const std::string& status);
 
-  // A name counts in any letter case, unless a letter or a digit touches it.
+  // A name counts in any letter case, unless a letter or a digit touches it. All hosts have
+  // the same names for their devices. So in a line that names another host, a device counts only
+  // directly after the name of its own host.
   [[nodiscard]] std::vector<Mention> find_in(std::string_view text) const;
   // The device of each alias.
   [[nodiscard]] std::map<std::string, std::string> aliases() const;
+  [[nodiscard]] bool is_other_host(const std::string& device) const {
+    return other_hosts_.contains(device);
+  }
 
  private:
   struct Alias {
@@ -40,6 +50,12 @@ class DeviceNames {
     std::optional<std::uint32_t> port;
   };
 
+  // `lower` is the text in lower case.
+  void drop_devices_of_other_hosts(std::string_view lower, std::vector<Mention>& found) const;
+
+  // The names of the program's own host, in lower case.
+  std::set<std::string> own_host_;
+  std::set<std::string> other_hosts_;
   // By the alias in lower case.
   std::map<std::string, Alias, std::less<>> aliases_;
   std::map<std::string, std::set<std::uint32_t>> ports_;

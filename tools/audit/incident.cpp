@@ -79,7 +79,8 @@ Status check_strike_size(const hw::Yaml& root) {
 
 constexpr Word<Incident::Victims> kVictims[] = {{"each", Incident::Victims::kEach},
                                                 {"none", Incident::Victims::kNone},
-                                                {"all", Incident::Victims::kAll}};
+                                                {"all", Incident::Victims::kAll},
+                                                {"remote", Incident::Victims::kRemote}};
 constexpr Word<bool> kIsContainer[] = {{"host", false}, {"container", true}};
 
 constexpr hw::Key<Incident> kIncidentKeys[] = {
@@ -134,7 +135,8 @@ bool are_alike(const hw::DevicePort& one, const hw::DevicePort& other) {
          first.is_physical() == second.is_physical();
 }
 
-Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& victim) {
+Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& victim,
+                             const std::string& host) {
   const hw::Adapter& adapter = *victim.device->adapter();
   Placeholders values = {{"$DEVICE", victim.device->name()},
                          {"$PORT", victim.port().label()},
@@ -168,6 +170,12 @@ Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& vic
     values["$NETDEV"] = netdev->name();
     if (netdev->legs().size() > 1) values["$LEG"] = netdev->legs().back()->name();
   }
+  if (host.empty()) return values;
+  for (const char* name : {"$DEVICE", "$PORT", "$PCI", "$VF", "$NETDEV", "$LEG"}) {
+    if (values.contains(name)) values[name].insert(0, host + ':');
+  }
+  // This name is only a part of a path, and that path would be one of the program's own host.
+  values.erase("$UVERBS");
   return values;
 }
 

@@ -13,7 +13,7 @@ namespace hcafs::audit {
 
 // Something that happens to real hosts. hcafs-audit(1) describes its keys.
 struct Incident {
-  enum class Victims : std::uint8_t { kEach, kNone, kAll };
+  enum class Victims : std::uint8_t { kEach, kNone, kAll, kRemote };
   // The checks of the whole program are selected and reported like incidents.
   enum class Check : std::uint8_t { kNone, kValues, kFreshStart };
 
@@ -44,6 +44,9 @@ struct Incident {
   bool upsets_counters = false;
   // A counter or the log may still show the incident after its end, so a check may still fail.
   bool has_lasting_effects = false;
+
+  // Whether the victim is a port of another host of the cluster.
+  [[nodiscard]] bool is_remote() const { return victims == Victims::kRemote; }
 };
 
 // The incident that shows most plainly whether a health check covers a port.
@@ -59,7 +62,9 @@ bool are_alike(const hw::DevicePort& one, const hw::DevicePort& other);
 
 // What $DEVICE, $PORT and the rest stand for. One that the victim lacks is left out.
 using Placeholders = std::map<std::string, std::string>;
-Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& victim);
+// `host` is the victim's host, or empty if the program runs on that host.
+Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& victim,
+                             const std::string& host = {});
 // Nothing if a placeholder is left over.
 std::optional<std::vector<std::string>> filled_in(std::vector<std::string> lines,
                                                   const Placeholders& values);

@@ -54,13 +54,18 @@ struct Owner {
   void update(const MaskedText& masked, std::size_t begin = 0,
               std::size_t end = std::string::npos) {
     std::set<std::string> devices;
+    bool is_elsewhere = is_other_host;
     for (const DeviceNames::Mention& each : masked.mentions) {
       if (each.begin < begin || each.begin >= end) continue;
+      // A device that is listed below the name of another host belongs to that host.
+      if (is_elsewhere && !each.is_other_host) continue;
+      is_elsewhere |= each.is_other_host;
       if (devices.insert(each.device).second) *this = {each.device, std::nullopt, true};
       if (each.port) port = each.port;
       is_netdev &= each.alias != each.device;
     }
     if (devices.size() > 1) *this = {};
+    is_other_host = is_elsewhere;
     for (const auto& [at, number] : masked.ports) {
       if (at >= begin && at < end) port = number;
     }
@@ -69,6 +74,7 @@ struct Owner {
   std::string device;
   std::optional<std::uint32_t> port;
   bool is_netdev = false;
+  bool is_other_host = false;
 };
 
 struct Number {
@@ -208,7 +214,7 @@ class SampleReader {
     constexpr std::size_t kLongestLine = 300;
     samples_.push_back({std::move(key), label + ' ' + number.unit, owner.device, owner.port,
                         owner.is_netdev, number.value, number.slack,
-                        std::string(trimmed(line).substr(0, kLongestLine))});
+                        std::string(trimmed(line).substr(0, kLongestLine)), owner.is_other_host});
   }
 
   bool read_json(const std::string& text) {

@@ -24,6 +24,8 @@ struct Sample {
   double slack = 0;
   // The line, or for JSON the path and the value.
   std::string line;
+  // Whether the number is about another host of the cluster.
+  bool is_of_other_host = false;
 };
 
 // Reads Prometheus text and JSON by their syntax. Any other text is read as lines, which covers

@@ -48,6 +48,8 @@ std::map<std::string, Series> series_in(const TrialResult& trial, const DeviceNa
   if (trial.observations.size() <= kValueSteps) return all;
   for (std::size_t step = 0; step < trial.observations.size(); ++step) {
     for (Sample& sample : samples_in(trial.observations[step].output, names)) {
+      // An experiment changes only the program's own host.
+      if (sample.is_of_other_host) continue;
       Series& series = all[sample.key];
       series.steps.resize(trial.observations.size());
       series.steps[step] = std::move(sample);

@@ -73,6 +73,7 @@ Status Stage::run_all(const std::vector<TrialPlan>& plans, std::size_t jobs,
       lock.unlock();
       Result<TrialResult> result =
           run_trial(plans[own], fmt::format("{}/job{}", request_.folder, worker));
+      if (result) add_other_hosts(*result);
       lock.lock();
       if (result) {
         take(own, std::move(*result));
@@ -160,16 +161,35 @@ bool Stage::is_given_devices() const {
       });
 }
 
+void Stage::learn_other_hosts() {
+  const auto is_remote = [](const std::string& access) {
+    return access.starts_with("mad - lid:") ||
+           split(access, ' ').at(1).find(':') != std::string::npos;
+  };
+  if (!is_in_cluster() || std::none_of(accesses_.begin(), accesses_.end(), is_remote)) return;
+  other_hosts_ = model_->hosts().cluster()->names();
+  std::erase(other_hosts_, plan_.node);
+  for (TrialResult& result : baseline_) add_other_hosts(result);
+}
+
+void Stage::add_other_hosts(TrialResult& result) const {
+  if (other_hosts_.empty()) return;
+  for (Observation& seen : result.observations)
+    seen.host = with_other_hosts(seen.host, other_hosts_);
+}
+
 Status Stage::learn_healthy(const Stage* earlier) {
   model_ = TRY(simulate({}));
+  if (is_in_cluster()) plan_.node = model_->host().spec().name;
   Status outcome = run_baseline(earlier);
   // A program may rightly fail while error counters rise.
   if (outcome.code() == EINVAL && baseline_[0].observations.size() == 3 &&
       std::exchange(moves_counters_, false))
     outcome = run_baseline(earlier);
   TRY(outcome);
-  healthy_ = read_outputs(baseline_);
   accesses_.insert(baseline_[0].accesses.begin(), baseline_[0].accesses.end());
+  learn_other_hosts();
+  healthy_ = read_outputs(baseline_);
   discovers_devices_ =
       !is_given_devices() &&
       std::any_of(accesses_.begin(), accesses_.end(), [](const std::string& access) {

@@ -24,10 +24,14 @@ class Stage {
   [[nodiscard]] fs::Simulation& model() const { return *model_; }
   [[nodiscard]] const Baseline& baseline() const { return baseline_; }
   [[nodiscard]] const HealthyOutputs& healthy() const { return *healthy_; }
-  // Each is "OP DEVICE PATH".
+  // Each is "OP DEVICE PATH". On another host, DEVICE is like gpu03:mlx5_0.
   [[nodiscard]] const std::set<std::string>& accesses() const { return accesses_; }
   // Whether the program finds its devices itself, and is not given a list of them.
   [[nodiscard]] bool discovers_devices() const { return discovers_devices_; }
+  // Whether the topology has `hosts`.
+  [[nodiscard]] bool is_in_cluster() const { return !host_.topology.hosts.empty(); }
+  // Whether the program, in a cluster, asks a switch or accesses another host.
+  [[nodiscard]] bool looks_at_fabric() const { return !other_hosts_.empty(); }
 
   // Makes another host in this process, and runs `lines` on it after the warm-up.
   [[nodiscard]] Result<std::unique_ptr<fs::Simulation>> simulate(
@@ -47,6 +51,8 @@ class Stage {
  private:
   Status run_baseline(const Stage* earlier);
   [[nodiscard]] bool is_given_devices() const;
+  void learn_other_hosts();
+  void add_other_hosts(TrialResult& result) const;
 
   const AuditRequest& request_;
   const HostChoice& host_;
@@ -59,6 +65,8 @@ class Stage {
   std::shared_ptr<const HealthyOutputs> healthy_;
   std::set<std::string> accesses_;
   bool discovers_devices_ = false;
+  // The hosts that the output may tell of. It is empty if the program only reads its own host.
+  std::vector<std::string> other_hosts_;
 };
 
 // The options of `hcafs run` that each trial has beside those of its host.

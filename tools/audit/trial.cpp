@@ -15,7 +15,7 @@ namespace hcafs::audit {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, lines, counter_rise, is_patient, measures_rates, is_hasty)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialPlan, program, probe, steps, timeout_ms, reading, period_ms,
-                                   learns)
+                                   learns, node)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holdings, descriptors, threads, processes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, output, errors, status, has_hung, has_flooded,
                                    has_daemon_ended, has_never_answered, took_ms, holdings, host)
@@ -99,10 +99,13 @@ class TrialRunner {
       const nlohmann::json entry = nlohmann::json::parse(line);
       const bool has_device = !entry.at("device").is_null();
       has_touched_device |= has_device;
-      if (plan_.learns)
-        accesses_.insert(fmt::format("{} {} {}", entry.at("op").get<std::string>(),
-                                     has_device ? entry.at("device").get<std::string>() : "-",
-                                     entry.at("path").get<std::string>()));
+      if (!plan_.learns) continue;
+      const std::string node = entry.value("node", plan_.node);
+      const bool is_remote = !plan_.node.empty() && node != plan_.node;
+      accesses_.insert(fmt::format("{} {}{} {}", entry.at("op").get<std::string>(),
+                                   is_remote ? node + ':' : "",
+                                   has_device ? entry.at("device").get<std::string>() : "-",
+                                   entry.at("path").get<std::string>()));
     }
     unread_.erase(0, whole);
     return has_touched_device;

@@ -44,6 +44,8 @@ struct TrialPlan {
   std::int64_t period_ms = 0;
   // Whether the trial is to find out how the program works. It then fills in the whole result.
   bool learns = false;
+  // The host that the program runs on. It is empty unless the topology has `hosts`.
+  std::string node;
 };
 
 struct Observation {
@@ -59,7 +61,7 @@ struct Observation {
   bool has_never_answered = false;
   std::int64_t took_ms = 0;
   Holdings holdings;
-  // The mount's status.json.
+  // The mount's status.json. A Stage may add the names of the other hosts of a cluster.
   std::string host;
 
   [[nodiscard]] bool ends_trial() const {

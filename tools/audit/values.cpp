@@ -324,8 +324,9 @@ class ValueJudge {
     for (std::size_t step = 1; step < std::min(trial.observations.size(), kValueSteps + 1);
          ++step) {
       std::set<std::string> devices;
-      for (const DeviceNames::Mention& each : names_.find_in(trial.observations[step].output))
-        devices.insert(each.device);
+      for (const DeviceNames::Mention& each : names_.find_in(trial.observations[step].output)) {
+        if (!each.is_other_host) devices.insert(each.device);
+      }
       named.insert(std::move(devices));
     }
     // A list of the busiest devices, for example, leaves out different ones each time.

@@ -224,6 +224,19 @@ bool names_a_device(const HealthyOutputs& healthy) {
 
 namespace {
 
+// Returns gpu03 for the victim gpu03:mlx5_0, and otherwise the device itself.
+std::string name_in_output(const Incident& incident, const std::string& victim) {
+  return incident.is_remote() ? victim.substr(0, victim.find(':')) : victim;
+}
+
+// Whether the incident is sure to leave the way to all hosts but its victim's open.
+bool spares_other_hosts(const Incident& incident) {
+  return incident.is_remote() &&
+         std::none_of(incident.strike.begin(), incident.strike.end(), [](const std::string& line) {
+           return has_any(line, {"$SWITCH", "$TRUNK"}) || !has_any(line, {"$"});
+         });
+}
+
 class OutputJudge {
  public:
   OutputJudge(const HealthyOutputs& healthy, const TrialResult& trial, const Incident& incident,
@@ -239,7 +252,18 @@ class OutputJudge {
     auto usual = healthy.devices;
     const auto at_the_end = DeviceNames(trial.observations[2].host).aliases();
     for (const auto& [alias, device] : aliases_) {
-      if (device == victim || incident.victims == Incident::Victims::kAll ||
+      if (names_.is_other_host(device)) {
+        const bool is_excused =
+            !spares_other_hosts(incident) || device == name_in_output(incident, victim);
+        if (is_excused) struck_.insert(alias);
+        if (is_excused && (!spares_other_hosts(incident) || incident.end.empty()))
+          gone_.insert(alias);
+        continue;
+      }
+      // A line may name a device of the victim's host, and not say on which host that device is.
+      const bool is_namesake =
+          incident.is_remote() && (!incident.strikes_one_port || victim.ends_with(':' + device));
+      if (device == victim || is_namesake || incident.victims == Incident::Victims::kAll ||
           now[device] != usual[device])
         struck_.insert(alias);
       if (!at_the_end.contains(alias)) gone_.insert(alias);
@@ -300,6 +324,8 @@ class OutputJudge {
   // that now stands still. After a fault that left no trace, the number may not be missing either.
   [[nodiscard]] std::string frozen(bool must_return) const {
     for (const auto& [key, before] : seen_[0].numbers) {
+      // The audit does not make the counters of other hosts rise.
+      if (before.is_of_other_host) continue;
       const auto early = first_[0].value(key);
       const auto middle = first_[1].value(key);
       const auto late = first_[2].value(key);
@@ -407,11 +433,17 @@ std::vector<Finding> judge_incident(const HealthyOutputs& healthy, const TrialRe
                      .truth = device + " is healthy",
                      .step = step});
   };
+  const auto noun_for = [&](const std::set<std::string>& lost) -> std::string {
+    const auto hosts = std::count_if(lost.begin(), lost.end(), [&](const std::string& each) {
+      return healthy.names.is_other_host(each);
+    });
+    return hosts == 0 ? "device" : hosts == std::ssize(lost) ? "host" : "node";
+  };
   // A health check may stop at the first fault.
   if (const auto [devices, lines] = outputs.lost(1); !devices.empty() && !is_health_check) {
     add_loss(Verdict::kCollateral,
              fmt::format("{} about {} vanished", counted(lines, "line"),
-                         counted(devices.size(), "healthy device")),
+                         counted(devices.size(), "healthy " + noun_for(devices))),
              *devices.begin(), 1);
   } else if (!is_health_check && seen[1].status != 0 && trimmed(seen[1].output).empty() &&
              outputs.names_bystander()) {
@@ -439,7 +471,7 @@ std::vector<Finding> judge_incident(const HealthyOutputs& healthy, const TrialRe
   } else if (const auto [devices, lines] = outputs.lost(2); !devices.empty()) {
     add_loss(Verdict::kStuck,
              fmt::format("after the end, {} about {} stayed away", counted(lines, "line"),
-                         counted(devices.size(), "device")),
+                         counted(devices.size(), noun_for(devices))),
              *devices.begin(), 2);
   } else if (const std::string line = outputs.frozen(!incident.has_lasting_effects);
              !line.empty()) {
@@ -478,7 +510,8 @@ std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& tri
                      .truth = "the host is healthy"});
   for (Finding& finding : found) {
     const auto excerpt = [&](const std::string& output) {
-      const std::vector<std::string> lines = lines_about(output, healthy.names, victim);
+      const std::vector<std::string> lines =
+          lines_about(output, healthy.names, name_in_output(incident, victim));
       return lines.empty() ? first_lines(output) : lines;
     };
     finding.device = victim;

@@ -24,10 +24,9 @@ class AttachCommand : public Subcommand {
   AttachCommand() : Subcommand("attach", "Give a running container the true /sys and /dev paths") {}
 
   std::vector<Option> options() override {
-    return {mount_.option(),
-            view_.option(),
-            {"--hook", "", "Act as an OCI createRuntime hook, in place of PID", &hook_},
-            {"PID", "", "Any process of the container", &process_}};
+    return mount_.with({view_.option(),
+                        {"--hook", "", "Act as an OCI createRuntime hook, in place of PID", &hook_},
+                        {"PID", "", "Any process of the container", &process_}});
   }
 
   Result<int> run() override {

@@ -101,16 +101,17 @@ struct Setting {
 };
 
 // Docker before 24 cannot set an annotation, so a variable of the container does as well.
-Setting setting_of(const OciJson& config, const char* annotation, const std::string& variable) {
+Setting setting_of(const OciJson& config, const char* annotation, const std::string& variable,
+                   const char* fallback = "host") {
   if (const OciJson annotations = object_in(config, "annotations");
       annotations.contains(annotation))
     return {fmt::format("the annotation {}", annotation), string_in(annotations, annotation)};
   return {"the variable " + variable,
-          variable_of(object_in(config, "process"), variable).value_or("host")};
+          variable_of(object_in(config, "process"), variable).value_or(fallback)};
 }
 
 // Whoever starts a container chooses the name, and the hook mounts what it names as root.
-TextResult live_host_of(const OciJson& config) {
+TextResult live_mount_of(const OciJson& config) {
   const Setting host = setting_of(config, "hcafs.dev/host", "HCAFS_HOST");
   const std::string& name = host.value;
   const auto is_allowed = [&](char letter) {
@@ -124,6 +125,14 @@ TextResult live_host_of(const OciJson& config) {
         host.source, quoted_excerpt(name), kHostsDirectory);
   }
   return MountOption{fmt::format("{}/{}", kHostsDirectory, name)}.directory();
+}
+
+// Returns the folder of the node that the container asks for, or the mount if it asks for none.
+TextResult live_host_of(const OciJson& config) {
+  const std::string mount = TRY(live_mount_of(config));
+  const Setting node = setting_of(config, "hcafs.dev/node", "HCAFS_NODE", "");
+  if (node.value.empty()) return mount;
+  return MountOption{mount, node.value}.directory().at(node.source);
 }
 
 Strings wrapper_with(const std::string& program) {
@@ -209,7 +218,8 @@ Status edit_bundle(const std::string& config, const Strings& log_options) {
     // A pod's sandbox only holds its namespaces. Refusing it makes the kubelet wait, and say why.
     if (string_in(object_in(document, "annotations"), "io.kubernetes.cri.container-type") ==
         "sandbox") {
-      TRY(live_host_of(document).at("the hcafs pod of this node is not ready"));
+      TRY(live_mount_of(document).at("the hcafs pod of this node is not ready"));
+      TRY(live_host_of(document));
       return {};
     }
     OciJson process = object_in(document, "process");

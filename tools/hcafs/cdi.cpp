@@ -21,10 +21,10 @@ class CdiCommand : public Subcommand {
   CdiCommand() : Subcommand("cdi", "Print a CDI spec that gives new containers the true paths") {}
 
   std::vector<Option> options() override {
-    return {mount_.option(),
-            view_.option(),
-            {"--name", "NAME", "The device's name in hcafs.dev/rdma=NAME; the default is all",
-             &device_}};
+    return mount_.with(
+        {view_.option(),
+         {"--name", "NAME", "The device's name in hcafs.dev/rdma=NAME; the default is all",
+          &device_}});
   }
 
   Result<int> run() override {

@@ -102,6 +102,9 @@ class CheckCommand : public Subcommand {
           "{} is a topology: --topology and --preset go with a scenario, as --fabric and --node do",
           source.name);
     const auto simulation = TRY(fs::Simulation::create(TRY(hw::parse_topology(source))));
+    if (const hw::Cluster* cluster = simulation->hosts().cluster())
+      return fmt::format("{}: a valid cluster; hosts: {}\n{}", source.name, cluster->names().size(),
+                         notes_of(*simulation));
     const auto devices = simulation->host().inventory().devices();
     std::size_t ports = 0;
     for (const hw::DevicePtr& device : devices) ports += device->spec().ports.size();

@@ -74,7 +74,8 @@ class CompleteCommand : public Subcommand {
       if (option == options.end()) words.push_back(rest[at]);
       if (option == options.end() || option->second.value.empty()) continue;
       if (++at == rest.size()) return values_of(option->second);
-      if (option->second.names == mount_.option().names) mount_.given = rest[at];
+      if (option->second.names == "-m,--mount") mount_.given = rest[at];
+      if (option->second.names == "--node") mount_.node = rest[at];
     }
     Candidates all;
     if (typed_.starts_with('-')) {

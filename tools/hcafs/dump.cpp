@@ -55,14 +55,14 @@ class DumpCommand : public Subcommand {
   DumpCommand() : Subcommand("dump", "Take a resource dump of a device, or decode a saved one") {}
 
   std::vector<Option> options() override {
-    return {mount_.option(),
-            {"--raw", "", "Print the bytes", &raw_},
-            {"--json", "", "Print JSON", &json_},
-            {"--depth", "N", "Also dump what it refers to, N steps away at most", &depth_},
-            {"--decode", "FILE", "Decode a saved dump; - is standard input", &decode_},
-            {"--adb", "", "Print the layout file for mstresourceparse", &adb_},
-            {"WORDS", "", "DEVICE, then a key such as FULL_QPC index1=0x48; the default is MENU",
-             &words_}};
+    return mount_.with(
+        {{"--raw", "", "Print the bytes", &raw_},
+         {"--json", "", "Print JSON", &json_},
+         {"--depth", "N", "Also dump what it refers to, N steps away at most", &depth_},
+         {"--decode", "FILE", "Decode a saved dump; - is standard input", &decode_},
+         {"--adb", "", "Print the layout file for mstresourceparse", &adb_},
+         {"WORDS", "", "DEVICE, then a key such as FULL_QPC index1=0x48; the default is MENU",
+          &words_}});
   }
 
   Result<int> run() override {

@@ -14,11 +14,7 @@ class ExecCommand : public Subcommand {
     failure_status = usage_status = mount::kLaunchFailed;
   }
 
-  std::vector<Option> options() override {
-    std::vector<Option> all = command_.options();
-    all.insert(all.begin(), mount_.option());
-    return all;
-  }
+  std::vector<Option> options() override { return mount_.with(command_.options()); }
 
   Result<int> run() override {
     if (rest.empty()) return bad_input(invalid("a command is missing: hcafs exec -- ibstat"));

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "fs/root/machine.h"
+#include "hw/topology/cluster.h"
 #include "hw/topology/fabric_host.h"
 #include "hw/topology/node_identity.h"
 #include "hw/util/log.h"
@@ -19,9 +20,11 @@ Result<bool> clock_runs(const HostOptions& options) {
   return parse_word(kClocks, "clock", options.clock.value_or("real"));
 }
 
-Result<bool> network_is_own(const HostOptions& options) {
+// Returns nullopt if the option is not given.
+Result<std::optional<bool>> network_is_own(const HostOptions& options) {
   static constexpr Word<bool> kNetworks[] = {{"shared", false}, {"own", true}};
-  return parse_word(kNetworks, "network", options.network.value_or("shared"));
+  if (!options.network) return std::nullopt;
+  return TRY(parse_word(kNetworks, "network", *options.network));
 }
 
 bool names_a_file(const std::string& name) {
@@ -41,14 +44,14 @@ Result<Source> load_preset(const std::string& name) {
 
 Result<std::unique_ptr<fs::Simulation>> load_host(const HostOptions& options) {
   const bool is_real_time = TRY(clock_runs(options));
-  const bool has_own_network = TRY(network_is_own(options));
+  const std::optional<bool> has_own_network = TRY(network_is_own(options));
   TRY(options.check_files());
   if (options.log_file) TRY(log_to_file(*options.log_file));
   if (options.log_level) TRY(set_log_level(*options.log_level));
   hw::Topology topology = TRY(options.load_topology());
   topology.host.supervised = options.supervised;
   if (options.is_served) {
-    topology.host.machine = fs::survey_machine(!has_own_network);
+    topology.host.machine = fs::survey_machine(!has_own_network.value_or(!topology.hosts.empty()));
     topology.host.machine.lends_clock = is_real_time || options.has_dated_log;
   }
   return fs::Simulation::create(topology, TRY(options.load_lines(topology)));
@@ -85,7 +88,8 @@ std::vector<Option> HostOptions::with(std::vector<Option> others) {
        {"-e", "LINE", "A control command to run after those; may be repeated", &lines},
        {"--seed", "N", "Seeds GUIDs, jitter and chance; the default is 0", &seed},
        {"--clock", "real|manual", "With manual, time moves only on clock advance", &clock},
-       {"--network", "shared|own", "With own, the host gets a network namespace of its own",
+       {"--network", "shared|own",
+        "With own, the host gets a network namespace of its own; a cluster has that by default",
         &network},
        {"--trace", "FILE", "Records each access and command as JSON Lines", &trace},
        {"--busy-poll", "TIME", "Stay awake this long after a request; the default is 50us",
@@ -114,12 +118,18 @@ Result<hw::Topology> HostOptions::load_topology() const {
                                                   : load_preset(preset.value_or("default")))));
   if (seed) host.host.seed = TRY(parse_number(*seed).at("--seed"));
   if (node && trimmed(*node).empty()) return invalid("--node needs a name");
-  if (node) identify_as(host, *node);
-  if (!fabric) return host;
-  hw::FabricFile file = TRY(hw::parse_fabric(TRY(read_own_file(*fabric, hw::kMaxFabricBytes))));
+  std::optional<hw::FabricFile> file;
+  if (fabric) file = TRY(hw::parse_fabric(TRY(read_source(*fabric, hw::kMaxFabricBytes))));
+  std::vector<std::string> notes;
+  if (!host.hosts.empty()) {
+    notes = TRY(plan_cluster(host, std::move(file), node));
+  } else {
+    if (node) identify_as(host, *node);
+    if (file) notes = TRY(join_fabric(host, std::move(*file), node, takes_adapters));
+    // The option may name the host by one of its adapters.
+    if (file && node) host.host.name = host.cluster->names().front();
+  }
   constexpr std::size_t kMostNotes = 10;
-  const std::vector<std::string> notes =
-      TRY(join_fabric(host, std::move(file), node, takes_adapters));
   for (std::size_t at = notes.size() - std::min(notes.size(), kMostNotes); at < notes.size(); ++at)
     log_warning("{}", notes[at]);
   if (notes.size() > kMostNotes) log_warning("and {} more of the kind", notes.size() - kMostNotes);
@@ -143,8 +153,6 @@ Result<std::vector<SourceLine>> HostOptions::load_lines(const hw::Topology& host
 Result<std::unique_ptr<fs::Simulation>> HostOptions::load() const {
   return bad_input(load_host(*this));
 }
-
-bool HostOptions::has_own_network() const { return *network_is_own(*this); }
 
 Result<Duration> HostOptions::busy_poll_span() const {
   const Duration span =

@@ -42,8 +42,6 @@ struct HostOptions {
   [[nodiscard]] Result<std::vector<SourceLine>> load_lines(const hw::Topology& host) const;
   // Sets up logging, then loads and checks the host. Errors are bad input.
   [[nodiscard]] Result<std::unique_ptr<fs::Simulation>> load() const;
-  // Call it after `load`, which checks the option.
-  [[nodiscard]] bool has_own_network() const;
   [[nodiscard]] Result<Duration> busy_poll_span() const;
   // Empties the trace file, so call it once nothing else is likely to fail.
   Status open_trace(fs::Simulation& simulation) const;

@@ -5,10 +5,28 @@
 
 #include <cstdlib>
 
+#include "fs/root/host_tree.h"
 #include "hw/os/kernel_abi.h"
 #include "mount/graft/graft.h"
 
 namespace hcafs::tools {
+namespace {
+
+Result<std::string> directory_of_node(const std::string& mount, const std::string& node) {
+  const std::string hosts = fmt::format("{}/{}", mount, fs::kHostsName);
+  const std::string path = fmt::format("{}/{}", hosts, node);
+  struct statfs status {};
+  if (statfs(hosts.c_str(), &status) != 0)
+    return bad_input(invalid(
+        "{} is a single host, so it has no node {}: give it a topology with hosts, or --fabric",
+        mount, quoted_excerpt(node)));
+  if (!node.empty() && node.front() != '.' && node.find('/') == std::string::npos &&
+      statfs(path.c_str(), &status) == 0)
+    return path;
+  return bad_input(unknown("node", node, names_in(hosts)));
+}
+
+}  // namespace
 
 Result<std::string> MountOption::directory() const {
   const char* inherited = secure_getenv("HCAFS_MOUNT");
@@ -16,7 +34,8 @@ Result<std::string> MountOption::directory() const {
   if (path.empty()) return bad_input(invalid("which mount? Give -m DIR, or set HCAFS_MOUNT"));
   struct statfs status {};
   const int code = statfs((path + "/control").c_str(), &status) == 0 ? 0 : errno;
-  if (code == 0 && status.f_type == FUSE_SUPER_MAGIC) return path;
+  if (code == 0 && status.f_type == FUSE_SUPER_MAGIC)
+    return node ? directory_of_node(path, *node) : path;
   if (code == ENOTCONN && path == mount::kGraftedMount)
     return failure(code,
                    "the daemon has died: mount it again outside, then restart the container or "

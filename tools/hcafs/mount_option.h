@@ -4,14 +4,20 @@
 
 namespace hcafs::tools {
 
-// -m, for every subcommand that talks to a mount.
+// -m and --node, for every subcommand that talks to a mount.
 struct MountOption {
   std::optional<std::string> given;
+  std::optional<std::string> node;
 
-  Option option() {
-    return {"-m,--mount", "DIR", "The mount; the default is $HCAFS_MOUNT", &given};
+  // Returns these options, followed by `others`.
+  std::vector<Option> with(std::vector<Option> others) {
+    others.insert(others.begin(),
+                  {{"-m,--mount", "DIR", "The mount; the default is $HCAFS_MOUNT", &given},
+                   {"--node", "NAME", "A host of the mount's cluster", &node}});
+    return others;
   }
-  // Returns the mount point, after checking that a live hcafs mount is on it.
+
+  // Returns the directory of the chosen host, after checking that a live hcafs mount has it.
   [[nodiscard]] Result<std::string> directory() const;
 };
 

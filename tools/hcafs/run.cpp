@@ -47,7 +47,7 @@ class RunCommand : public Subcommand {
     stop_waiting_for_standard_error();
     mount::exit_like(TRY(mount::run_grafted(
         *simulation, {rest, host_.supervised, busy_poll, [&] { host_.start(*simulation); }, view,
-                      surfaces, host_.has_own_network(), print_error, uptime})));
+                      surfaces, print_error, uptime})));
   }
 
  private:

@@ -11,7 +11,6 @@ Result<std::unique_ptr<fs::Simulation>> prepare_to_serve(HostOptions& host,
   host.supervised = host.is_served = true;
   auto simulation = TRY(host.load());
   request.busy_poll = TRY(host.busy_poll_span());
-  request.has_own_network = host.has_own_network();
   TRY(mount::check_fuse_device());
   return simulation;
 }

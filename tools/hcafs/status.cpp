@@ -35,9 +35,8 @@ class StatusCommand : public Subcommand {
       : Subcommand("status", "Show a mount's devices, ports, throughput, troubles and faults") {}
 
   std::vector<Option> options() override {
-    return {mount_.option(),
-            {"--json", "", "Print JSON; with --watch, a line each time", &json_},
-            {"--watch", "", "Redraw every second, until q is pressed", &watch_}};
+    return mount_.with({{"--json", "", "Print JSON; with --watch, a line each time", &json_},
+                        {"--watch", "", "Redraw every second, until q is pressed", &watch_}});
   }
 
   Result<int> run() override {

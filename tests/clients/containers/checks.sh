@@ -4,7 +4,7 @@ set -eu
 (($$ == 1)) || exit 2
 
 mount --make-rshared /
-mkdir -p /run/{bin,static,work,hcafs/{host,other,dead}} /run/usr-image/usr /run/busybox-image/bin
+mkdir -p /run/{bin,static,work,hcafs/{host,other,dead,cluster}} /run/usr-image/usr /run/busybox-image/bin
 cd /run/work
 cp "$program" /run/bin/hcafs
 ln -s hcafs /run/bin/hcafs-runtime
@@ -33,6 +33,7 @@ owner() { "${as[@]}" "$@"; }
 owner hcafs mount --clock manual /run/hcafs/host
 owner hcafs mount --clock manual /run/hcafs/other
 owner hcafs ctl -m /run/hcafs/other unplug mlx5_0
+owner hcafs mount --clock manual --preset gpu-cluster --node mgmt /run/hcafs/cluster
 
 failures=0
 # expect WHAT STATUS PATTERN COMMAND...: the glob must match all of its output, errors included.

@@ -41,7 +41,7 @@ END
   for name in usr busybox; do tar -C "/run/$name-image" -c . | client import - "$name" >/dev/null; done
   built=(run --runtime hcafs) portable=(run --runtime static)
   usr=(-v /usr:/usr:ro usr) busybox=(busybox)
-  host=--env=HCAFS_HOST view=--env=HCAFS_VIEW
+  host=--env=HCAFS_HOST view=--env=HCAFS_VIEW node=--env=HCAFS_NODE
 }
 
 start_podman() {
@@ -59,7 +59,7 @@ start_podman() {
   client ps &>podman.log
   built=(run) portable=(--runtime /run/static/hcafs-runtime run)
   usr=(-v /usr:/usr:ro --rootfs /run/usr-image) busybox=(--rootfs /run/busybox-image)
-  host=--annotation=hcafs.dev/host view=--annotation=hcafs.dev/view
+  host=--annotation=hcafs.dev/host view=--annotation=hcafs.dev/view node=--annotation=hcafs.dev/node
 }
 
 common=(--network none --ulimit nofile=1024:1024 --ulimit nproc=1024:1024)
@@ -118,6 +118,21 @@ expect 'exec finds hcafs too' 0 '*mlx5_0/1*DOWN*' client exec live hcafs status
 expect 'exec of a command that is not found' 127 '*nosuch: No such file*' client exec live nosuch
 client restart -t 0 live &>restart.log
 expect 'exec after a restart' 0 "$down" client exec live sh -c "$ask"
+
+# Two containers are two hosts on one fabric.
+for name in gpu01 gpu02; do
+  start -d --name $name "$host=cluster" "$node=$name" "${confined[@]}" "${usr[@]}" sh -c 'echo started; exec sleep 200' >/dev/null
+  wait_until has_logged $name started
+done
+lid=$(client exec gpu02 cat /sys/class/infiniband/mlx5_0/ports/1/lid)
+ask_peer=(client exec gpu01 smpquery -C mlx5_0 -P 1 -t 50 nodedesc "$lid")
+expect 'a node reaches another with a MAD' 0 '*gpu02 mlx5_0' "${ask_peer[@]}"
+expect 'a node pulls its own cable' 0 '' client exec gpu02 hcafs ctl link mlx5_0/1 down
+expect '  and sees that on every surface' 0 "$down" client exec gpu02 sh -c "$ask"
+expect '  while the other node is still up' 0 "$up" client exec gpu01 sh -c "$ask"
+expect '  and no longer reaches it' '[1-9]*' '*failed*' "${ask_peer[@]}"
+expect 'an unknown node' '12[567]' '*unknown node "gpu09"*' \
+  start --rm "$host=cluster" "$node=gpu09" "${usr[@]}" true
 
 start_daemon dead
 start -d --name orphan "$host=dead" "${usr[@]}" sh -c 'echo started; exec sleep 200' >/dev/null

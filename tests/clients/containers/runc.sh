@@ -29,6 +29,34 @@ configure '.annotations["hcafs.dev/host"] = "other" | .process.env += ["HCAFS_HO
   | .process.args = ["ibstat", "-l"]'
 expect 'an annotation wins over a variable' 0 mlx5_1 runtime run -b bundle chosen
 
+# on_cluster SCRIPT [EDIT]: runs a container on the cluster's mount.
+on_cluster() {
+  jq --arg script "$1" '.annotations["hcafs.dev/host"] = "cluster" | .process.args[2] = $script | '"${2:-.}" \
+    good.json >bundle/config.json
+  runtime run -b bundle node
+}
+name='cat /sys/class/infiniband/mlx5_0/node_desc'
+expect 'the default node is the top of the mount' 0 'mgmt mlx5_0' on_cluster "$name"
+expect "a node's annotation wins over its variable" 0 'gpu02 mlx5_0' on_cluster "$name" \
+  '.annotations["hcafs.dev/node"] = "GPU02.example.org" | .process.env += ["HCAFS_NODE=gpu01"]'
+hop='hcafs exec --node gpu03 -- hostname'
+admin='.process.capabilities[] += ["CAP_SYS_ADMIN"]'
+expect 'a container cannot move to another host' 125 '*takes CAP_SYS_ADMIN*start another container*' on_cluster "$hop"
+expect '  with CAP_SYS_ADMIN' 125 '*only a command that*start another container*' on_cluster "$hop" "$admin"
+expect "  or from the machine's network" 125 '*only a command that*start another container*' on_cluster "$hop" \
+  "$admin"' | .linux.namespaces -= [{type: "network"}]'
+expect "  and the machine's PID namespace" 125 '*only a command that*start another container*' on_cluster "$hop" \
+  "$admin"' | .linux.namespaces -= [{type: "network"}, {type: "pid"}]'
+
+# As a node of kind: the runtime has namespaces of its own, and one host is bound at the default path.
+configure '.process.args[2] = "rdma link show mlx5_0/1 | grep -o \" state [A-Z]*\"; '"$name"'"'
+hcafs ctl -m /run/hcafs/cluster link gpu04:mlx5_0/1 down
+expect 'a host that is bound into a nested engine' 0 $' state DOWN\ngpu04 mlx5_0' \
+  unshare --mount --net --pid --fork --mount-proc sh -ec '
+    mount --bind /run/hcafs/cluster/hosts/gpu04 /run/hcafs/host
+    cp /run/bin/hcafs hcafs-runtime
+    ./hcafs-runtime --root /run/work/nested run -b bundle nested </dev/null'
+
 # This folder stands for the machine's /dev.
 mkdir -p dev/{pts,shm,mqueue}
 cp -a /dev/{null,zero} dev
@@ -87,9 +115,16 @@ del(.process)|config.json: the process has no args
 .annotations["hcafs.dev/host"] = "host\u0000"|is not the name
 .process.env += ["HCAFS_HOST=host/sys"]|HCAFS_HOST: "host/sys" is not the name
 .annotations["hcafs.dev/host"] = "dead"|/run/hcafs/dead is not an hcafs mount
+.annotations["hcafs.dev/node"] = "gpu01"|hcafs.dev/node: /run/hcafs/host is a single host
+.process.env += ["HCAFS_HOST=cluster", "HCAFS_NODE=gpu09"]|HCAFS_NODE: unknown node "gpu09"
+.process.env += ["HCAFS_HOST=cluster", "HCAFS_NODE=.."]|HCAFS_NODE: unknown node ".."
+.process.env += ["HCAFS_HOST=cluster", "HCAFS_NODE=gpu01/sys"]|HCAFS_NODE: unknown node "gpu01/sys"
 .annotations["hcafs.dev/view"] = "pod"|hcafs.dev/view: unknown view "pod"
 .hooks.createRuntime = [{args: ["hcafs", "attach", "--hook"]}]|has a CDI device of hcafs too
 END
+configure '.annotations = {"io.kubernetes.cri.container-type": "sandbox", "hcafs.dev/host": "cluster", "hcafs.dev/node": "gpu09"}'
+expect 'a pod that asks for an unknown node' 1 'hcafs-runtime: the annotation hcafs.dev/node: unknown node*' \
+  runtime create -b bundle bad
 printf '{\n"a":' >bundle/config.json
 refused 'a bundle that is cut short' 'config.json: parse error at line 2'
 printf '[%.0s' {1..1000} >bundle/config.json

@@ -98,11 +98,11 @@ class AgreementTest : public TreeTest {
   void check_device(const nlohmann::json& device) {
     const std::string name = device.at("name");
     const std::string directory = name + "/ports/1/";
-    const hw::DevicePort port{simulation_->host().inventory().device(name), 1};
+    const hw::DevicePort port{tree().host.inventory().device(name), 1};
     check_status_report(directory, device.at("ports").at(0));
     check_counters(name);
     check_facts("verbs", directory, ask_by_verbs(port));
-    check_facts("RDMA netlink", directory, ask_by_netlink(simulation_->host(), port));
+    check_facts("RDMA netlink", directory, ask_by_netlink(tree().host, port));
     if (read(directory + "link_layer") == "InfiniBand\n")
       check_facts("a MAD", directory, ask_by_mad(simulation_->fabric(), port));
   }
@@ -111,7 +111,8 @@ class AgreementTest : public TreeTest {
   void check_kernel_log(const hw::Netdev& netdev, const std::string& log) {
     const bool has_carrier = read("/sys/class/net/" + netdev.name() + "/carrier") == "1\n";
     const bool had_carrier = std::exchange(
-        carriers_.try_emplace(netdev.ifindex(), has_carrier).first->second, has_carrier);
+        carriers_.try_emplace({host_index_, netdev.ifindex()}, has_carrier).first->second,
+        has_carrier);
     const std::string start = netdev.name() + ": Link ";
     const std::size_t last = log.rfind(start);
     if (netdev.kind() != hw::Netdev::Kind::kEthernet ||
@@ -130,9 +131,9 @@ class AgreementTest : public TreeTest {
     expect_same("status.json", "the number of devices", status.at("devices").size(),
                 list("").size());
     for (const auto& device : status.at("devices")) check_device(device);
-    const Journal::Excerpt log = tree().kernel_log.file().read(log_offset_, ~0U);
-    log_offset_ = log.offset + log.text.size();
-    for (const hw::NetdevPtr& netdev : simulation_->host().inventory().netdevs()) {
+    const Journal::Excerpt log = tree().kernel_log.file().read(log_offsets_[host_index_], ~0U);
+    log_offsets_[host_index_] = log.offset + log.text.size();
+    for (const hw::NetdevPtr& netdev : tree().host.inventory().netdevs()) {
       const std::string directory = "/sys/class/net/" + netdev->name() + '/';
       check_facts("route netlink", directory, ask_by_route_netlink(*netdev));
       check_facts("ethtool", directory, ask_by_ethtool(*netdev));
@@ -141,18 +142,20 @@ class AgreementTest : public TreeTest {
     }
   }
 
-  void start_over(int seed) {
-    load(kHost, "", static_cast<std::uint64_t>(seed));
+  void start_over(const std::string& yaml, int seed) {
+    load(yaml, "", static_cast<std::uint64_t>(seed));
     last_counts_.clear();
     carriers_.clear();
-    log_offset_ = 0;
+    log_offsets_.clear();
     check_all();
   }
 
   // By inode, so that a device that comes back starts afresh.
   std::map<std::uint64_t, std::uint64_t> last_counts_;
-  std::map<std::uint32_t, bool> carriers_;
-  std::uint64_t log_offset_ = 0;
+  // By the host and the interface index.
+  std::map<std::pair<std::size_t, std::uint32_t>, bool> carriers_;
+  // By the host.
+  std::map<std::size_t, std::uint64_t> log_offsets_;
   std::map<std::string, int> facts_checked_;
   std::map<hw::Netdev::Kind, int> netdevs_checked_;
 };
@@ -162,7 +165,7 @@ TEST_F(AgreementTest, AllSurfacesAgreeAndNoCounterRunsBackwards) {
   int accepted = 0;
   for (int round = 0; round < rounds(1); ++round) {
     EXPECT_TRUE(rc::check([&] {
-      start_over(round);
+      start_over(kHost, round);
       for (int step = 0; step < 15 + round; ++step, ++commands) {
         const std::string command = random_command();
         const std::string reason = refusal(command);
@@ -175,6 +178,70 @@ TEST_F(AgreementTest, AllSurfacesAgreeAndNoCounterRunsBackwards) {
   EXPECT_GT(accepted, commands * 3 / 4);
   EXPECT_THAT(facts_checked_, testing::SizeIs(8));
   EXPECT_THAT(netdevs_checked_, testing::SizeIs(4));
+}
+
+// The same on three hosts. Each command is typed on one host and may name the port of another.
+class ClusterAgreementTest : public AgreementTest {
+ protected:
+  static constexpr std::size_t kHosts = 3;
+  static constexpr const char* kCluster = R"(
+fabric: {spines: 2}
+hosts:
+  - {name: n%d, count: 3, devices: [{model: connectx-7, count: 2}, connectx-6dx]}
+)";
+
+  static std::string random_cluster_command() {
+    const auto port = [] { return pick({"n1", "n2", "n3"}) + pick({":mlx5_0/1", ":mlx5_1/1"}); };
+    const std::string cable = pick({port(), port(), "n2", "n[13]:mlx5_1", "leaf1/2", "spine1/1"});
+    return pick({"link " + cable + pick({" up", " up", " up takes=2s", " down"}),
+                 "rate " + cable + pick({" 1X SDR", " 4X NDR"}),
+                 "traffic " + port() + " tx=7Gb/s to=" + port(),
+                 "traffic " + port() + pick({" rx=3Gb/s", " off"}),
+                 "clock advance " + pick({"7ms", "1500ms", "2h"}), "clock advance 20ms",
+                 "reset " + pick({"n1", "n2", "n3"}) + ":mlx5_0" + pick({"", " globr takes=1s"}),
+                 pick({"sm up", "sm up", "sm down", "lid " + port() + " 300"})});
+  }
+
+  // What each other host learns by MADs must be what this host's sysfs shows.
+  void check_from_peers() {
+    const std::size_t own = host_index_;
+    for (const std::string& name : list("")) {
+      const std::string directory = name + "/ports/1/";
+      if (read(directory + "link_layer") != "InfiniBand\n") continue;
+      const bool is_active = read(directory + "state") == "4: ACTIVE\n";
+      const auto lid = static_cast<hw::Lid>(number(directory + "lid"));
+      hw::Host& peer = simulation_->hosts().enter((own + 1) % kHosts).take()->host;
+      const hw::DevicePort from{peer.inventory().device(name), 1};
+      if (!from.device || from.status().state != hw::PortState::kActive || lid == 0) continue;
+      const PortFacts facts = ask_peer_by_mad(simulation_->fabric(), from, lid);
+      // Two ports of one rail share a leaf, so nothing but their own cables lies between them.
+      if (is_active) RC_ASSERT(!facts.empty());
+      if (read(directory + "state") == "1: DOWN\n") RC_ASSERT(facts.empty());
+      check_facts("another host's MAD", directory, facts);
+    }
+  }
+};
+
+TEST_F(ClusterAgreementTest, EveryHostSeesWhatTheOthersShow) {
+  int commands = 0;
+  int accepted = 0;
+  for (int round = 0; round < rounds(1); ++round) {
+    EXPECT_TRUE(rc::check([&] {
+      host_index_ = 0;
+      start_over(kCluster, round);
+      for (int step = 0; step < 10 + round; ++step, ++commands) {
+        const std::string command = random_cluster_command();
+        const std::string reason = refusal(command);
+        RC_LOG() << 'n' << host_index_ + 1 << ": " << command << ' ' << reason << '\n';
+        accepted += reason.empty() ? 1 : 0;
+        host_index_ = *rc::gen::element<std::size_t>(0, 1, 2);
+        check_all();
+        check_from_peers();
+      }
+    }));
+  }
+  EXPECT_GT(accepted, commands * 3 / 4);
+  EXPECT_GT(facts_checked_["another host's MAD"], commands);
 }
 
 }  // namespace

@@ -10,22 +10,14 @@ namespace {
 class SimulationTest : public TreeTest {
  protected:
   void load_two_hosts(const std::string& fabric_file = "") {
-    std::vector<hw::Topology> hosts;
-    for (const char* name : {"11", "22"}) {
-      hosts.push_back(
-          hw::parse_topology(
-              {name,
-               fmt::format("devices: [{{model: connectx-7, node_guid: '0000:0000:0000:00{0}', "
-                           "ports: [{{guid: '0000:0000:0000:00{0}'}}]}}]",
-                           name)})
-              .take());
-    }
-    if (!fabric_file.empty()) {
-      auto wiring = std::make_shared<hw::Wiring>(hw::parse_fabric({"fabric", fabric_file})->wiring);
-      for (hw::FabricNode& node : wiring->nodes) node.is_placeholder = true;
-      hosts[0].fabric.wiring = wiring;
-    }
-    simulation_ = fs::Simulation::create(hosts, {}).take();
+    hw::Topology topology = hw::parse_topology({"two",
+                                                "hosts: [{name: first, devices: [connectx-7]}, "
+                                                "{name: second, devices: [connectx-7]}]"})
+                                .take();
+    std::optional<hw::FabricFile> file;
+    if (!fabric_file.empty()) file = hw::parse_fabric({"fabric", fabric_file}).take();
+    ASSERT_TRUE(plan_cluster(topology, file, std::nullopt));
+    simulation_ = fs::Simulation::create(topology).take();
   }
 
   // Makes the next calls act on that host.
@@ -39,6 +31,7 @@ class SimulationTest : public TreeTest {
   using TreeTest::list;
   using TreeTest::number;
   using TreeTest::read;
+  using TreeTest::tree;
 };
 
 TEST_F(SimulationTest, TwoHostsShareTheClockAndTheSubnetButNothingElse) {
@@ -62,7 +55,7 @@ TEST_F(SimulationTest, TwoHostsShareTheClockAndTheSubnetButNothingElse) {
 TEST_F(SimulationTest, ACablePulledOnOneHostShowsInTheOthersViewOfTheFabric) {
   load_two_hosts();
   const auto is_reachable = [&] {
-    const hw::DevicePort from{simulation_->tree(1).host.inventory().device("mlx5_0"), 1};
+    const hw::DevicePort from{on(1).tree().host.inventory().device("mlx5_0"), 1};
     std::string request = {1, 1, 1, 1};
     request.resize(hw::kMadBytes);
     return hw::route_mad(simulation_->fabric(), from,
@@ -99,15 +92,14 @@ Ca 1 "H-0000000000000022" # "second mlx5_0"
     on(host).ctl("write mlx5_0/device/remove 1");
     on(host).ctl("write /sys/bus/pci/rescan 1");
   }
-  EXPECT_THAT(simulation_->world().journal().read(0, ~0U).text, Not(HasSubstr("rate 4X")));
+  EXPECT_THAT(read("/events"), Not(HasSubstr("rate 4X")));
 }
 
 TEST_F(SimulationTest, AnEventNamesTheDeviceThatItsCommandNamed) {
   load();
   ctl("sf mlx5_1 add 3");
   ctl("firmware mlx5_2 1.2.3");
-  EXPECT_THAT(simulation_->world().journal().read(0, ~0U).text,
-              EndsWith("mlx5_2 firmware 1.2.3\n"));
+  EXPECT_THAT(read("/events"), EndsWith("mlx5_2 firmware 1.2.3\n"));
 }
 
 TEST_F(SimulationTest, AnotherThreadThatUsesTheModelEndsTheProcess) {

@@ -64,7 +64,7 @@ TEST_F(InstallTest, CompletionKnowsCommandsOptionsAndTheMount) {
   mount();
   for (const auto& [line, offers] :
        {std::pair("hcafs ca", "capture"),
-        {"hcafs run --preset g", "gpu-node"},
+        {"hcafs run --preset g", "gpu-cluster gpu-node"},
         {"hcafs list switch-s", "switch-silent"},
         {"hcafs audit --only switch-s", "switch-silent"},
         {"hcafs ctl link mlx5_1/", "mlx5_1/1"},

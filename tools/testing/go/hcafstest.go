@@ -1,4 +1,4 @@
-// Package hcafstest gives a test a simulated RDMA host. It runs the hcafs on PATH.
+// Package hcafstest gives a test a simulated RDMA host or cluster. It runs the hcafs on PATH.
 package hcafstest
 
 import (
@@ -17,6 +17,8 @@ type Host struct {
 	Path  string
 	t     testing.TB
 	trace string
+	// node is the host's name if Node returned this Host, and is empty otherwise.
+	node string
 }
 
 // Reply is what a control command answers.
@@ -39,6 +41,8 @@ type Access struct {
 	Time                          float64
 	Pid, Bytes                    int
 	Op, Path, Device, Errno, Text string
+	// Node is the name of the host that was accessed, if that host has a name.
+	Node string
 }
 
 // New mounts a host until the test ends. The options are those of hcafs mount, and the clock is
@@ -70,11 +74,48 @@ func Current(t testing.TB) *Host {
 	return host
 }
 
-func (h *Host) must(words ...string) {
+// Node returns a host of the same cluster. It fails the test if there is no such host.
+func (h *Host) Node(name string) *Host {
 	h.t.Helper()
-	if output, err := exec.Command("hcafs", words...).CombinedOutput(); err != nil {
-		h.t.Fatalf("hcafs %s: %v: %s", words[0], err, output)
+	var status struct{ Node string }
+	if err := json.Unmarshal(h.must("status", "-m", h.Path, "--node", name, "--json"), &status); err != nil {
+		h.t.Fatalf("the status of %s: %v", name, err)
 	}
+	return &Host{Path: filepath.Join(h.hosts(), status.Node), t: h.t, trace: h.trace, node: status.Node}
+}
+
+// Nodes returns the sorted names of the cluster's hosts. The list is empty for a single host.
+func (h *Host) Nodes() []string {
+	h.t.Helper()
+	entries, err := os.ReadDir(h.hosts())
+	if err != nil && !os.IsNotExist(err) {
+		h.t.Fatalf("the hosts: %v", err)
+	}
+	var names []string
+	for _, entry := range entries {
+		names = append(names, entry.Name())
+	}
+	return names
+}
+
+// hosts returns the folder that holds one folder for each host of the cluster.
+func (h *Host) hosts() string {
+	if h.node != "" {
+		return filepath.Dir(h.Path)
+	}
+	return filepath.Join(h.Path, "hosts")
+}
+
+func (h *Host) must(words ...string) []byte {
+	h.t.Helper()
+	var reason bytes.Buffer
+	command := exec.Command("hcafs", words...)
+	command.Stderr = &reason
+	output, err := command.Output()
+	if err != nil {
+		h.t.Fatalf("hcafs %s: %v: %s", words[0], err, reason.Bytes())
+	}
+	return output
 }
 
 // TryCtl runs a control command. If that is refused, the error is a *Refusal.
@@ -109,14 +150,19 @@ func (h *Host) Command(words ...string) *exec.Cmd {
 	return exec.Command("hcafs", append([]string{"exec", "-m", h.Path, "--"}, words...)...)
 }
 
-// Trace gives the accesses so far.
+// Trace gives the accesses so far. A Host from New returns the accesses to all hosts of a cluster.
+// A Host from Node returns only its own.
 func (h *Host) Trace() []Access {
 	h.t.Helper()
 	text, err := os.ReadFile(h.trace)
 	lines := bytes.Split(text, []byte("\n"))
-	accesses := make([]Access, len(lines)-1)
-	for i := 0; err == nil && i < len(accesses); i++ {
-		err = json.Unmarshal(lines[i], &accesses[i])
+	accesses := make([]Access, 0, len(lines)-1)
+	for i := 0; err == nil && i < len(lines)-1; i++ {
+		var access Access
+		err = json.Unmarshal(lines[i], &access)
+		if h.node == "" || access.Node == h.node {
+			accesses = append(accesses, access)
+		}
 	}
 	if err != nil {
 		h.t.Fatalf("the trace: %v", err)

@@ -1,4 +1,4 @@
-"""The `hcafs` fixture: a simulated RDMA host for each test. It runs the hcafs on PATH."""
+"""The `hcafs` fixture: a simulated RDMA host or cluster for each test. It runs the hcafs on PATH."""
 import json
 import shutil
 import subprocess
@@ -31,18 +31,24 @@ def _hcafs(*words: str) -> str:
     return done.stdout
 
 
-class Host:
-    """A host that is mounted at `path`, on the manual clock unless the options name another."""
+class Node:
+    """One host of a mount, whose files are at `path`. The method `node` returns such an object."""
 
-    def __init__(self, folder: Path, *options: str) -> None:
-        self.path = folder / "mount"
-        self.path.mkdir()
-        self._trace = folder / "trace"
-        clock = [] if any(o.startswith("--clock") for o in options) else ["--clock", "manual"]
-        _hcafs("mount", *clock, "--trace", str(self._trace), *options, str(self.path))
+    def __init__(self, mount: Path, trace: Path, name: Optional[str] = None) -> None:
+        self.path = mount if name is None else mount / "hosts" / name
+        self._mount = mount
+        self._trace = trace
+        self._name = name
 
-    def close(self) -> None:
-        _hcafs("unmount", str(self.path))
+    def node(self, name: str) -> "Node":
+        """Returns a host of the same cluster. Raises HcafsError if there is no such host."""
+        status = json.loads(_hcafs("status", "-m", str(self._mount), "--node", name, "--json"))
+        return Node(self._mount, self._trace, status["node"])
+
+    def nodes(self) -> list[str]:
+        """Returns the sorted names of the cluster's hosts. The list is empty for a single host."""
+        hosts = self._mount / "hosts"
+        return sorted(host.name for host in hosts.iterdir()) if hosts.is_dir() else []
 
     def ctl(self, line: str) -> dict[str, Any]:
         """Runs a control command, and gives its `output`, `notes` and any `data`."""
@@ -64,9 +70,27 @@ class Host:
         return status
 
     def trace(self, **wanted: Any) -> list[dict[str, Any]]:
-        """The accesses so far that have those values, such as op="read", device="mlx5_0"."""
+        """The accesses so far that have those values, such as op="read", device="mlx5_0".
+
+        The fixture returns the accesses to all hosts. A result of `node` returns only its own.
+        """
+        if self._name is not None:
+            wanted = {"node": self._name, **wanted}
         lines = self._trace.read_bytes().split(b"\n")[:-1]
         return [entry for entry in map(json.loads, lines) if wanted.items() <= entry.items()]
+
+
+class Host(Node):
+    """A host that is mounted at `path`, on the manual clock unless the options name another."""
+
+    def __init__(self, folder: Path, *options: str) -> None:
+        super().__init__(folder / "mount", folder / "trace")
+        self.path.mkdir()
+        clock = [] if any(o.startswith("--clock") for o in options) else ["--clock", "manual"]
+        _hcafs("mount", *clock, "--trace", str(self._trace), *options, str(self.path))
+
+    def close(self) -> None:
+        _hcafs("unmount", str(self.path))
 
 
 def pytest_configure(config: pytest.Config) -> None:

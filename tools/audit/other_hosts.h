@@ -1,0 +1,21 @@
+#pragma once
+
+#include "tools/audit/stage.h"
+
+namespace hcafs::audit {
+
+// A port of another host of the cluster.
+struct RemoteVictim {
+  hw::DevicePort port;
+  std::string host;
+  // Hosts are of one kind if they have the same models of device, on the same subnets.
+  std::string kind;
+};
+
+// Returns the ports that the program could watch, on a few hosts of each kind. The ports whose
+// adapters got a MAD from the program come first.
+std::vector<RemoteVictim> remote_victims(const Stage& stage);
+// Says why that list is empty.
+std::string why_no_remote_victim(const Stage& stage);
+
+}  // namespace hcafs::audit

@@ -36,7 +36,7 @@ Result<std::uint32_t> Switchboard::bridge_of(const std::string& segment) {
 
 Status Switchboard::join(const std::string& far_end, const hw::Segment& segment) {
   const std::uint32_t bridge = segment.name.empty() ? 0 : TRY(bridge_of(segment.name));
-  const Status joined = tell_kernel(
+  Status joined = tell_kernel(
       socket_, RTM_SETLINK,
       link_request(0).text(IFLA_IFNAME, far_end).number<std::uint32_t>(IFLA_MASTER, bridge));
   if (joined.code() == EXFULL)

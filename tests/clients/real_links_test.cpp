@@ -110,7 +110,7 @@ TEST_F(RealLinkTest, AMonitorHearsAllOfABurst) {
 TEST_F(RealLinkTest, AContainersRootHearsNothingFromTheMachinesNetwork) {
   EXPECT_EQ(on_machine(R"(mkdir m; mkfifo go made; hcafs mount m
 unshare -Urn hcafs exec -m m -- bash -c 'echo $$ > go; read < made; ip link show inner > /dev/null
-ip monitor all-nsid address > monitor & until grep -q 10.7 monitor; do ip addr add 10.7.0.1/8 dev inner; ip addr flush dev inner; done
+touch monitor; ip monitor all-nsid address > monitor & until grep -q 10.7 monitor; do ip addr add 10.7.0.1/8 dev inner; ip addr flush dev inner; done
 echo > go; read < made; ip addr add 10.8.0.1/8 dev inner; heard monitor 10.8; kill $!; grep -c 10.6 monitor' &
 read pid < go; ip link add outer type veth peer name inner netns $pid; echo > made
 read < go; ip addr add 10.6.0.1/8 dev outer; echo > made; wait; hcafs unmount m)"),

@@ -155,8 +155,9 @@ class Auditor {
   }
 
   [[nodiscard]] std::vector<Finding> judge_case(const OpenCase& tried, const TrialResult& trial) {
-    std::vector<Finding> found = judge(tried.stage->healthy(), trial, *tried.incident,
-                                       tried.device(), request_.is_health_check);
+    std::vector<Finding> found =
+        judge(tried.stage->healthy(), trial, *tried.incident, tried.device(),
+              request_.is_health_check, tried.stays_cut_off);
     const bool has_missed = std::any_of(found.begin(), found.end(), [](const Finding& each) {
       return each.verdict == Verdict::kMissed;
     });
@@ -171,6 +172,9 @@ class Auditor {
     ++tried.outcome->cases;
     tried.outcome->reason.clear();
     if (is_blind()) tried.outcome->doubt = "the output names no device";
+    if (!request_.is_health_check && tried.stage->hides_own_devices() &&
+        !strikes_fabric(tried.stage->healthy(), *tried.incident))
+      tried.outcome->doubt = kOnlyRemoteDevices;
     request_.progress(++done_, total_, tried.incident->name);
   }
 

@@ -130,11 +130,14 @@ Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& inci
     std::vector<std::string> lines = made.whole_strike();
     lines.emplace_back(kLetTimePass);
     lines.insert(lines.end(), end->begin(), end->end());
-    if (const auto rehearsed = stage.simulate(lines, incident.origin); !rehearsed) {
+    lines.emplace_back(kLetTimePass);
+    const auto rehearsed = stage.simulate(lines, incident.origin);
+    if (!rehearsed) {
       ++refusals;
       reason = "no device suits it: " + rehearsed.error().reason;
       continue;
     }
+    made.stays_cut_off = stage.looks_at_fabric() && is_cut_off(stage, **rehearsed);
     if (port.device) kinds.insert(kind);
     cases.push_back(std::move(made));
   }

@@ -15,6 +15,8 @@ struct AuditCase {
   std::vector<std::string> end;
   // The victim's host. It is empty if the program runs on that host.
   std::string host;
+  // Whether some other host is still out of the program's reach after the end.
+  bool stays_cut_off = false;
 
   // Such as mlx5_0, or gpu03:mlx5_0 on another host.
   [[nodiscard]] std::string device() const;

@@ -202,7 +202,8 @@ Result<std::vector<Finding>> find_leaks(const Stage& stage, std::size_t count) {
 Result<CheckResult> check_fresh_start(const Stage& stage) {
   CheckResult result;
   std::vector<Change> changes = changes_for(stage);
-  if (changes.empty()) result.doubt = "the output names no device";
+  if (changes.empty())
+    result.doubt = stage.hides_own_devices() ? kOnlyRemoteDevices : "the output names no device";
   TRY(find_stale(stage, changes, false));
   result.findings = TRY(find_stale(stage, changes, true));
   // A pool of threads or connections may grow for a while, so the second try is longer.

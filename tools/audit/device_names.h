@@ -13,6 +13,16 @@ inline bool is_digit(char letter) { return letter >= '0' && letter <= '9'; }
 // Adds the names of a cluster's other hosts to the text of a status.json, for DeviceNames to read.
 std::string with_other_hosts(const std::string& status, const std::vector<std::string>& hosts);
 
+// What a label says about the host that is its value.
+enum class HostLabel : std::uint8_t {
+  kUnknown,
+  // The line is about that host, as with host= or instance=.
+  kPlace,
+  // The line only refers to that host, as with sm= or peer=.
+  kReference
+};
+HostLabel kind_of_label(std::string_view key);
+
 // The names by which a program may know the devices of a host. Each other host of a cluster counts
 // as one further device, which has the name of that host.
 class DeviceNames {
@@ -26,6 +36,8 @@ class DeviceNames {
     // Set if the alias is a netdev's, or if a port number follows it, as in mlx5_0/1.
     std::optional<std::uint32_t> port;
     bool is_other_host = false;
+    // Whether this is another host in a line about a device of the own host, as in sm="gpu01".
+    bool is_aside = false;
   };
 
   DeviceNames() = default;
@@ -34,9 +46,12 @@ class DeviceNames {
   void add(const std::string& status);
 
   // A name counts in any letter case, unless a letter or a digit touches it. All hosts have
-  // the same names for their devices. So in a line that names another host, a device counts only
-  // directly after the name of its own host.
+  // the same names for their devices, so the devices of other hosts are left out.
   [[nodiscard]] std::vector<Mention> find_in(std::string_view text) const;
+  // Whether find_in leaves out a name of a device, because it takes it for that of another host.
+  [[nodiscard]] bool drops_device_in(std::string_view text) const;
+  // Whether the line names the program's own host, other than in a label such as sm= or peer=.
+  [[nodiscard]] bool names_own_host(std::string_view line) const;
   // The device of each alias.
   [[nodiscard]] std::map<std::string, std::string> aliases() const;
   [[nodiscard]] bool is_other_host(const std::string& device) const {
@@ -50,8 +65,14 @@ class DeviceNames {
     std::optional<std::uint32_t> port;
   };
 
-  // `lower` is the text in lower case.
-  void drop_devices_of_other_hosts(std::string_view lower, std::vector<Mention>& found) const;
+  // In these functions, `lower` is the text in lower case.
+  [[nodiscard]] std::vector<Mention> find_on_any_host(const std::string& lower) const;
+  // Returns where the own host's name starts, between `begin` and `end`.
+  [[nodiscard]] std::vector<std::size_t> find_own_host(std::string_view lower, std::size_t begin,
+                                                       std::size_t end) const;
+  [[nodiscard]] bool follows_own_host(std::string_view lower, const Mention& device) const;
+  // `line` has the mentions of one line.
+  void drop_devices_of_other_hosts(std::string_view lower, std::vector<Mention>& line) const;
 
   // The names of the program's own host, in lower case.
   std::set<std::string> own_host_;

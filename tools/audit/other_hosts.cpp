@@ -4,8 +4,9 @@ namespace hcafs::audit {
 namespace {
 
 bool has_access(const Stage& stage, const std::string& start) {
-  const auto found = stage.accesses().lower_bound(start);
-  return found != stage.accesses().end() && found->starts_with(start);
+  const std::vector<std::string>& sorted = stage.fabric_accesses();
+  const auto found = std::lower_bound(sorted.begin(), sorted.end(), start);
+  return found != sorted.end() && found->starts_with(start);
 }
 
 std::vector<hw::DevicePort> ports_of(hw::Host& host) {
@@ -58,7 +59,41 @@ std::vector<std::size_t> sample_of_hosts(const Stage& stage, bool asks_switches)
   return indexes;
 }
 
+// Returns the ports of other hosts that `sender` reaches, each as its node and its number.
+// This does not build those hosts.
+std::set<std::pair<std::uint32_t, std::uint32_t>> reached_ports(fs::Simulation& cluster,
+                                                                const hw::DevicePort& sender) {
+  hw::Fabric& fabric = cluster.fabric();
+  const hw::MadTarget from = fabric.target_of(sender);
+  const std::vector<hw::ClusterMember>& members = cluster.hosts().cluster()->members();
+  std::set<std::pair<std::uint32_t, std::uint32_t>> reached;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    if (index == cluster.host().spec().index) continue;
+    for (const std::uint32_t node : members[index].nodes) {
+      for (std::uint32_t port = 1; port <= fabric.wiring().nodes[node].last_port(); ++port) {
+        if (fabric.reaches(from, fabric.target_of(hw::PortRef{node, port}), hw::LinkState::kUp))
+          reached.emplace(node, port);
+      }
+    }
+  }
+  return reached;
+}
+
 }  // namespace
+
+bool is_cut_off(const Stage& stage, fs::Simulation& changed) {
+  const std::vector<hw::DevicePort> senders = sending_ports(stage);
+  const std::vector<hw::DevicePort> ports = ports_of(changed.host());
+  return std::any_of(senders.begin(), senders.end(), [&](const hw::DevicePort& sender) {
+    const auto same = std::find_if(ports.begin(), ports.end(), [&](const hw::DevicePort& each) {
+      return each.port().label() == sender.port().label();
+    });
+    if (same == ports.end()) return true;
+    const auto before = reached_ports(stage.model(), sender);
+    const auto after = reached_ports(changed, *same);
+    return !std::includes(after.begin(), after.end(), before.begin(), before.end());
+  });
+}
 
 std::vector<RemoteVictim> remote_victims(const Stage& stage) {
   if (!stage.is_in_cluster()) return {};

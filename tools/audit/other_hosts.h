@@ -18,4 +18,8 @@ std::vector<RemoteVictim> remote_victims(const Stage& stage);
 // Says why that list is empty.
 std::string why_no_remote_victim(const Stage& stage);
 
+// Whether a port through which the program sends MADs has lost its way to a port of another host.
+// `changed` is the stage's cluster after an incident.
+bool is_cut_off(const Stage& stage, fs::Simulation& changed);
+
 }  // namespace hcafs::audit

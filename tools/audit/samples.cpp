@@ -56,7 +56,7 @@ struct Owner {
     std::set<std::string> devices;
     bool is_elsewhere = is_other_host;
     for (const DeviceNames::Mention& each : masked.mentions) {
-      if (each.begin < begin || each.begin >= end) continue;
+      if (each.begin < begin || each.begin >= end || each.is_aside) continue;
       // A device that is listed below the name of another host belongs to that host.
       if (is_elsewhere && !each.is_other_host) continue;
       is_elsewhere |= each.is_other_host;
@@ -260,7 +260,9 @@ class SampleReader {
       if (same_word(key, "port") && parse_digits(text)) {
         own += " port " + text;
       } else if (member.is_string()) {
-        own += " ; " + text;
+        // A key such as "host" or "peer" says what a host's name means. A number is no name.
+        const bool keeps_key = kind_of_label(key) != HostLabel::kUnknown && has_letter(text);
+        own += keeps_key ? fmt::format(" ; {}={}", key, text) : " ; " + text;
       }
       if (member.is_string() && is_one_of(kTagKeys, lower_case(key)))
         tags += MaskedText(text, names_).text + ' ';
@@ -316,6 +318,10 @@ class SampleReader {
            (headings_.back().indent > indent ||
             (headings_.back().indent == indent && (headings_.back().has_numbers || names_device))))
       headings_.pop_back();
+    // The name of the own host ends the section of another host.
+    while (!headings_.empty() && headings_.back().indent == indent &&
+           headings_.back().owner.is_other_host && names_.names_own_host(line))
+      headings_.pop_back();
     // If such lines came before the first heading, each record may name its device last.
     if (has_numbers && !names_device && !has_had_heading_) orphan_indent_ = indent;
     has_had_heading_ |= names_device;
@@ -353,8 +359,9 @@ class SampleReader {
     const bool has_trailing_words =
         has_letter(gaps.back()) &&
         (!has_letter(gaps[0]) || ending.direction != Direction::kNone || ending.counts_packets);
-    const bool has_trailing_name =
-        !masked.mentions.empty() && masked.mentions.back().begin > numbers.back().begin;
+    const bool has_trailing_name = std::any_of(
+        masked.mentions.begin(), masked.mentions.end(),
+        [&](const auto& each) { return !each.is_aside && each.begin > numbers.back().begin; });
     if (has_trailing_name) owner.update(masked);
     for (std::size_t at = 0; at < numbers.size(); ++at) {
       Number number = numbers[at];

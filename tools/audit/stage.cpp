@@ -161,12 +161,16 @@ bool Stage::is_given_devices() const {
       });
 }
 
+bool Stage::hides_own_devices() const {
+  return names_only_remote_devices(*healthy_) &&
+         std::any_of(accesses_.begin(), accesses_.end(), [](const std::string& access) {
+           const std::string device = split(access, ' ').at(1);
+           return device != "-" && device.find(':') == std::string::npos;
+         });
+}
+
 void Stage::learn_other_hosts() {
-  const auto is_remote = [](const std::string& access) {
-    return access.starts_with("mad - lid:") ||
-           split(access, ' ').at(1).find(':') != std::string::npos;
-  };
-  if (!is_in_cluster() || std::none_of(accesses_.begin(), accesses_.end(), is_remote)) return;
+  if (!is_in_cluster() || fabric_accesses().empty()) return;
   other_hosts_ = model_->hosts().cluster()->names();
   std::erase(other_hosts_, plan_.node);
   for (TrialResult& result : baseline_) add_other_hosts(result);

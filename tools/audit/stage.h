@@ -26,6 +26,13 @@ class Stage {
   [[nodiscard]] const HealthyOutputs& healthy() const { return *healthy_; }
   // Each is "OP DEVICE PATH". On another host, DEVICE is like gpu03:mlx5_0.
   [[nodiscard]] const std::set<std::string>& accesses() const { return accesses_; }
+  // The accesses to switches and to other hosts that can tell something about other hosts.
+  [[nodiscard]] const std::vector<std::string>& fabric_accesses() const {
+    return baseline_[0].fabric_accesses;
+  }
+  // Whether the program reads its own devices, but each device that it names counts as another
+  // host's.
+  [[nodiscard]] bool hides_own_devices() const;
   // Whether the program finds its devices itself, and is not given a list of them.
   [[nodiscard]] bool discovers_devices() const { return discovers_devices_; }
   // Whether the topology has `hosts`.

@@ -20,7 +20,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holdings, descriptors, threads, processes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, output, errors, status, has_hung, has_flooded,
                                    has_daemon_ended, has_never_answered, took_ms, holdings, host)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialResult, observations, reading, period_ms,
-                                   has_shared_channel, accesses)
+                                   has_shared_channel, accesses, fabric_accesses)
 
 namespace {
 
@@ -76,6 +76,7 @@ class TrialRunner {
     drain_trace();
     if (plan_.learns && is_daemon()) result_.has_shared_channel = TRY(answers_elsewhere());
     result_.accesses.assign(accesses_.begin(), accesses_.end());
+    result_.fabric_accesses.assign(fabric_accesses_.begin(), fabric_accesses_.end());
     return std::move(result_);
   }
 
@@ -102,10 +103,16 @@ class TrialRunner {
       if (!plan_.learns) continue;
       const std::string node = entry.value("node", plan_.node);
       const bool is_remote = !plan_.node.empty() && node != plan_.node;
-      accesses_.insert(fmt::format("{} {}{} {}", entry.at("op").get<std::string>(),
-                                   is_remote ? node + ':' : "",
-                                   has_device ? entry.at("device").get<std::string>() : "-",
-                                   entry.at("path").get<std::string>()));
+      const std::string access =
+          fmt::format("{} {}{} {}", entry.at("op").get<std::string>(), is_remote ? node + ':' : "",
+                      has_device ? entry.at("device").get<std::string>() : "-",
+                      entry.at("path").get<std::string>());
+      accesses_.insert(access);
+      if (!is_remote && !access.starts_with("mad - lid:")) continue;
+      // These attributes say only that a subnet manager runs, and what an agent supports.
+      const std::vector<std::string> words = split(entry.value("text", ""), ' ');
+      if (!is_one_of(words, "SMInfo") && !is_one_of(words, "ClassPortInfo"))
+        fabric_accesses_.insert(access);
     }
     unread_.erase(0, whole);
     return has_touched_device;
@@ -244,6 +251,7 @@ class TrialRunner {
   // The start of a line of the trace that is still being written.
   std::string unread_;
   std::set<std::string> accesses_;
+  std::set<std::string> fabric_accesses_;
   RealTime round_start_;
   std::size_t longest_output_ = 0;
   Child daemon_;

@@ -78,6 +78,8 @@ struct TrialResult {
   bool has_shared_channel = false;
   // Each is "OP DEVICE PATH".
   std::vector<std::string> accesses;
+  // The accesses to switches and to other hosts that can tell something about other hosts.
+  std::vector<std::string> fabric_accesses;
 };
 
 // The control line behind Step::counter_rise.

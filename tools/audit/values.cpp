@@ -203,7 +203,13 @@ class ValueJudge {
     if (trials[0].observations.size() <= kValueSteps) {
       result_.doubt = "the program did not get through the changes of the counters";
     } else if (shown_.empty() && result_.findings.empty()) {
-      result_.doubt = "no number in the output follows a counter, a link rate or the traffic";
+      result_.doubt =
+          stage_.hides_own_devices()
+              ? kOnlyRemoteDevices
+              : fmt::format("no number {} follows a counter, a link rate or the traffic",
+                            stage_.looks_at_fabric()
+                                ? "that the output gives for the program's own host"
+                                : "in the output");
     }
     return std::move(result_);
   }

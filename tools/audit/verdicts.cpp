@@ -31,6 +31,8 @@ struct OutputLine {
   // With # for each number that stands as a value.
   std::string shape;
   std::set<std::string> aliases;
+  // The other hosts that the line only refers to.
+  std::set<std::string> asides;
   // It has a number below the -1 that means unknown; or one so large that only a wrap gives it.
   bool is_negative = false;
   bool has_wrapped = false;
@@ -39,7 +41,8 @@ struct OutputLine {
 OutputLine read_output_line(const std::string& text, const DeviceNames& names) {
   constexpr double kWrapped = 1e17;
   OutputLine line{text};
-  for (const DeviceNames::Mention& each : names.find_in(text)) line.aliases.insert(each.alias);
+  for (const DeviceNames::Mention& each : names.find_in(text))
+    (each.is_aside ? line.asides : line.aliases).insert(each.alias);
   for (std::size_t at = 0; at < text.size();) {
     const bool starts_value =
         at == 0 || std::string_view(" \t=:,([").find(text[at - 1]) != std::string_view::npos;
@@ -91,15 +94,19 @@ class Output {
     }
   }
 
-  // By alias, the lines that name none of `others`.
-  [[nodiscard]] std::map<std::string, std::size_t> counts(
-      const std::set<std::string>& others) const {
+  // By alias, the lines that name none of `others`. A reference to a host counts as its name only
+  // with `heeds_asides`.
+  [[nodiscard]] std::map<std::string, std::size_t> counts(const std::set<std::string>& others,
+                                                          bool heeds_asides = false) const {
+    const auto has_other = [&](const std::set<std::string>& aliases) {
+      return std::any_of(aliases.begin(), aliases.end(),
+                         [&](const std::string& alias) { return others.contains(alias); });
+    };
     std::map<std::string, std::size_t> all;
     for (const auto& [shape, lines] : by_shape) {
       for (const OutputLine& line : lines) {
-        if (is_complaint(line.text) ||
-            std::any_of(line.aliases.begin(), line.aliases.end(),
-                        [&](const std::string& alias) { return others.contains(alias); }))
+        if (is_complaint(line.text) || has_other(line.aliases) ||
+            (heeds_asides && has_other(line.asides)))
           continue;
         for (const std::string& alias : line.aliases) ++all[alias];
       }
@@ -204,6 +211,7 @@ struct HealthyOutputs {
   std::vector<Output> second;
   // The output of the first run's second observation.
   std::string text;
+  bool names_only_remote_devices = false;
 };
 
 std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy) {
@@ -214,12 +222,30 @@ std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy) {
     outputs.second.emplace_back(healthy[1].observations[at], outputs.names);
   }
   outputs.text = healthy[0].observations[1].output;
+  const std::vector<DeviceNames::Mention> named = outputs.names.find_in(outputs.text);
+  outputs.names_only_remote_devices =
+      outputs.names.drops_device_in(outputs.text) &&
+      std::all_of(named.begin(), named.end(), [](const auto& each) { return each.is_other_host; });
   return std::make_shared<const HealthyOutputs>(std::move(outputs));
 }
 
 bool names_a_device(const HealthyOutputs& healthy) {
   return std::any_of(healthy.first.begin(), healthy.first.end(),
                      [](const Output& output) { return !output.by_shape.empty(); });
+}
+
+bool names_only_remote_devices(const HealthyOutputs& healthy) {
+  return healthy.names_only_remote_devices;
+}
+
+bool strikes_fabric(const HealthyOutputs& healthy, const Incident& incident) {
+  return incident.is_remote() ||
+         std::any_of(incident.strike.begin(), incident.strike.end(), [&](const std::string& line) {
+           const std::vector<DeviceNames::Mention> named = healthy.names.find_in(line);
+           return has_any(line, {"$SWITCH", "$TRUNK", "lid:"}) || line.starts_with("sm ") ||
+                  std::any_of(named.begin(), named.end(),
+                              [](const auto& each) { return each.is_other_host; });
+         });
 }
 
 namespace {
@@ -240,12 +266,13 @@ bool spares_other_hosts(const Incident& incident) {
 class OutputJudge {
  public:
   OutputJudge(const HealthyOutputs& healthy, const TrialResult& trial, const Incident& incident,
-              const std::string& victim)
+              const std::string& victim, bool stays_cut_off)
       : names_(healthy.names),
         aliases_(names_.aliases()),
         first_(healthy.first),
         second_(healthy.second),
-        upsets_counters_(incident.upsets_counters) {
+        upsets_counters_(incident.upsets_counters),
+        strikes_fabric_(strikes_fabric(healthy, incident)) {
     for (const Observation& seen : trial.observations) seen_.emplace_back(seen, names_);
     // A strike may reach further than its victim, as to the other functions of a card.
     auto now = devices_in(trial.observations[1]);
@@ -256,8 +283,7 @@ class OutputJudge {
         const bool is_excused =
             !spares_other_hosts(incident) || device == name_in_output(incident, victim);
         if (is_excused) struck_.insert(alias);
-        if (is_excused && (!spares_other_hosts(incident) || incident.end.empty()))
-          gone_.insert(alias);
+        if (is_excused && (incident.end.empty() || stays_cut_off)) gone_.insert(alias);
         continue;
       }
       // A line may name a device of the victim's host, and not say on which host that device is.
@@ -274,9 +300,9 @@ class OutputJudge {
   // incident its victims do not count, and after it those that the host no longer has.
   [[nodiscard]] std::pair<std::set<std::string>, std::size_t> lost(std::size_t step) const {
     const std::set<std::string>& excused = step == 1 ? struck_ : gone_;
-    auto first = first_[step].counts(excused);
-    auto second = second_[step].counts(excused);
-    auto before = seen_[0].counts(excused);
+    auto first = first_[step].counts(excused, strikes_fabric_);
+    auto second = second_[step].counts(excused, strikes_fabric_);
+    auto before = seen_[0].counts(excused, strikes_fabric_);
     auto now = seen_[step].counts({});
     std::set<std::string> devices;
     std::size_t lines = 0;
@@ -358,6 +384,7 @@ class OutputJudge {
   std::set<std::string> struck_;
   std::set<std::string> gone_;
   bool upsets_counters_;
+  bool strikes_fabric_;
 };
 
 std::string counted(std::size_t count, std::string_view noun) {
@@ -418,10 +445,10 @@ namespace {
 
 std::vector<Finding> judge_incident(const HealthyOutputs& healthy, const TrialResult& trial,
                                     const Incident& incident, const std::string& victim,
-                                    bool is_health_check) {
+                                    bool is_health_check, bool stays_cut_off) {
   const std::vector<Observation>& seen = trial.observations;
   std::vector<Finding> found;
-  const OutputJudge outputs(healthy, trial, incident, victim);
+  const OutputJudge outputs(healthy, trial, incident, victim, stays_cut_off);
   const auto add_loss = [&](Verdict verdict, std::string evidence, const std::string& device,
                             std::size_t step) {
     std::vector<std::string> gone = lines_about(seen[0].output, healthy.names, device, SIZE_MAX);
@@ -489,7 +516,7 @@ std::vector<Finding> judge_incident(const HealthyOutputs& healthy, const TrialRe
 
 std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& trial,
                            const Incident& incident, const std::string& victim,
-                           bool is_health_check) {
+                           bool is_health_check, bool stays_cut_off) {
   const std::vector<Observation>& seen = trial.observations;
   if (!failure_to_start(trial, incident).empty()) return {};
   std::vector<Finding> found;
@@ -503,7 +530,7 @@ std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& tri
   }
   // A container and an unusual host have no healthy output to compare with.
   if (found.empty() && !incident.is_in_container && !incident.is_healthy)
-    found = judge_incident(healthy, trial, incident, victim, is_health_check);
+    found = judge_incident(healthy, trial, incident, victim, is_health_check, stays_cut_off);
   if (found.empty() && incident.is_healthy && is_health_check && seen.back().status != 0)
     found.push_back({.verdict = Verdict::kFalseAlarm,
                      .evidence = "the check " + ending_of(seen.back().status),

@@ -21,6 +21,12 @@ std::string complaint_about(const TrialResult& healthy);
 struct HealthyOutputs;
 std::shared_ptr<const HealthyOutputs> read_outputs(const Baseline& healthy);
 bool names_a_device(const HealthyOutputs& healthy);
+// Whether the output has names of devices, but all of them count as devices of other hosts.
+bool names_only_remote_devices(const HealthyOutputs& healthy);
+constexpr const char* kOnlyRemoteDevices =
+    "each line that names a device also names another host, so it counts as that host's";
+// Whether the incident strikes another host, a switch or the subnet manager.
+bool strikes_fabric(const HealthyOutputs& healthy, const Incident& incident);
 
 // Says why a trial tells nothing because the program did not start. It is empty if it did.
 std::string failure_to_start(const TrialResult& trial, const Incident& incident);
@@ -28,8 +34,9 @@ std::string failure_to_start(const TrialResult& trial, const Incident& incident)
 std::vector<std::string> lines_about(const std::string& output, const DeviceNames& names,
                                      const std::string& device, std::size_t most = 3);
 
+// `stays_cut_off` says that some other host cannot be reached after the end of the incident.
 std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& trial,
                            const Incident& incident, const std::string& victim,
-                           bool is_health_check);
+                           bool is_health_check, bool stays_cut_off = false);
 
 }  // namespace hcafs::audit

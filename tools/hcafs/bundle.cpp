@@ -129,10 +129,10 @@ TextResult live_mount_of(const OciJson& config) {
 
 // Returns the folder of the node that the container asks for, or the mount if it asks for none.
 TextResult live_host_of(const OciJson& config) {
-  const std::string mount = TRY(live_mount_of(config));
+  std::string mount = TRY(live_mount_of(config));
   const Setting node = setting_of(config, "hcafs.dev/node", "HCAFS_NODE", "");
   if (node.value.empty()) return mount;
-  return MountOption{mount, node.value}.directory().at(node.source);
+  return MountOption{mount, node.value, "this setting"}.directory().at(node.source);
 }
 
 Strings wrapper_with(const std::string& program) {

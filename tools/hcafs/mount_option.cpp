@@ -12,14 +12,13 @@
 namespace hcafs::tools {
 namespace {
 
-Result<std::string> directory_of_node(const std::string& mount, const std::string& node) {
+Result<std::string> directory_of_node(const std::string& mount, const std::string& node,
+                                      std::string_view source) {
   const std::string hosts = fmt::format("{}/{}", mount, fs::kHostsName);
-  const std::string path = fmt::format("{}/{}", hosts, node);
+  std::string path = fmt::format("{}/{}", hosts, node);
   struct statfs status {};
   if (statfs(hosts.c_str(), &status) != 0)
-    return bad_input(invalid(
-        "{} is a single host, so it has no node {}: give it a topology with hosts, or --fabric",
-        mount, quoted_excerpt(node)));
+    return bad_input(invalid("{} is a single host and not a cluster: leave out {}", mount, source));
   if (!node.empty() && node.front() != '.' && node.find('/') == std::string::npos &&
       statfs(path.c_str(), &status) == 0)
     return path;
@@ -35,7 +34,7 @@ Result<std::string> MountOption::directory() const {
   struct statfs status {};
   const int code = statfs((path + "/control").c_str(), &status) == 0 ? 0 : errno;
   if (code == 0 && status.f_type == FUSE_SUPER_MAGIC)
-    return node ? directory_of_node(path, *node) : path;
+    return node ? directory_of_node(path, *node, node_source) : path;
   if (code == ENOTCONN && path == mount::kGraftedMount)
     return failure(code,
                    "the daemon has died: mount it again outside, then restart the container or "

@@ -8,6 +8,8 @@ namespace hcafs::tools {
 struct MountOption {
   std::optional<std::string> given;
   std::optional<std::string> node;
+  // What an error message calls the place where the node was given.
+  std::string_view node_source = "--node";
 
   // Returns these options, followed by `others`.
   std::vector<Option> with(std::vector<Option> others) {

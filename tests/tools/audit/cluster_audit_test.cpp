@@ -95,9 +95,10 @@ cd /sys/class/infiniband; echo mlx5_0 port_rcv_data $(cat mlx5_0/ports/1/counter
 }
 
 TEST_F(ClusterAuditTest, ACheckOfItsOwnHostHearsNothingOfOtherHosts) {
-  EXPECT_EQ(audit("--health-check --strict --only 'link-down,remote-*'" +
-                  script("ibstat | grep -q Active && perfquery")),
-            0);
+  EXPECT_EQ(
+      audit("--health-check --strict --only 'link-down,remote-*'" +
+            script("ibstat | grep -q Active && perfquery && sminfo -t 100 && saquery -t 100 -c")),
+      0);
   EXPECT_EQ(in_report(".cases, (.gaps | length), (.not_applicable | length)"), "1\n0\n5\n");
 }
 
@@ -109,6 +110,52 @@ TEST_F(ClusterAuditTest, TheVictimIsAnAdapterThatTheProgramAsks) {
                               trimmed(lid))),
             1);
   EXPECT_EQ(findings(), "remote-link-errors missed gpu-a2:mlx5_1\n");
+}
+
+TEST_F(ClusterAuditTest, ALabelThatNamesAnotherHostHidesNoFaultOfTheOwnHost) {
+  const std::string monitor = script(R"sh(smpquery -t 50 -D nodedesc 0,1 >/dev/null 2>&1
+for d in /sys/class/infiniband/*; do
+  grep -q ACTIVE $d/ports/1/state || break; echo "ib_up{device=\"${d##*/}\",$1=\"login\"} 1"
+done; true)sh");
+  EXPECT_EQ(audit("--only link-down" + monitor + " sm", "gpu-a2"), 1);
+  EXPECT_EQ(findings(), "link-down collateral mlx5_0\n");
+  // The audit cannot know what this label means.
+  EXPECT_EQ(audit("--only link-down" + monitor + " rack", "gpu-a2"), 0);
+  EXPECT_EQ(in_report(".passed | length"), "0\n");
+  EXPECT_THAT(in_report(".unjudged"), testing::HasSubstr("also names another host"));
+}
+
+TEST_F(ClusterAuditTest, TheOwnHostsValuesAreJudgedBesideOtherHosts) {
+  EXPECT_EQ(audit("--only values" + script(R"sh(smpquery -t 50 -D nodedesc 0,1 >/dev/null 2>&1
+cd /sys/class/infiniband/mlx5_0/ports/1/counters
+echo 'ib_port_rcv_bytes_total{device="mlx5_0",port="1",host="mgmt",peer="login"}' $(cat port_rcv_data)
+printf 'login:\n  reachable 1\nmgmt:\n  mlx5_0:\n    xmit_bytes %s\n' $(cat port_xmit_data))sh")),
+            1);
+  EXPECT_THAT(in_report(".findings"),
+              testing::AllOf(testing::HasSubstr("port_rcv_data of mlx5_0/1 is shown as"),
+                             testing::HasSubstr("port_xmit_data of mlx5_0/1 is shown as")));
+}
+
+TEST_F(ClusterAuditTest, OtherHostsMustReturnOnceTheyCanBeReachedAgain) {
+  const std::string scan = "iblinkinfo -t 100 --cas-only --line | grep -o 'gpu-[a-z0-9]*'";
+  EXPECT_EQ(audit("--only link-down" + script((scan + "; true").c_str())), 0) << findings();
+  const std::string lasting = temp_.write(
+      "lasting.yaml", "# The link stays down\nstrike: link $PORT down\nend: link $PORT disabled\n");
+  EXPECT_EQ(audit("--only lasting --incident " + lasting + script((scan + "; true").c_str())), 0)
+      << findings();
+  EXPECT_EQ(in_report(".passed | length"), "1\n");
+  // This monitor gives up for good when it has seen its link down. Each trial has its own parent.
+  const std::string giving_up = fmt::format(
+      "mark={}.$PPID; grep -q ACTIVE /sys/class/infiniband/mlx5_0/ports/1/state || touch $mark\n"
+      "[ -e $mark ] || {}; true",
+      temp_ / "mark", scan);
+  EXPECT_EQ(audit("--only link-down" + script(giving_up.c_str())), 1);
+  EXPECT_EQ(findings(), "link-down stuck mlx5_0\n");
+}
+
+TEST_F(ClusterAuditTest, ASingleHostSaysToLeaveTheNodeOut) {
+  EXPECT_THAT(shell("hcafs run --node foo -- hcafs status --node foo 2>&1").out,
+              testing::HasSubstr("not a cluster: leave out --node"));
 }
 
 TEST(ClusterNamesTest, ADeviceBelongsToTheHostThatItsLineOrHeadingNames) {
@@ -124,6 +171,14 @@ TEST(ClusterNamesTest, ADeviceBelongsToTheHostThatItsLineOrHeadingNames) {
   EXPECT_EQ(owner(R"(errors{device="mlx5_0",host="gpu01",seen_by="mgmt"} 3)"), "other");
   EXPECT_EQ(owner("gpu01.example.org:\n  mlx5_0:\n    errors 3"), "other");
   EXPECT_EQ(owner(R"({"host": "gpu01", "devices": {"mlx5_0": {"errors": 3}}})"), "other");
+  EXPECT_EQ(owner(R"(errors{device="mlx5_0",sm="gpu01"} 3)"), "mlx5_0");
+  EXPECT_EQ(owner(R"(errors{device="mlx5_0",instance="mgmt:9100",to="gpu01"} 3)"), "mlx5_0");
+  EXPECT_EQ(owner(R"({"device": "mlx5_0", "peer": "gpu01", "errors": 3})"), "mlx5_0");
+  EXPECT_EQ(owner(R"(errors{device="mlx5_0",instance="mgmt",node="gpu01"} 3)"), "other");
+  EXPECT_EQ(owner(R"(errors{host="mgmt",peer="gpu01 mlx5_0"} 3)"), "other");
+  EXPECT_EQ(owner(R"(errors{peer="gpu01",peer_device="mlx5_0"} 3)"), "other");
+  EXPECT_EQ(owner("gpu01:\nmgmt:\n  mlx5_0:\n    errors 3"), "mlx5_0");
+  EXPECT_EQ(owner("gpu01:\nsm: mgmt\n  mlx5_0:\n    errors 3"), "other");
 }
 
 }  // namespace

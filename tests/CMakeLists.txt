@@ -33,7 +33,7 @@ endfunction()
 
 file(GLOB benchmark CONFIGURE_DEPENDS bench/*.cpp)
 add_executable(bench ${benchmark})
-target_link_libraries(bench PRIVATE test_support PkgConfig::FUSE3)
+target_link_libraries(bench PRIVATE test_support PkgConfig::FUSE3 ibverbs)
 target_compile_definitions(bench PRIVATE FUSE_USE_VERSION=312)
 add_dependencies(bench hcafs)
 

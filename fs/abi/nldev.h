@@ -22,6 +22,9 @@ struct NetlinkQuery {
   const NetlinkRequest& request;
   Call& call;
   bool in_container = false;
+  // These two are as in NetlinkSender.
+  pid_t process = 0;
+  const std::function<bool()>& has_net_admin;
 };
 
 // nldev.cpp: what all commands share.
@@ -47,9 +50,13 @@ Result<Messages> get_qps(const NetlinkQuery& query);
 Result<Messages> get_cqs(const NetlinkQuery& query);
 Result<Messages> get_pds(const NetlinkQuery& query);
 Result<Messages> get_srqs(const NetlinkQuery& query);
+Result<Messages> get_mrs(const NetlinkQuery& query);
+Result<Messages> get_contexts(const NetlinkQuery& query);
+Result<Messages> get_cm_ids(const NetlinkQuery& query);
 Result<Messages> get_raw_qps(const NetlinkQuery& query);
 Result<Messages> get_raw_cqs(const NetlinkQuery& query);
-// For a kind of which the model has none: memory regions, CM ids, user contexts and bound counters.
+// For a kind of which the model has none: the hardware's contexts of memory regions, and bound
+// counters.
 Result<Messages> get_no_resources(const NetlinkQuery& query);
 
 // nldev_statistics.cpp

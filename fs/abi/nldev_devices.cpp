@@ -156,7 +156,7 @@ Result<Messages> get_char_device(const NetlinkQuery& query) {
   } else if (query.request.has(RDMA_NLDEV_ATTR_PORT_INDEX)) {
     return invalid("a port needs a device");
   } else if (type == "rdma_cm") {
-    return Messages{describe_node(type, hw::kRdmaCmDev, RDMA_USER_CM_ABI_VERSION)};
+    return Messages{describe_node(type, hw::kCmStandInDev, RDMA_USER_CM_ABI_VERSION)};
   }
   return failure(EOPNOTSUPP, "no such node");
 }

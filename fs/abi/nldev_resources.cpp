@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "fs/abi/nldev.h"
+#include "fs/abi/nldev_programs.h"
 #include "hw/drivers/driver_abi.h"
 #include "hw/dump/cursor.h"
 
@@ -54,15 +55,6 @@ Result<NetlinkAttributes> raw_resource(hw::Device& device, hw::Code kind, U32 nu
       device.adapter()->fw_ver()));
   return NetlinkAttributes().bytes(RDMA_NLDEV_ATTR_RES_RAW, TRY(cursor.next()).bytes);
 }
-
-// An entry of the kernel's resource tracker.
-struct Tracked {
-  U64 id;
-  // Only a queue pair has one.
-  std::optional<hw::PortNumber> port;
-  NetlinkAttributes attributes;
-};
-using TrackedList = std::vector<Tracked>;
 
 // The numbers of the model's objects of one kind: all, or `only` if there is such a one.
 std::vector<U32> numbers_of(const hw::ResourcesPtr& resources, hw::Object object,
@@ -146,25 +138,10 @@ Result<TrackedList> list_pds(hw::Device& device, std::optional<U32> /*only*/) {
   return list;
 }
 
-// As fill_res_srq_qps, which gives consecutive QPNs as one range.
 Result<NetlinkAttributes> srq_users(const hw::ResourcesPtr& resources) {
-  std::vector<std::pair<U32, U32>> ranges;
-  for (const U32 qpn : numbers_of(resources, hw::Object::kQp, std::nullopt)) {
-    const auto qp = resources->qp(qpn);
-    if (!qp || !qp->uses_srq) continue;
-    if (ranges.empty() || ranges.back().second + 1 != qpn) ranges.emplace_back(qpn, qpn);
-    ranges.back().second = qpn;
-  }
-  NetlinkAttributes table;
-  for (const auto& [first, last] : ranges) {
-    NetlinkAttributes entry;
-    entry.number<U32>(first == last ? RDMA_NLDEV_ATTR_RES_LQPN : RDMA_NLDEV_ATTR_MIN_RANGE, first);
-    if (first != last) entry.number<U32>(RDMA_NLDEV_ATTR_MAX_RANGE, last);
-    table.nested(RDMA_NLDEV_ATTR_RES_QP_ENTRY, entry);
-  }
-  if (table.encoded().size() > NetlinkAttributes::kMostNestedBytes)
-    return failure(EMSGSIZE, "too many queue pairs use the SRQ");
-  return table;
+  std::vector<U32> qpns = numbers_of(resources, hw::Object::kQp, std::nullopt);
+  std::erase_if(qpns, [&](U32 qpn) { return !resources->qp(qpn).value().uses_srq; });
+  return qp_ranges(qpns);
 }
 
 Result<TrackedList> list_srqs(hw::Device& device, std::optional<U32> only) {
@@ -192,6 +169,12 @@ Result<TrackedList> list_raw(hw::Device& device, std::optional<U32> only) {
     const NetlinkAttributes bytes = TRY(raw_resource(device, kQuery, number));
     list.push_back({number, qp ? std::optional(qp->port) : std::nullopt, bytes});
   }
+  using Live = std::conditional_t<kObject == hw::Object::kQp, hw::ProgramQp, hw::ProgramCq>;
+  for (const auto& [number, live] : device.programs()->all<Live>()) {
+    if (!resources || only.value_or(number) != number) continue;
+    const NetlinkAttributes bytes = TRY(raw_resource(device, kQuery, number));
+    list.push_back({number, std::nullopt, bytes});
+  }
   return list;
 }
 
@@ -211,15 +194,26 @@ constexpr ResourceKind kPdKind = {RDMA_NLDEV_ATTR_RES_PD, RDMA_NLDEV_ATTR_RES_PD
 constexpr ResourceKind kSrqKind = {RDMA_NLDEV_ATTR_RES_SRQ, RDMA_NLDEV_ATTR_RES_SRQ_ENTRY,
                                    RDMA_NLDEV_ATTR_RES_SRQN};
 
-// Given an id, `list` may leave out the other entries.
+constexpr ResourceKind kMrKind = {RDMA_NLDEV_ATTR_RES_MR, RDMA_NLDEV_ATTR_RES_MR_ENTRY,
+                                  RDMA_NLDEV_ATTR_RES_MRN};
+constexpr ResourceKind kContextKind = {RDMA_NLDEV_ATTR_RES_CTX, RDMA_NLDEV_ATTR_RES_CTX_ENTRY,
+                                       RDMA_NLDEV_ATTR_RES_CTXN};
+constexpr ResourceKind kCmIdKind = {RDMA_NLDEV_ATTR_RES_CM_ID, RDMA_NLDEV_ATTR_RES_CM_ID_ENTRY,
+                                    RDMA_NLDEV_ATTR_RES_CM_IDN};
+
+// `list` gives the kernel's own resources. Given an id, it may leave out the other entries. Either
+// function may be null.
 Result<Messages> get_resources(const NetlinkQuery& query, const ResourceKind& kind,
-                               Result<TrackedList> (*list)(hw::Device&, std::optional<U32>)) {
+                               Result<TrackedList> (*list)(hw::Device&, std::optional<U32>),
+                               void (*add_programs)(TrackedList&, const NetlinkQuery&,
+                                                    hw::Device&) = nullptr) {
   const hw::DevicePtr device = TRY(device_asked_for(query));
   std::optional<U32> only;
   if (!query.request.is_dump()) only = TRY(query.request.number(kind.id));
   std::optional<hw::PortNumber> port;
   if (query.request.has(RDMA_NLDEV_ATTR_PORT_INDEX)) port = TRY(port_asked_for(query)).number;
-  const TrackedList entries = TRY(list(*device, only));
+  TrackedList entries = list != nullptr ? TRY(list(*device, only)) : TrackedList();
+  if (add_programs != nullptr) add_programs(entries, query, *device);
   Messages messages;
   for (const Tracked& each : entries) {
     if (port && each.port && each.port != port) continue;
@@ -241,13 +235,15 @@ NetlinkAttributes summarise_resources(hw::Device& device) {
   const std::vector<MadPort> ports = mad_ports(device);
   U64 core_qps = 0;
   for (const MadPort& port : ports) core_qps += port.qp_count();
-  const std::pair<std::string_view, U64> counts[] = {{"pd", ports.size() + shared},
-                                                     {"cq", ports.size() + 2 * qps},
-                                                     {"qp", core_qps + qps},
-                                                     {"cm_id", 0},
-                                                     {"mr", 0},
-                                                     {"ctx", 0},
-                                                     {"srq", shared}};
+  const hw::ProgramObjects& live = *device.programs();
+  const std::pair<std::string_view, U64> counts[] = {
+      {"pd", ports.size() + shared + live.count<hw::ProgramPd>()},
+      {"cq", ports.size() + 2 * qps + live.count<hw::ProgramCq>()},
+      {"qp", core_qps + qps + live.count<hw::ProgramQp>()},
+      {"cm_id", live.count<hw::ProgramCmId>()},
+      {"mr", live.count<hw::ProgramMr>()},
+      {"ctx", live.count<hw::ProgramContext>()},
+      {"srq", shared + live.count<hw::ProgramSrq>()}};
   NetlinkAttributes table;
   for (const auto& [name, count] : counts) {
     table.nested(RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY,
@@ -265,19 +261,31 @@ Result<Messages> get_resource_summary(const NetlinkQuery& query) {
 }
 
 Result<Messages> get_qps(const NetlinkQuery& query) {
-  return get_resources(query, kQpKind, list_qps);
+  return get_resources(query, kQpKind, list_qps, add_program_qps);
 }
 
 Result<Messages> get_cqs(const NetlinkQuery& query) {
-  return get_resources(query, kCqKind, list_cqs);
+  return get_resources(query, kCqKind, list_cqs, add_program_cqs);
 }
 
 Result<Messages> get_pds(const NetlinkQuery& query) {
-  return get_resources(query, kPdKind, list_pds);
+  return get_resources(query, kPdKind, list_pds, add_program_pds);
 }
 
 Result<Messages> get_srqs(const NetlinkQuery& query) {
-  return get_resources(query, kSrqKind, list_srqs);
+  return get_resources(query, kSrqKind, list_srqs, add_program_srqs);
+}
+
+Result<Messages> get_mrs(const NetlinkQuery& query) {
+  return get_resources(query, kMrKind, nullptr, add_program_mrs);
+}
+
+Result<Messages> get_contexts(const NetlinkQuery& query) {
+  return get_resources(query, kContextKind, nullptr, add_program_contexts);
+}
+
+Result<Messages> get_cm_ids(const NetlinkQuery& query) {
+  return get_resources(query, kCmIdKind, nullptr, add_program_cm_ids);
 }
 
 Result<Messages> get_raw_qps(const NetlinkQuery& query) {

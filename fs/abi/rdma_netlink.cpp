@@ -36,9 +36,9 @@ constexpr NetlinkRow kNetlinkRows[] = {
     {"RES_CQ_GET", RDMA_NLDEV_CMD_RES_CQ_GET, nldev::get_cqs},
     {"RES_PD_GET", RDMA_NLDEV_CMD_RES_PD_GET, nldev::get_pds},
     {"RES_SRQ_GET", RDMA_NLDEV_CMD_RES_SRQ_GET, nldev::get_srqs},
-    {"RES_MR_GET", RDMA_NLDEV_CMD_RES_MR_GET, nldev::get_no_resources},
-    {"RES_CM_ID_GET", RDMA_NLDEV_CMD_RES_CM_ID_GET, nldev::get_no_resources},
-    {"RES_CTX_GET", RDMA_NLDEV_CMD_RES_CTX_GET, nldev::get_no_resources},
+    {"RES_MR_GET", RDMA_NLDEV_CMD_RES_MR_GET, nldev::get_mrs},
+    {"RES_CM_ID_GET", RDMA_NLDEV_CMD_RES_CM_ID_GET, nldev::get_cm_ids},
+    {"RES_CTX_GET", RDMA_NLDEV_CMD_RES_CTX_GET, nldev::get_contexts},
     {"RES_QP_GET_RAW", RDMA_NLDEV_CMD_RES_QP_GET_RAW, nldev::get_raw_qps, true},
     {"RES_CQ_GET_RAW", RDMA_NLDEV_CMD_RES_CQ_GET_RAW, nldev::get_raw_cqs, true},
     {"RES_MR_GET_RAW", RDMA_NLDEV_CMD_RES_MR_GET_RAW, nldev::get_no_resources, true},
@@ -81,8 +81,8 @@ Result<std::vector<std::string>> answer_netlink(Call& call, hw::Host& host,
   std::string_view rest = datagram.substr(progress.answered_bytes);
   while (const auto request = NetlinkRequest::take(rest)) {
     if ((request->flags & NLM_F_REQUEST) == 0) continue;
-    const Result<Messages> messages =
-        answer_request({host, *request, call, sender.in_container}, sender);
+    const Result<Messages> messages = answer_request(
+        {host, *request, call, sender.in_container, sender.process, sender.has_net_admin}, sender);
     if (messages.is_parked()) return messages.error();
     for (std::string& each : request->reply(messages, sender.port_id))
       progress.replies.push_back(std::move(each));

@@ -18,6 +18,8 @@ struct NetlinkSender {
   std::function<bool()> has_net_admin = [] { return false; };
   // It is in another network namespace than our netdevs.
   bool in_container = false;
+  // The id of the socket's process, as the daemon sees it.
+  pid_t process = 0;
 };
 
 // The datagrams that the kernel would send back for one on an RDMA netlink socket. It never fails,

@@ -112,6 +112,9 @@ Result<Action> parse_qp_destroy(Arguments& arguments) {
     std::vector<hw::DevicePtr> devices;
     for (const hw::AdapterPtr& adapter : TRY(select_adapters(context, pattern))) {
       devices.push_back(TRY(device_with_queues(*adapter)));
+      if (devices.back()->programs()->find<hw::ProgramQp>(qpn))
+        return failure(EBUSY, "queue pair {:#x} belongs to a program: use error with qp= to end it",
+                       qpn);
       if (!devices.back()->resources()->qp(qpn))
         return failure(ENOENT, "{} has no queue pair {:#x}", adapter->label(), qpn);
     }
@@ -123,14 +126,24 @@ Result<Action> parse_qp_destroy(Arguments& arguments) {
 Result<Action> parse_qp_list(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("DEVICE"));
   return [=](Context& context) -> Status {
-    const hw::ResourcesPtr resources =
-        TRY(device_with_queues(*TRY(select_adapter(context, pattern))))->resources();
+    const hw::AdapterPtr adapter = TRY(select_adapter(context, pattern));
+    const hw::DevicePtr device = TRY(device_of(*adapter));
+    const auto live = device->programs()->all<hw::ProgramQp>();
+    if (live.empty()) TRY(device_with_queues(*adapter));
+    const hw::ResourcesPtr resources = device->resources();
     context.print("qpn port type state cqn_snd cqn_rcv remote_qpn\n");
-    for (const std::uint32_t qpn : resources->numbers(hw::Object::kQp)) {
+    for (const std::uint32_t qpn :
+         resources ? resources->numbers(hw::Object::kQp) : std::vector<std::uint32_t>()) {
       const hw::QueuePair qp = resources->qp(qpn).value();
       context.print("{:#x} {} {} {} {:#x} {:#x} {}\n", qp.qpn, qp.port,
                     word_for(hw::kQpTypes, qp.type), word_for(hw::kQpStates, qp.state), qp.send_cq,
                     qp.receive_cq(), qp.peer ? fmt::format("{:#x}", qp.peer->qpn) : "-");
+    }
+    for (const auto& [qpn, qp] : live) {
+      const std::uint32_t peer = qp.attributes.remote_qpn;
+      context.print("{:#x} {} {} {} {:#x} {:#x} {}\n", qpn, qp.attributes.port,
+                    word_for(hw::kServices, qp.service), word_for(hw::kStages, qp.stage),
+                    qp.send_cq, qp.receive_cq, peer != 0 ? fmt::format("{:#x}", peer) : "-");
     }
     return {};
   };

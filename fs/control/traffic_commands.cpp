@@ -177,12 +177,30 @@ Result<Action> parse_traffic(Arguments& arguments) {
   };
 }
 
+Result<Action> parse_payload(Arguments& arguments) {
+  static constexpr Word<bool> kWays[] = {{"copy", false}, {"skip", true}};
+  const std::string pattern = TRY(arguments.next("PORT"));
+  const bool is_skipped = TRY(parse_word(kWays, "setting", TRY(arguments.next("copy or skip"))));
+  return [=](Context& context) -> Status {
+    for (hw::Port* port : TRY(select_ports(context, pattern))) {
+      const hw::AdapterPtr bond = port->adapter().master();
+      (bond ? bond->port(1) : *port).edit_traffic([&](hw::PortTraffic& traffic, Time) {
+        return hw::event::PayloadSet{traffic.skips_payload = is_skipped};
+      });
+    }
+    return {};
+  };
+}
+
 constexpr Command kTrafficCommands[] = {
     {"traffic",
      "PORT off | [tx=RATE] [rx=RATE] [to=PORT] [size=BYTES] [op=write|read|send|atomic|ip] "
      "[shape=steady|bursty|periodic] [period=TIME] [duty=SHARE] [jitter=SHARE]",
      "Sets what a port sends and receives. RATE is like 100Gb/s, 12.5GB/s or 25%.", parse_traffic,
      Scheduling::kIndependent},
+    {"payload", "PORT copy|skip",
+     "With skip, large messages of verbs programs move at the link's rate, and are not copied.",
+     parse_payload},
 };
 
 }  // namespace

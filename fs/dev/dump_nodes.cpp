@@ -54,6 +54,7 @@ class OpenDump : public OpenFile {
   Status start(const hw::DumpKey& key) {
     dump_.emplace(Dump{
         key, TRY(hw::DumpCursor::create(device_->resources(), key, device_->adapter()->fw_ver()))});
+    if (!is_owners_) dump_->cursor.hide_program_rings();
     return {};
   }
 

@@ -29,7 +29,8 @@ class OpenSubnetManager : public OpenFile {
   hw::DevicePort port_;
 };
 
-// A node whose commands are not simulated: rdma_cm, and uverbsN where no stand-in covers it.
+// rdma_cm and uverbsN as plain files. They take no commands, since rdma-core insists on a character
+// device. The supervisor gives it other files instead.
 class OpenCommandNode : public OpenFile {
  public:
   explicit OpenCommandNode(unsigned ready) : ready_(ready) {}
@@ -58,7 +59,14 @@ Opened open_issm(Call& call, int flags, const hw::DevicePort& port) {
 NodePtr find_device_node(hw::Host& host, hw::Fabric& fabric, std::string_view name) {
   using Type = hw::CharDevice::Type;
   if (name == "rdma_cm")
-    return stream(0666, [](Call&, int) -> Opened { return std::make_unique<OpenCommandNode>(0); });
+    return stream(0666, [&host](Call& call, int) -> Opened {
+      // Nothing says when a thread ends, so the lowest ids make room.
+      constexpr std::size_t kMostOpeners = 4096;
+      if (host.recent_cm_openers.size() >= kMostOpeners)
+        host.recent_cm_openers.erase(host.recent_cm_openers.begin());
+      host.recent_cm_openers.insert(call.pid());
+      return std::make_unique<OpenCommandNode>(0);
+    });
   const auto node = find_char_device(host, name);
   if (!node) return nullptr;
   const auto open = [&fabric, found = *node](Call& call, int flags) -> Opened {

@@ -30,7 +30,8 @@ DirectoryPtr LinkedStandIns::laid_over(const DirectoryPtr& nodes) {
     const hw::DevicePtr device = node && number ? host_.inventory().verbs_device(*number) : nullptr;
     if (!device) return node;
     // While a fault is about to fail the next open, our own node takes that open.
-    const bool must_fail = host_.world().gate.faults().will_fail_next_open(device->fault_key());
+    const bool must_fail =
+        host_.world().gate.faults().will_fail_next(device->fault_key(), Access::kOpen);
     if (!must_fail) node = owned_by(device, link_to("/dev/zero"));
     node->on_lookup = [this, index = must_fail ? kNoDevice : device->numbers().index](
                           pid_t thread) { note(thread, index); };

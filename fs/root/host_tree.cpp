@@ -14,6 +14,7 @@
 #include "fs/sysfs/bond_files.h"
 #include "fs/sysfs/modules.h"
 #include "fs/sysfs/sysfs.h"
+#include "fs/verbs/data_path.h"
 #include "fs/vfs/builders.h"
 #include "hw/ice/ice_driver.h"
 
@@ -25,7 +26,8 @@ constexpr hw::DriverTable::value_type kDrivers[] = {{"ice", hw::make_ice_driver}
 }  // namespace
 
 HostTree::HostTree(const hw::Topology& topology, const Surroundings& surroundings)
-    : host(surroundings.fabric.world(), topology.host, kDrivers),
+    : data_path(surroundings.data_path),
+      host(surroundings.fabric.world(), topology.host, kDrivers),
       directory(make_root(surroundings)),
       controller({host, surroundings.fabric, surroundings.vfs, std::make_shared<Dentry>(directory),
                   surroundings.hosts, *topology.catalogue, surroundings.timeline}),
@@ -50,6 +52,7 @@ DirectoryPtr HostTree::files_for_grafts(const Surroundings& surroundings) {
        {std::string(kNetworkName), report(network)},
        {std::string(kIndexName), constant(std::to_string(host.spec().index))},
        {std::string(kIdentityName), identity_file(cluster, host.spec())},
+       {std::string(kPrivateName), data_path.directory()},
        {std::string(kRealDevName), directory_of({})}});
 }
 

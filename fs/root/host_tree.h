@@ -19,6 +19,7 @@ constexpr std::string_view kHostsName = "hosts";
 // An unlisted file that holds the host's index, which tells the hosts of one mount apart.
 constexpr std::string_view kIndexName = ".index";
 
+class DataPath;
 class HostTree;
 
 // What only a daemon can do for the hosts. The daemon fills these in.
@@ -40,6 +41,7 @@ class HostTree {
     Timeline& timeline;
     HostDirectory& hosts;
     const DaemonServices& services;
+    DataPath& data_path;
     // The directory kHostsName, or null if there is no cluster.
     DirectoryPtr directory_of_hosts;
   };
@@ -49,6 +51,7 @@ class HostTree {
   // From now on, warns when a netdev gets the name of one of the machine's links.
   void warn_of_name_clashes();
 
+  DataPath& data_path;
   hw::Host host;
   KernelLog kernel_log{host};
   LinkedStandIns linked_stand_ins{host};

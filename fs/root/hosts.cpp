@@ -1,5 +1,6 @@
 #include "fs/root/hosts.h"
 
+#include "fs/verbs/data_path.h"
 #include "fs/vfs/builders.h"
 #include "hw/util/log.h"
 
@@ -7,11 +8,17 @@ namespace hcafs::fs {
 
 Hosts::Hosts(hw::Topology topology, hw::Fabric& fabric, Vfs& vfs, Timeline& timeline)
     : topology_(std::move(topology)), fabric_(fabric), vfs_(vfs), timeline_(timeline) {
+  data_path_ = std::make_unique<DataPath>(fabric, [this](const hw::Gid& ip) {
+    if (const auto index = topology_.hosts.empty() ? std::nullopt : cluster()->host_with(ip))
+      fabric_.build_host(*index);
+  });
   fabric.build_host = [this](std::size_t index) {
     if (const auto built = target(index); !built)
       log_error("cannot build {}: {}", cluster()->names().at(index), built.error().reason);
   };
 }
+
+Hosts::~Hosts() = default;
 
 Result<Hosts::Slot*> Hosts::slot(std::size_t index) {
   if (const auto found = slots_.find(index); found != slots_.end()) return &found->second;
@@ -22,7 +29,7 @@ Result<Hosts::Slot*> Hosts::slot(std::size_t index) {
   Slot& made = slots_.emplace(index, Slot{std::move(plan)}).first->second;
   made.tree = std::make_unique<HostTree>(
       made.plan.topology,
-      HostTree::Surroundings{fabric_, vfs_, timeline_, *this, services,
+      HostTree::Surroundings{fabric_, vfs_, timeline_, *this, services, *data_path_,
                              cluster() != nullptr ? directory_of_hosts() : nullptr});
   return &made;
 }

@@ -21,6 +21,7 @@ class Hosts : public HostDirectory {
 
   // This keeps references, and does not use `vfs` yet.
   Hosts(hw::Topology topology, hw::Fabric& fabric, Vfs& vfs, Timeline& timeline);
+  ~Hosts() override;
 
   [[nodiscard]] const hw::Topology& topology() const { return topology_; }
   [[nodiscard]] const hw::Cluster* cluster() const override { return topology_.cluster.get(); }
@@ -76,6 +77,8 @@ class Hosts : public HostDirectory {
   Vfs& vfs_;
   Timeline& timeline_;
   std::map<std::size_t, Slot> slots_;
+  // It comes after the hosts, since it holds their devices.
+  std::unique_ptr<DataPath> data_path_;
   HostTree* shown_ = nullptr;
   std::vector<Manner> manners_;
   // The hosts whose setups have yet to run as a part of the start.

@@ -147,6 +147,10 @@ class OpenFile {
   virtual TextResult ioctl(unsigned /*command*/, std::string_view /*input*/) {
     return Error{ENOTTY, "takes no ioctl"};
   }
+
+  // The mount sets this for a mapped Stream. It takes the file's pages out of the page cache, so
+  // that the next access reads them again, and then calls `done`.
+  std::function<void(std::function<void()> done)> drop_pages;
 };
 
 // A file that defines its own operations, such as a device node.
@@ -166,6 +170,11 @@ class Stream : public Node {
   bool writes_may_wait = false;
   // Its open files say for themselves what becomes of calls once the owner is gone.
   bool outlives_owner = false;
+  // The daemon has opened it for a program. Its calls do not pass the gate, and its writes can wait
+  // side by side.
+  bool is_private = false;
+  // It goes through the page cache, so that it can be mapped.
+  bool is_mapped = false;
 };
 
 }  // namespace hcafs::fs

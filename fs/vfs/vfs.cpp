@@ -138,6 +138,12 @@ Status Vfs::check_open(const Dentry& dentry, int flags) const {
 }
 
 Result<std::unique_ptr<Handle>> Vfs::open(Call& call, const DentryPtr& dentry, int flags) {
+  if (const Stream* file = dentry->stream(); file != nullptr && file->is_private) {
+    auto handle = std::make_unique<Handle>();
+    handle->dentry = dentry;
+    handle->stream = TRY(file->open(call, flags));
+    return handle;
+  }
   const Request request{"open", *dentry};
   if (const Status allowed = check_open(*dentry, flags); !allowed)
     return gate_.refuse(call, request, allowed.error());

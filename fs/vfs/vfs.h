@@ -24,6 +24,8 @@ struct Handle {
   std::uint64_t position = 0;
   bool was_read = false;
   Quota::Share memory;
+
+  [[nodiscard]] bool is_private() const { return stream && dentry->stream()->is_private; }
 };
 
 // An open directory. Its names are fixed each time that it is read from its start.

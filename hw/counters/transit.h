@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "hw/counters/flow.h"
+#include "hw/counters/tally.h"
 
 namespace hcafs::hw {
 
@@ -18,6 +19,8 @@ struct Passage {
 class Transit {
  public:
   void add(std::shared_ptr<const Passage> passage, Time now);
+  // For the traffic of verbs programs on one route.
+  void add(std::shared_ptr<const TrafficTally> tally);
 
   // As the functions of Flow.
   void add_to(Time now, std::span<UInt128> meters) const;
@@ -25,7 +28,8 @@ class Transit {
 
  private:
   std::vector<std::shared_ptr<const Passage>> passages_;
-  // The totals of the passages that are over. It is empty until there is one.
+  std::vector<std::shared_ptr<const TrafficTally>> tallies_;
+  // The totals of the passages and the tallies that are over. It is empty until there is one.
   std::vector<UInt128> earlier_;
 };
 

@@ -54,6 +54,7 @@ constexpr Key<DriverAbi> kAbiKeys[] = {
     {"vendor_id", number_key<&DriverAbi::vendor_id>},
     {"header_bytes", number_key<&DriverAbi::header_bytes>},
     {"virtual_lanes", number_key<&DriverAbi::virtual_lanes>},
+    {"has_data_path", flag_key<&DriverAbi::has_data_path>},
     {"needs_pd", flag_key<&DriverAbi::needs_pd>},
     {"hw_ver_is_subsystem", flag_key<&DriverAbi::hw_ver_is_subsystem>},
     {"reports_ip_gids", flag_key<&DriverAbi::reports_ip_gids>},

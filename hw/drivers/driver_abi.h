@@ -64,9 +64,11 @@ struct DriverAbi {
   // A part with -1, which is null in the file, is left out.
   std::array<int, 4> fw_ver_shifts = {32, 16, 0, -1};
   unsigned fw_ver_bits = 16;
-  // The encoder in fs/abi/context_replies.cpp that makes the driver's part of the reply to
+  // The encoder in fs/verbs/context_replies.cpp that makes the driver's part of the reply to
   // GET_CONTEXT. It is empty if the provider needs nothing there.
   std::string context;
+  // Programs can make queue pairs and move data. Only the queues of mlx5 are simulated.
+  bool has_data_path = false;
   // Its provider opens no context without a protection domain of its own.
   bool needs_pd = false;
   // enum ib_device_cap_flags, and the same where the first port is InfiniBand, if that differs.

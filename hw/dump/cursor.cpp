@@ -27,7 +27,9 @@ Result<DumpCursor> DumpCursor::create(ResourcesPtr resources, const DumpKey& key
 
 Result<DumpCursor::Chunk> DumpCursor::next() {
   TRY(health_);
-  const DumpEngine::Reply reply = engine_.access(page_);
+  const std::optional<DumpEngine::Reply> ready = engine_.access(page_);
+  if (!ready) return Error::parked();
+  const DumpEngine::Reply reply = *ready;
   if (reply.seq_num != (seq_num_ + 1) % 16) {
     health_ = failure(EIO, "reply {} came to request {}", reply.seq_num, seq_num_);
     return health_.error();

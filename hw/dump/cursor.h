@@ -26,8 +26,10 @@ class DumpCursor {
   static Result<DumpCursor> create(ResourcesPtr resources, const DumpKey& key,
                                    std::string_view fw_ver);
 
-  // Fills one page. After an error, every call fails the same way.
+  // Fills one page. After an error, every call fails the same way. It parks while the verbs engine
+  // copies a program's ring.
   Result<Chunk> next();
+  void hide_program_rings() { engine_.hide_program_rings(); }
   // An errno fails the next register access. `partial` drops its reply, which the cursor detects by
   // the sequence number.
   void inject_fault(const QueryFault& fault);

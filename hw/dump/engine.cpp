@@ -14,19 +14,22 @@ DumpEngine::DumpEngine(ResourcesPtr resources, const DumpKey& key, std::uint32_t
   SegmentWriter(pending_).begin(key, fw_version);
 }
 
-DumpEngine::Reply DumpEngine::access(std::span<char> page) {
+std::optional<DumpEngine::Reply> DumpEngine::access(std::span<char> page) {
   std::size_t size = 0;
   while (size < page.size() && (delivered_ < pending_.size() || !terminated_)) {
-    if (delivered_ == pending_.size()) produce();
+    if (delivered_ == pending_.size() && !produce()) {
+      if (size == 0) return std::nullopt;
+      break;
+    }
     const std::size_t copied = pending_.copy(page.data() + size, page.size() - size, delivered_);
     delivered_ += copied;
     size += copied;
   }
   accesses_ = (accesses_ + 1) & 0xf;
-  return {accesses_, delivered_ < pending_.size() || !terminated_, size};
+  return Reply{accesses_, delivered_ < pending_.size() || !terminated_, size};
 }
 
-void DumpEngine::produce() {
+bool DumpEngine::produce() {
   pending_.clear();
   delivered_ = 0;
   SegmentWriter writer(pending_);
@@ -35,15 +38,77 @@ void DumpEngine::produce() {
       takes_all ? ~0ULL : std::uint64_t{key_.index1} + std::max<unsigned>(key_.num_of_obj1, 1);
   std::optional<std::uint32_t> number;
   if (next_object_ < end && next_object_ <= ~0U) number = static_cast<std::uint32_t>(next_object_);
-  if (number && takes_all) number = resources_->next(kind_->object, *number);
+  if (number && takes_all) number = next_object(*number);
   if (!number) {
     if (key_.kind == Code::kMenu) writer.menu();
     writer.terminate();
     terminated_ = true;
-    return;
+    return true;
+  }
+  if (const auto ring = hides_program_rings_ ? std::nullopt : program_ring(*number)) {
+    if (!ring_copy_.valid()) ring_copy_ = resources_->programs().copy_ring(*ring, *number);
+    if (ring_copy_.wait_for(std::chrono::microseconds(200)) != std::future_status::ready)
+      return false;
   }
   next_object_ = std::uint64_t{*number} + 1;
-  if (!dump_object(writer, *number) && !takes_all) writer.missing(kind_->index1_name(), *number);
+  if (!dump_object(writer, *number) && !dump_program_object(writer, *number) && !takes_all)
+    writer.missing(kind_->index1_name(), *number);
+  ring_copy_ = {};
+  return true;
+}
+
+std::optional<std::uint32_t> DumpEngine::next_object(std::uint32_t from) const {
+  const ProgramObjects& programs = resources_->programs();
+  const Object object = kind_->object;
+  const auto own = resources_->next(object, from);
+  const auto live = object == Object::kQp    ? programs.next<ProgramQp>(from)
+                    : object == Object::kCq  ? programs.next<ProgramCq>(from)
+                    : object == Object::kSrq ? programs.next<ProgramSrq>(from)
+                                             : std::nullopt;
+  return own && live ? std::min(own, live) : own ? own : live;
+}
+
+std::optional<RingKind> DumpEngine::program_ring(std::uint32_t number) const {
+  if (resources_->next(kind_->object, number) == number || next_object(number) != number)
+    return std::nullopt;
+  for (const auto& [code, ring] : {std::pair(Code::kSendBuffer, RingKind::kSend),
+                                   {Code::kReceiveBuffer, RingKind::kReceive},
+                                   {Code::kSrqBuffer, RingKind::kShared},
+                                   {Code::kCqBuffer, RingKind::kCompletion}}) {
+    if (code == key_.kind) return ring;
+  }
+  return std::nullopt;
+}
+
+bool DumpEngine::dump_program_object(SegmentWriter& writer, std::uint32_t number) const {
+  const ProgramObjects& programs = resources_->programs();
+  const auto qp = kind_->object == Object::kQp ? programs.find<ProgramQp>(number) : std::nullopt;
+  const auto cq = kind_->object == Object::kCq ? programs.find<ProgramCq>(number) : std::nullopt;
+  const auto srq = kind_->object == Object::kSrq ? programs.find<ProgramSrq>(number) : std::nullopt;
+  if (!qp && !cq && !srq) return false;
+  if (key_.num_of_obj1 == kActiveObjects &&
+      ((qp && qp->has_failed()) || (cq && cq->has_overflowed)))
+    return true;
+  if (const auto ring = program_ring(number); ring || key_.kind == Code::kRdb) {
+    // Reads and atomics are answered at once, so no responder resource is ever in use.
+    dump_ring(writer, number,
+              ring && ring_copy_.valid() ? ring_of(ring_copy_.get(), *ring) : Ring{0});
+  } else if (qp) {
+    if (!dump_qp_part(writer, *qp)) return true;
+    writer.reference(Code::kSendBuffer, number);
+    writer.reference(qp->srqn ? Code::kFullSrqc : Code::kReceiveBuffer, qp->srqn.value_or(number));
+    for (const std::uint32_t cqn : std::set{qp->send_cq, qp->receive_cq}) {
+      if (cqn != 0) writer.reference(Code::kFullCqc, cqn);
+    }
+  } else if (cq) {
+    const bool is_query = key_.kind == Code::kQueryCq;
+    encode_context(writer.resource(*kind_, number) + (is_query ? kQueriedCqByte : 0), *cq);
+    if (!is_query) writer.reference(Code::kCqBuffer, number);
+  } else {
+    encode_context(writer.resource(*kind_, number), srq.value());
+    writer.reference(Code::kSrqBuffer, number);
+  }
+  return true;
 }
 
 bool DumpEngine::dump_object(SegmentWriter& writer, std::uint32_t number) const {
@@ -79,26 +144,26 @@ bool DumpEngine::dump_object(SegmentWriter& writer, std::uint32_t number) const 
   return slice.has_value();
 }
 
-void DumpEngine::dump_qp(SegmentWriter& writer, const QueuePair& qp) const {
-  switch (key_.kind) {
-    case Code::kHwCqpc:
-      return encode_common_part(writer.resource(*kind_, qp.qpn), qp);
-    case Code::kHwSqpc:
-      return encode_send_part(writer.resource(*kind_, qp.qpn), qp);
-    case Code::kHwRqpc:
-      return encode_receive_part(writer.resource(*kind_, qp.qpn), qp);
-    case Code::kQueryQp:
-      return encode_context(writer.resource(*kind_, qp.qpn) + kQueriedQpByte, qp);
-    case Code::kSendBuffer:
-      return dump_ring(writer, qp.qpn, send_ring(qp));
-    case Code::kReceiveBuffer:
-      return dump_ring(writer, qp.qpn, receive_ring(qp));
-    case Code::kRdb:
-      return dump_ring(writer, qp.qpn, responder_ring(qp));
-    default:
-      break;
+template <typename Qp>
+bool DumpEngine::dump_qp_part(SegmentWriter& writer, const Qp& qp) const {
+  char* payload = writer.resource(*kind_, qp.qpn);
+  if (key_.kind == Code::kHwCqpc) {
+    encode_common_part(payload, qp);
+  } else if (key_.kind == Code::kHwSqpc) {
+    encode_send_part(payload, qp);
+  } else if (key_.kind == Code::kHwRqpc) {
+    encode_receive_part(payload, qp);
+  } else {
+    encode_context(payload + (key_.kind == Code::kQueryQp ? kQueriedQpByte : 0), qp);
   }
-  encode_context(writer.resource(*kind_, qp.qpn), qp);
+  return key_.kind == Code::kFullQpc;
+}
+
+void DumpEngine::dump_qp(SegmentWriter& writer, const QueuePair& qp) const {
+  if (key_.kind == Code::kSendBuffer) return dump_ring(writer, qp.qpn, send_ring(qp));
+  if (key_.kind == Code::kReceiveBuffer) return dump_ring(writer, qp.qpn, receive_ring(qp));
+  if (key_.kind == Code::kRdb) return dump_ring(writer, qp.qpn, responder_ring(qp));
+  if (!dump_qp_part(writer, qp)) return;
   writer.reference(Code::kSendBuffer, qp.qpn);
   writer.reference(qp.uses_srq ? Code::kFullSrqc : Code::kReceiveBuffer,
                    qp.uses_srq ? kSharedQueue : qp.qpn);

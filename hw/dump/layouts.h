@@ -35,12 +35,24 @@ inline constexpr Meaning kReceiveQueueMeanings[] = {{"own", 0}, {"srq", 1}, {"no
 inline constexpr Meaning kStatusMeanings[] = {{"ok", 0}, {"overflow", 9}, {"write_failure", 0xa}};
 inline constexpr Meaning kArmingMeanings[] = {{"solicited", 6}, {"armed", 9}, {"fired", 0xa}};
 inline constexpr Meaning kSrqStateMeanings[] = {{"good", 0}, {"error", 1}};
-inline constexpr Meaning kSendOpcodeMeanings[] = {
-    {"nop", 0},     {"write", 0x08},        {"send", 0x0a},
-    {"read", 0x10}, {"compare_swap", 0x11}, {"fetch_add", 0x12}};
-inline constexpr Meaning kCompletionMeanings[] = {{"send_done", 0},        {"write_received", 1},
-                                                  {"send_received", 2},    {"requester_error", 13},
-                                                  {"responder_error", 14}, {"invalid", 15}};
+inline constexpr Meaning kSendOpcodeMeanings[] = {{"nop", 0},
+                                                  {"send_invalidate", 0x01},
+                                                  {"write_immediate", 0x09},
+                                                  {"send_immediate", 0x0b},
+                                                  {"umr", 0x25},
+                                                  {"write", 0x08},
+                                                  {"send", 0x0a},
+                                                  {"read", 0x10},
+                                                  {"compare_swap", 0x11},
+                                                  {"fetch_add", 0x12}};
+inline constexpr Meaning kCompletionMeanings[] = {{"send_done", 0},
+                                                  {"write_received", 1},
+                                                  {"send_received", 2},
+                                                  {"immediate_received", 3},
+                                                  {"invalidation_received", 4},
+                                                  {"requester_error", 13},
+                                                  {"responder_error", 14},
+                                                  {"invalid", 15}};
 inline constexpr Meaning kSyndromeMeanings[] = {{"none", 0},
                                                 {"local_length", 0x01},
                                                 {"local_qp_operation", 0x02},

@@ -30,26 +30,6 @@ class Streams {
  public:
   static constexpr std::size_t kMost = 65'536;
 
-  explicit Streams(Fabric& fabric) : fabric_(fabric) {}
-
-  [[nodiscard]] std::size_t size() const { return streams_.size(); }
-  // Replaces the stream between those ends. A rate of 0 ends it.
-  void set(const StreamEnd& from, const StreamEnd& to, const Traffic& traffic);
-  // Ends the streams that the port sends, those that it receives, or both.
-  void end_at(const StreamEnd& end, bool sent, bool received);
-
-  // For a remote port whose host has been built.
-  void move_end(const StreamEnd& former, const StreamEnd& present);
-  // Whether packets get from one end to the other now.
-  [[nodiscard]] bool has_route(const StreamEnd& from, const StreamEnd& to) const;
-  [[nodiscard]] std::string label(const StreamEnd& end) const;
-
-  // The bits per second that the stream would get if no other stream ran.
-  [[nodiscard]] std::uint64_t room_for(const StreamEnd& from, const StreamEnd& to) const;
-  // If the event may change a route or a capacity, the streams follow before the change returns.
-  void react(const Event& event);
-
- private:
   using Ends = std::pair<StreamEnd, StreamEnd>;
   // How a stream runs now.
   struct Course {
@@ -62,13 +42,34 @@ class Streams {
     std::uint64_t capacity = 0;
     bool operator==(const Course&) const = default;
   };
+  explicit Streams(Fabric& fabric) : fabric_(fabric) {}
+
+  [[nodiscard]] std::size_t size() const { return streams_.size(); }
+  // Replaces the stream between those ends. A rate of 0 ends it.
+  void set(const StreamEnd& from, const StreamEnd& to, const Traffic& traffic);
+  // Ends the streams that the port sends, those that it receives, or both.
+  void end_at(const StreamEnd& end, bool sent, bool received);
+
+  // For a remote port whose host has been built.
+  void move_end(const StreamEnd& former, const StreamEnd& present);
+  // Whether packets get from one end to the other now.
+  [[nodiscard]] bool has_route(const StreamEnd& from, const StreamEnd& to) const;
+  // It is empty if there is no route. Its capacity is left at 0.
+  [[nodiscard]] Course course_of(const Ends& ends) const;
+  [[nodiscard]] std::string label(const StreamEnd& end) const;
+
+  // The bits per second that the stream would get if no other stream ran.
+  [[nodiscard]] std::uint64_t room_for(const StreamEnd& from, const StreamEnd& to) const;
+  // If the event may change a route or a capacity, the streams follow before the change returns.
+  void react(const Event& event);
+
+ private:
   struct Stream {
     Traffic traffic;
     Course course;
     std::shared_ptr<Passage> passage;
   };
 
-  [[nodiscard]] Course course_of(const Ends& ends) const;
   // Calls `use(transit, room)` for one direction of each link of the course.
   template <typename Use>
   void each_link(const Course& course, Use use) const;

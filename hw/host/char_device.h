@@ -23,6 +23,8 @@ struct CharDevice {
 
 // The number that the misc device rdma_cm has here.
 constexpr DeviceNumber kRdmaCmDev = {10, 121};
+// /dev/full, which stands in for rdma_cm until the supervisor has put a channel in its place.
+constexpr DeviceNumber kCmStandInDev = {1, 7};
 
 // None for a null device.
 std::vector<CharDevice> char_devices_of(const DevicePtr& device);

@@ -195,7 +195,25 @@ ResourcesPtr Device::resources() {
     return activity_of(adapter->port(port), without_ip(baseline.read(port)));
   };
   return resources_ = std::make_shared<Resources>(
-             spec_->first_port(), spec_->end_port() - spec_->first_port(), activity);
+             spec_->first_port(), spec_->end_port() - spec_->first_port(), activity, programs());
+}
+
+const ProgramObjectsPtr& Device::programs() {
+  if (!programs_) programs_ = std::make_shared<ProgramObjects>();
+  return programs_;
+}
+
+std::uint32_t Device::take_program_qpn() {
+  constexpr std::uint32_t kFirst = 0x100;
+  std::uint32_t& qpn = programs()->last_qpn;
+  const auto is_taken = [&] {
+    return programs_->find<ProgramQp>(qpn) ||
+           (resources() && resources_->next(Object::kQp, qpn) == qpn);
+  };
+  // The last number stands for multicast.
+  for (bool is_first = true; is_first || is_taken(); is_first = false)
+    qpn = qpn + 1 < kMaxQpn ? qpn + 1 : kFirst;
+  return qpn;
 }
 
 Result<std::vector<std::uint32_t>> Device::create_qps(const Resources::NewQps& request) {

@@ -81,6 +81,10 @@ class Device : public Component {
   [[nodiscard]] Meters meters(std::optional<PortNumber> port) const { return baseline_.read(port); }
   // Its queues; null for a device with no resource dump.
   [[nodiscard]] ResourcesPtr resources();
+  // What verbs programs have made on it.
+  [[nodiscard]] const ProgramObjectsPtr& programs();
+  // Returns a number that no queue pair of either kind has.
+  std::uint32_t take_program_qpn();
   // These two need a device that has queues.
   Result<std::vector<std::uint32_t>> create_qps(const Resources::NewQps& request);
   Status destroy_qp(std::uint32_t qpn);
@@ -115,6 +119,7 @@ class Device : public Component {
   std::map<PortNumber, CounterModes> counter_modes_;
   Groups groups_;
   ResourcesPtr resources_;
+  ProgramObjectsPtr programs_;
   DumpNodeState dump_node_;
 };
 

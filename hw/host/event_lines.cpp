@@ -13,6 +13,10 @@ namespace {
 struct PortLine {
   std::string operator()(const event::LinkCausesChanged&) const { return {}; }
   std::string operator()(const event::TrafficShared&) const { return {}; }
+  std::string operator()(const event::ProgramsCounted&) const { return {}; }
+  std::string operator()(const event::PayloadSet& set) const {
+    return set.is_skipped ? "payload skip" : "payload copy";
+  }
   std::string operator()(const event::IdentityChanged&) const { return {}; }
   std::string operator()(const event::CapMaskChanged&) const { return {}; }
   std::string operator()(const event::TransportChanged&) const { return {}; }

@@ -63,6 +63,8 @@ class Host {
   [[nodiscard]] bool has_stand_ins() const { return supervisors > 0; }
   // How many supervisors answer for this host.
   unsigned supervisors = 0;
+  // The threads that have opened rdma_cm, and to which no supervisor has given a channel since.
+  std::set<pid_t> recent_cm_openers;
   // Whether programs can reach verbs and netlink, or will be able to.
   bool supervised;
 

@@ -120,6 +120,15 @@ struct ErrorRateSet {
 struct ErrorRatesEnded {};
 // A performance management Set has reset counters.
 struct CountersReset {};
+// Verbs programs have moved the port's counters.
+struct ProgramsCounted {
+  static constexpr Cached kInvalidates = kCounters;
+};
+
+struct PayloadSet {
+  bool is_skipped;
+};
+
 struct QpsCreated {
   std::uint32_t first;
   std::size_t count;
@@ -135,6 +144,7 @@ using PortEvent =
                  event::AddressesRemoved, event::MacChanged, event::ModuleChanged, event::PauseSet,
                  event::CapacitySet, event::CapMaskChanged, event::TransportChanged,
                  event::ErrorRaised, event::ErrorRateSet, event::ErrorRatesEnded,
-                 event::CountersReset, event::StreamSet, event::QpsCreated>;
+                 event::CountersReset, event::StreamSet, event::QpsCreated, event::ProgramsCounted,
+                 event::PayloadSet>;
 
 }  // namespace hcafs::hw

@@ -9,6 +9,7 @@ void PortTraffic::add_to(Meters& meters) const {
   rx.add_to(meters.time, std::span(meters.values).subspan(meter("rx_bytes")));
   streams_out.add_to(meters.time, std::span(meters.values).subspan(meter("tx_bytes")));
   streams_in.add_to(meters.time, std::span(meters.values).subspan(meter("rx_bytes")));
+  if (program_errors) program_errors->add_to(meters.values);
   for (const auto& [counted, count] : events) meters.values[counted] += count;
   for (const auto& [frames, pauses] : pauses_)
     meters.values[frames] += pauses.second.at(meters.time);

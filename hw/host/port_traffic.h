@@ -47,6 +47,10 @@ class PortTraffic {
   // The streams that the port sends to other ports, and those that it receives.
   Transit streams_out;
   Transit streams_in;
+  // The errors of verbs programs. It is null until one has used the port.
+  std::shared_ptr<ErrorTally> program_errors;
+  // The large messages of verbs programs take their time, but their bytes are not copied.
+  bool skips_payload = false;
   // The meters that traffic does not move.
   std::map<Meter, UInt128> events;
   // Errors that keep happening, by the meter that each is named for.

@@ -122,9 +122,32 @@ void hit_peer(const DevicePtr& device, const QueuePair& qp, const ProtocolError&
   if (!far || far->has_failed() || !far->peer || far->peer->qpn != qp.qpn ||
       far->peer->device.lock() != device)
     return;
-  const ProtocolError& seen = **protocol_error_named(kMeterNames[*error.at_peer]);
+  const ProtocolError& seen = protocol_error_of(*error.at_peer);
   // It has sent each NAK that the retries ran into.
   hit(far_device, *far, seen, seen.failure ? count : count * std::max(1U, error.also.second));
+}
+
+std::optional<ProgramQp> program_qp(const Port& port, std::uint32_t qpn) {
+  const DevicePtr device = port.adapter().device();
+  return device ? device->programs()->find<ProgramQp>(qpn) : std::nullopt;
+}
+
+// What `error` needs to know of a program's queue pair. XRC counts as RC.
+QueuePair outline_of(const ProgramQp& qp) {
+  return {.qpn = qp.qpn,
+          .port = qp.attributes.port,
+          .type = qp.is_reliable()             ? QpType::kRc
+                  : qp.service == Service::kUc ? QpType::kUc
+                                               : QpType::kUd,
+          .state = qp.has_failed() ? QpState::kError : QpState::kRts};
+}
+
+// The verbs engine counts the flushed WQEs and the peer's errors, since only it knows them.
+void hit_program(Port& port, QueuePair qp, const ProtocolError& error, std::uint64_t count) {
+  if (error.failure) qp.fail(*error.failure);
+  count_error(port, {{error.counter, 1}, {meter("diagnostic_events"), 1}, error.also},
+              {error.name(), count, std::pair(qp.qpn, qp.state)});
+  port.adapter().device()->programs()->inject_error(qp.qpn, error.counter, count);
 }
 
 QpPeer as_peer(const DevicePtr& device, std::uint32_t qpn) {
@@ -137,6 +160,11 @@ QpPeer as_peer(const DevicePtr& device, std::uint32_t qpn) {
 }  // namespace
 
 std::span<const ProtocolError> protocol_errors() { return kProtocolErrors; }
+
+const ProtocolError& protocol_error_of(Meter counter) {
+  return *std::find_if(std::begin(kProtocolErrors), std::end(kProtocolErrors),
+                       [&](const ProtocolError& error) { return error.counter == counter; });
+}
 
 Result<const ProtocolError*> protocol_error_named(std::string_view name) {
   std::string plain(name);
@@ -152,9 +180,12 @@ Result<const ProtocolError*> protocol_error_named(std::string_view name) {
 Status check_error(const Port& port, const ProtocolError& error, std::uint32_t qpn,
                    std::uint64_t count) {
   const ResourcesPtr resources = resources_of(port);
-  if (!resources)
+  const std::optional<ProgramQp> live = program_qp(port, qpn);
+  if (!resources && !live)
     return failure(EOPNOTSUPP, "{} has no queue pairs here: leave out qp=", port.label());
-  const auto qp = resources->qp(qpn);
+  if (live && live->stage < Stage::kRtr)
+    return invalid("queue pair {:#x} is not connected yet", qpn);
+  const auto qp = live ? outline_of(*live) : resources->qp(qpn);
   if (!qp || qp->port != port.number())
     return failure(ENOENT, "{} has no queue pair {:#x}", port.label(), qpn);
   if (!suits(error, *qp))
@@ -168,6 +199,10 @@ Status check_error(const Port& port, const ProtocolError& error, std::uint32_t q
 
 std::optional<std::uint32_t> raise_error(Port& port, const ProtocolError& error,
                                          std::optional<std::uint32_t> qpn, std::uint64_t count) {
+  if (const auto live = qpn ? program_qp(port, *qpn) : std::nullopt) {
+    hit_program(port, outline_of(*live), error, count);
+    return qpn;
+  }
   std::optional<QueuePair> qp;
   if (const ResourcesPtr resources = resources_of(port)) {
     qp = qpn ? resources->qp(*qpn) : first_victim(*resources, port.number(), error);

@@ -29,6 +29,8 @@ struct ProtocolError {
 };
 
 std::span<const ProtocolError> protocol_errors();
+// `counter` must be the meter of one of them.
+const ProtocolError& protocol_error_of(Meter counter);
 // By its counter's name or its alias.
 Result<const ProtocolError*> protocol_error_named(std::string_view name);
 

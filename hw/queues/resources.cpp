@@ -45,8 +45,12 @@ void Resources::State::raise(EventType type, std::uint32_t number) {
   async.events[async.produced++ % kRingSize] = {type, number};
 }
 
-Resources::Resources(PortNumber first_port, std::uint32_t ports, Activity activity)
-    : first_port_(first_port), ports_(ports), activity_(std::move(activity)) {
+Resources::Resources(PortNumber first_port, std::uint32_t ports, Activity activity,
+                     ProgramObjectsPtr programs)
+    : first_port_(first_port),
+      ports_(ports),
+      activity_(std::move(activity)),
+      programs_(std::move(programs)) {
   state_.with([&](State& state) {
     state.shares.resize(ports);
     std::uint32_t qpn = kFirstQp;
@@ -81,7 +85,7 @@ Result<std::vector<std::uint32_t>> Resources::plan(const State& state,
   std::vector<std::uint32_t> numbers;
   for (std::uint32_t qpn = request.qpn.value_or(kFirstQp); numbers.size() < request.count; ++qpn) {
     if (qpn > kMaxQpn) return invalid("a queue pair's number is {:#x} at most", kMaxQpn);
-    if (!state.qps.contains(qpn)) {
+    if (!state.qps.contains(qpn) && !programs_->find<ProgramQp>(qpn)) {
       numbers.push_back(qpn);
     } else if (request.qpn) {
       return failure(EEXIST, "queue pair {:#x} exists already", qpn);

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "hw/queues/program_objects.h"
 #include "hw/queues/queues.h"
 #include "hw/util/guarded.h"
 #include "hw/util/numbers.h"
@@ -36,7 +37,11 @@ class Resources {
   };
 
   // Creates the device's initial queue pairs too.
-  Resources(PortNumber first_port, std::uint32_t ports, Activity activity);
+  Resources(PortNumber first_port, std::uint32_t ports, Activity activity,
+            ProgramObjectsPtr programs = std::make_shared<ProgramObjects>());
+
+  // The queues of verbs programs. The other functions leave those out.
+  [[nodiscard]] const ProgramObjects& programs() const { return *programs_; }
 
   // The numbers that `create` would give.
   [[nodiscard]] Result<std::vector<std::uint32_t>> plan(const NewQps& request) const;
@@ -95,6 +100,7 @@ class Resources {
   PortNumber first_port_;
   std::uint32_t ports_;
   Activity activity_;
+  ProgramObjectsPtr programs_;
   Guarded<State> state_;
 };
 

@@ -45,6 +45,10 @@ class Call {
   bool may_block = true;
   // It has changed something, so making it again after EINTR would do that twice.
   bool has_effects = false;
+  // A signal waits for the caller, whose handler runs once the call has been answered.
+  bool is_interrupted = false;
+  // While this write waits, the kernel lets no other write to the file begin.
+  bool holds_up_other_writes = false;
   // Set if the caller is not the mount's owner, whose memory it must not use up.
   std::optional<uid_t> other_user;
 

@@ -23,8 +23,8 @@ bool Faults::draw(ArmedFault& armed) {
   return hit;
 }
 
-bool Faults::will_fail_next_open(std::uint64_t key) const {
-  const ArmedFaultPtr armed = find(key, Access::kOpen);
+bool Faults::will_fail_next(std::uint64_t key, Access access) const {
+  const ArmedFaultPtr armed = find(key, access);
   return armed && armed->fault.code != 0 && armed->would_hit(armed->attempts);
 }
 

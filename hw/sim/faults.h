@@ -92,8 +92,8 @@ class Faults {
   }
   // Goes up whenever a name is hidden or shown again.
   [[nodiscard]] std::uint64_t generation() const { return generation_; }
-  // Draws are deterministic, so this is known before the open comes.
-  [[nodiscard]] bool will_fail_next_open(std::uint64_t key) const;
+  // Draws are deterministic, so this is known before the access comes.
+  [[nodiscard]] bool will_fail_next(std::uint64_t key, Access access) const;
   // Goes up whenever that may have changed for any key.
   [[nodiscard]] std::uint64_t open_generation() const { return open_generation_; }
 

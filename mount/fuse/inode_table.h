@@ -19,6 +19,8 @@ struct Stale {
   InodeId inode = 0;
   // A name in that directory; empty for the directory's own attributes.
   std::string name;
+  // The inode is a file, whose cached pages must go.
+  bool has_pages = false;
 };
 
 // A mirror of the kernel's cached inodes and negative dentries. Inodes are created on FUSE_LOOKUP

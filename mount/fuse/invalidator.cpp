@@ -122,7 +122,7 @@ void Invalidator::notify(std::deque<Batch> batches) {
     // A failure only means that the kernel had dropped it already, or that the mount is gone.
     for (const Stale& stale : std::exchange(batch.stale, {})) {
       if (stale.name.empty()) {
-        fuse_lowlevel_notify_inval_inode(session_, stale.inode, -1, 0);
+        fuse_lowlevel_notify_inval_inode(session_, stale.inode, stale.has_pages ? 0 : -1, 0);
       } else {
         fuse_lowlevel_notify_inval_entry(session_, stale.inode, stale.name.c_str(),
                                          stale.name.size());
@@ -133,8 +133,10 @@ void Invalidator::notify(std::deque<Batch> batches) {
 }
 
 void Invalidator::follow_up(const std::deque<Batch>& batches) {
-  if (batches.back().follow_up)
-    static_cast<void>(contain_exceptions("following a change", batches.back().follow_up));
+  const auto last = std::find_if(batches.rbegin(), batches.rend(),
+                                 [](const Batch& batch) { return batch.follow_up != nullptr; });
+  if (last != batches.rend())
+    static_cast<void>(contain_exceptions("following a change", last->follow_up));
   done_ += batches.size();
   eventfd_write(progress_.get(), 1);
 }

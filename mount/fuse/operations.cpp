@@ -28,7 +28,12 @@ mode_t type_of(fs::Kind kind) {
   return kind == fs::Kind::kDirectory ? S_IFDIR : kind == fs::Kind::kLink ? S_IFLNK : S_IFREG;
 }
 
-void negotiate(void* /*data*/, fuse_conn_info* connection) {
+void negotiate(void* operations, fuse_conn_info* connection) {
+  constexpr unsigned kHasParallelWrites = 38;
+  static_cast<Operations*>(operations)->has_parallel_writes =
+      connection->proto_minor >= kHasParallelWrites;
+  // Only doorbell pages are cached, and a fault on one needs no other page.
+  connection->max_readahead = 0;
   // Older kernels cut a cached link to its st_size, which is 0 in sysfs.
   constexpr unsigned kKeepsLinksWhole = 43;
   if (connection->proto_minor >= kKeepsLinksWhole)
@@ -89,10 +94,13 @@ Call call_of(const Reply& reply) {
 // By hand, since libfuse 3.14's fuse_file_info has no FOPEN_STREAM. Without that, a thread that is
 // blocked in read holds the file's position, and with it another thread's write.
 bool reply_opened(Reply& reply, std::uint64_t handle, const fs::Stream* stream) {
-  constexpr std::uint32_t kNoFlush = 1 << 5;  // FOPEN_NOFLUSH
+  constexpr std::uint32_t kNoFlush = 1 << 5;         // FOPEN_NOFLUSH
+  constexpr std::uint32_t kParallelWrites = 1 << 6;  // FOPEN_PARALLEL_DIRECT_WRITES
   // The page cache would freeze values, and tear them when their length changes.
   fuse_open_out opened{.fh = handle, .open_flags = FOPEN_DIRECT_IO};
   if (stream != nullptr && !stream->seekable) opened.open_flags |= FOPEN_NONSEEKABLE | FOPEN_STREAM;
+  if (stream != nullptr && stream->is_private) opened.open_flags |= kParallelWrites;
+  if (stream != nullptr && stream->is_mapped) opened.open_flags = 0;
   if (stream == nullptr || !stream->wants_flush) opened.open_flags |= kNoFlush;
   const iovec payload{&opened, sizeof(opened)};
   return fuse_reply_iov(reply.take(), &payload, 1) == 0;
@@ -164,6 +172,7 @@ void Operations::serve(Reply& reply, std::string_view operation, const fs::Dentr
   fuse_req_interrupt_func(parked->reply.peek(), mark, parked.get());
   parking_.park(std::move(call), [this, operation, dentry, parked, attempt](Call& again) {
     int outcome = ENOTCONN;
+    again.is_interrupted = parked->interrupted;
     // A write that has been applied must not fail with EINTR, or the caller would repeat it.
     // Waiting for invalidations is brief, but waiting for the rest of a long write is not.
     if (parked->interrupted && !again.memory<Applied>().outcome &&
@@ -235,6 +244,16 @@ bool Operations::notify_poller(Call& call, std::uint64_t handle) {
   if ((ready & ~std::exchange(poller->second.ready, ready)) != 0)
     fuse_lowlevel_notify_poll(poller->second.kernel.get());
   return false;
+}
+
+void Operations::drop_pages(InodeId inode, std::function<void()> done) {
+  if (closing_) return;
+  invalidator_->send({{{.inode = inode, .has_pages = true}}});
+  parking_.park(Call(), [this, marker = invalidator_->marker(), done = std::move(done)](Call&) {
+    if (!invalidator_->has_passed(marker)) return false;
+    done();
+    return true;
+  });
 }
 
 void Operations::close_down() {
@@ -327,7 +346,7 @@ void Operations::readlink(Reply& reply, fuse_ino_t inode) {
 void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
   const fs::DentryPtr& dentry = inodes_.dentry(inode);
   serve(reply, "open", dentry,
-        [this, dentry, flags = file->flags](Call& call, Reply& answer) -> Status {
+        [this, inode, dentry, flags = file->flags](Call& call, Reply& answer) -> Status {
           auto result = call.remembers() && call.memory<Applied>().outcome
                             ? Error()
                             : vfs_.open(call, dentry, flags);
@@ -335,6 +354,10 @@ void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
           if (!result)
             return published(call, [&] { return Result<std::size_t>(result.error()); }).error();
           std::shared_ptr<fs::Handle> handle = std::move(result).take();
+          if (handle->stream && dentry->stream()->is_mapped)
+            handle->stream->drop_pages = [this, inode](std::function<void()> done) {
+              drop_pages(inode, std::move(done));
+            };
           const std::uint64_t number = next_handle_++;
           if (reply_opened(answer, number, dentry->stream()))
             files_.emplace(number, std::move(handle));
@@ -345,6 +368,13 @@ void Operations::open(Reply& reply, fuse_ino_t inode, fuse_file_info* file) {
 void Operations::read(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_t offset,
                       fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
+  if (handle->is_private()) {
+    Call call;
+    const TextResult bytes = handle->stream->read(call, static_cast<std::uint64_t>(offset), size);
+    if (!bytes) return reply.fail(bytes.code());
+    fuse_reply_buf(reply.take(), bytes->data(), bytes->size());
+    return;
+  }
   serve(reply, "read", handle->dentry,
         [this, handle, size, offset, flags = file->flags](Call& call, Reply& answer) -> Status {
           call.may_block = (flags & O_NONBLOCK) == 0;
@@ -360,6 +390,17 @@ void Operations::read(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, off_
 void Operations::write(Reply& reply, fuse_ino_t /*inode*/, const char* bytes, std::size_t size,
                        off_t /*offset*/, fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
+  if (handle->is_private()) {
+    return serve(reply, "write", handle->dentry,
+                 [this, handle, text = std::string(bytes, size), flags = file->flags](
+                     Call& call, Reply& answer) -> Status {
+                   call.may_block = (flags & O_NONBLOCK) == 0;
+                   call.holds_up_other_writes = !has_parallel_writes;
+                   TRY(handle->stream->write(call, text));
+                   fuse_reply_write(answer.take(), text.size());
+                   return {};
+                 });
+  }
   serve(reply, "write", handle->dentry,
         [this, handle, text = std::string(bytes, size)](Call& call, Reply& answer) -> Status {
           const std::size_t taken =
@@ -371,7 +412,7 @@ void Operations::write(Reply& reply, fuse_ino_t /*inode*/, const char* bytes, st
 
 void Operations::flush(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file) {
   const auto& handle = files_.at(file->fh);
-  if (!handle->stream) return reply.fail(0);
+  if (!handle->stream || handle->is_private()) return reply.fail(0);
   serve(reply, "close", handle->dentry, [this, handle](Call& call, Reply&) -> Status {
     TRY(published(call, [&]() -> Result<std::size_t> {
       TRY(handle->stream->flush(call));

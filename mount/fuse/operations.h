@@ -35,6 +35,8 @@ class Operations {
 
   // See Session::after_generation_change.
   std::function<void()> after_generation_change;
+  // Whether the kernel lets several writes to one file wait at once.
+  bool has_parallel_writes = false;
 
  private:
   struct PollHandleDeleter {
@@ -77,6 +79,7 @@ class Operations {
   // Runs `change` once, and holds its outcome back until every reader would see the effect.
   template <typename Change>
   Result<std::size_t> published(Call& call, Change change);
+  void drop_pages(InodeId inode, std::function<void()> done);
   // Tells the kernel of events that have become ready. Says whether the file has been closed.
   bool notify_poller(Call& call, std::uint64_t handle);
 

@@ -8,6 +8,7 @@
 #include <boost/filesystem.hpp>
 
 #include "fs/root/simulation.h"
+#include "fs/verbs/private_files.h"
 #include "hw/os/kernel_abi.h"
 #include "mount/graft/mounts.h"
 #include "mount/graft/own_program.h"
@@ -108,6 +109,11 @@ Status rebuild_dev(const Descriptor& tree, const GraftOptions& options) {
                          (entry.kind != fs::Kind::kLink || entry.link_target.starts_with('.'));
     TRY(is_ptmx ? bring_back_ptmx(real) : bring_back(covered.get(), entry));
   }
+  // librdmacm finds its stand-in through this directory, which udev would have made.
+  if (!made.contains("char"))
+    files::create_symlink(
+        files::path(kGraftedMount).filename() / std::string(fs::kPrivateName) / "char",
+        "/dev/char");
   return {};
 }
 

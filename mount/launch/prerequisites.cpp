@@ -43,7 +43,7 @@ std::string how_to_get_mount_rights() {
 }
 
 Result<rlimit> make_room_for_descriptors() {
-  constexpr int kNeeded = 16;
+  constexpr int kNeeded = 18;
   rlimit given{};
   if (getrlimit(RLIMIT_NOFILE, &given) != 0) return system_failure("getrlimit");
   const rlimit raised{given.rlim_max, given.rlim_max};

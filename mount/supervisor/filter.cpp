@@ -8,11 +8,13 @@
 #include <netinet/in.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <seccomp.h>
+#include <sys/inotify.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <cstdint>
@@ -88,6 +90,14 @@ class Filter {
         {{2, SCMP_CMP_EQ, 2 * kPageBytes}, argument(3, MSG_DONTWAIT)});
   }
 
+  void add_cm_opening_calls() {
+    add(SCMP_ACT_NOTIFY, SCMP_SYS(inotify_add_watch), {argument(2, IN_CREATE)});
+    add(SCMP_ACT_NOTIFY, SCMP_SYS(timerfd_create),
+        {argument(0, CLOCK_MONOTONIC), argument(1, TFD_CLOEXEC)});
+    add(SCMP_ACT_ERRNO(0), SCMP_SYS(timerfd_settime), {argument(0, kTimerOfCmOpening)});
+    add(SCMP_ACT_NOTIFY, SCMP_SYS(close), {argument(0, kTimerOfCmOpening)});
+  }
+
   // The calls that may name a simulated IP address or interface that the kernel does not know.
   void add_address_calls() {
     for (const std::size_t size :
@@ -155,6 +165,7 @@ Result<Descriptor> trap_calls(const Traps& traps) {
                             NETLINK_RDMA);
   filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_KOBJECT_UEVENT);
   filter.add_netlink_calls();
+  filter.add_cm_opening_calls();
   if (traps.interfaces) {
     filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_ROUTE);
     filter.add_netlink_socket(SCMP_ACT_NOTIFY, NETLINK_GENERIC);

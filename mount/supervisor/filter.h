@@ -12,6 +12,9 @@ namespace hcafs::mount {
 constexpr unsigned kGetNetworkIoctl = 0x1b'fe;
 constexpr unsigned kGetNamesIoctl = 0x1b'ff;
 
+// No process can have a descriptor of this number. See CmOpenings.
+constexpr int kTimerOfCmOpening = 0x7fff'ffcd;
+
 // What is trapped beside verbs and uevent sockets.
 struct Traps {
   // If false, NETLINK_RDMA sockets are refused instead.

@@ -135,7 +135,7 @@ Result<fs::LinkAnswer> NetlinkSocket::ask_model(Pending& pending, std::string_vi
   const fs::NetlinkSender sender{
       port_id(),
       [&] { return rights_of(pending.received.sender).controls_simulation(CAP_NET_ADMIN); },
-      setting_.in_container};
+      setting_.in_container, setting_.process_for_daemon};
   if (protocol() == NETLINK_RDMA) {
     auto replies = TRY(fs::answer_netlink(pending.call, setting_.host, sender, message));
     return fs::LinkAnswer{.replies = std::move(replies)};

@@ -9,6 +9,7 @@
 #include <boost/filesystem.hpp>
 #include <string>
 
+#include "fs/verbs/open_context.h"
 #include "mount/graft/graft.h"
 
 namespace hcafs::mount {
@@ -40,7 +41,8 @@ void place_stand_ins(hw::Host& host) {
     const auto number = device->numbers().verbs;
     if (!number) continue;
     const std::string path = fmt::format("/dev/infiniband/uverbs{}", *number);
-    const bool must_fail = host.world().gate.faults().will_fail_next_open(device->fault_key());
+    const bool must_fail =
+        host.world().gate.faults().will_fail_next(device->fault_key(), Access::kOpen);
     // Each step fails for a node that has gone again, and a client then fails to open the device.
     if (must_fail != leads_to_stand_in(path)) continue;
     if (must_fail) {
@@ -52,26 +54,31 @@ void place_stand_ins(hw::Host& host) {
   }
 }
 
-Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& links,
-                                    TrappedCall& call) {
+Result<fs::VerbsFile> file_behind(fs::HostTree& tree, TrappedCall& call) {
+  hw::Host& host = tree.host;
   const auto descriptor = static_cast<int>(call.argument(0));
   const std::string link = fmt::format("/proc/{}/fd/{}", call.thread(), descriptor);
   boost::system::error_code error;
   const std::string name = boost::filesystem::read_symlink(link, error).filename().string();
   // If we may not look at the client, ENOTTY from /dev/zero would have it write its commands there.
   if (error.value() == EACCES) return system_failure("the client's descriptors", EACCES);
+  if (name.starts_with(fs::kContextPrefix)) {
+    const auto context = tree.data_path.context_named(name.substr(0, name.find(' ')));
+    return fs::VerbsFile{context ? context->device() : nullptr, context};
+  }
   if (const auto index =
           parse_index(name.substr(0, name.find(' ')), fmt::format("memfd:{}", kLabel)))
-    return host.inventory().indexed_device(*index);
+    return fs::VerbsFile{host.inventory().indexed_device(*index)};
   if (!leads_to_stand_in(link)) return Error::left_to_kernel();
   if (const auto number = parse_index(name, "uverbs"))
-    return host.inventory().verbs_device(*number);
+    return fs::VerbsFile{host.inventory().verbs_device(*number)};
   // A mounted stand-in falls off a node that is removed, and then has no name at all.
-  hw::DevicePtr device = name == "zero" ? links.last_followed_by(call.thread()) : nullptr;
+  hw::DevicePtr device =
+      name == "zero" ? tree.linked_stand_ins.last_followed_by(call.thread()) : nullptr;
   if (device)
     TRY(call.replace_descriptor(
         descriptor, [index = device->numbers().index] { return labelled_stand_in(index); }));
-  return device;
+  return fs::VerbsFile{device};
 }
 
 }  // namespace hcafs::mount

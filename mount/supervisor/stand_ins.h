@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "fs/dev/linked_stand_ins.h"
+#include "fs/root/host_tree.h"
 #include "hw/host/host.h"
 #include "mount/supervisor/trapped_call.h"
 
@@ -14,9 +15,8 @@ namespace hcafs::mount {
 // While a fault is about to fail the next open, our own node is uncovered to take that open.
 void place_stand_ins(hw::Host& host);
 
-// The device whose stand-in a verbs ioctl is on; null if that device has gone. The call is left to
-// the kernel if the descriptor is no stand-in. It may park.
-Result<hw::DevicePtr> device_behind(hw::Host& host, const fs::LinkedStandIns& links,
-                                    TrappedCall& call);
+// The device and the context that a verbs ioctl is on. The call is left to the kernel if the
+// descriptor is neither a stand-in nor the file of a context. It may park.
+Result<fs::VerbsFile> file_behind(fs::HostTree& tree, TrappedCall& call);
 
 }  // namespace hcafs::mount

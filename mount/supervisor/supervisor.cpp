@@ -18,6 +18,7 @@
 #include "mount/supervisor/socket_calls.h"
 #include "mount/supervisor/stand_ins.h"
 #include "mount/supervisor/successor.h"
+#include "mount/supervisor/trapped_program.h"
 
 namespace hcafs::mount {
 namespace {
@@ -37,8 +38,8 @@ Result<SocketEnds> make_socket_ends(pid_t thread, int type, int protocol) {
 
 Supervisor::Supervisor(fs::HostTree& tree, Session& session, LoopbackAliases& aliases,
                        Clients clients)
-    : host_(tree.host),
-      links_(tree.linked_stand_ins),
+    : tree_(tree),
+      host_(tree.host),
       log_(tree.kernel_log),
       aliases_(aliases),
       clients_(std::move(clients)),
@@ -46,6 +47,7 @@ Supervisor::Supervisor(fs::HostTree& tree, Session& session, LoopbackAliases& al
       session_(session),
       waiting_(session.loop(), host_.world().gate.parking()) {
   ++host_.supervisors;
+  tree.data_path.serve_in(session.loop());
 }
 
 Supervisor::~Supervisor() { --host_.supervisors; }
@@ -54,6 +56,9 @@ void Supervisor::serve_call(const CallPtr& call) {
   if (call->number() == SYS_ioctl) return serve_ioctl(call);
   if (call->number() == SYS_socket) return serve_socket(call);
   if (call->number() == SYS_syslog) return serve_syslog(call);
+  if (call->number() == SYS_inotify_add_watch || call->number() == SYS_timerfd_create ||
+      call->number() == SYS_close)
+    return serve(call, [this, call = call.get()] { return cm_openings_.answer(*call); });
   serve_on_socket(call);
 }
 
@@ -98,13 +103,14 @@ void Supervisor::serve_change(const CallPtr& call, std::function<Status()> attem
 
 void Supervisor::serve_verbs(const CallPtr& call) {
   serve_change(call, [this, call = call.get()]() -> Status {
-    auto& device = call->call.memory<std::optional<hw::DevicePtr>>();
-    if (!device) device = TRY(device_behind(host_, links_, *call));
-    TRY(fs::answer_verbs(*device, *call, call->argument(2)));
-    Descriptor sink = call->take_event_sink();
-    if (!sink) return {};
-    const auto user = user_of(call->thread());
-    return contexts_.add(**device, std::move(sink), user == geteuid() ? std::nullopt : user);
+    auto& found = call->call.memory<std::optional<fs::VerbsFile>>();
+    if (!found) found = TRY(file_behind(tree_, *call));
+    TrappedProgram program(*call, tree_.data_path);
+    TRY(fs::answer_verbs({found->device, found->context, &tree_.data_path, &program}, *call,
+                         call->argument(2)));
+    return call->event_sink()
+               ? contexts_.add(*found->device, call->event_sink(), call->other_user())
+               : Status();
   });
 }
 

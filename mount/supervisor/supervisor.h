@@ -9,6 +9,7 @@
 #include "mount/fuse/session.h"
 #include "mount/network/loopback_aliases.h"
 #include "mount/supervisor/announcer.h"
+#include "mount/supervisor/cm_opening.h"
 #include "mount/supervisor/netlink_sockets.h"
 #include "mount/supervisor/trapped_call.h"
 #include "mount/supervisor/waiting_calls.h"
@@ -65,8 +66,8 @@ class Supervisor {
   // False for a thread that has moved to a network namespace of its own making.
   [[nodiscard]] bool is_beside_netdevs(const TrappedCall& call) const;
 
+  fs::HostTree& tree_;
   hw::Host& host_;
-  const fs::LinkedStandIns& links_;
   fs::KernelLog& log_;
   LoopbackAliases& aliases_;
   Clients clients_;
@@ -75,6 +76,7 @@ class Supervisor {
   Deputies deputies_{session_.loop(), host_.world().gate.parking()};
   NetlinkSockets sockets_;
   VerbsContexts contexts_{session_.loop()};
+  CmOpenings cm_openings_{host_, tree_.data_path};
   Announcer announcer_{host_, session_, clients_.view, sockets_, contexts_};
   // This is last, since the calls that wait use the other members.
   WaitingCalls waiting_;

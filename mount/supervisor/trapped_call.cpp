@@ -113,7 +113,7 @@ Error TrappedCall::park_until_signal_check() {
 Result<int> TrappedCall::add_event_descriptor() {
   if (!event_source_) {
     auto ends = TRY(connected_pair());
-    event_sink_ = std::move(ends.first);
+    event_sink_ = std::make_shared<Descriptor>(std::move(ends.first));
     event_source_ = std::make_shared<Descriptor>(std::move(ends.second));
   }
   return from_bytes<int>(TRY(
@@ -129,6 +129,11 @@ Status TrappedCall::replace_descriptor(int number, std::function<Descriptor()> m
              return "";
            }));
   return {};
+}
+
+std::optional<uid_t> TrappedCall::other_user() const {
+  const std::optional<uid_t> user = user_of(thread());
+  return user == geteuid() ? std::nullopt : user;
 }
 
 Descriptor TrappedCall::process() const { return open_process(process_of(thread())); }

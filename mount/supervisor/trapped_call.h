@@ -4,7 +4,7 @@
 #include <map>
 #include <tuple>
 
-#include "fs/abi/verbs.h"
+#include "fs/verbs/verbs.h"
 #include "mount/supervisor/caller.h"
 #include "mount/supervisor/client_worker.h"
 
@@ -39,12 +39,32 @@ class TrappedCall : public fs::VerbsClient {
   Status write(std::uint64_t address, std::string_view bytes) override;
   [[nodiscard]] bool is_capable(int capability) const override;
   Result<int> add_event_descriptor() override;
-  // The other end of that descriptor, if one was added.
-  Descriptor take_event_sink() { return std::move(event_sink_); }
+  // The two ends of that descriptor's socket, or null if none was added.
+  [[nodiscard]] const std::shared_ptr<const Descriptor>& event_sink() const { return event_sink_; }
+  [[nodiscard]] const std::shared_ptr<const Descriptor>& event_source() const {
+    return event_source_;
+  }
+  // As in Call.
+  [[nodiscard]] std::optional<uid_t> other_user() const;
+  [[nodiscard]] const Caller& caller() const { return caller_; }
   // Puts the file that `make` gives in the place of one of the caller's descriptors.
   Status replace_descriptor(int number, std::function<Descriptor()> make);
   // Runs a step that the caller could make wait, and parks until it is done. A call has one such.
   Status run_once(std::function<Status(const Caller&)> step);
+  // The same for a step with a result. A call has one for each type of result.
+  template <typename T>
+  Result<T> fetch(std::function<Result<T>(const Caller&)> step) {
+    struct Fetched {
+      std::shared_ptr<T> value = std::make_shared<T>();
+    };
+    const std::shared_ptr<T> value = call.memory<Fetched>().value;
+    TRY(once({Step::kOther, typeid(T).hash_code(), 1},
+             [value, step = std::move(step)](const Caller& caller) -> TextResult {
+               *value = TRY(step(caller));
+               return "";
+             }));
+    return *value;
+  }
   // A copy of one of the caller's descriptors, or null or empty if it cannot be had. Closing
   // a client's file may wait, so the ClientWorker does that.
   [[nodiscard]] std::shared_ptr<const Descriptor> borrow(int number);
@@ -78,8 +98,8 @@ class TrappedCall : public fs::VerbsClient {
   std::vector<std::pair<std::uint64_t, std::string>> writes_;
   std::function<Result<std::int64_t>(const Caller&)> work_;
   bool has_borrowed_ = false;
-  Descriptor event_sink_;
-  std::shared_ptr<Descriptor> event_source_;
+  std::shared_ptr<const Descriptor> event_sink_;
+  std::shared_ptr<const Descriptor> event_source_;
   Result<std::int64_t> outcome_ = Error{EIO, {}};
 };
 

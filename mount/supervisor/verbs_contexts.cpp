@@ -8,11 +8,11 @@ VerbsContexts::~VerbsContexts() {
   for (const auto& [key, context] : contexts_) loop_.unwatch(key.second);
 }
 
-Status VerbsContexts::add(const hw::Device& device, Descriptor sink,
+Status VerbsContexts::add(const hw::Device& device, std::shared_ptr<const Descriptor> sink,
                           std::optional<uid_t> other_user) {
   // Each costs the daemon a descriptor, whichever supervisor has it.
   static const auto quota = std::make_shared<fs::Quota>(1024, 2048);
-  const Key key{device.id(), sink.get()};
+  const Key key{device.id(), sink->get()};
   Context& context = contexts_[key];
   context.sink = std::move(sink);
   context.share.open(quota, other_user);

@@ -4,7 +4,7 @@
 #include <memory>
 #include <optional>
 
-#include "fs/abi/verbs_events.h"
+#include "fs/verbs/verbs_events.h"
 #include "fs/vfs/quota.h"
 #include "hw/os/descriptor.h"
 #include "hw/sim/event_loop.h"
@@ -21,7 +21,8 @@ class VerbsContexts {
   VerbsContexts& operator=(const VerbsContexts&) = delete;
 
   // It lasts until the client closes its end. `other_user` is as in Call.
-  Status add(const hw::Device& device, Descriptor sink, std::optional<uid_t> other_user);
+  Status add(const hw::Device& device, std::shared_ptr<const Descriptor> sink,
+             std::optional<uid_t> other_user);
   [[nodiscard]] bool is_empty() const { return contexts_.empty(); }
   void send(const fs::VerbsEvents& events);
 
@@ -29,7 +30,7 @@ class VerbsContexts {
   // The device's id, and the number of the sink.
   using Key = std::pair<std::uint64_t, int>;
   struct Context {
-    Descriptor sink;
+    std::shared_ptr<const Descriptor> sink;
     fs::Quota::Share share;
   };
 

@@ -14,6 +14,8 @@
 #include "tests/bench/contest.h"
 #include "tests/bench/fabrics.h"
 #include "tests/bench/network.h"
+#include "tests/bench/queue_pairs.h"
+#include "tests/bench/verbs.h"
 #include "tests/support/clients.h"
 #include "tests/support/files.h"
 
@@ -229,6 +231,8 @@ class Bench {
 
   void cluster() { bench_clusters(); }  // NOLINT(*-member-functions-to-static)
 
+  void verbs() { bench_verbs(); }  // NOLINT(*-member-functions-to-static)
+
   void fabric() { bench_fabrics(); }  // NOLINT(*-member-functions-to-static)
 
   // NOLINTNEXTLINE(*-member-functions-to-static)
@@ -333,6 +337,10 @@ void run_bench(const std::vector<std::string>& words) {
   if (words.size() == 2 && words[0] == "--udp") return time_datagrams(std::stoul(words[1]));
   if (words == std::vector<std::string>{"--connections"}) return time_connections();
   if (words == std::vector<std::string>{"--echo"}) return time_echo_server();
+  if (words.size() == 2 && words[0] == "--queue-pairs")
+    return time_queue_pairs(std::stoul(words[1]));
+  if (words.size() == 2 && words[0] == "--idle-contexts")
+    return hold_idle_contexts(std::stoul(words[1]));
   if (words == std::vector<std::string>{"--calls"}) {
     std::array<int, 2> sockets{};
     socketpair(AF_UNIX, SOCK_DGRAM, 0, sockets.data());
@@ -343,7 +351,7 @@ void run_bench(const std::vector<std::string>& words) {
       {"starts", &Bench::starts},   {"launches", &Bench::launches},
       {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor},
       {"audit", &Bench::audit},     {"fabric", &Bench::fabric},
-      {"cluster", &Bench::cluster}};
+      {"cluster", &Bench::cluster}, {"verbs", &Bench::verbs}};
   for (const auto& [name, part] : kParts) {
     if (words.empty() || std::find(words.begin(), words.end(), name) != words.end())
       (Bench().*part)();

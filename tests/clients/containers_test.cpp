@@ -105,8 +105,8 @@ class RuntimeTest : public testing::Test {
     REQUIRE_ROOT();
     REQUIRE_FUSE();
     REQUIRE_DIST();
-    for (const char* program :
-         {"runc", "busybox", "jq", "ibstat", "perfquery", "ibv_devinfo", "rdma"})
+    for (const char* program : {"runc", "busybox", "jq", "ibstat", "perfquery", "ibv_devinfo",
+                                "rdma", "ibv_rc_pingpong", "rping", "ucx_perftest"})
       REQUIRE_PROGRAM(program);
   }
 

@@ -78,13 +78,12 @@ TEST_F(QueryTest, ManagementToolsQueryAndResetLocalPorts) {
             HasSubstr("smp set portinfo failed"), EndsWith("done\n")));
 }
 
-TEST_F(QueryTest, VerbsOpenEveryModelAndRefuseTheDataPath) {
+TEST_F(QueryTest, VerbsOpenEveryModel) {
   const std::string all = under_run("ibv_devinfo -v", "--preset mixed");
   EXPECT_EQ(occurrences(all, "hca_id:"), 12U) << all;
   EXPECT_THAT(all,
               AllOf(HasSubstr("fw_ver: 22.39.1002"), HasSubstr("board_id: MT_0000000838"),
                     HasSubstr("GID[ 3]: ::ffff:192.0.2.10, RoCE v2"), Not(HasSubstr("Failed"))));
-  EXPECT_THAT(under_run("ibv_rc_pingpong -d mlx5_0"), HasSubstr("Couldn't allocate PD"));
 }
 
 TEST_F(QueryTest, RdmaShowsResourcesAndRenames) {

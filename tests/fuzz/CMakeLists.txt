@@ -1,4 +1,4 @@
-add_library(fuzz_targets STATIC fuzz/targets.cpp)
+add_library(fuzz_targets STATIC fuzz/targets.cpp fuzz/data_path.cpp)
 target_include_directories(fuzz_targets PUBLIC ${PROJECT_SOURCE_DIR})
 target_link_libraries(fuzz_targets PUBLIC tools_capture)
 hcafs_tests(fuzz fuzz_targets)

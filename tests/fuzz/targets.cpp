@@ -19,6 +19,7 @@
 #include "hw/topology/fabric_host.h"
 #include "hw/topology/node_identity.h"
 #include "hw/util/bytes.h"
+#include "tests/fuzz/data_path.h"
 #include "tests/support/netlink.h"
 #include "tests/support/verbs_memory.h"
 #include "tools/capture/anonymize.h"
@@ -198,7 +199,7 @@ void fuzz_verbs(std::string_view bytes) {
   memory.bytes = bytes;
   memory.bytes.resize(1024);
   static_cast<void>(
-      fs::answer_verbs(simulation->host().inventory().devices().at(bytes.size() % 3), memory, 0));
+      fs::answer_verbs({simulation->host().inventory().devices().at(bytes.size() % 3)}, memory, 0));
 }
 
 void fuzz_netlink(std::string_view bytes) {
@@ -257,6 +258,9 @@ constexpr FuzzTarget kFuzzTargets[] = {{"control", fuzz_control},
                                        {"fabric", fuzz_fabric},
                                        {"mad", fuzz_mad},
                                        {"verbs", fuzz_verbs},
+                                       {"verbs_objects", fuzz_verbs_objects},
+                                       {"wqes", fuzz_wqes},
+                                       {"rdma_cm", fuzz_rdma_cm},
                                        {"netlink", fuzz_netlink},
                                        {"route", fuzz_route},
                                        {"interface_ioctl", fuzz_interface_ioctl},

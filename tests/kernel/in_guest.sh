@@ -84,6 +84,19 @@ check_4_exec() {
   hcafs unmount "$HCAFS_MOUNT"
 }
 
+# Without root, Yama decides whose memory the daemon may open. Before Linux 6.2, rdma_cm also has to
+# do without parallel writes to a FUSE file.
+check_5_data_path() {
+  local folder
+  folder=$(mktemp -d)
+  cp "$(command -v hcafs)" "$(dirname "${BASH_SOURCE[0]}")/../clients/programs/verbs_pairs.sh" "$folder"
+  chmod -R a+rX "$folder"
+  cd "$folder" || return
+  echo 1 >/proc/sys/kernel/yama/ptrace_scope
+  gives 0 $'ibv_rc_pingpong\nrping' setpriv --reuid nobody --regid nogroup --clear-groups \
+    ./hcafs run -- bash verbs_pairs.sh ibv_rc_pingpong rping
+}
+
 echo "Linux $(uname -r)"
 failed=0
 for check in $(compgen -A function check_); do

@@ -103,7 +103,7 @@ PortFacts ask_by_verbs(const hw::DevicePort& port) {
                  attribute(UVERBS_ATTR_CORE_OUT, sizeof(ib_uverbs_query_port_resp), kOutput);
   memory.bytes.resize(1024);
   memory.bytes[kInput + offsetof(ib_uverbs_query_port, port_num)] = static_cast<char>(port.number);
-  static_cast<void>(fs::answer_verbs(port.device, memory, 0));
+  static_cast<void>(fs::answer_verbs({port.device}, memory, 0));
   const auto reply =
       from_bytes<ib_uverbs_query_port_resp>(std::string_view(memory.bytes).substr(kOutput));
   return {{"lid", reply.lid},

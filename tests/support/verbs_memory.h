@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "fs/abi/verbs.h"
+#include "fs/verbs/verbs.h"
 
 namespace hcafs::test {
 

@@ -16,6 +16,8 @@ struct OpenCase : AuditCase {
   IncidentOutcome* outcome = nullptr;
   bool is_closed = false;
   std::vector<Finding> suspicions;
+  // Why the first try of an incident in mid-transfer told nothing.
+  std::string first_failure;
 };
 
 class Auditor {
@@ -53,7 +55,7 @@ class Auditor {
     TRY(make_cases());
     if (total_ == 0) {
       request_.warn("no incident applies, so nothing was tried");
-    } else if (is_blind()) {
+    } else if (is_blind() && stage_.baseline()[0].transfers.empty()) {
       request_.warn(
           "the output names no device, so only a hang or a crash can be found; if the exit status "
           "is the answer, add --health-check");
@@ -171,11 +173,13 @@ class Auditor {
     tried.is_closed = true;
     ++tried.outcome->cases;
     tried.outcome->reason.clear();
+    request_.progress(++done_, total_, tried.incident->name);
+    // The verdicts on a transfer need nothing from the output.
+    if (tried.incident->is_in_transfer) return;
     if (is_blind()) tried.outcome->doubt = "the output names no device";
     if (!request_.is_health_check && tried.stage->hides_own_devices() &&
         !strikes_fabric(tried.stage->healthy(), *tried.incident))
       tried.outcome->doubt = kOnlyRemoteDevices;
-    request_.progress(++done_, total_, tried.incident->name);
   }
 
   // Starting a daemon and its first answer take half of a case's time, and most cases pass. One
@@ -252,13 +256,21 @@ class Auditor {
   Status try_cases(const std::function<bool(const OpenCase&)>& suits) {
     TRY(run_cases(suits, false, [&](OpenCase& tried, const TrialResult& trial) {
       tried.suspicions = judge_case(tried, trial);
-      if (tried.suspicions.empty() && failure_to_start(trial, *tried.incident).empty())
+      tried.first_failure = failure_to_hit(trial, *tried.incident);
+      if (tried.suspicions.empty() && tried.first_failure.empty() &&
+          failure_to_start(trial, *tried.incident).empty())
         close(tried);
     }));
     for (OpenCase& each : cases_) sort_out_gap(each);
     return run_cases(suits, true, [&](OpenCase& tried, const TrialResult& trial) {
-      keep_confirmed(tried.suspicions, judge_case(tried, trial));
+      const std::vector<Finding> again = judge_case(tried, trial);
+      keep_confirmed(tried.suspicions, again);
       close(tried);
+      // One try that shows something is neither a finding nor a pass.
+      if (!again.empty() && !tried.first_failure.empty())
+        tried.outcome->doubt = tried.first_failure;
+      if (std::string reason = failure_to_hit(trial, *tried.incident); !reason.empty())
+        tried.outcome->doubt = std::move(reason);
       if (std::string reason = failure_to_start(trial, *tried.incident); !reason.empty())
         tried.outcome->doubt = std::move(reason);
       for (Finding& finding : tried.suspicions) {

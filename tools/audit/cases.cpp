@@ -37,6 +37,29 @@ bool suits(const Incident& incident, const hw::DevicePort& port) {
          !hides_link;
 }
 
+// What the program sends and receives on that port through queue pairs, on the healthy host.
+std::uint64_t bytes_over(const Stage& stage, const hw::DevicePort& port) {
+  const auto& transfers = stage.baseline()[0].transfers;
+  const auto found = transfers.find(fmt::format("{}/{}", port.device->name(), port.number));
+  return found != transfers.end() ? found->second : 0;
+}
+
+TrialPlan ambush_plan(const AuditCase& tried) {
+  using std::chrono::milliseconds;
+  const Stage& stage = *tried.stage;
+  TrialPlan plan = stage.plan({stage.first_step()});
+  plan.ambush = {.port = fmt::format("{}/{}", tried.victim.device->name(), tried.victim.number),
+                 .healthy_bytes = bytes_over(stage, tried.victim),
+                 .strike = tried.whole_strike(),
+                 .lasts_ms = std::chrono::ceil<milliseconds>(tried.incident->lasts).count(),
+                 .end = tried.end};
+  // A program rightly waits for its queue pairs' retries, or for a watchdog of its own. A timeout
+  // of 20 with 7 retries takes 34 seconds.
+  constexpr std::int64_t kRetriesMs = 120'000;
+  if (!stage.request().timeout) plan.timeout_ms += kRetriesMs;
+  return plan;
+}
+
 struct Candidate {
   hw::DevicePort port;
   // Only one candidate of each kind becomes a victim.
@@ -58,6 +81,7 @@ std::vector<Candidate> candidates(const Stage& stage, const Incident& incident) 
     std::set<std::string> kinds;
     for (const hw::PortNumber number : device->spec().port_numbers()) {
       const hw::DevicePort port{device, number};
+      if (incident.is_in_transfer && bytes_over(stage, port) == 0) continue;
       if (suits(incident, port) && kinds.insert(kind_of(port)).second)
         all.push_back({port, kind_of(port)});
     }
@@ -80,6 +104,7 @@ std::vector<std::string> AuditCase::whole_strike() const {
 }
 
 TrialPlan AuditCase::plan() const {
+  if (incident->is_in_transfer) return ambush_plan(*this);
   TrialPlan plan = incident->is_healthy
                        ? stage->plan({stage->first_step(whole_strike()), stage->next_step({})})
                        : stage->plan({stage->first_step(), stage->next_step(whole_strike()),
@@ -109,6 +134,9 @@ std::string kind_of(const hw::DevicePort& port) {
 Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident,
                                         const std::set<std::string>& tried) {
   constexpr int kMostRefusals = 16;
+  if (incident.is_in_transfer && stage.baseline()[0].transfers.empty())
+    return Error{ENODEV, stage.is_daemon() ? "the program is a daemon"
+                                           : "the program moves no data over queue pairs"};
   std::string reason = incident.is_remote() && remote_victims(stage).empty()
                            ? why_no_remote_victim(stage)
                            : "no device suits it";
@@ -129,6 +157,8 @@ Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& inci
     AuditCase made{&stage, &incident, port, *strike, *end, host};
     std::vector<std::string> lines = made.whole_strike();
     lines.emplace_back(kLetTimePass);
+    if (incident.lasts > Duration())
+      lines.push_back(fmt::format("clock advance {}ms", made.plan().ambush.lasts_ms));
     lines.insert(lines.end(), end->begin(), end->end());
     lines.emplace_back(kLetTimePass);
     const auto rehearsed = stage.simulate(lines, incident.origin);

@@ -18,6 +18,8 @@ bool Coverage::covers(const hw::DevicePort& port) const {
 
 std::optional<Verdict> Coverage::verdict_for_miss(const AuditCase& tried) const {
   const AuditRequest& request = tried.stage->request();
+  // A check covers the transfer that it runs itself.
+  if (tried.incident->is_in_transfer) return Verdict::kMissed;
   if (request.is_strict || causes_.empty()) return Verdict::kMissed;
   if (!causes_.contains(tried.incident->cause) && !request.named.contains(tried.incident->name))
     return std::nullopt;

@@ -6,6 +6,7 @@
 #include "hw/data/built_in.h"
 #include "hw/data/yaml.h"
 #include "hw/host/netdev.h"
+#include "hw/topology/quantities.h"
 
 namespace hcafs::audit {
 namespace {
@@ -82,6 +83,25 @@ constexpr Word<Incident::Victims> kVictims[] = {{"each", Incident::Victims::kEac
                                                 {"all", Incident::Victims::kAll},
                                                 {"remote", Incident::Victims::kRemote}};
 constexpr Word<bool> kIsContainer[] = {{"host", false}, {"container", true}};
+constexpr Word<bool> kIsInTransfer[] = {{"rest", false}, {"transfer", true}};
+
+Status read_lasts(Incident& incident, const hw::Yaml& value) {
+  incident.lasts = TRY(hw::parse_duration(TRY(value.string())).at(value.origin()));
+  if (incident.lasts < std::chrono::milliseconds(10) || incident.lasts > std::chrono::minutes(1))
+    return value.located(invalid("lasts is 10ms to 60s"));
+  return {};
+}
+
+Status check_timing(const Incident& incident) {
+  const bool ends = incident.lasts > Duration();
+  if (!incident.is_in_transfer) return ends ? invalid("lasts needs during: transfer") : Status();
+  if (incident.victims != Incident::Victims::kEach || incident.is_healthy ||
+      incident.is_in_container)
+    return invalid("during: transfer cannot have healthy, view: container or another victim");
+  if (!ends && (!incident.end.empty() || !incident.is_broken))
+    return invalid("during: transfer needs lasts, unless it has broken: true and no end");
+  return {};
+}
 
 constexpr hw::Key<Incident> kIncidentKeys[] = {
     {"strike",
@@ -97,6 +117,8 @@ constexpr hw::Key<Incident> kIncidentKeys[] = {
     {"view", hw::word_key<&Incident::is_in_container, kIsContainer, "view">},
     {"broken", hw::flag_key<&Incident::is_broken>},
     {"healthy", hw::flag_key<&Incident::is_healthy>},
+    {"during", hw::word_key<&Incident::is_in_transfer, kIsInTransfer, "moment">},
+    {"lasts", read_lasts},
     {"cause", hw::text_key<&Incident::cause>},
     {"source", hw::text_key<&Incident::source>},
 };
@@ -113,6 +135,7 @@ Result<Incident> parse_incident(std::string name, const Source& source) {
   TRY(read_keys(incident, *root, kIncidentKeys));
   if (incident.strike.empty() && !incident.is_in_container)
     return root->located(invalid("an incident needs strike, or view: container"));
+  TRY(check_timing(incident).at(root->origin()));
   TRY(note_effects(incident));
   return incident;
 }

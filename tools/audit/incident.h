@@ -31,11 +31,17 @@ struct Incident {
   bool is_broken = false;
   // The strike makes an unusual but healthy host, before the program starts.
   bool is_healthy = false;
+  // The strike comes while the program moves data over the victim.
+  bool is_in_transfer = false;
+  // The real time from such a strike to its end. With zero, the end never comes.
+  Duration lasts{};
   std::string cause;
   std::string source;
 
   // The members below are not keys of the file: most follow from the strike's commands.
   Check check = Check::kNone;
+  // The path that the user gave. It is empty for a built-in incident.
+  std::string file;
   // The strike names its victim's port or cable, and not its whole card.
   bool strikes_one_port = false;
   bool may_hang = false;

@@ -36,6 +36,8 @@ std::string shell_words(std::vector<std::string> words) {
 
 std::string reproduction(const AuditCase& tried, const Finding& finding) {
   const Incident& incident = *tried.incident;
+  // A shell script would be too slow to strike in mid-transfer.
+  if (incident.is_in_transfer) return reproduction(*tried.stage, incident);
   const TrialPlan plan = tried.plan();
   std::vector<std::string> command = {"hcafs", "run"};
   for (const auto& words :
@@ -82,6 +84,7 @@ std::string reproduction(const Stage& stage, const Incident& check) {
   std::vector<std::string> command = {"hcafs", "audit", "--only", check.name};
   command.insert(command.end(), stage.host().given_options.begin(),
                  stage.host().given_options.end());
+  if (!check.file.empty()) command.insert(command.end(), {"--incident", check.file});
   if (!request.has_own_network) command.insert(command.end(), {"--network", "shared"});
   if (request.is_health_check) command.emplace_back("--health-check");
   if (request.timeout)

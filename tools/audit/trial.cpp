@@ -14,13 +14,15 @@
 namespace hcafs::audit {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Step, lines, counter_rise, is_patient, measures_rates, is_hasty)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Ambush, port, healthy_bytes, strike, lasts_ms, end)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(AmbushResult, has_hit, lasted_ms, has_met_setup)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialPlan, program, probe, steps, timeout_ms, reading, period_ms,
-                                   learns, node)
+                                   learns, node, ambush)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Holdings, descriptors, threads, processes)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Observation, output, errors, status, has_hung, has_flooded,
                                    has_daemon_ended, has_never_answered, took_ms, holdings, host)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(TrialResult, observations, reading, period_ms,
-                                   has_shared_channel, accesses, fabric_accesses)
+                                   has_shared_channel, accesses, fabric_accesses, transfers, ambush)
 
 namespace {
 
@@ -41,12 +43,14 @@ Result<T> load_from(const std::string& path) {
 std::string own_program() { return boost::filesystem::read_symlink("/proc/self/exe").string(); }
 
 bool is_traced(const TrialPlan& plan) {
-  return plan.learns || plan.reading == Reading::kPeriodically;
+  return plan.learns || plan.reading == Reading::kPeriodically || !plan.ambush.port.empty();
 }
 
 std::int64_t milliseconds_since(RealTime start) {
   return std::chrono::duration_cast<milliseconds>(RealTime::clock::now() - start).count();
 }
+
+std::string device_of(const std::string& port) { return port.substr(0, port.rfind('/')); }
 
 // A daemon may take this much longer for its first answer.
 constexpr milliseconds kStartTime{10'000};
@@ -67,13 +71,16 @@ class TrialRunner {
       // This fails if no device has counters now.
       if (step.counter_rise > 0) static_cast<void>(control({counter_rise_line(step.counter_rise)}));
       if (is_daemon() && is_first) TRY(daemon_.start(plan_.program, false));
-      Observation seen = TRY(!is_daemon() ? observe()
+      Observation seen = TRY(!is_daemon() ? (plan_.learns ? observe_transfers() : observe())
                              : is_first   ? first_answer()
                                           : fresh_answer(step));
       seen.host = TRY(read_file(fmt::format("{}/{}", mount_, fs::kStatusPath), 1 << 30));
       if (result_.observations.emplace_back(std::move(seen)).ends_trial()) break;
     }
     drain_trace();
+    std::erase_if(result_.transfers, [&](const auto& each) {
+      return each.second == 0 || !connected_devices_.contains(device_of(each.first));
+    });
     if (plan_.learns && is_daemon()) result_.has_shared_channel = TRY(answers_elsewhere());
     result_.accesses.assign(accesses_.begin(), accesses_.end());
     result_.fabric_accesses.assign(fabric_accesses_.begin(), fabric_accesses_.end());
@@ -91,6 +98,84 @@ class TrialRunner {
     return TRY(fs::Reply::decode(TRY(file.read_all()))).refusal.value_or(Error());
   }
 
+  // The bytes that each port has sent and received. The clock is manual, so only the program moves
+  // them during an observation.
+  [[nodiscard]] Result<std::map<std::string, std::uint64_t>> bytes_by_port() const {
+    const nlohmann::json host = nlohmann::json::parse(
+        TRY(read_file(fmt::format("{}/{}", mount_, fs::kStatusPath), 1 << 30)));
+    std::map<std::string, std::uint64_t> all;
+    for (const nlohmann::json& device : host.at("devices")) {
+      for (const nlohmann::json& port : device.at("ports"))
+        all[fmt::format("{}/{}", device.at("name").get<std::string>(),
+                        port.at("port").get<int>())] =
+            port.at("tx_bytes").get<std::uint64_t>() + port.at("rx_bytes").get<std::uint64_t>();
+    }
+    return all;
+  }
+
+  Result<Observation> observe_transfers() {
+    const auto before = TRY(bytes_by_port());
+    Observation seen = TRY(observe());
+    auto after = TRY(bytes_by_port());
+    for (const auto& [port, bytes] : before) {
+      const std::uint64_t moved = std::max(after[port], bytes) - bytes;
+      std::uint64_t& fewest = result_.transfers.try_emplace(port, moved).first->second;
+      fewest = std::min(fewest, moved);
+    }
+    return seen;
+  }
+
+  // Whether a reliable queue pair of that port is ready to send. Other kinds may lose messages.
+  [[nodiscard]] Result<bool> has_reliable_connection(const std::string& port) const {
+    const Descriptor file = TRY(Descriptor::open(mount_ + "/control", O_RDWR));
+    // The command fails while the device has no queue pairs.
+    if (!file.write_all(fmt::format("qp list {}\n", device_of(port)))) return false;
+    const std::string list = TRY(file.read_all());
+    return std::ranges::any_of(std::array{"rc", "xrc_send"}, [&](const char* type) {
+      return list.find(fmt::format(" {} {} rts ", port.substr(port.rfind('/') + 1), type)) !=
+             std::string::npos;
+    });
+  }
+
+  // Strikes once the transfer has begun. `start` is the port's count of bytes before the program
+  // ran.
+  Status ambush(Child& child, std::uint64_t start) {
+    const Ambush& ambush = plan_.ambush;
+    const RealTime deadline = RealTime::clock::now() + timeout_;
+    std::uint64_t moved = 0;
+    const auto measure = [&]() -> Status {
+      // A device that has gone or been reset leaves the last count in place.
+      const std::uint64_t now = TRY(bytes_by_port())[ambush.port];
+      moved = std::max(moved, std::max(now, start) - start);
+      return {};
+    };
+    while (moved <= ambush.healthy_bytes / 16 || !TRY(has_reliable_connection(ambush.port))) {
+      child.wait(milliseconds(1));
+      if (child.status || child.has_flooded() || interruption() != 0 ||
+          RealTime::clock::now() > deadline)
+        return {};
+      drain_trace();
+      TRY(measure());
+    }
+    has_set_up_ = false;
+    const RealTime struck = RealTime::clock::now();
+    // The count after the first line tells how much of the transfer had escaped the strike.
+    TRY(control({ambush.strike.front()}));
+    TRY(measure());
+    TRY(control({ambush.strike.begin() + 1, ambush.strike.end()}));
+    result_.ambush.has_hit = moved <= ambush.healthy_bytes / 4 * 3;
+    if (ambush.lasts_ms == 0) return {};
+    child.wait(struck + milliseconds(ambush.lasts_ms) - RealTime::clock::now());
+    if (!child.status) {
+      TRY(control({fmt::format("clock advance {}ms", ambush.lasts_ms)}));
+      TRY(control(ambush.end));
+      result_.ambush.lasted_ms = milliseconds_since(struck);
+    }
+    drain_trace();
+    result_.ambush.has_met_setup = has_set_up_;
+    return {};
+  }
+
   // Reads the trace to its end. Returns true if a device was accessed since the last call.
   bool drain_trace() {
     if (const TextResult news = trace_ ? trace_.read_all() : "") unread_ += *news;
@@ -100,6 +185,9 @@ class TrialRunner {
       const nlohmann::json entry = nlohmann::json::parse(line);
       const bool has_device = !entry.at("device").is_null();
       has_touched_device |= has_device;
+      const std::string verb = entry.at("op") == "verbs" ? entry.value("text", "") : "";
+      has_set_up_ |= verb == "GET_CONTEXT" || verb.ends_with("CREATE_QP") ||
+                     (!verb.empty() && !entry.at("errno").is_null());
       if (!plan_.learns) continue;
       const std::string node = entry.value("node", plan_.node);
       const bool is_remote = !plan_.node.empty() && node != plan_.node;
@@ -108,6 +196,8 @@ class TrialRunner {
                       has_device ? entry.at("device").get<std::string>() : "-",
                       entry.at("path").get<std::string>());
       accesses_.insert(access);
+      if (has_device && !is_remote && verb.ends_with("MODIFY_QP"))
+        connected_devices_.insert(entry.at("device").get<std::string>());
       if (!is_remote && !access.starts_with("mad - lid:")) continue;
       // These attributes say only that a subnet manager runs, and what an agent supports.
       const std::vector<std::string> words = split(entry.value("text", ""), ' ');
@@ -119,10 +209,13 @@ class TrialRunner {
   }
 
   Result<Observation> observe() {
+    const bool has_ambush = !plan_.ambush.port.empty();
+    const std::uint64_t bytes = has_ambush ? TRY(bytes_by_port())[plan_.ambush.port] : 0;
     const RealTime start = RealTime::clock::now();
     Child child;
     TRY(child.start(is_daemon() ? std::vector<std::string>{"sh", "-c", plan_.probe} : plan_.program,
                     true));
+    if (has_ambush) TRY(ambush(child, bytes));
     child.wait(timeout_, is_daemon() ? &daemon_ : nullptr);
     Observation seen{.errors = child.errors,
                      .status = child.status.value_or(0),
@@ -252,6 +345,9 @@ class TrialRunner {
   std::string unread_;
   std::set<std::string> accesses_;
   std::set<std::string> fabric_accesses_;
+  std::set<std::string> connected_devices_;
+  // The trace has shown a verb that sets a connection up, or a verb that failed.
+  bool has_set_up_ = false;
   RealTime round_start_;
   std::size_t longest_output_ = 0;
   Child daemon_;

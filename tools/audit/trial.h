@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -31,6 +32,27 @@ struct Step {
   bool is_hasty = false;
 };
 
+// Control lines that run during an observation, while the program moves data over a port.
+struct Ambush {
+  // Such as mlx5_0/1. It is empty if the trial has no ambush.
+  std::string port;
+  // What the program sends and receives there on the healthy host.
+  std::uint64_t healthy_bytes = 0;
+  std::vector<std::string> strike;
+  // The real time from the strike to the end. With zero, the end never comes.
+  std::int64_t lasts_ms = 0;
+  std::vector<std::string> end;
+};
+
+struct AmbushResult {
+  // Whether the strike came while a good part of the transfer was still to be done.
+  bool has_hit = false;
+  // The real time from the strike to the end. It is 0 if the program ended first.
+  std::int64_t lasted_ms = 0;
+  // Whether the program opened a device, made a queue pair or had a verb fail in that time.
+  bool has_met_setup = false;
+};
+
 struct TrialPlan {
   // The options of `hcafs run`.
   std::vector<std::string> host;
@@ -46,6 +68,7 @@ struct TrialPlan {
   bool learns = false;
   // The host that the program runs on. It is empty unless the topology has `hosts`.
   std::string node;
+  Ambush ambush;
 };
 
 struct Observation {
@@ -80,6 +103,10 @@ struct TrialResult {
   std::vector<std::string> accesses;
   // The accesses to switches and to other hosts that can tell something about other hosts.
   std::vector<std::string> fabric_accesses;
+  // For each port of a device on which the program connects queue pairs, the fewest bytes that it
+  // has sent and received in one observation. It is empty for a daemon.
+  std::map<std::string, std::uint64_t> transfers;
+  AmbushResult ambush;
 };
 
 // The control line behind Step::counter_rise.

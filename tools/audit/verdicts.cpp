@@ -432,6 +432,8 @@ std::string complaint_about(const TrialResult& healthy) {
 }
 
 std::string failure_to_start(const TrialResult& trial, const Incident& incident) {
+  // There the first observation already holds the strike.
+  if (incident.is_in_transfer) return {};
   const Observation& first = trial.observations.front();
   // A daemon may refuse to start in a container or on an unusual host, but it may not crash there.
   const bool is_finding =
@@ -441,7 +443,38 @@ std::string failure_to_start(const TrialResult& trial, const Incident& incident)
                                            : "the program did not start" + last_error_line(first);
 }
 
+std::string failure_to_hit(const TrialResult& trial, const Incident& incident) {
+  if (!incident.is_in_transfer) return {};
+  if (!trial.ambush.has_hit)
+    return "the strike met no transfer on a reliable connection; a longer transfer may help";
+  const Observation& seen = trial.observations.front();
+  if (incident.is_broken || (seen.status == 0 && !seen.ends_trial())) return {};
+  if (std::chrono::milliseconds(trial.ambush.lasted_ms) > 2 * incident.lasts)
+    return "the machine was too busy to end the incident in time";
+  return trial.ambush.has_met_setup ? "the program was setting up a connection at that time" : "";
+}
+
 namespace {
+
+std::vector<Finding> judge_transfer(const TrialResult& trial, const Incident& incident,
+                                    bool is_health_check) {
+  if (!failure_to_hit(trial, incident).empty()) return {};
+  const Observation& seen = trial.observations.front();
+  const bool may_fail = incident.is_broken || is_health_check;
+  std::optional<Finding> found = judge_hang_or_crash(seen, may_fail);
+  if (!found && !may_fail && seen.status != 0)
+    found = Finding{Verdict::kDied,
+                    fmt::format("the program {}{}", ending_of(seen.status), last_error_line(seen))};
+  // A check that has outlasted the incident may have tried again, and found the host healthy.
+  if (!found && is_health_check && incident.is_broken && seen.status == 0 &&
+      trial.ambush.lasted_ms == 0)
+    found = Finding{Verdict::kMissed, "the check passed"};
+  if (!found) return {};
+  found->step = 0;
+  found->truth = incident.is_broken ? "the transfer was cut off"
+                                    : "a connection with enough retries would have lost nothing";
+  return {*found};
+}
 
 std::vector<Finding> judge_incident(const HealthyOutputs& healthy, const TrialResult& trial,
                                     const Incident& incident, const std::string& victim,
@@ -520,7 +553,9 @@ std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& tri
   const std::vector<Observation>& seen = trial.observations;
   if (!failure_to_start(trial, incident).empty()) return {};
   std::vector<Finding> found;
-  for (std::size_t step = 0; step < seen.size() && found.empty(); ++step) {
+  if (incident.is_in_transfer) found = judge_transfer(trial, incident, is_health_check);
+  for (std::size_t step = 0; step < seen.size() && found.empty() && !incident.is_in_transfer;
+       ++step) {
     // A health check may fail by raising an exception.
     const bool may_raise =
         is_health_check &&
@@ -529,7 +564,8 @@ std::vector<Finding> judge(const HealthyOutputs& healthy, const TrialResult& tri
       found.emplace_back(std::move(*failed)).step = step;
   }
   // A container and an unusual host have no healthy output to compare with.
-  if (found.empty() && !incident.is_in_container && !incident.is_healthy)
+  if (found.empty() && !incident.is_in_container && !incident.is_healthy &&
+      !incident.is_in_transfer)
     found = judge_incident(healthy, trial, incident, victim, is_health_check, stays_cut_off);
   if (found.empty() && incident.is_healthy && is_health_check && seen.back().status != 0)
     found.push_back({.verdict = Verdict::kFalseAlarm,

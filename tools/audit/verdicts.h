@@ -30,6 +30,9 @@ bool strikes_fabric(const HealthyOutputs& healthy, const Incident& incident);
 
 // Says why a trial tells nothing because the program did not start. It is empty if it did.
 std::string failure_to_start(const TrialResult& trial, const Incident& incident);
+// Says why a trial of an incident in mid-transfer tells nothing. It is empty if the trial counts,
+// and for all other incidents.
+std::string failure_to_hit(const TrialResult& trial, const Incident& incident);
 // The first lines of an output that name a device.
 std::vector<std::string> lines_about(const std::string& output, const DeviceNames& names,
                                      const std::string& device, std::size_t most = 3);

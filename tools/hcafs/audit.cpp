@@ -122,6 +122,7 @@ class AuditCommand : public Subcommand {
         return invalid("{}: an incident is named after its file, so that must be one word", path);
       std::erase_if(all, [&](const audit::Incident& each) { return same_word(each.name, stem); });
       all.push_back(TRY(audit::parse_incident(stem, TRY(read_own_file(path)))));
+      all.back().file = path;
       request.named.insert(stem);
     }
     const std::set<std::string> chosen = TRY(select(only_, all));

@@ -82,6 +82,13 @@ expect 'another host, in the container view' 0 $'mlx5_1\nno counters' \
   start --rm "$host=other" "$view=container" "${usr[@]}" \
   sh -c 'ibstat -l; test -e /sys/class/infiniband/mlx5_1/ports/1/counters || echo no counters'
 
+pairs=(env TMPDIR=/dev/shm bash -c "$(<"$here/../programs/verbs_pairs.sh")" pairs)
+expect 'verbs programs move data' 0 $'ibv_rc_pingpong\nrping\nucx' \
+  start --rm "${confined[@]}" "${usr[@]}" "${pairs[@]}" ibv_rc_pingpong rping ucx
+[[ $engine == rootless ]] ||
+  expect '  as a plain user too' 0 $'ibv_rc_pingpong\nrping' \
+    start --rm --user 1000 "${confined[@]}" "${usr[@]}" "${pairs[@]}" ibv_rc_pingpong rping
+
 expect 'the static program, with only busybox' 0 '4: ACTIVE' \
   start_static --rm "${confined[@]}" "${busybox[@]}" cat /sys/class/infiniband/mlx5_0/ports/1/state
 expect 'a test script finds hcafs on the PATH' 0 $'1: DOWN\n4: ACTIVE' \
@@ -127,6 +134,13 @@ done
 lid=$(client exec gpu02 cat /sys/class/infiniband/mlx5_0/ports/1/lid)
 ask_peer=(client exec gpu01 smpquery -C mlx5_0 -P 1 -t 50 nodedesc "$lid")
 expect 'a node reaches another with a MAD' 0 '*gpu02 mlx5_0' "${ask_peer[@]}"
+# rdma_cm sends no IP packets, so the two containers need no network between them.
+client exec gpu01 timeout 60 rping -s -C 3 -V &>rping.log &
+server=$!
+wait_until client exec gpu01 sh -c 'rdma resource show cm_id | grep -q LISTEN'
+expect 'a node moves data to another' 0 '*rdma-ping-2*' \
+  client exec gpu02 timeout 60 rping -c -a 192.0.2.10 -C 3 -V -v
+wait "$server" || expect '  and the server succeeds' 0 '' sh -c 'cat rping.log; exit 1'
 expect 'a node pulls its own cable' 0 '' client exec gpu02 hcafs ctl link mlx5_0/1 down
 expect '  and sees that on every surface' 0 "$down" client exec gpu02 sh -c "$ask"
 expect '  while the other node is still up' 0 "$up" client exec gpu01 sh -c "$ask"

@@ -112,7 +112,7 @@ TEST_F(AbiTest, NetlinkNamesTheMadAndCmNodes) {
     return fmt::format("{} {:#x}", *name, from_bytes<std::uint64_t>(*number));
   };
   fs::NetlinkAttributes attributes;
-  EXPECT_EQ(reply(attributes, "rdma_cm"), "rdma_cm 0xa79");
+  EXPECT_EQ(reply(attributes, "rdma_cm"), "rdma_cm 0x107");
   attributes.number<std::uint32_t>(RDMA_NLDEV_ATTR_DEV_INDEX, 0);
   EXPECT_EQ(reply(attributes, "umad"), "EINVAL");
   attributes.number<std::uint32_t>(RDMA_NLDEV_ATTR_PORT_INDEX, 2);
@@ -133,7 +133,7 @@ TEST_F(AbiTest, VerbsCheckEveryLengthAndAddress) {
         to_bytes(std::array<std::uint16_t, 4>{UVERBS_ATTR_WRITE_CMD, 8}) + to_bytes(command) +
         to_bytes(std::array<std::uint16_t, 4>{UVERBS_ATTR_CORE_OUT, room}) + to_bytes(output);
     memory.bytes.resize(1024, 'x');
-    return fs::answer_verbs(simulation_->host().inventory().device("mlx5_0"), memory, 0).code();
+    return fs::answer_verbs({simulation_->host().inventory().device("mlx5_0")}, memory, 0).code();
   };
   ASSERT_EQ(ask(IB_USER_VERBS_CMD_QUERY_DEVICE, kOutput, kRoom), 0);
   EXPECT_EQ(from_bytes<ib_uverbs_query_device_resp>(std::string_view(memory.bytes).substr(kOutput))

@@ -91,19 +91,21 @@ TEST_F(ExecTest, FailsAsEnvDoes) {
 TEST_F(ExecTest, HundredsLeaveNothingInTheDaemon) {
   mount();
   const auto held = [&] {
-    return output_of(fmt::format("ls /proc/{0}/fd /proc/{0}/task | wc -l", daemon_->pid()));
+    return std::stoi(
+        output_of(fmt::format("ls /proc/{0}/fd /proc/{0}/task | wc -l", daemon_->pid())));
   };
   const auto execute = [&](int count) {
     sh(fmt::format("seq {} | xargs -P 4 -I @ hcafs exec -- ibv_devinfo -d mlx5_0 > /dev/null",
                    count));
   };
-  // The daemon keeps the latest view, with two descriptors, for the next command.
+  // The daemon keeps the latest view, with two descriptors, for the next command. Its first
+  // supervisor leaves one more, through which the data path wakes it.
   sh("hcafs exec --no-supervisor -- true");
-  const std::string before = held();
+  const int before = held() + 1;
   execute(40);
   const std::uint64_t memory = process_figure(daemon_->pid(), "RssAnon");
   execute(200);
-  EXPECT_TRUE(eventually([&] { return held() == before; })) << held() << before;
+  EXPECT_TRUE(eventually([&] { return held() == before; })) << held() << ' ' << before;
   if (!is_sanitized()) {
     EXPECT_LT(process_figure(daemon_->pid(), "RssAnon"), memory + 1024);
   }

@@ -38,6 +38,11 @@ class AuditTest : public testing::Test {
     return fmt::format("--probe 'cat {0}' -- {1} {2} {0}", temp_ / "out", kExporter, bug);
   }
 
+  [[nodiscard]] std::string in_transfer(const char* options, const char* bug) const {
+    return findings(fmt::format("--preset default --jobs 1 {} -- {}/tests/transfer_client {}",
+                                options, HCAFS_BINARY_DIR, bug));
+  }
+
   TempDir temp_;
 };
 
@@ -113,6 +118,35 @@ done; exit 0)sh");
                      "/sys/class/infiniband/*/ports/1/state'"),
             "link-down unseen\n");
   EXPECT_EQ(in_report(".findings[].devices[]"), "mlx4_0\n");
+}
+
+TEST_F(AuditTest, ACarefulTransferSurvivesAFlapAndFailsCleanlyOtherwise) {
+  EXPECT_EQ(in_transfer("--only 'transfer-*'", "none"), "");
+  EXPECT_EQ(in_report(".passed[]"), "transfer-dead-rail\ntransfer-flap\ntransfer-reset\n");
+  EXPECT_EQ(in_transfer("--only 'transfer-*'", "idle"), "");
+  EXPECT_EQ(in_report(".cases, (.not_applicable | length)"), "0\n3\n");
+}
+
+TEST_F(AuditTest, FindsEachBugOfATransfer) {
+  EXPECT_EQ(in_transfer("--only transfer-reset,transfer-flap", "impatient"),
+            "transfer-flap died\n");
+  EXPECT_THAT(in_report(".findings[0].reproduce"), StartsWith("hcafs audit --only transfer-flap "));
+  EXPECT_EQ(in_transfer("--only transfer-reset", "aborts"), "transfer-reset died\n");
+}
+
+TEST_F(AuditTest, FindsAWaitForACompletionThatAResetHasLost) {
+  // The built-in incident would add its five seconds to each try.
+  const std::string options =
+      "--timeout 2s --only reset --incident " +
+      temp_.write("reset.yaml", "during: transfer\nstrike: reset $PCI takes=5s\nbroken: true\n");
+  EXPECT_EQ(in_transfer(options.c_str(), "deaf"), "reset hang\n");
+  EXPECT_THAT(in_report(".findings[0].reproduce"), HasSubstr("--incident " + temp_ / "reset.yaml"));
+}
+
+TEST_F(AuditTest, AHealthCheckMayReportAFlapButMustReportABrokenTransfer) {
+  EXPECT_EQ(in_transfer("--health-check --only 'transfer-*'", "impatient"), "");
+  EXPECT_EQ(in_transfer("--health-check --only 'transfer-*'", "optimistic"),
+            "transfer-dead-rail missed\ntransfer-reset missed\n");
 }
 
 TEST_F(AuditTest, TheHostHasBeenUpForADayAndItsLogIsRecent) {
@@ -266,6 +300,13 @@ TEST_F(AuditTest, BadUsageAndAProgramThatFailsAnywayGiveTwo) {
             "known:2: unknown verdict"},
            {"--incident " + temp_.write("own.yaml", "\nstrike: link $PROT down\n") + " -- true",
             "own.yaml:2: unknown placeholder"},
+           {"--incident " + temp_.write("brief.yaml", "strike: link $PORT down\nlasts: 1s\n") +
+                " -- true",
+            "lasts needs during: transfer"},
+           {"--incident " +
+                temp_.write("endless.yaml", "strike: link $PORT down\nduring: transfer\n") +
+                " -- true",
+            "during: transfer needs lasts"},
            {"--incident " +
                 temp_.write("typo.yaml", "strike: link $PORT down\nend: link $PORT upp") +
                 " -- true",

@@ -2,6 +2,7 @@
 driver_id: 1
 module: mlx5_ib
 context: mlx5
+has_data_path: true
 flags: 0x25321c36
 infiniband_flags: 0x21361c36
 adaptive_moderation: true

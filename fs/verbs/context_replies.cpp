@@ -1,4 +1,4 @@
-#include "fs/abi/context_replies.h"
+#include "fs/verbs/context_replies.h"
 
 #include <rdma/bnxt_re-abi.h>
 #include <rdma/cxgb4-abi.h>
@@ -16,6 +16,7 @@
 #include "hw/drivers/driver_abi.h"
 #include "hw/queues/resources.h"
 #include "hw/util/bytes.h"
+#include "hw/verbs/wqe.h"
 
 namespace hcafs::fs {
 namespace {
@@ -28,8 +29,8 @@ std::string mlx5_context(const hw::DeviceSpec& spec) {
                                   .bf_reg_size = 512,
                                   .tot_bfregs = 16,
                                   .cache_line_size = 64,
-                                  .max_sq_desc_sz = 512,
-                                  .max_rq_desc_sz = 512,
+                                  .max_sq_desc_sz = hw::verbs::kLongestSendWqe,
+                                  .max_rq_desc_sz = hw::verbs::kLongestReceiveWqe,
                                   .max_send_wqebb = driver_abi(spec).limits.qp_wr,
                                   .max_recv_wr = driver_abi(spec).limits.qp_wr,
                                   .max_srq_recv_wr = driver_abi(spec).limits.qp_wr,
@@ -98,6 +99,17 @@ constexpr Word<std::string (*)(const hw::DeviceSpec&)> kContextEncoders[] = {
     {"ionic", ionic_context}, {"siw", [](const hw::DeviceSpec&) { return std::string(8, '\0'); }}};
 
 }  // namespace
+
+std::string data_path_reply(const hw::DeviceSpec& spec, std::string_view request) {
+  auto reply = from_bytes<mlx5_ib_alloc_ucontext_resp>(mlx5_context(spec));
+  // With no registers here, the provider asks for each doorbell page when it needs one.
+  if ((from_bytes<mlx5_ib_alloc_ucontext_req_v2>(request).lib_caps & MLX5_LIB_CAP_DYN_UAR) != 0)
+    reply.tot_bfregs = 0;
+  reply.cqe_version = 1;
+  reply.clock_info_versions = 1 << MLX5_IB_CLOCK_INFO_V1;
+  reply.cmds_supp_uhw = MLX5_USER_CMDS_SUPP_UHW_QUERY_DEVICE | MLX5_USER_CMDS_SUPP_UHW_CREATE_AH;
+  return to_bytes(reply);
+}
 
 std::string device_reply(const hw::DeviceSpec& spec) {
   const hw::DriverAbi& abi = driver_abi(spec);

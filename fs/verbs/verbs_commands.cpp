@@ -1,23 +1,56 @@
-#include "fs/abi/verbs_commands.h"
+#include "fs/verbs/verbs_commands.h"
 
 #include <endian.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5-abi.h>
 
 #include <algorithm>
 
-#include "fs/abi/context_replies.h"
+#include "fs/verbs/context_replies.h"
+#include "fs/verbs/open_context.h"
 #include "hw/drivers/driver_abi.h"
 #include "hw/host/codes.h"
 #include "hw/host/host.h"
+#include "hw/util/log.h"
 
 namespace hcafs::fs {
 namespace {
 
 Result<VerbsReply> get_context(const VerbsCommand& command) {
   const std::uint32_t vectors = command.device->adapter()->host().spec().cpus;
+  const VerbsFile& file = command.file;
+  if (file.context) return invalid("the descriptor has a context already");
+  if (asks_for_devx(*command.device, command.driver_input))
+    return failure(EOPNOTSUPP, "DEVX is not simulated");
   const auto events = static_cast<std::uint32_t>(TRY(command.client.add_event_descriptor()));
+  bool has_data_path =
+      file.data_path != nullptr && driver_abi(command.device->spec()).has_data_path;
+  if (has_data_path) {
+    const Status opened =
+        OpenContext::open(command.client.call, *file.data_path, command.device, *file.program);
+    if (opened.is_parked() || opened.code() == ENOMEM) return opened.error();
+    // A program in a chroot without the mount can still ask queries. Its other verbs are refused.
+    if (!opened)
+      log_info("a context of {} has no data path: {}", command.device->name(),
+               opened.error().reason);
+    has_data_path = static_cast<bool>(opened);
+  }
   return VerbsReply{to_bytes(ib_uverbs_get_context_resp{events, vectors}),
-                    context_reply(command.device->spec())};
+                    has_data_path ? data_path_reply(command.device->spec(), command.driver_input)
+                                  : context_reply(command.device->spec())};
+}
+
+// What the data path of mlx5 offers beyond the plain attributes.
+void fill_extensions(ib_uverbs_ex_query_device_resp& reply) {
+  constexpr std::uint32_t kEveryOperation = 0x3f;
+  constexpr std::uint32_t kSendsAndSharedReceives = 0x21;
+  constexpr std::uint64_t kExplicitAndImplicit = 3;
+  reply.odp_caps = {kExplicitAndImplicit, {kEveryOperation, 0, kSendsAndSharedReceives}};
+  reply.xrc_odp_caps = kEveryOperation;
+  // Completions are stamped in nanoseconds, and the clock is given in kHz.
+  reply.timestamp_mask = ~0ULL >> 1;
+  reply.hca_core_clock = 1'000'000;
+  reply.cq_moderation_caps = {0xffff, 0xfff};
 }
 
 void fill_limits(ib_uverbs_query_device_resp& reply, const hw::DeviceLimits& most) {
@@ -68,6 +101,7 @@ Result<VerbsReply> query_device(const VerbsCommand& command) {
   base.phys_port_cnt = command.device->phys_port_cnt();
   all.response_length = static_cast<std::uint32_t>(std::min(command.room, sizeof(all)));
   all.device_cap_flags_ex = abi.capabilities(spec);
+  if (abi.has_data_path) fill_extensions(all);
   return VerbsReply{to_bytes(all), device_reply(spec)};
 }
 
@@ -92,10 +126,7 @@ Result<ib_uverbs_query_port_resp> port_attributes(const hw::DevicePort& port) {
       .sm_lid = status.sm_lid,
       .state = static_cast<std::uint8_t>(status.state),
       .max_mtu = hw::kLargestMtuCode,
-      .active_mtu =
-          spec.link_layer == hw::LinkLayer::kEthernet
-              ? hw::mtu_code(port.device->adapter()->port(port.number).mtu(), abi.header_bytes)
-              : status.active_mtu,
+      .active_mtu = hw::verbs::active_mtu(port),
       .lmc = spec.lid_mask_count,
       .max_vl_num = is_infiniband ? hw::kVirtualLaneCode : abi.virtual_lanes,
       .sm_sl = spec.sm_sl,
@@ -142,6 +173,12 @@ TextResult extended_port_attributes(const hw::DevicePort& port) {
   // Older kernel headers lack the last member, active_speed_ex.
   return legacy + to_bytes(hw::cap_mask2(status.cap_mask, status.rate, port.spec().rate)) +
          to_bytes(std::uint16_t{0}) + to_bytes(speed_code(status.rate.speed));
+}
+
+bool asks_for_devx(const hw::Device& device, std::string_view driver_input) {
+  return driver_abi(device.spec()).has_data_path &&
+         (from_bytes<mlx5_ib_alloc_ucontext_req_v2>(driver_input).flags &
+          MLX5_IB_ALLOC_UCTX_DEVX) != 0;
 }
 
 const VerbsRow* find_verbs_command(std::uint64_t number) {

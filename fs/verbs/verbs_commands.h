@@ -4,15 +4,17 @@
 #include <string>
 #include <string_view>
 
-#include "fs/abi/verbs.h"
+#include "fs/verbs/verbs.h"
 
 namespace hcafs::fs {
 
 // An IB_USER_VERBS_CMD_, which UVERBS_METHOD_INVOKE_WRITE carries inside the ioctl.
 struct VerbsCommand {
+  const VerbsFile& file;
   const hw::DevicePtr& device;
   VerbsClient& client;
   std::string input;
+  std::string driver_input;
   std::size_t room = 0;
 };
 
@@ -32,7 +34,10 @@ struct VerbsRow {
 // struct ib_uverbs_query_port_resp_ex, which only UVERBS_METHOD_QUERY_PORT returns.
 TextResult extended_port_attributes(const hw::DevicePort& port);
 
-// Null for a command that is not simulated.
+// Whether GET_CONTEXT asks for DEVX, which would let the program talk to the firmware.
+bool asks_for_devx(const hw::Device& device, std::string_view driver_input);
+
+// The commands that every driver answers. Returns null for any other.
 const VerbsRow* find_verbs_command(std::uint64_t number);
 
 }  // namespace hcafs::fs

@@ -1,29 +1,16 @@
-#include "fs/abi/verbs_events.h"
+#include "fs/verbs/verbs_events.h"
 
 #include <rdma/ib_user_verbs.h>
 
 #include "hw/drivers/driver_abi.h"
 #include "hw/util/bytes.h"
+#include "hw/verbs/event_channel.h"
 
 namespace hcafs::fs {
 namespace {
 
-// enum ib_event_type.
-enum class AsyncEvent : std::uint8_t {
-  kDeviceFatal = 8,
-  kPortActive,
-  kPortError,
-  kLidChange,
-  kPkeyChange,
-  kSmChange,
-  kClientReregister = 17,
-  kGidChange
-};
+using hw::verbs::AsyncEvent;
 using AsyncEvents = std::vector<AsyncEvent>;
-
-std::string async_record(AsyncEvent type, hw::PortNumber port) {
-  return to_bytes(ib_uverbs_async_event_desc{port, static_cast<std::uint32_t>(type), 0});
-}
 
 struct PortEventTypes {
   hw::DevicePort port;
@@ -74,13 +61,13 @@ struct PortEventTypes {
 VerbsEvents verbs_events_for(const hw::Event& event) {
   if (const auto* removed = event.as<hw::event::DeviceRemoved>();
       removed != nullptr && driver_abi(removed->device->spec()).ends_contexts)
-    return {removed->device, {async_record(AsyncEvent::kDeviceFatal, 0)}, true};
+    return {removed->device, {async_record(0, AsyncEvent::kDeviceFatal)}, true};
   const auto* change = event.as<hw::event::PortChanged>();
   VerbsEvents events{change != nullptr ? change->port.adapter().device() : nullptr};
   if (change == nullptr || !events.device) return events;
   for (const AsyncEvent type :
        std::visit(PortEventTypes{{events.device, change->port.number()}}, change->what))
-    events.records.push_back(async_record(type, change->port.number()));
+    events.records.push_back(async_record(change->port.number(), type));
   return events;
 }
 

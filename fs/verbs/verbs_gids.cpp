@@ -1,4 +1,4 @@
-#include "fs/abi/verbs_gids.h"
+#include "fs/verbs/verbs_gids.h"
 
 #include <cstring>
 #include <optional>

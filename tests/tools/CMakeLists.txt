@@ -1,0 +1,5 @@
+add_executable(transfer_client tools/audit/transfer_client.cpp)
+target_link_libraries(transfer_client PRIVATE ibverbs)
+
+hcafs_tests(tools)
+add_dependencies(test_tools transfer_client)

@@ -6,6 +6,7 @@
 #include "fs/dev/umad_file.h"
 #include "fs/sysfs/char_devices.h"
 #include "fs/vfs/builders.h"
+#include "hw/fabric/mad.h"
 
 namespace hcafs::fs {
 namespace {
@@ -78,8 +79,15 @@ NodePtr find_device_node(hw::Host& host, hw::Fabric& fabric, std::string_view na
   const auto file = stream(node->mode(), open);
   file->owner = node->port.device;
   file->outlives_owner = file->writes_may_wait = node->type == Type::kMad;
-  // The supervisor meets its faults on open too.
-  if (node->type == Type::kVerbs) file->fault_key = node->port.device->fault_key();
+  if (node->type == Type::kMad) {
+    file->delivery = Delivery::kDatagrams;
+    file->datagram_bytes = sizeof(ib_user_mad_hdr) + hw::kMadBytes;
+  }
+  if (node->type == Type::kVerbs) {
+    // The supervisor meets its faults on open too.
+    file->fault_key = node->port.device->fault_key();
+    file->stand_in = node->port.device->numbers().index;
+  }
   return file;
 }
 

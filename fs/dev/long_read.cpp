@@ -16,7 +16,9 @@ TextResult LongRead::begin(Call& call, std::string& packet, std::size_t header_b
   struct Patience {
     RealTime until = RealTime::clock::now() + std::chrono::seconds(1);
   };
-  const Result<ReadBuffer> buffer = buffer_being_read(call.pid());
+  const Result<ReadBuffer> buffer =
+      call.is_ahead_of_reader ? failure(ESRCH, "without FUSE, hcafs does not see the read")
+                              : buffer_being_read(call.pid());
   // The reader has sent its request, but is not asleep yet.
   if (const RealTime now = RealTime::clock::now();
       buffer.code() == EAGAIN && now < call.memory<Patience>().until)

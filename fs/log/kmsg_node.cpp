@@ -83,6 +83,8 @@ NodePtr kmsg_node(KernelLog& log) {
   const auto file =
       stream(0644, [&log](Call&, int) -> Opened { return std::make_unique<OpenKmsg>(log); });
   file->seekable = true;
+  file->delivery = Delivery::kDatagrams;
+  file->datagram_bytes = 8192;  // This was CONSOLE_EXT_LOG_MAX until Linux 6.3.
   file->fault_key = log.fault_key();
   return file;
 }

@@ -24,7 +24,10 @@ class OpenEvents : public OpenFile {
 
 class EventsFile : public Stream {
  public:
-  explicit EventsFile(const Journal& journal) : Stream(0444), journal_(journal) { seekable = true; }
+  explicit EventsFile(const Journal& journal) : Stream(0444), journal_(journal) {
+    seekable = true;
+    delivery = Delivery::kGrowing;
+  }
 
   [[nodiscard]] std::uint64_t size() const override { return journal_.end(); }
   [[nodiscard]] Result<std::unique_ptr<OpenFile>> open(Call& /*call*/,

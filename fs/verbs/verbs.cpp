@@ -15,6 +15,7 @@
 #include "fs/verbs/verbs_gids.h"
 #include "hw/host/world.h"
 #include "hw/util/bytes.h"
+#include "hw/util/log.h"
 
 namespace hcafs::fs {
 namespace {
@@ -90,6 +91,8 @@ Status invoke_write(const MethodCall& call) {
   if (const ObjectRow* row = call.file.context ? find_object_command(number) : nullptr)
     return run_object_command(call, *row);
   const VerbsRow* row = find_verbs_command(number);
+  if (number == IB_USER_VERBS_CMD_ALLOC_PD && call.file.data_path == nullptr)
+    log_warning("a program cannot allocate a protection domain, because moving data takes FUSE");
   if (row == nullptr)
     return call.gate().refuse(client.call,
                               {"verbs", call.node, fmt::format("command={:#x}", number)},

@@ -131,6 +131,7 @@ NodePtr report(Render render) {
     return std::make_unique<OpenReport>(render);
   });
   file->seekable = true;
+  file->delivery = Delivery::kWhole;
   return file;
 }
 

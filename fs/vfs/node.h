@@ -153,6 +153,18 @@ class OpenFile {
   std::function<void(std::function<void()> done)> drop_pages;
 };
 
+// What a stream's reads give, for a front end that cannot take part in each read(2).
+enum class Delivery : std::uint8_t {
+  // Each read must be answered when it is made.
+  kByCall,
+  // A text that is made anew for a read at offset 0.
+  kWhole,
+  // A text that only grows.
+  kGrowing,
+  // One datagram for each read. Programs poll for them.
+  kDatagrams,
+};
+
 // A file that defines its own operations, such as a device node.
 class Stream : public Node {
  public:
@@ -175,6 +187,11 @@ class Stream : public Node {
   bool is_private = false;
   // It goes through the page cache, so that it can be mapped.
   bool is_mapped = false;
+  Delivery delivery = Delivery::kByCall;
+  // For datagrams: the size that every reader has room for.
+  std::size_t datagram_bytes = 0;
+  // Programs need a character device in its place. This is the index of the device that it is for.
+  std::optional<std::uint32_t> stand_in;
 };
 
 }  // namespace hcafs::fs

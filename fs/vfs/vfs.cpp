@@ -55,6 +55,11 @@ timespec to_timespec(std::chrono::system_clock::time_point time) {
 
 ino_t inode_number(std::uint64_t key) { return std::max<ino_t>(key & 0xffffffff, 1); }
 
+mode_t listed_type(Kind kind) {
+  if (kind == Kind::kStream) return 0;
+  return kind == Kind::kDirectory ? S_IFDIR : kind == Kind::kLink ? S_IFLNK : S_IFREG;
+}
+
 Vfs::Vfs(DirectoryPtr root, Gate& gate, ChangeScope change)
     : gate_(gate), change_(std::move(change)), root_(std::make_shared<Dentry>(std::move(root))) {}
 

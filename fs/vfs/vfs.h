@@ -14,6 +14,10 @@ namespace hcafs::fs {
 // A key as an inode number. It has 32 bits, or stat would give 32-bit programs EOVERFLOW.
 ino_t inode_number(std::uint64_t key);
 
+// The file type that a listing gives. A device node may have a stand-in in its place, so a stream's
+// type is left unknown. Programs such as find(1) then ask stat(2).
+mode_t listed_type(Kind kind);
+
 // An open file.
 struct Handle {
   DentryPtr dentry;

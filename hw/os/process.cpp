@@ -40,6 +40,29 @@ std::uint64_t pending_signals(const std::string& status) {
   return signal_set(status, "SigPnd") | signal_set(status, "ShdPnd");
 }
 
+// The default seccomp profile of Docker 20.10 refuses process_vm_readv(2) and process_vm_writev(2).
+bool has_memory_calls() {
+  static const bool is_allowed = process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == 0;
+  return is_allowed;
+}
+
+// This is slower than those two calls, and it ignores the protection of pages. The kernel asks for
+// the same permission, and the errors are translated to match.
+Status move_memory_through_proc(int access, pid_t thread, std::uint64_t address,
+                                std::string& bytes) {
+  const auto file = Descriptor::open(fmt::format("/proc/{}/mem", thread), access);
+  if (!file) {
+    const int code = file.code() == ENOENT ? ESRCH : file.code();
+    return system_failure("the client's memory", code == EACCES ? EPERM : code);
+  }
+  const auto offset = static_cast<off_t>(address);
+  const ssize_t moved = access == O_RDONLY
+                            ? pread(file->get(), bytes.data(), bytes.size(), offset)
+                            : pwrite(file->get(), bytes.data(), bytes.size(), offset);
+  if (moved == static_cast<ssize_t>(bytes.size())) return {};
+  return system_failure("the client's memory", EFAULT);
+}
+
 Status move_memory(decltype(process_vm_readv)* move, pid_t thread, std::uint64_t address,
                    std::string& bytes) {
   const iovec here{bytes.data(), bytes.size()};
@@ -69,6 +92,25 @@ pid_t process_of(pid_t thread) {
   // Signal 0 sends nothing. This finds a main thread far sooner than /proc does.
   if (tgkill(thread, thread, 0) == 0) return thread;
   return static_cast<pid_t>(status_number(status_of(thread), "Tgid", 1).value_or(thread));
+}
+
+mode_t umask_of(pid_t thread) {
+  return static_cast<mode_t>(status_number(status_of(thread), "Umask", 1, 8).value_or(077));
+}
+
+pid_t parent_of(pid_t process) {
+  return static_cast<pid_t>(status_number(status_of(process), "PPid", 1).value_or(0));
+}
+
+std::vector<pid_t> children_of(pid_t process) {
+  std::vector<pid_t> children;
+  const std::string threads = fmt::format("/proc/{}/task/", process);
+  for (const std::string& thread : names_in(threads)) {
+    const TextResult listed = read_file(threads + thread + "/children");
+    for (const std::string& child : split(listed ? *listed : "", ' '))
+      children.push_back(static_cast<pid_t>(parse_digits(child).value_or(0)));
+  }
+  return children;
 }
 
 std::optional<uid_t> user_of(pid_t thread) {
@@ -191,12 +233,14 @@ Result<ReadBuffer> buffer_being_read(pid_t thread) {
 
 Result<std::string> read_from_process(pid_t thread, std::uint64_t address, std::size_t size) {
   std::string bytes(size, '\0');
-  TRY(move_memory(process_vm_readv, thread, address, bytes));
+  TRY(has_memory_calls() ? move_memory(process_vm_readv, thread, address, bytes)
+                         : move_memory_through_proc(O_RDONLY, thread, address, bytes));
   return bytes;
 }
 
 Status write_to_process(pid_t thread, std::uint64_t address, std::string bytes) {
-  return move_memory(process_vm_writev, thread, address, bytes);
+  return has_memory_calls() ? move_memory(process_vm_writev, thread, address, bytes)
+                            : move_memory_through_proc(O_WRONLY, thread, address, bytes);
 }
 
 }  // namespace hcafs

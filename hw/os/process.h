@@ -51,6 +51,10 @@ pid_t own_id_of(pid_t thread);
 std::vector<int> open_descriptors();
 // Maps a thread id to its process id (Tgid). The kernel reports threads, but users know processes.
 pid_t process_of(pid_t thread);
+mode_t umask_of(pid_t thread);
+// Returns 0 if the process has exited.
+pid_t parent_of(pid_t process);
+std::vector<pid_t> children_of(pid_t process);
 // Returns the thread's effective UID, or nullopt if it has exited.
 std::optional<uid_t> user_of(pid_t thread);
 // Whether a signal that the thread does not block is pending, for it or for its process.

@@ -49,6 +49,8 @@ class Call {
   bool is_interrupted = false;
   // While this write waits, the kernel lets no other write to the file begin.
   bool holds_up_other_writes = false;
+  // The daemon reads on behalf of a program, which will get the bytes later.
+  bool is_ahead_of_reader = false;
   // Set if the caller is not the mount's owner, whose memory it must not use up.
   std::optional<uid_t> other_user;
 

@@ -21,13 +21,6 @@ double attribute_timeout(const fs::Dentry& dentry) {
   return dentry.stream() != nullptr && dentry.stream()->seekable ? 0 : kDay;
 }
 
-// A device node may have a stand-in mounted on it, so its type is left unknown. Programs such as
-// find(1) then ask stat(2).
-mode_t type_of(fs::Kind kind) {
-  if (kind == fs::Kind::kStream) return 0;
-  return kind == fs::Kind::kDirectory ? S_IFDIR : kind == fs::Kind::kLink ? S_IFLNK : S_IFREG;
-}
-
 void negotiate(void* operations, fuse_conn_info* connection) {
   constexpr unsigned kHasParallelWrites = 38;
   static_cast<Operations*>(operations)->has_parallel_writes =
@@ -474,7 +467,7 @@ void Operations::readdir(Reply& reply, fuse_ino_t /*inode*/, std::size_t size, o
   for (auto at = static_cast<std::size_t>(offset); at < listing.names.size(); ++at) {
     struct stat status {};
     status.st_ino = fs::inode_number(listing.names[at].key);
-    status.st_mode = type_of(listing.names[at].entry.kind);
+    status.st_mode = fs::listed_type(listing.names[at].entry.kind);
     const std::size_t needed = fuse_add_direntry(reply.peek(), buffer.data() + used, size - used,
                                                  listing.names[at].entry.name.c_str(), &status,
                                                  static_cast<off_t>(at + 1));

@@ -1,7 +1,6 @@
 #include "mount/fuse/session.h"
 
 #include <fcntl.h>
-#include <sched.h>
 #include <sys/eventfd.h>
 #include <sys/mount.h>
 #include <unistd.h>
@@ -15,6 +14,7 @@
 #include "hw/util/exceptions.h"
 #include "hw/util/log.h"
 #include "hw/util/text.h"
+#include "mount/fuse/busy_poll.h"
 #include "mount/fuse/operations.h"
 
 namespace hcafs::mount {
@@ -35,51 +35,6 @@ std::string& last_library_message() {
   last_library_message() += text.data();
   if (last_library_message().ends_with('\n')) log_debug("{}", trimmed(last_library_message()));
 }
-
-// Waking a sleeping thread on another core costs more than serving a request, so the server
-// busy-polls /dev/fuse for a moment after each. That only pays while a core is free for it.
-class BusyPoll {
- public:
-  void set_span(Duration span) { span_ = span; }
-
-  void note_request() {
-    constexpr int kMostConfidence = 4;
-    if (span_ == Duration::zero()) return;
-    const RealTime now = RealTime::clock::now();
-    if (now >= next_sample_) {
-      if (!load_) load_ = Descriptor(open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
-      confidence_ =
-          std::clamp(confidence_ + (has_free_core() ? 1 : -2), -kMostConfidence, kMostConfidence);
-      next_sample_ = now + std::chrono::milliseconds(1);
-    }
-    until_ = confidence_ > 0 ? std::optional(now + span_) : std::nullopt;
-  }
-
-  [[nodiscard]] bool is_due() const { return until_ && RealTime::clock::now() < *until_; }
-
- private:
-  // The fourth column of /proc/loadavg counts runnable threads, including this one and perhaps its
-  // client.
-  [[nodiscard]] bool has_free_core() const {
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof(allowed), &allowed) != 0 || CPU_COUNT(&allowed) < 2)
-      return false;
-    std::array<char, 128> text{};
-    if (pread(load_.get(), text.data(), text.size() - 1, 0) <= 0) return false;
-    const std::vector<std::string> columns = split(text.data(), ' ');
-    const auto running =
-        columns.size() > 3 ? parse_digits(split(columns[3], '/').front()) : std::nullopt;
-    return running && *running <= static_cast<unsigned>(CPU_COUNT(&allowed));
-  }
-
-  Duration span_{};
-  Descriptor load_;
-  RealTime next_sample_;
-  // A saturating score: it rises when a load sample finds a free core, and falls when it finds
-  // none.
-  int confidence_ = 0;
-  std::optional<RealTime> until_;
-};
 
 class FuseSession : public Session {
  public:
@@ -156,6 +111,8 @@ class FuseSession : public Session {
   void after_generation_change(std::function<void()> job) override {
     operations_->after_generation_change = std::move(job);
   }
+
+  [[nodiscard]] bool can_map_files() const override { return true; }
 
  private:
   void serve_request() {

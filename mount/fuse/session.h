@@ -14,7 +14,8 @@ namespace hcafs::mount {
 // The type that our mounts have in /proc/self/mountinfo.
 constexpr std::string_view kFilesystemType = "fuse.hcafs";
 
-// One FUSE mount, and the event loop that serves it along with whatever else is watched.
+// The tree as programs reach it, and the event loop that serves it along with whatever else is
+// watched. It is a FUSE mount, or else a FileServer.
 class Session {
  public:
   // `directory` is absolute; `options` are FUSE's. Starts no thread.
@@ -47,6 +48,8 @@ class Session {
   // Has another thread run `job` whenever names have come or gone, before that counts as published.
   // The job may touch the mount, and can use no descriptor of the process.
   virtual void after_generation_change(std::function<void()> job) = 0;
+  // Whether it learns when a program touches a mapped file, which the verbs data path needs.
+  [[nodiscard]] virtual bool can_map_files() const = 0;
 };
 
 }  // namespace hcafs::mount

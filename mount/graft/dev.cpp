@@ -18,8 +18,6 @@ namespace {
 
 namespace files = boost::filesystem;
 
-constexpr std::string_view kOurDeviceDirectories[] = {"infiniband", "rsc_dump"};
-
 // The kernel's devpts_acquire() looks for pts beside ptmx in the same mount, so a bind mount of
 // ptmx would not work. Without root no node can be made either, and ptmx is then a link into the
 // real /dev. That is mounted where no listing shows it, with the RDMA nodes covered.

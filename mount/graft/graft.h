@@ -13,6 +13,8 @@ constexpr const char* kGraftedMount = "/dev/.hcafs";
 // What a graft remembers, a line each: its view's name, "supervised" if it is, and the directories
 // that hide something real.
 constexpr const char* kGraftRecord = "/dev/.hcafs-graft";
+// The directories of /dev that hold only our nodes.
+constexpr std::string_view kOurDeviceDirectories[] = {"infiniband", "rsc_dump"};
 
 // What a process gets beside the RDMA devices.
 struct Surfaces {

@@ -13,6 +13,7 @@ namespace hcafs::mount {
 class NameClashes {
  public:
   NameClashes() = default;
+  explicit NameClashes(std::vector<std::string> names) : names_(std::move(names)) {}
   // Looks at the network namespace of `process`, for the mount `tree`. Call it before
   // grafting, while an outer hcafs run can still say which links are its own.
   NameClashes(const Descriptor& tree, pid_t process);

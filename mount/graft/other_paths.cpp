@@ -73,16 +73,20 @@ Status uncover_proc() {
   return uncover(kNetDirectory);
 }
 
-Result<std::set<std::string>> hide_sysctls_of(const std::vector<std::string>& links) {
-  std::set<std::string> covered;
+std::set<std::string> sysctls_of(const std::vector<std::string>& links) {
+  std::set<std::string> directories;
   for (const std::string& link : links) {
     for (const char* group : {"ipv4/conf", "ipv4/neigh", "ipv6/conf", "ipv6/neigh"}) {
       const std::string path = fmt::format("{}{}/{}", kNetworkSysctls, group, link);
-      if (!device_of(path)) continue;
-      TRY(cover_with_tmpfs(path, MS_RDONLY));
-      covered.insert(path);
+      if (device_of(path)) directories.insert(path);
     }
   }
+  return directories;
+}
+
+Result<std::set<std::string>> hide_sysctls_of(const std::vector<std::string>& links) {
+  std::set<std::string> covered = sysctls_of(links);
+  for (const std::string& path : covered) TRY(cover_with_tmpfs(path, MS_RDONLY));
   return covered;
 }
 

@@ -12,9 +12,11 @@ namespace hcafs::mount {
 Status cover_proc(const GraftOptions& options);
 Status uncover_proc();
 
+constexpr std::string_view kNetworkSysctls = "/proc/sys/net/";
+// The directories that hold the sysctls of these real links.
+std::set<std::string> sysctls_of(const std::vector<std::string>& links);
 // Covers the sysctls of real links whose names the simulation has used, so that a script cannot
 // change them by such a name. Returns the directories that it has covered.
-constexpr std::string_view kNetworkSysctls = "/proc/sys/net/";
 Result<std::set<std::string>> hide_sysctls_of(const std::vector<std::string>& links);
 
 // Shows the mount's syslog at `path`. If there is no such file, it leaves an empty one.

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <boost/filesystem.hpp>
 
 #include "hw/os/process.h"
 #include "hw/os/standard_error.h"
@@ -11,6 +12,7 @@
 #include "hw/util/text.h"
 #include "mount/graft/graft.h"
 #include "mount/graft/own_program.h"
+#include "mount/nofuse/file_server.h"
 #include "mount/supervisor/filter.h"
 
 namespace hcafs::mount {
@@ -27,11 +29,15 @@ bool holds_hcafs(const std::string& folder) {
 // image. An unset PATH stays unset, since each shell has its own default.
 void put_hcafs_on_path() {
   const char* path = secure_getenv("PATH");
-  if (path == nullptr || std::ranges::any_of(split(path, ':'), holds_hcafs) ||
-      !holds_hcafs(kProgramFolder))
-    return;
+  if (path == nullptr || std::ranges::any_of(split(path, ':'), holds_hcafs)) return;
+  boost::system::error_code ignored;
+  const std::string folder =
+      is_served_without_fuse()
+          ? boost::filesystem::read_symlink("/proc/self/exe", ignored).parent_path().string()
+          : kProgramFolder;
+  if (!holds_hcafs(folder)) return;
   // NOLINTNEXTLINE(concurrency-mt-unsafe): there is one thread.
-  setenv("PATH", fmt::format("{}:{}", path, kProgramFolder).c_str(), 1);
+  setenv("PATH", fmt::format("{}:{}", path, folder).c_str(), 1);
 }
 
 }  // namespace

@@ -16,6 +16,7 @@
 #include <optional>
 #include <utility>
 
+#include "fs/dev/umad_file.h"
 #include "hw/os/process.h"
 #include "hw/os/standard_error.h"
 #include "hw/util/text.h"
@@ -26,6 +27,8 @@
 #include "mount/launch/own_network.h"
 #include "mount/launch/prerequisites.h"
 #include "mount/launch/signal_relay.h"
+#include "mount/network/kernel_netlink.h"
+#include "mount/nofuse/file_server.h"
 #include "mount/supervisor/filter.h"
 #include "mount/supervisor/listener.h"
 #include "mount/supervisor/stand_ins.h"
@@ -92,12 +95,47 @@ struct DescriptorMessage {
   }
 };
 
-Result<Descriptor> trap_calls_for(hw::Host& host, const GraftOptions& options, bool is_in_cluster) {
+Result<Descriptor> trap_calls_for(fs::Simulation& simulation, const GraftOptions& options,
+                                  const FileServer* files = nullptr) {
   // The supervisor finds a caller's descriptors in /proc.
   TRY(check_own_proc());
-  TRY(check_supervision());
-  return trap_calls({host.spec().netlink || is_in_cluster, options.shows_interfaces(),
-                     options.surfaces.log, options.has_own_network});
+  if (files == nullptr) TRY(check_supervision());
+  return trap_calls({simulation.host().spec().netlink || simulation.hosts().cluster() != nullptr,
+                     options.shows_interfaces(), options.surfaces.log, options.has_own_network,
+                     files != nullptr ? files->traps() : std::vector<ExtraTrap>()});
+}
+
+Status hand_over_listener(const Descriptor& to_server, const Descriptor& listener) {
+  if (!DescriptorMessage().send(to_server, listener))
+    return system_failure("cannot hand over the seccomp listener");
+  if (!DescriptorMessage().receive(to_server))
+    return failure(EPIPE, "the server could not start the supervisor");
+  return {};
+}
+
+GraftOptions options_without_fuse(fs::Simulation& simulation, const RunRequest& request) {
+  std::vector<std::string> clashes;
+  for (const std::string& name : real_link_names(getpid())) {
+    if (request.view == fs::NetworkView::kHost &&
+        simulation.host().inventory().has_used_netdev_name(name))
+      clashes.push_back(name);
+  }
+  return {.view = {request.view},
+          .surfaces = request.surfaces,
+          .supervised = true,
+          .network = namespace_of(getpid(), "net"),
+          .clashes = NameClashes(std::move(clashes))};
+}
+
+// Runs in the command's process. Once it has the filter, it can open nothing until the server has
+// the listener.
+Status prepare_without_fuse(fs::Simulation& simulation, const RunRequest& request,
+                            const FileServer& files, const Descriptor& to_server) {
+  const GraftOptions options = options_without_fuse(simulation, request);
+  options.clashes.warn();
+  if (!options.shows_interfaces() && can_change_links()) TRY(options.clashes.refuse_unguarded());
+  return hand_over_listener(
+      to_server, TRY(trap_calls_for(simulation, options, &files).at("cannot run without FUSE")));
 }
 
 // Runs in the command's process, while the server serves the mount.
@@ -126,7 +164,7 @@ Status prepare_command(fs::Simulation& simulation, const RunRequest& request,
   const Status safe_unguarded = can_change_links() ? options.clashes.refuse_unguarded() : Status();
   if (has_own_network) TRY(let_command_administer_network(is_in_cluster));
   Result<Descriptor> listener =
-      request.supervised ? trap_calls_for(host, options, is_in_cluster) : Descriptor();
+      request.supervised ? trap_calls_for(simulation, options) : Descriptor();
   if (!listener) {
     go_unsupervised(listener.error());
     listener = Descriptor();
@@ -136,11 +174,7 @@ Status prepare_command(fs::Simulation& simulation, const RunRequest& request,
     go_unsupervised();
   }
   if (!*listener || !options.shows_interfaces()) TRY(Status(safe_unguarded));
-  if (!DescriptorMessage().send(to_server, *listener))
-    return system_failure("cannot hand over the seccomp listener");
-  if (!DescriptorMessage().receive(to_server))
-    return failure(EPIPE, "the server could not start the supervisor");
-  return {};
+  return hand_over_listener(to_server, *listener);
 }
 
 // All that hcafs opens itself closes on exec. Until then, the child would keep the connection
@@ -172,28 +206,41 @@ struct Server {
   const SignalRelay& signals;
   const rlimit& open_files;
   const Descriptor& nothing;
+  // It is null with FUSE.
+  FileServer* files = nullptr;
+
+  Result<std::unique_ptr<Session>> start_session(Descriptor& tree) {
+    if (request.has_fuse) return Session::mount_detached(simulation, tree);
+    auto server = TRY(
+        FileServer::create(simulation, options_without_fuse(simulation, request), fs::kUmadIoctls));
+    files = server.get();
+    return std::unique_ptr<Session>(std::move(server));
+  }
 
   [[noreturn]] void become_command(const Descriptor& tree, const Descriptor& to_server,
                                    pid_t server) const {
     close_fuse_descriptors();
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != server) _exit(kLaunchFailed);
-    if (const Status prepared = prepare_command(simulation, request, tree, to_server, server);
+    if (const Status prepared = files != nullptr
+                                    ? prepare_without_fuse(simulation, request, *files, to_server)
+                                    : prepare_command(simulation, request, tree, to_server, server);
         !prepared) {
       print_to_standard_error(fmt::format("hcafs: {}\n", printable(prepared.error().reason)));
       _exit(kLaunchFailed);
     }
     setrlimit(RLIMIT_NOFILE, &open_files);
+    if (files != nullptr) FileServer::reserve_virtual_descriptors();
     signals.restore();
     exec_command(request.command);
   }
 
   // Returns the command's wait status once all its descendants have ended.
-  Result<int> serve(Descriptor reports, HostNetworks& networks) const {
+  Result<int> serve(Descriptor reports, HostNetworks& networks) {
     // Orphans stay descendants, so the server sees them end, and Yama lets it read their memory.
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     LoopbackAliases aliases(simulation.host());
     Descriptor tree;
-    const auto session = TRY(Session::mount_detached(simulation, tree));
+    const auto session = TRY(start_session(tree));
     EventLoop& loop = session->loop();
     session->set_busy_poll(request.busy_poll);
     networks.serve_in(loop);
@@ -222,6 +269,8 @@ struct Server {
                            std::move(*listener),
                            Supervisor::Clients{request.view, namespace_of(server, "net"),
                                                request.surfaces.interfaces});
+        if (files != nullptr)
+          supervisor->intercept = [this](const auto& call) { return files->take_call(call); };
         session->after_generation_change([&] { place_stand_ins(simulation.host()); });
       }
       simulation.host().supervised = supervisor.has_value();
@@ -240,16 +289,18 @@ struct Server {
     loop.add_timer({[&] { return is_done() ? std::optional(Duration::zero()) : std::nullopt; },
                     [&] { session->stop(); }});
     TRY(session->serve());
+    if (files != nullptr) files->drop_calls();
     // If the command has aborted the connection, it runs on.
     descendants.reap(true);
     return final_status(*descendants.status());
   }
 
-  // The command's wait status, unless the trace has lost lines.
+  // The command's wait status, unless the trace has lost lines or a refusal has gone unnoticed.
   [[nodiscard]] int final_status(int wait_status) const {
-    const Status traced = simulation.vfs().gate().trace_status();
-    if (traced) return wait_status;
-    request.print_error(traced.error().reason);
+    Status outcome = files != nullptr && wait_status == 0 ? files->finish() : Status();
+    if (outcome) outcome = simulation.vfs().gate().trace_status();
+    if (outcome) return wait_status;
+    request.print_error(outcome.error().reason);
     return W_EXITCODE(kLaunchFailed, 0);
   }
 };
@@ -258,9 +309,8 @@ struct Server {
 
 Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   const rlimit open_files = TRY(make_room_for_descriptors());
-  TRY(check_fuse_device());
   const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
-  TRY(enter_private_namespaces());
+  if (request.has_fuse) TRY(enter_private_namespaces());
   TRY(give_children_uptime(request.least_uptime));
   HostNetworks networks(simulation);
   if (!simulation.host().spec().machine.shares_network) {

@@ -24,6 +24,8 @@ struct RunRequest {
   std::function<void(std::string_view)> print_error;
   // The command sees an uptime of at least this.
   Duration least_uptime{};
+  // If this is false, nothing is mounted, and a FileServer answers for the files.
+  bool has_fuse = true;
 };
 
 // Runs a command with the tree grafted onto /sys and /dev, and returns its waitpid(2) status. It

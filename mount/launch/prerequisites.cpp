@@ -3,13 +3,16 @@
 #include <fcntl.h>
 #include <linux/capability.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
 #include "hw/os/descriptor.h"
+#include "hw/os/kernel_abi.h"
 #include "hw/os/process.h"
 #include "hw/util/text.h"
 #include "mount/launch/namespaces.h"
+#include "mount/nofuse/file_server.h"
 
 namespace hcafs::mount {
 namespace {
@@ -17,17 +20,8 @@ namespace {
 // A container drops the capability from the bounding set, and then not even root can have it.
 bool root_may_mount() { return prctl(PR_CAPBSET_READ, CAP_SYS_ADMIN) == 1; }
 
-// Tries in a child process what `hcafs run` does first.
-bool can_make_namespaces() {
-  const pid_t child = fork();
-  if (child == 0) _exit(enter_private_namespaces() ? 0 : 1);
-  int status = 1;
-  return child > 0 && waitpid(child, &status, 0) == child && status == 0;
-}
-
 Error no_right_to_mount(std::string_view cause) {
-  return failure(EPERM, "{}: {}{}", cause, how_to_get_mount_rights(),
-                 can_make_namespaces() ? ", or use hcafs run" : "");
+  return failure(EPERM, "{}: {}, or use hcafs run", cause, how_to_get_mount_rights());
 }
 
 }  // namespace
@@ -70,6 +64,35 @@ Status check_mounting() {
                    folder);
   }
   return failure(ENOENT, "fusermount3 is missing: install the package fuse3");
+}
+
+Status check_private_mount() {
+  TRY(check_fuse_device());
+  const auto [here, there] = TRY(connected_pair());
+  const pid_t child = fork();
+  if (child < 0) return system_failure("fork");
+  if (child == 0) {
+    Status outcome = enter_private_namespaces();
+    if (outcome && !Descriptor(fsopen("fuse", FSOPEN_CLOEXEC)))
+      outcome = failure(EPERM, "{}: {}", system_failure("cannot make a FUSE mount").reason,
+                        how_to_get_mount_rights());
+    static_cast<void>(there.write_all(outcome ? "+" : '-' + outcome.error().reason));
+    _exit(0);
+  }
+  // If SIGCHLD is ignored, this fails once the child has ended.
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  std::string answer(4096, '\0');
+  const ssize_t size = recv(here.get(), answer.data(), answer.size(), MSG_DONTWAIT);
+  if (size <= 0) return failure(EPERM, "a seccomp profile ends a process that makes a namespace");
+  answer.resize(static_cast<std::size_t>(size));
+  return answer == "+" ? Status() : Error{EPERM, answer.substr(1)};
+}
+
+Status check_not_under_file_server() {
+  if (!is_served_without_fuse()) return {};
+  return failure(EBUSY,
+                 "this command is under an hcafs run that has no FUSE, where no other host can be "
+                 "started or entered");
 }
 
 Status check_allow_other() {

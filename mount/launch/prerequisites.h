@@ -14,6 +14,10 @@ namespace hcafs::mount {
 std::string how_to_get_mount_rights();
 
 Status check_fuse_device();
+// Checks that `hcafs run` can mount, by trying its first steps in a child process.
+Status check_private_mount();
+// Fails under an `hcafs run` that has no FUSE, which would hide whatever a command mounted.
+Status check_not_under_file_server();
 // Checks that `hcafs mount` has either the privilege to call mount(2) or fusermount3.
 Status check_mounting();
 // Checks that FUSE's allow_other is permitted: users other than root need user_allow_other.

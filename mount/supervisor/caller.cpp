@@ -6,6 +6,22 @@
 #include "hw/os/process.h"
 
 namespace hcafs::mount {
+namespace {
+
+Result<int> install(const Caller& caller, const Descriptor& file, bool close_on_exec,
+                    std::optional<int> number, std::uint32_t flags) {
+  const seccomp_notif_addfd request{
+      .id = caller.notification.id,
+      .flags = flags | (number ? std::uint32_t{SECCOMP_ADDFD_FLAG_SETFD} : 0U),
+      .srcfd = static_cast<std::uint32_t>(file.get()),
+      .newfd = static_cast<std::uint32_t>(number.value_or(0)),
+      .newfd_flags = close_on_exec ? 1U * O_CLOEXEC : 0U};
+  const int added = ioctl(caller.listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+  if (added < 0) return system_failure("cannot give the client a descriptor");
+  return added;
+}
+
+}  // namespace
 
 Status Caller::check_waiting() const {
   return ioctl(listener, SECCOMP_IOCTL_NOTIF_ID_VALID, &notification.id) == 0
@@ -26,13 +42,13 @@ Status Caller::write(std::uint64_t address, std::string bytes) const {
 
 Result<int> Caller::add_descriptor(const Descriptor& file, bool close_on_exec,
                                    std::optional<int> number) const {
-  const seccomp_notif_addfd request{.id = notification.id,
-                                    .flags = number ? std::uint32_t{SECCOMP_ADDFD_FLAG_SETFD} : 0U,
-                                    .srcfd = static_cast<std::uint32_t>(file.get()),
-                                    .newfd = static_cast<std::uint32_t>(number.value_or(0)),
-                                    .newfd_flags = close_on_exec ? 1U * O_CLOEXEC : 0U};
-  const int added = ioctl(listener, SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-  if (added < 0) return system_failure("cannot give the client a descriptor");
+  return install(*this, file, close_on_exec, number, 0);
+}
+
+Result<int> Caller::return_descriptor(const Descriptor& file, bool close_on_exec,
+                                      std::optional<int> number) const {
+  Result<int> added = install(*this, file, close_on_exec, number, SECCOMP_ADDFD_FLAG_SEND);
+  if (added.code() == EINVAL) return add_descriptor(file, close_on_exec, number);
   return added;
 }
 

@@ -27,6 +27,10 @@ struct Caller {
   // Installs `file` as descriptor `number`, or else as the lowest free one.
   [[nodiscard]] Result<int> add_descriptor(const Descriptor& file, bool close_on_exec,
                                            std::optional<int> number) const;
+  // The same for a call whose result is the new descriptor. Since Linux 5.14 this answers the call
+  // too, which saves waking the caller twice. A later answer is then ignored.
+  [[nodiscard]] Result<int> return_descriptor(const Descriptor& file, bool close_on_exec,
+                                              std::optional<int> number) const;
 };
 
 }  // namespace hcafs::mount

@@ -1,5 +1,6 @@
 #include "mount/supervisor/cm_opening.h"
 
+#include <sys/inotify.h>
 #include <sys/syscall.h>
 
 #include <boost/filesystem.hpp>
@@ -34,7 +35,10 @@ Result<std::int64_t> CmOpenings::answer(TrappedCall& call) {
   std::erase_if(under_way_, [now = RealTime::clock::now()](const auto& each) {
     return each.second.deadline < now;
   });
-  if (call.number() == SYS_inotify_add_watch) return begin(call, process_of(call.thread()));
+  if (call.number() == SYS_inotify_add_watch) {
+    if (static_cast<std::uint32_t>(call.argument(2)) != IN_CREATE) return Error::left_to_kernel();
+    return begin(call, process_of(call.thread()));
+  }
   const auto found = std::ranges::find_if(
       under_way_, [&](const auto& each) { return each.second.thread == call.thread(); });
   if (found == under_way_.end()) return Error::left_to_kernel();
@@ -55,6 +59,10 @@ Result<std::int64_t> CmOpenings::begin(TrappedCall& call, pid_t process) {
   if (!path || *path != kWatched) return Error::left_to_kernel();
   // The open of the node itself has failed, and the library must not find a stand-in instead.
   if (!host_.recent_cm_openers.contains(call.thread())) return Error{ENOENT, {}};
+  if (!has_fuse_) {
+    log_warning("a program gets no rdma_cm channel, because moving data takes FUSE");
+    return Error{ENODEV, {}};
+  }
   if (const auto other = under_way_.find(process);
       other != under_way_.end() && other->second.thread != call.thread())
     return call.call.park(other->second.deadline);

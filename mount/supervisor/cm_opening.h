@@ -17,7 +17,8 @@ namespace hcafs::mount {
 // 3. close of that timer. The supervisor then puts the channel's file in the place of /dev/full.
 class CmOpenings {
  public:
-  CmOpenings(hw::Host& host, fs::DataPath& data_path) : host_(host), data_path_(data_path) {}
+  CmOpenings(hw::Host& host, fs::DataPath& data_path, bool has_fuse)
+      : host_(host), data_path_(data_path), has_fuse_(has_fuse) {}
 
   // It may park.
   Result<std::int64_t> answer(TrappedCall& call);
@@ -37,6 +38,7 @@ class CmOpenings {
 
   hw::Host& host_;
   fs::DataPath& data_path_;
+  bool has_fuse_;
   // By process. Its threads take turns, so that none gets another's descriptor.
   std::map<pid_t, Progress> under_way_;
 };

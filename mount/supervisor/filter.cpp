@@ -38,10 +38,19 @@ class Filter {
     return {index, SCMP_CMP_MASKED_EQ, mask, value};
   }
 
-  void add(std::uint32_t action, int call, std::initializer_list<scmp_arg_cmp> arguments) {
+  void add(std::uint32_t action, int call, const std::vector<scmp_arg_cmp>& arguments) {
     failed_ |=
         seccomp_rule_add_array(context_.get(), action, call,
-                               static_cast<unsigned>(arguments.size()), arguments.begin()) != 0;
+                               static_cast<unsigned>(arguments.size()), arguments.data()) != 0;
+  }
+
+  void add(const ExtraTrap& trap) {
+    std::vector<scmp_arg_cmp> arguments;
+    arguments.reserve(trap.matches.size());
+    for (const ExtraTrap::Match& match : trap.matches)
+      arguments.push_back({match.argument, SCMP_CMP_MASKED_EQ, match.mask, match.value});
+    add(trap.refusal != 0 ? SCMP_ACT_ERRNO(static_cast<unsigned>(trap.refusal)) : SCMP_ACT_NOTIFY,
+        trap.call, arguments);
   }
 
   void add_netlink_socket(std::uint32_t action, std::uint32_t protocol) {
@@ -173,6 +182,7 @@ Result<Descriptor> trap_calls(const Traps& traps) {
     if (!traps.has_twins) filter.add_address_calls();
   }
   if (traps.log) filter.add(SCMP_ACT_NOTIFY, SCMP_SYS(syslog), {});
+  for (const ExtraTrap& trap : traps.extra) filter.add(trap);
   // With WAIT_KILLABLE_RECV (Linux 5.19), only a fatal signal interrupts a call that we have
   // received. Older kernels reject the flag with EINVAL.
   Result<int> listener =

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <vector>
+
 #include "hw/os/descriptor.h"
 
 namespace hcafs::mount {
@@ -15,6 +18,20 @@ constexpr unsigned kGetNamesIoctl = 0x1b'ff;
 // No process can have a descriptor of this number. See CmOpenings.
 constexpr int kTimerOfCmOpening = 0x7fff'ffcd;
 
+// A call to trap if each of the matches holds.
+struct ExtraTrap {
+  struct Match {
+    unsigned argument = 0;
+    std::uint64_t value = 0;
+    std::uint64_t mask = ~0ULL;
+  };
+
+  int call = 0;
+  std::vector<Match> matches;
+  // If this is set, the call is not trapped, and fails with this errno.
+  int refusal = 0;
+};
+
 // What is trapped beside verbs and uevent sockets.
 struct Traps {
   // If false, NETLINK_RDMA sockets are refused instead.
@@ -25,6 +42,7 @@ struct Traps {
   bool log = true;
   // In a host's own network the kernel knows the simulated addresses, so connect(2) is not trapped.
   bool has_twins = false;
+  std::vector<ExtraTrap> extra;
 };
 
 // Traps with SECCOMP_RET_USER_NOTIF, and returns the listener descriptor.

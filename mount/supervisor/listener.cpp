@@ -57,6 +57,7 @@ void Listener::take_call() {
   }
   const auto call = std::make_shared<TrappedCall>();
   if ((waiting.revents & POLLIN) == 0 || !call->receive(descriptor_, clients_.worker)) return;
+  if (intercept && intercept(call)) return;
   const auto request = static_cast<unsigned>(call->argument(1));
   if (call->number() == SYS_ioctl && (request == kGetNetworkIoctl || request == kGetNamesIoctl))
     return give_namespace(*call);

@@ -27,6 +27,9 @@ class Listener {
   // Whether a client has closed a netlink socket whose requests are not all answered yet.
   [[nodiscard]] bool has_last_requests() const;
 
+  // Gets each call first, and returns true if it will answer it.
+  std::function<bool(const std::shared_ptr<TrappedCall>&)> intercept;
+
  private:
   void take_call();
   Supervisor& supervisor_of(pid_t thread);

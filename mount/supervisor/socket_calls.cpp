@@ -9,6 +9,8 @@
 
 #include "hw/os/process.h"
 #include "hw/util/bytes.h"
+#include "hw/util/log.h"
+#include "mount/supervisor/filter.h"
 
 namespace hcafs::mount {
 namespace {
@@ -213,6 +215,11 @@ Status use_loopback_alias(TrappedCall& call, LoopbackAliases& aliases, const Dep
     progress.alias = call.number() == SYS_bind ? aliases.to_bind(call.thread(), *address)
                                                : aliases.to_connect(call.thread(), *address);
     if (!progress.alias) return Error::left_to_kernel();
+  }
+  // The kernel must not get a simulated address, which the machine's network may have too.
+  if (static const Status can_copy = check_supervision(); !can_copy) {
+    log_warning("a socket cannot use a simulated IP address: {}", can_copy.error().reason);
+    return Error{call.number() == SYS_bind ? EADDRNOTAVAIL : ENETUNREACH, {}};
   }
   const std::shared_ptr<const Descriptor> socket = TRY(copy_of_socket(call));
   const std::string& alias = *progress.alias;

@@ -23,9 +23,9 @@ bool leads_to_stand_in(const std::string& path) {
          status.stx_rdev_minor == hw::kStandInDev.minor;
 }
 
-// What takes the place of a /dev/zero that was reached through a link. Its name says which device
-// it is for, wherever the descriptor is passed. Providers map pages of it, at large offsets.
 constexpr std::string_view kLabel = "uverbs-of-device-";
+
+}  // namespace
 
 Descriptor labelled_stand_in(std::uint32_t device_index) {
   constexpr off_t kSparseBytes = off_t{1} << 40;
@@ -34,7 +34,9 @@ Descriptor labelled_stand_in(std::uint32_t device_index) {
   return file;
 }
 
-}  // namespace
+bool is_labelled_stand_in(std::string_view link) {
+  return link.starts_with(fmt::format("/memfd:{}", kLabel));
+}
 
 void place_stand_ins(hw::Host& host) {
   for (const hw::DevicePtr& device : host.inventory().devices()) {

@@ -106,8 +106,10 @@ void Supervisor::serve_verbs(const CallPtr& call) {
     auto& found = call->call.memory<std::optional<fs::VerbsFile>>();
     if (!found) found = TRY(file_behind(tree_, *call));
     TrappedProgram program(*call, tree_.data_path);
-    TRY(fs::answer_verbs({found->device, found->context, &tree_.data_path, &program}, *call,
-                         call->argument(2)));
+    TRY(fs::answer_verbs(session_.can_map_files() ? fs::VerbsFile{found->device, found->context,
+                                                                  &tree_.data_path, &program}
+                                                  : *found,
+                         *call, call->argument(2)));
     return call->event_sink()
                ? contexts_.add(*found->device, call->event_sink(), call->other_user())
                : Status();

@@ -76,7 +76,7 @@ class Supervisor {
   Deputies deputies_{session_.loop(), host_.world().gate.parking()};
   NetlinkSockets sockets_;
   VerbsContexts contexts_{session_.loop()};
-  CmOpenings cm_openings_{host_, tree_.data_path};
+  CmOpenings cm_openings_{host_, tree_.data_path, session_.can_map_files()};
   Announcer announcer_{host_, session_, clients_.view, sockets_, contexts_};
   // This is last, since the calls that wait use the other members.
   WaitingCalls waiting_;

@@ -229,6 +229,25 @@ class Bench {
     }
   }
 
+  void no_fuse() {
+    for (const std::string pin : {"0", "0,1"}) {
+      const std::string prefix = "taskset -c " + pin + ' ';
+      contest("Open, read, close under run; cores " + pin, "µs",
+              {{"FUSE", reader(prefix + "hcafs run -- ", kCounter)},
+               {"no FUSE", reader(prefix + "hcafs run --no-fuse -- ", kCounter)}},
+              11);
+      const auto python = [&](const std::string& runner) {
+        return [command = prefix + runner +
+                          "bash -c 'a=${EPOCHREALTIME/.}; for n in {1..10}; do /usr/bin/python3 -c "
+                          "pass; done; echo $(((${EPOCHREALTIME/.} - a) / 10))'"] {
+          return std::stod(output_of(command));
+        };
+      };
+      contest("Starting Python; cores " + pin, "µs",
+              {{"plain", python("")}, {"no FUSE", python("hcafs run --no-fuse -- ")}}, 11);
+    }
+  }
+
   void cluster() { bench_clusters(); }  // NOLINT(*-member-functions-to-static)
 
   void verbs() { bench_verbs(); }  // NOLINT(*-member-functions-to-static)
@@ -351,7 +370,8 @@ void run_bench(const std::vector<std::string>& words) {
       {"starts", &Bench::starts},   {"launches", &Bench::launches},
       {"scaling", &Bench::scaling}, {"supervisor", &Bench::supervisor},
       {"audit", &Bench::audit},     {"fabric", &Bench::fabric},
-      {"cluster", &Bench::cluster}, {"verbs", &Bench::verbs}};
+      {"cluster", &Bench::cluster}, {"verbs", &Bench::verbs},
+      {"no-fuse", &Bench::no_fuse}};
   for (const auto& [name, part] : kParts) {
     if (words.empty() || std::find(words.begin(), words.end(), name) != words.end())
       (Bench().*part)();

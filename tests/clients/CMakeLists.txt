@@ -6,6 +6,15 @@ target_link_libraries(netlink_client PRIVATE fmt::fmt Threads::Threads)
 hcafs_tests(clients mount_supervisor)
 add_dependencies(test_clients verbs_client netlink_client)
 
+# The tests run a second time with --no-fuse, except for those that the list names.
+set(exceptions_file ${CMAKE_CURRENT_LIST_DIR}/no-fuse-exceptions.txt)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${exceptions_file})
+file(STRINGS ${exceptions_file} exceptions REGEX "^[^#]")
+list(JOIN exceptions ":" exceptions)
+gtest_discover_tests(test_clients DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES
+  TEST_PREFIX NoFuse. TEST_FILTER "-${exceptions}"
+  PROPERTIES TIMEOUT 300 LABELS no-fuse ENVIRONMENT HCAFS_TEST_NO_FUSE=1)
+
 # Static programs, built offline from Debian's Go sources. Without those their tests skip.
 find_program(GO_PROGRAM go)
 find_path(GO_SOURCES src/github.com/vishvananda/netlink/rdma_link_linux.go PATHS /usr/share/gocode)

@@ -21,7 +21,7 @@ busybox ifconfig $L:x 10.5.0.1 netmask 255.255.0.0; busybox ifconfig $L:x | grep
 busybox ifconfig $L:x down; ip -o -4 addr show dev $L | wc -l; ip addr flush dev $L scope global; show)sh";
   const std::string real = on_machine("export L=real0; bash -c " + shell_quoted(script));
   EXPECT_THAT(real, AllOf(HasSubstr("secondary L:b"), HasSubstr("deprecated dynamic")));
-  for (const char* network : {"--network shared", "--network own"})
+  for (const std::string& network : network_options())
     EXPECT_EQ(on_machine("export L=ens0np0; " + run(script, network)), real) << network;
 }
 
@@ -177,7 +177,7 @@ ethtool -i $(ls /sys/class/infiniband/irdma0/device/net) | grep firmware | wc -w
 
 TEST_F(AnswerTest, OnlySysfsAndTheIoctlLogABadMtu) {
   EXPECT_EQ(on_host(R"sh({ ip link set ib0 mtu 9000; dmesg | grep -c 'mtu greater'
-echo 9000 > /sys/class/net/ib0/mtu; busybox ifconfig ib0 mtu 9000; dmesg | grep -c 'mtu greater'; } 2> /dev/null)sh"),
+echo 9000 | tee /sys/class/net/ib0/mtu > /dev/null; busybox ifconfig ib0 mtu 9000; dmesg | grep -c 'mtu greater'; } 2> /dev/null)sh"),
             "0\n2\n");
 }
 

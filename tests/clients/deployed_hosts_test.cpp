@@ -170,7 +170,7 @@ mlx5_0 smi0
 TEST_F(DeployedHostTest, AnIpoibChildNeedsItsPartition) {
   EXPECT_EQ(
       on_host(
-          R"sh(cd /sys/class/net; echo 0x8001 > ib0/create_child; (echo 0x8001 > ib0/create_child) 2>&1 | grep -o 'Name not.*'
+          R"sh(cd /sys/class/net; echo 0x8001 > ib0/create_child; echo 0x8001 | tee ib0/create_child 2>&1 | grep -o 'Name not.*'
 cat ib0.8001/{pkey,parent,operstate} | xargs; cut -d: -f9,10 ib0.8001/broadcast; readlink ib0.8001
 ip link set ib0.8001 up; cat ib0.8001/carrier; dmesg | grep -o 'ib0.8001: P_Key.*'
 hcafs ctl pkey mlx5_0/1 add 0x0001; cat ib0.8001/carrier
@@ -235,7 +235,7 @@ TEST_F(DeployedHostTest, DriverOverrideAndAutoprobeDecideWhatBinds) {
 driver() { lspci -k -s $1 2> /dev/null | grep -o 'in use.*' || echo none; }
 driver ca00:02:00.0
 echo 0 > devices/$pf/sriov_drivers_autoprobe; echo 1 > devices/$pf/sriov_numvfs; driver $vf
-(echo $vf > drivers/mlx5_core/bind) 2>&1 | grep -o 'No such.*'
+echo $vf | tee drivers/mlx5_core/bind 2>&1 | grep -o 'No such.*'
 echo vfio-pci > devices/$vf/driver_override; echo $vf > drivers_probe; driver $vf; ibstat -l
 echo $vf > drivers/vfio-pci/unbind; echo mlx5_core > devices/$vf/driver_override
 echo $vf > drivers/mlx5_core/bind; driver $vf; ibstat -l | xargs)sh",

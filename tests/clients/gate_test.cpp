@@ -31,7 +31,8 @@ TEST_F(GateTest, AnErrnoHitsOneSurfaceOfOneDeviceAsOftenAsItSays) {
   ctl fault mlx5_0 errno=EIO on=$on times=$([ $on = verbs ] && echo 6 || echo 1); try $on mlx5_0; try $on mlx5_0
   ctl fault mlx5_0 errno=EIO on=$on after=1000; try $on mlx5_0
   ctl fault ca00:01:00.0 clear; echo
-done)"),
+done)",
+                         "--log-level error"),
             "1 0 0 0 1 0 0 \n0 1 0 0 1 0 0 \n0 0 1 0 1 0 0 \n");
 }
 

@@ -15,7 +15,7 @@ EADDRNOTAVAIL
 )";
 
 TEST_F(HostNetworkTest, SimulatedAddressesCanBeBoundAndConnectedTo) {
-  for (const char* options : {"--network shared", "--network own"}) {
+  for (const std::string& options : network_options()) {
     EXPECT_EQ(on_machine(run("client tcp", options)), kConnected) << options;
     EXPECT_EQ(on_machine(fmt::format("mkdir -p m; hcafs mount {} m; hcafs exec -m m -- bash -c "
                                      "'client tcp'; hcafs unmount m",

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "tests/clients/host_surfaces.h"
+#include "tests/support/no_fuse.h"
 
 namespace hcafs::test {
 
@@ -29,6 +31,12 @@ export -f client links heard ctl
 )sh",
                                             temp_.path(), HCAFS_SOURCE_DIR, kUnpacked);
     return shell("unshare -mn bash -c " + shell_quoted(prelude + script) + " 2>&1").out;
+  }
+
+  // Returns the option for each kind of network that this pass of the tests can have.
+  static std::vector<std::string> network_options() {
+    if (is_without_fuse()) return {"--network shared"};
+    return {"--network shared", "--network own"};
   }
 
   // The command that runs `script` under `hcafs run`.

@@ -3,6 +3,8 @@
 #include <netinet/in.h>
 #include <sys/socket.h>
 
+#include "tests/support/no_fuse.h"
+
 namespace hcafs::test {
 
 int free_port() {
@@ -32,12 +34,18 @@ std::string scrape(const std::string& prefix, const std::string& flags) {
 }
 
 std::string as_nobody(const TempDir& temp, const std::string& command) {
+  // That user may be unable to read the source tree, so the wrapper is copied too.
+  const std::string wrapper =
+      is_without_fuse() ? fmt::format("install -D -t no-fuse {}/hcafs; PATH=$PWD/no-fuse:$PATH",
+                                      shell_quoted(kNoFuseWrapperFolder))
+                        : "";
   const std::string script =
       fmt::format(R"(set -e
 mkdir -p {0}; mount -t tmpfs -o mode=1777 tmpfs {0}; cd {0}
 mknod -m 666 fuse c 10 229; mount --bind fuse /dev/fuse; install -m 755 {1} hcafs
-PATH=$PWD:$PATH exec setpriv --reuid 65534 --regid 65534 --clear-groups bash -c {2})",
-                  temp / "nobody", shell_quoted(program()), shell_quoted(command));
+PATH=$PWD:$PATH; {3}
+exec setpriv --reuid 65534 --regid 65534 --clear-groups bash -c {2})",
+                  temp / "nobody", shell_quoted(program()), shell_quoted(command), wrapper);
   return "unshare -m bash -c " + shell_quoted(script);
 }
 

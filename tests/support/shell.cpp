@@ -13,6 +13,7 @@
 #include <thread>
 
 #include "hw/os/process.h"
+#include "tests/support/no_fuse.h"
 
 namespace hcafs::test {
 namespace {
@@ -48,8 +49,10 @@ std::ostream& operator<<(std::ostream& stream, const Outcome& outcome) {
 
 Child::Child(const std::string& command) : out_(capture_file()), err_(capture_file()) {
   const std::string folder = boost::filesystem::path(program()).parent_path().string();
-  const std::string script = "unset HCAFS_MOUNT; export LC_ALL=C PATH=" + shell_quoted(folder) +
-                             ":$PATH:/usr/sbin:/sbin\n" + command;
+  const std::string wrapper = is_without_fuse() ? fmt::format("{}:", kNoFuseWrapperFolder) : "";
+  const std::string script =
+      "unset HCAFS_MOUNT; export LC_ALL=C PATH=" + shell_quoted(wrapper + folder) +
+      ":$PATH:/usr/sbin:/sbin\n" + command;
   pid_ = fork();
   if (pid_ == 0) {
     setpgid(0, 0);

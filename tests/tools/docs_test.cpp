@@ -45,20 +45,30 @@ std::vector<std::pair<std::string, std::string>> transcripts_of_the_manual() {
   return transcripts;
 }
 
+struct Session {
+  std::string typed;
+  std::string shown;
+};
+
 // A block that opens with a prompt is typed into a shell. Unless it makes its own host, that shell
 // is the one that the cookbook starts with.
+Session session_of(const std::string& block) {
+  std::string typed = block.find("hcafs run") == std::string::npos
+                          ? "hcafs run --clock manual -- bash\ncd /sys/class/infiniband\n"
+                          : "";
+  std::string shown;
+  for (const std::string& line : split(block, '\n')) {
+    const bool is_typed = line.starts_with("$ ") || line.starts_with("> ");
+    (is_typed ? typed : shown) += line.substr(is_typed ? 2 : 0) + '\n';
+  }
+  return {typed, shown};
+}
+
 TEST(Manual, EachTranscriptPrintsWhatItShows) {
   REQUIRE_FUSE();
   int transcripts = 0;
   for (const auto& [where, block] : transcripts_of_the_manual()) {
-    std::string typed = block.find("hcafs run") == std::string::npos
-                            ? "hcafs run --clock manual -- bash\ncd /sys/class/infiniband\n"
-                            : "";
-    std::string shown;
-    for (const std::string& line : split(block, '\n')) {
-      const bool is_typed = line.starts_with("$ ") || line.starts_with("> ");
-      (is_typed ? typed : shown) += line.substr(is_typed ? 2 : 0) + '\n';
-    }
+    const auto [typed, shown] = session_of(block);
     const TempDir folder;
     EXPECT_EQ(output_of(fmt::format("cd {}; printf %s {} | bash 2>&1 | expand | sed 's/^bash: line "
                                     "[0-9]*:/bash:/; s/ *$//; /^$/d'",
@@ -69,6 +79,60 @@ TEST(Manual, EachTranscriptPrintsWhatItShows) {
   }
   EXPECT_GT(transcripts, 20);
 }
+
+// The parameter holds the options of docker run.
+class ManualInDocker : public testing::TestWithParam<const char*> {
+ protected:
+  void SetUp() override {
+    REQUIRE_ROOT();
+    for (const char* program : {"runc", "apt-get"}) REQUIRE_PROGRAM(program);
+  }
+
+  // Returns what the script prints, without the warnings that there is no FUSE.
+  static std::string output_in_container(const std::string& script) {
+    const TempDir folder;
+    folder.write("script", "exec 2>&1\n" + script);
+    const Outcome outcome =
+        shell(fmt::format("exec {} plain-docker {} {} {} {}",
+                          shell_quoted(HCAFS_SOURCE_DIR "/tests/clients/containers/run.sh"),
+                          shell_quoted(HCAFS_PROGRAM), shell_quoted(HCAFS_BINARY_DIR "/engines"),
+                          folder.path(), GetParam()),
+              290);
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    constexpr const char* kWarning = "hcafs: warning: running without FUSE";
+    EXPECT_THAT(outcome.out, HasSubstr(kWarning));
+    std::string printed;
+    for (const std::string& line : split(outcome.out, '\n')) {
+      if (!line.starts_with(kWarning)) printed += line + '\n';
+    }
+    return printed;
+  }
+};
+
+TEST_P(ManualInDocker, TheTutorialPrintsWhatItShows) {
+  const auto [typed, shown] = session_of(transcripts_of_the_manual().front().second);
+  EXPECT_EQ(
+      output_in_container(typed + "hcafs doctor > said && tail -n 1 said"),
+      shown + "hcafs run and hcafs audit will work without FUSE, as hcafs-no-fuse(7) describes.\n");
+}
+
+// The whole audit takes minutes, so this tries only the incidents that the README shows.
+TEST_P(ManualInDocker, TheAuditOfNodeExporterFindsWhatTheReadmeShows) {
+  for (const char* program : {"prometheus-node-exporter", "curl"}) REQUIRE_PROGRAM(program);
+  const std::string command = output_of(
+      "sed -n 's/^hcafs audit /&--only counter-hangs,ports-unlistable,rate-unreadable "
+      "/p' " HCAFS_SOURCE_DIR "/README.md");
+  EXPECT_THAT(output_in_container(command + "test $? = 1"),
+              AllOf(ContainsRegex("FOUND +counter-hangs +hang .*no answer came in time"),
+                    ContainsRegex("FOUND +ports-unlistable +collateral "),
+                    HasSubstr("225 lines about 9 healthy devices vanished"),
+                    HasSubstr("also: rate-unreadable")));
+}
+
+INSTANTIATE_TEST_SUITE_P(Settings, ManualInDocker,
+                         testing::Values("", "--cap-drop all --user 1000"), [](const auto& test) {
+                           return test.index == 0 ? "Default" : "PlainUser";
+                         });
 
 TEST(Manual, EachTopologyIsValid) {
   const TempDir folder;

@@ -28,8 +28,20 @@ class KitTest : public testing::Test {
     return output_of(fmt::format("cd {}; {}", temp_.path(), command), 180);
   }
 
+  // Runs the command in a private mount namespace, where /dev/fuse cannot be opened.
+  [[nodiscard]] std::string without_fuse(const std::string& command) const {
+    return in_folder("unshare -rm bash -ec " +
+                     shell_quoted("mount --bind /dev/fuse /dev/fuse; mount -o remount,bind,nodev "
+                                  "/dev/fuse; " +
+                                  command));
+  }
+
   TempDir temp_;
 };
+
+constexpr const char* kPytest =
+    " env PYTHONPATH=" HCAFS_SOURCE_DIR
+    "/tools/testing/python /usr/bin/python3 -B -m pytest -p pytest_hcafs --basetemp=base ";
 
 TEST_F(KitTest, ThePytestExamplePasses) {
   REQUIRE(shell("/usr/bin/python3 -c 'import pytest'").status == 0, "python3-pytest");
@@ -37,7 +49,7 @@ TEST_F(KitTest, ThePytestExamplePasses) {
       in_folder(
           "PYTHONPATH=" HCAFS_SOURCE_DIR
           "/tools/testing/python /usr/bin/python3 -B -m pytest -p pytest_hcafs --basetemp=base"),
-      HasSubstr("4 passed"));
+      HasSubstr("4 passed, 1 skipped"));
 }
 
 TEST_F(KitTest, ThePytestPluginSaysThatTheProgramIsMissing) {
@@ -148,6 +160,128 @@ func TestNodeUnknown(t *testing.T) { hcafstest.Current(t).Node("gpu09") }
   EXPECT_THAT(output, HasSubstr("PASS: TestNodeFromInside"));
   EXPECT_THAT(output,
               AllOf(HasSubstr("FAIL: TestNodeUnknown"), HasSubstr("unknown node \"gpu09\"")));
+}
+
+TEST_F(KitTest, ThePytestPluginWorksWithoutFuse) {
+  REQUIRE(shell("/usr/bin/python3 -c 'import pytest'").status == 0, "python3-pytest");
+  REQUIRE(shell("unshare -rm true").status == 0, "user namespaces");
+  temp_.write("test_relay.py", R"py(import os, signal, subprocess
+import pytest
+from pytest_hcafs import HcafsError, Host
+
+def test_path(hcafs):
+    with pytest.raises(HcafsError, match="cannot mount"):
+        hcafs.path
+    assert hcafs.nodes() == []
+
+def test_what_a_program_inherits(hcafs, tmp_path):
+    reader, writer = os.pipe()
+    script = f'cat; pwd; umask; echo "$A|$1|$2"; echo extra >&{writer}; echo error >&2; exit 7'
+    done = subprocess.run(hcafs.command("bash", "-c", script, "-", "", "--x"), input=b"in\n",
+                          cwd=tmp_path, env={**os.environ, "A": "a b"}, pass_fds=[writer],
+                          umask=0o27, capture_output=True)
+    assert done.stdout.decode() == f"in\n{tmp_path}\n0027\na b||--x\n"
+    assert (done.returncode, done.stderr, os.read(reader, 9)) == (7, b"error\n", b"extra\n")
+    assert hcafs.run("no-such-program").returncode == 127
+
+def start(host, script):
+    child = subprocess.Popen(host.command("sh", "-c", script), stdout=subprocess.PIPE)
+    child.stdout.readline()
+    return child
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
+def test_a_signal_ends_the_program(hcafs, number):
+    child = start(hcafs, "echo; exec sleep 60")
+    child.send_signal(number)
+    child.communicate(timeout=20)
+    assert child.returncode == -number
+
+def test_a_program_can_handle_a_signal(hcafs):
+    child = start(hcafs, "trap 'exit 3' HUP; echo; while :; do sleep 0.05; done")
+    child.send_signal(signal.SIGHUP)
+    assert child.wait(20) == 3
+
+def test_the_end_of_the_host(tmp_path):
+    host = Host(tmp_path)
+    child = start(host, "sleep 60 & echo; wait")
+    host.close()
+    child.communicate(timeout=20)
+    assert "host has ended" in host.run("true").stderr
+
+def test_a_bad_option(tmp_path):
+    with pytest.raises(HcafsError, match="nonsense"):
+        Host(tmp_path, "--preset", "nonsense")
+
+@pytest.mark.hcafs("--preset", "gpu-cluster", "--network", "shared")
+def test_a_cluster(hcafs):
+    assert len(hcafs.node("gpu02").nodes()) == 5
+    hcafs.node("gpu02").ctl("link mlx5_0/1 down")
+    assert "DOWN" in hcafs.node("gpu02").status()["devices"][0]["ports"][0]["state"]
+    assert hcafs.node("gpu01").run("sh", "check.sh").returncode == 0
+    with pytest.raises(HcafsError, match="only on gpu01"):
+        hcafs.node("gpu02").run("true")
+)py");
+  EXPECT_THAT(without_fuse(fmt::format("{} test_check.py test_relay.py", kPytest)),
+              HasSubstr("11 passed"));
+}
+
+TEST_F(KitTest, ThePytestPluginUsesTheSurroundingHost) {
+  REQUIRE(shell("/usr/bin/python3 -c 'import pytest'").status == 0, "python3-pytest");
+  EXPECT_THAT(in_folder(fmt::format("hcafs run -- {} own_code_test.py", kPytest)),
+              HasSubstr("1 passed"));
+  EXPECT_THAT(
+      in_folder(fmt::format(
+          "! hcafs run --no-fuse --clock manual -- {} own_code_test.py test_check.py", kPytest)),
+      AllOf(HasSubstr("3 passed, 1 error"), HasSubstr("Give --preset gpu-node to hcafs run")));
+  EXPECT_THAT(in_folder(fmt::format("! hcafs run --no-fuse -- {} -k typing", kPytest)),
+              HasSubstr("Give --clock manual to hcafs run"));
+}
+
+TEST_F(KitTest, TheGoPackageWorksWithoutFuse) {
+  REQUIRE_PROGRAM("go");
+  REQUIRE(shell("unshare -rm true").status == 0, "user namespaces");
+  temp_.write("go.mod",
+              "module check\ngo 1.19\nrequire hcafs.dev/hcafstest v0.0.0\n"
+              "replace hcafs.dev/hcafstest => " HCAFS_SOURCE_DIR "/tools/testing/go\n");
+  temp_.write("relay_test.go", R"go(package check
+
+import (
+	"os"
+	"testing"
+
+	"hcafs.dev/hcafstest"
+)
+
+func TestRelay(t *testing.T) {
+	cluster := hcafstest.New(t, "--preset", "gpu-cluster", "--network", "shared")
+	if _, err := os.ReadDir(cluster.Path + "/sys"); err == nil || os.IsNotExist(err) {
+		t.Errorf("the path gave %v", err)
+	}
+	cluster.Node("mgmt").Node("gpu02").Ctl("link mlx5_0/1 down")
+	if len(cluster.Nodes()) != 5 || cluster.Node("gpu01").Command("sh", "check.sh").Run() != nil {
+		t.Error("the cluster is wrong")
+	}
+}
+
+func TestSurrounding(t *testing.T) {
+	host := hcafstest.New(t)
+	host.Ctl("link mlx5_1/1 down")
+	if output, _ := host.Command("sh", "check.sh").Output(); len(output) == 0 {
+		t.Error("the check passed")
+	}
+}
+
+func TestTwoHosts(t *testing.T) { hcafstest.New(t); hcafstest.New(t) }
+)go");
+  EXPECT_THAT(
+      in_folder("export GOMODCACHE=$PWD/modules GOFLAGS= GOPROXY=off CGO_ENABLED=0; go test -c -o "
+                "kit && ! hcafs run --no-fuse --clock manual -- ./kit -test.v"),
+      AllOf(HasSubstr("PASS: TestOwnCode"), HasSubstr("PASS: TestSurrounding"),
+            HasSubstr("to hcafs run instead"), HasSubstr("still uses that host")));
+  EXPECT_THAT(without_fuse("! ./kit -test.v"),
+              AllOf(HasSubstr("PASS: TestScript"), HasSubstr("PASS: TestRelay"),
+                    HasSubstr("PASS: TestTwoHosts"), HasSubstr("FAIL: TestOnlyTheHost"),
+                    HasSubstr("--network shared")));
 }
 
 TEST_F(KitTest, TheBatsAndCTestExamplesPass) {

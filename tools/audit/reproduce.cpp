@@ -85,6 +85,7 @@ std::string reproduction(const Stage& stage, const Incident& check) {
   command.insert(command.end(), stage.host().given_options.begin(),
                  stage.host().given_options.end());
   if (!check.file.empty()) command.insert(command.end(), {"--incident", check.file});
+  if (!request.has_fuse) command.emplace_back("--no-fuse");
   if (!request.has_own_network) command.insert(command.end(), {"--network", "shared"});
   if (request.is_health_check) command.emplace_back("--health-check");
   if (request.timeout)

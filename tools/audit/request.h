@@ -24,6 +24,7 @@ struct AuditRequest {
   // A host with more kinds of port, for a user who has not chosen a host.
   std::optional<HostChoice> assorted_host;
   bool has_own_network = true;
+  bool has_fuse = true;
   std::vector<std::string> program;
   std::string probe;
   bool is_health_check = false;

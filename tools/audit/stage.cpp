@@ -22,6 +22,9 @@ std::size_t usable_cores() {
 }  // namespace
 
 std::vector<std::string> trial_options(const AuditRequest& request) {
+  // A container without FUSE cannot make a time namespace either. The log still gets its dates.
+  if (!request.has_fuse)
+    return {"--no-fuse", "--network", "shared", "--clock", "manual", "--uptime", "0s", "--var-log"};
   return {"--network", request.has_own_network ? "own" : "shared",
           "--clock",   "manual",
           "--uptime",  "1d",
@@ -127,7 +130,8 @@ Status Stage::run_baseline(const Stage* earlier) {
 
   // Two healthy runs at once show whether the program can run twice.
   const bool is_isolated =
-      !is_daemon() || (request_.has_own_network && !baseline_[0].has_shared_channel);
+      request_.has_fuse &&
+      (!is_daemon() || (request_.has_own_network && !baseline_[0].has_shared_channel));
   jobs_ = earlier != nullptr ? earlier->jobs_
                              : request_.jobs.value_or(is_isolated ? usable_cores() : 1);
   bool can_run_twice = true;

@@ -10,6 +10,7 @@
 #include "hw/os/descriptor.h"
 #include "hw/os/process.h"
 #include "hw/topology/quantities.h"
+#include "mount/launch/prerequisites.h"
 #include "tools/hcafs/bundle.h"
 #include "tools/hcafs/kernel_netlink.h"
 #include "tools/hcafs/mount_option.h"
@@ -33,6 +34,7 @@ class AttachCommand : public Subcommand {
     if (hook_ == process_.has_value())
       return bad_input(
           invalid("give a PID, such as that of podman inspect -f '{{{{.State.Pid}}}}' NAME"));
+    TRY(mount::check_not_under_file_server());
     const pid_t process = process_ ? TRY(parse_pid(*process_)) : 0;
     const std::string directory = TRY(mount_.directory());
     const fs::NetworkView view = TRY(view_.view());

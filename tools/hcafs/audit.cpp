@@ -11,6 +11,7 @@
 #include "tools/audit/report.h"
 #include "tools/audit/trial.h"
 #include "tools/hcafs/built_in_kinds.h"
+#include "tools/hcafs/fuse_option.h"
 #include "tools/hcafs/host_options.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/output.h"
@@ -45,6 +46,7 @@ class AuditCommand : public Subcommand {
          {"--skip", "INCIDENT", "Leave these out, by name or glob; may be repeated", &skipped_},
          {"--strict", "", "A gap in what a health check covers fails the audit too", &is_strict_},
          {"--jobs", "N", "How many cases run at once; by default one for each core", &jobs_},
+         fuse_.option(),
          {"--incident", "FILE", "Add an incident of your own; may be repeated", &own_},
          {"--timeout", "TIME",
           "An answer that takes longer is a hang; by default 5s, or more for a slow program",
@@ -69,6 +71,8 @@ class AuditCommand : public Subcommand {
     const bool starts_file = updates_ && !boost::filesystem::exists(accept_.value_or(""));
     const Source known = accept_ && !starts_file ? TRY(read_source(*accept_)) : Source();
     const audit::Accepted accepted = TRY(audit::parse_accepted(known));
+    TRY(fuse_.choose());
+    fuse_.announce();
 
     audit::adopt_descendants();
     const boost::filesystem::path folder = boost::filesystem::temp_directory_path() /
@@ -182,8 +186,10 @@ class AuditCommand : public Subcommand {
                                 .is_health_check = is_health_check_,
                                 .is_strict = is_strict_,
                                 .folder = folder};
-    request.has_own_network =
-        TRY(parse_word(kNetworks, "--network", host_.network.value_or("own")));
+    request.has_own_network = TRY(parse_word(
+        kNetworks, "--network", host_.network.value_or(fuse_.has_fuse() ? "own" : "shared")));
+    request.has_fuse = fuse_.has_fuse();
+    if (request.has_own_network) TRY(fuse_.require("--network own"));
     TRY(choose_incidents(request));
     if (jobs_) request.jobs = TRY(parse_number(*jobs_, 1, 256).at("--jobs"));
     if (!host.topology && !host.preset && !host.fabric && host.scenarios.empty() &&
@@ -235,6 +241,7 @@ class AuditCommand : public Subcommand {
   std::optional<std::string> junit_;
   std::optional<std::string> markdown_;
   std::optional<std::string> jobs_;
+  FuseOption fuse_;
   std::vector<std::string> only_;
   std::vector<std::string> skipped_;
   std::vector<std::string> own_;

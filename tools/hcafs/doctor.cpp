@@ -12,6 +12,7 @@
 #include "hw/os/process.h"
 #include "hw/util/text.h"
 #include "mount/launch/prerequisites.h"
+#include "tools/hcafs/fuse_option.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/output.h"
 #include "tools/hcafs/subcommand.h"
@@ -48,24 +49,21 @@ Status try_mounting() {
   return outcome;
 }
 
-Status try_running() { return try_hcafs({"run", "--no-supervisor", "--", kThisProgram, "probe"}); }
+Status try_running_with_fuse() {
+  TRY(mount::check_private_mount());
+  return try_hcafs({"run", "--no-supervisor", "--", kThisProgram, "probe"});
+}
 
-Status try_supervising() { return try_hcafs({"run", "--", kThisProgram, "probe", "--supervised"}); }
+Status try_supervising(bool has_fuse) {
+  if (has_fuse) return try_hcafs({"run", "--", kThisProgram, "probe", "--supervised"});
+  return try_hcafs({"run", "--no-fuse", "--", kThisProgram, "probe", "--supervised"});
+}
 
-struct Prerequisite {
-  std::string_view name;
-  std::string_view needed_for;
-  Status (*check)();
-  bool is_essential = true;
-};
-
-constexpr Prerequisite kPrerequisites[] = {
-    {"/dev/fuse", "mount, run", mount::check_fuse_device},
-    {"the right to mount", "mount", try_mounting},
-    {"allow_other", "other users and containers", mount::check_allow_other, false},
-    {"private namespaces", "run", try_running},
-    {"seccomp notification", "ibv_devinfo, rdma", try_supervising, false},
-};
+std::string_view verdict(bool can_run, bool has_fuse) {
+  if (!can_run) return "hcafs run and hcafs audit do not work here.";
+  if (has_fuse) return "hcafs run and hcafs audit will use FUSE.";
+  return "hcafs run and hcafs audit will work without FUSE, as hcafs-no-fuse(7) describes.";
+}
 
 class DoctorCommand : public Subcommand {
  public:
@@ -75,15 +73,22 @@ class DoctorCommand : public Subcommand {
     std::vector<std::vector<std::string>> rows = {{"CHECK", "NEEDED FOR", "RESULT"}};
     // While it is ignored, a child leaves no status.
     static_cast<void>(signal(SIGCHLD, SIG_DFL));
-    int status = 0;
-    for (const Prerequisite& prerequisite : kPrerequisites) {
-      const Status outcome = prerequisite.check();
-      rows.push_back({std::string(prerequisite.name), std::string(prerequisite.needed_for),
-                      outcome ? "ok" : outcome.error().reason});
-      if (!outcome && prerequisite.is_essential) status = kFailed;
-    }
-    TRY(print(format_table(rows)));
-    return status;
+    const auto report = [&](const char* check, const char* needed_for, const Status& outcome) {
+      rows.push_back({check, needed_for, outcome ? "ok" : outcome.error().reason});
+    };
+    FuseOption fuse;
+    TRY(fuse.choose());
+    report("/dev/fuse", "mount, run with FUSE", mount::check_fuse_device());
+    report("the right to mount", "mount", try_mounting());
+    report("allow_other", "other users and containers", mount::check_allow_other());
+    const Status with_fuse = try_running_with_fuse();
+    report("private namespaces", "run with FUSE", with_fuse);
+    const Status supervised = try_supervising(fuse.has_fuse());
+    report("seccomp notification", fuse.has_fuse() ? "ibv_devinfo, rdma" : "run without FUSE",
+           supervised);
+    const bool can_run = static_cast<bool>(fuse.has_fuse() ? with_fuse : supervised);
+    TRY(print(fmt::format("{}\n{}\n", format_table(rows), verdict(can_run, fuse.has_fuse()))));
+    return can_run ? 0 : kFailed;
   }
 };
 

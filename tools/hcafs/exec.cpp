@@ -1,5 +1,6 @@
 #include "mount/launch/exec.h"
 
+#include "mount/launch/prerequisites.h"
 #include "tools/hcafs/command_options.h"
 #include "tools/hcafs/mount_option.h"
 
@@ -20,6 +21,7 @@ class ExecCommand : public Subcommand {
     if (rest.empty()) return bad_input(invalid("a command is missing: hcafs exec -- ibstat"));
     const fs::NetworkView view = TRY(command_.view.view());
     const mount::Surfaces surfaces = TRY(command_.surfaces());
+    TRY(mount::check_not_under_file_server());
     TRY(mount::join_host({TRY(mount_.directory()),
                           command_.view.given ? std::optional(view) : std::nullopt,
                           !command_.unsupervised, surfaces}));

@@ -8,6 +8,7 @@
 #include "fs/root/host_tree.h"
 #include "hw/os/kernel_abi.h"
 #include "mount/graft/graft.h"
+#include "tools/hcafs/fuse_option.h"
 
 namespace hcafs::tools {
 namespace {
@@ -30,7 +31,9 @@ Result<std::string> directory_of_node(const std::string& mount, const std::strin
 Result<std::string> MountOption::directory() const {
   const char* inherited = secure_getenv("HCAFS_MOUNT");
   std::string path = given.value_or(inherited != nullptr ? inherited : "");
-  if (path.empty()) return bad_input(invalid("which mount? Give -m DIR, or set HCAFS_MOUNT"));
+  if (path.empty())
+    return bad_input(
+        invalid("which mount? Give -m DIR, or set HCAFS_MOUNT{}", advice_without_fuse()));
   struct statfs status {};
   const int code = statfs((path + "/control").c_str(), &status) == 0 ? 0 : errno;
   if (code == 0 && status.f_type == FUSE_SUPER_MAGIC)
@@ -43,7 +46,8 @@ Result<std::string> MountOption::directory() const {
     return failure(
         code, "the daemon of {0} has died: run hcafs mount {0} again, or hcafs unmount {0}", path);
   if (code == 0 || code == ENOENT || code == ENOTDIR)
-    return failure(ENOENT, "{0} is not an hcafs mount: make one with hcafs mount {0}", path);
+    return failure(ENOENT, "{0} is not an hcafs mount: make one with hcafs mount {0}{1}", path,
+                   advice_without_fuse());
   return system_failure(path, code);
 }
 

@@ -3,6 +3,7 @@
 #include "hw/topology/quantities.h"
 #include "mount/launch/launcher.h"
 #include "tools/hcafs/command_options.h"
+#include "tools/hcafs/fuse_option.h"
 #include "tools/hcafs/host_options.h"
 #include "tools/hcafs/logging.h"
 #include "tools/hcafs/subcommand.h"
@@ -25,6 +26,7 @@ class RunCommand : public Subcommand {
                    &uptime_});
     all.push_back(
         {"--var-log", "", "Show the mount's syslog file in a temporary /var/log", &has_var_log_});
+    all.push_back(fuse_.option());
     return all;
   }
 
@@ -41,18 +43,26 @@ class RunCommand : public Subcommand {
     host_.is_served = true;
     if (rest.front().find('/') != std::string::npos)
       host_.other_files.push_back({"the command", rest.front()});
+    TRY(fuse_.choose());
+    if (command_.unsupervised) TRY(fuse_.require("--no-supervisor"));
     const auto simulation = TRY(host_.load());
+    if (!simulation->host().spec().machine.shares_network)
+      TRY(fuse_.require(simulation->hosts().cluster() != nullptr && !host_.network
+                            ? "a cluster without --network shared"
+                            : "--network own"));
+    fuse_.announce();
     const Duration busy_poll = TRY(host_.busy_poll_span());
     TRY(host_.open_trace(*simulation));
     stop_waiting_for_standard_error();
     mount::exit_like(TRY(mount::run_grafted(
         *simulation, {rest, host_.supervised, busy_poll, [&] { host_.start(*simulation); }, view,
-                      surfaces, print_error, uptime})));
+                      surfaces, print_error, uptime, fuse_.has_fuse()})));
   }
 
  private:
   HostOptions host_;
   CommandOptions command_;
+  FuseOption fuse_;
   std::optional<std::string> uptime_;
   bool has_var_log_ = false;
 };

@@ -1,6 +1,7 @@
 #include "tools/hcafs/serve.h"
 
 #include "mount/launch/prerequisites.h"
+#include "tools/hcafs/fuse_option.h"
 #include "tools/hcafs/logging.h"
 
 namespace hcafs::tools {
@@ -11,7 +12,9 @@ Result<std::unique_ptr<fs::Simulation>> prepare_to_serve(HostOptions& host,
   host.supervised = host.is_served = true;
   auto simulation = TRY(host.load());
   request.busy_poll = TRY(host.busy_poll_span());
-  TRY(mount::check_fuse_device());
+  TRY(mount::check_not_under_file_server());
+  if (const Status device = mount::check_fuse_device(); !device)
+    return failure(device.code(), "{}{}", device.error().reason, advice_without_fuse());
   return simulation;
 }
 

@@ -60,9 +60,11 @@ TEST_F(LifeCycleTest, AMissingDeviceGetsTheSameAdviceEverywhere) {
   REQUIRE_ROOT();
   for (const std::string& command :
        {"mount " + root(), std::string("run -- true"), std::string("doctor")}) {
-    const Outcome outcome =
-        shell("unshare -m sh -c 'mount -t tmpfs tmpfs /dev && hcafs " + command + "'");
-    EXPECT_NE(outcome.status, 0);
+    const Outcome outcome = shell(
+        "unshare -m sh -c 'mount -t tmpfs tmpfs /dev && mknod /dev/null c 1 3 && mknod /dev/zero c "
+        "1 5 && hcafs " +
+        command + "'");
+    EXPECT_EQ(outcome.status != 0, command.starts_with("mount")) << outcome;
     EXPECT_THAT(outcome.out + outcome.err, HasSubstr("/dev/fuse is missing: run modprobe fuse"));
   }
   EXPECT_EQ(occurrences(output_of("hcafs doctor"), " ok\n"), 5U);

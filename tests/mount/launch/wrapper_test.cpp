@@ -111,7 +111,8 @@ TEST_F(WrapperTest, DoctorFailsWhereRunDoes) {
   REQUIRE_ROOT();
   const Outcome outcome = shell("unshare -m sh -c 'mount -t tmpfs tmpfs /sys && hcafs doctor'");
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.out, HasSubstr("there is no sysfs at /sys"));
+  EXPECT_THAT(outcome.out,
+              AllOf(HasSubstr("there is no sysfs at /sys"), HasSubstr("do not work here")));
 }
 
 // The limit is that of the test's own user namespace, and AppArmor's setting is a file on a tmpfs.

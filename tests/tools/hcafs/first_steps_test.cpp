@@ -85,7 +85,7 @@ std::string as_in_docker(const TempDir& folder, const std::string& user, const s
 mount -t tmpfs tmpfs root/run; cp {1} root/run/hcafs; mknod -m 666 root/run/fuse c 10 229; mount --bind root/run/fuse root/dev/fuse
 mkdir -m 777 root/run/host; chroot root setpriv {2} /run/hcafs {3}')",
                         folder.path(), program(), user, words));
-  EXPECT_NE(outcome.status, 0) << outcome;
+  EXPECT_EQ(outcome.status != 0, words.starts_with("mount")) << outcome;
   return outcome.out + outcome.err;
 }
 
@@ -99,14 +99,28 @@ TEST(FirstSteps, AdviceInAContainerNamesAStepThatWorks) {
     for (const char* words : {"doctor", "run -- true", "mount /run/host"}) {
       EXPECT_THAT(as_in_docker(folder, user, words),
                   AllOf(HasSubstr("start the container with --cap-add SYS_ADMIN"),
-                        Not(HasSubstr("use hcafs run")), Not(HasSubstr("as root"))))
+                        Not(HasSubstr("as root"))))
           << user << ' ' << words;
     }
+    EXPECT_THAT(as_in_docker(folder, user, "mount /run/host"), HasSubstr(", or use hcafs run"));
+    EXPECT_THAT(as_in_docker(folder, user, "doctor"), HasSubstr("will work without FUSE"));
   }
   EXPECT_THAT(as_in_docker(folder, nobody, "run -- true"), HasSubstr("run hcafs as root"));
-  // Podman allows user namespaces, so there `run` is a step that works.
-  EXPECT_THAT(shell("setpriv " + confined + " hcafs doctor").out, HasSubstr(", or use hcafs run"));
+  // Podman allows user namespaces, so there `run` uses FUSE although `mount` fails.
+  EXPECT_THAT(output_of("setpriv " + confined + " hcafs doctor"),
+              AllOf(HasSubstr(", or use hcafs run"), HasSubstr("will use FUSE")));
   EXPECT_EQ(output_of("setpriv " + confined + " hcafs run -- echo works"), "works\n");
+}
+
+TEST(FirstSteps, CommandsThatNeedAMountPointToRunWhereThereIsNoFuse) {
+  REQUIRE_ROOT();
+  const TempDir folder;
+  for (const char* words : {"mount .", "exec -- true", "exec -m . -- true", "attach -m . $$"}) {
+    const Outcome outcome = shell(fmt::format(
+        "cd {}; unshare -m sh -c 'mount -t tmpfs tmpfs /dev && hcafs {}'", folder.path(), words));
+    EXPECT_NE(outcome.status, 0) << words;
+    EXPECT_THAT(outcome.err, HasSubstr("but hcafs run -- COMMAND works")) << words;
+  }
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-# tools/packaging/kubernetes/daemonset.yaml names the image of this version.
-project(hcafs VERSION 0.1.0 DESCRIPTION "Simulated RDMA adapters behind a FUSE sysfs" LANGUAGES CXX)
+# A few files must restate this version. The test Release.EveryPartHasTheSameVersion lists them.
+project(hcafs VERSION 1.1.0 DESCRIPTION "Simulated RDMA adapters behind a FUSE sysfs" LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

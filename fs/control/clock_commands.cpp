@@ -97,7 +97,7 @@ constexpr Command kClockCommands[] = {
     {"clock resume", "", "Lets simulated time run.", parse_resume},
     {"clock speed", "FACTOR", "Sets how fast simulated time runs: 60 is a minute each second.",
      parse_speed},
-    {"schedule", "[clear]", "Lists the lines that wait for their time, or drops them.",
+    {"schedule", "[clear]", "Lists the scheduled commands. With clear, cancels them.",
      parse_schedule},
 };
 

@@ -40,10 +40,10 @@ Result<Action> parse_help(Arguments& arguments) {
     text +=
         "[at TIME] [every TIME [until TIME]] COMMAND\n    Runs COMMAND later, in simulated "
         "time.\n\n"
-        "PORT is mlx5_0/1. DEVICE is a name or a PCI address. PATH starts in "
-        "sys/class/infiniband,\n"
-        "or at the mount if it starts with /. All three take globs. In a cluster, each may\nstart "
-        "with a host, as in gpu03:mlx5_0/1. See hcafs-control(5).\n";
+        "PORT is a device and a port number, such as mlx5_0/1. DEVICE is a name or a PCI address.\n"
+        "PATH is relative to sys/class/infiniband, or to the mount if it starts with /.\n"
+        "All three accept globs. In a cluster, each may start with a host, as in gpu03:mlx5_0/1.\n"
+        "See hcafs-control(5).\n";
   }
   return [text](Context& context) {
     context.reply.output = text;
@@ -89,10 +89,11 @@ Result<std::optional<Timing>> take_timing(std::span<const std::string>& words) {
   const auto every = TRY(take_time(words, "every"));
   const auto until = every ? TRY(take_time(words, "until")) : std::nullopt;
   if (!at && !every) return std::nullopt;
-  if (every && *every < std::chrono::milliseconds(1)) return invalid("every takes 1ms or more");
+  if (every && *every < std::chrono::milliseconds(1))
+    return invalid("the interval of every must be 1ms or more");
   const Duration period = every.value_or(Duration());
   if (until && *until < at.value_or(period))
-    return invalid("the line would end before its first run");
+    return invalid("the until time is before the command's first run");
   return Timing{at.value_or(period), period, until};
 }
 

@@ -90,7 +90,7 @@ Status Controller::run_or_schedule(Context& context, const SourceLine& line, Reh
   Agenda::Item item{.due = now + timing.first,
                     .period = timing.period,
                     .last = timing.last ? now + *timing.last : kEndOfTime};
-  if (item.last < item.due) return invalid("the line would end before its first run");
+  if (item.last < item.due) return invalid("the until time is before the command's first run");
   for (const std::string& word : words) item.line += (item.line.empty() ? "" : " ") + as_word(word);
   if (rehearsal != nullptr) rehearsal->admit(item);
   const auto scheduled = std::make_shared<ScheduledLine>(

@@ -68,7 +68,8 @@ Result<Action> parse_unplug(Arguments& arguments) {
     std::erase_if(*adapters, is_virtual_function);
     if (adapters->empty())
       return invalid(
-          "a virtual function goes with its parent, or with vfs DEVICE 0; a subfunction with sf");
+          "cannot unplug a virtual function or a subfunction: unplug its parent, or use vfs DEVICE "
+          "0 or sf DEVICE del");
     for (const hw::AdapterPtr& adapter : *adapters) adapter->host().chassis().unplug(adapter);
     return {};
   };
@@ -125,7 +126,7 @@ Result<Action> parse_vfs(Arguments& arguments) {
   return [pattern, count](Context& context) -> Status {
     auto adapters = with_own_hardware(TRY(select_adapters(context, pattern)));
     std::erase_if(adapters, is_virtual_function);
-    if (adapters.empty()) return invalid("a virtual function has none of its own");
+    if (adapters.empty()) return invalid("a virtual function cannot have virtual functions");
     std::vector<hw::Sriov*> capabilities;
     for (const hw::AdapterPtr& adapter : adapters) {
       if (adapter->function()) {
@@ -188,7 +189,7 @@ Result<Action> parse_unbind(Arguments& arguments) {
 constexpr Command kDeviceCommands[] = {
     {"plug", "MODEL [name=NAME] [pci=ADDRESS] [numa_node=N] [node=NAME]",
      "Adds an adapter, and replies with its name and address.", parse_plug},
-    {"unplug", "DEVICE", "Pulls an adapter out, PCI function and all.", parse_unplug},
+    {"unplug", "DEVICE", "Removes an adapter, including its PCI function.", parse_unplug},
     {"rename", "DEVICE NAME", "Renames an RDMA device, as udev does.", parse_rename},
     {"reset", "DEVICE [pfr|corer|globr] [takes=TIME] [fails]",
      "Removes the RDMA device and brings it back with fresh counters.", parse_reset},

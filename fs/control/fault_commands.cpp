@@ -28,7 +28,8 @@ Result<Fault> fault_for(const FaultRequest& request, const Dentry& dentry) {
                    quoted_excerpt(dentry.path()));
   }
   if (fault.text && dentry.stream() != nullptr)
-    return invalid("text= is for attributes, and {} is none", quoted_excerpt(dentry.path()));
+    return invalid("text= is for attributes, and {} is not an attribute",
+                   quoted_excerpt(dentry.path()));
   if (fault.on == Access::kReaddir && directory == nullptr)
     return failure(ENOTDIR, "{} is not a directory", quoted_excerpt(dentry.path()));
   if ((fault.on == Access::kRead || fault.on == Access::kWrite || fault.text) &&
@@ -210,7 +211,7 @@ Result<FaultRequest> parse_fault_effect(Arguments& arguments) {
   if (effects == 0 && !arguments.has("delay"))
     return invalid("errno=, delay=, hang, text=, partial, missing or clear is missing");
   if (effects > 1 || (fault.hang && arguments.has("delay")))
-    return invalid("a fault has one effect, after a delay if it is no hang");
+    return invalid("a fault has one effect; delay= can be added to any effect except hang");
   if (fault.text && request.on.value_or(Access::kRead) != Access::kRead)
     return invalid("text= acts on reads only");
   if (fault.partial && request.on != Access::kQuery) return invalid("partial acts on queries only");
@@ -244,8 +245,8 @@ constexpr Command kFaultCommands[] = {
      "PATH errno=NAME | delay=TIME | hang | text=TEXT [raw] | partial | missing | clear "
      "[on=open|read|write|readdir|query|verbs|netlink|mad|ethtool] [times=N] [after=N] "
      "[chance=SHARE]",
-     "Makes a path misbehave, or a device's verbs, netlink, MADs or ethtool. clear ends the faults "
-     "on it and below it.",
+     "Injects a fault into a path, or into a device's verbs, netlink, MADs or ethtool. clear "
+     "removes the faults at and below PATH.",
      parse_fault, Scheduling::kIndependent},
 };
 

@@ -128,10 +128,10 @@ Result<Action> parse_write(Arguments& arguments) {
 
 constexpr Command kFileCommands[] = {
     {"counter", "PATH set N|max | add N | rate N/s | reset",
-     "Changes a counter, in the file's own unit. It goes on counting from there.", parse_counter,
-     Scheduling::kIndependent},
-    {"write", "PATH TEXT [raw]", "Writes to a file of sysfs, as echo does, past any fault.",
-     parse_write},
+     "Changes a counter, in the file's own unit. Counting continues from the new value.",
+     parse_counter, Scheduling::kIndependent},
+    {"write", "PATH TEXT [raw]",
+     "Writes to a sysfs file, as echo does. Injected faults do not affect the write.", parse_write},
 };
 
 }  // namespace

@@ -51,7 +51,7 @@ Result<Action> parse_module(Arguments& arguments) {
 Result<hw::EventRate> parse_pause_rate(std::string_view text) {
   const hw::EventRate rate = TRY(hw::parse_event_rate(text));
   if (rate.events > static_cast<std::uint64_t>(rate.per / hw::kPauseTime))
-    return invalid("{}/s pause the link all the time, so that is the most",
+    return invalid("the highest rate is {}/s, which pauses the link all the time",
                    std::chrono::seconds(1) / hw::kPauseTime);
   return rate;
 }
@@ -204,11 +204,11 @@ constexpr Command kHealthCommands[] = {
      Scheduling::kIndependent},
     {"aer", "DEVICE ERROR [fatal|nonfatal] [count=N]",
      "Reports a PCI Express error, such as BadTLP.", parse_aer},
-    {"temperature", "DEVICE CELSIUS", "Sets what the card's sensor reads.", parse_temperature,
-     Scheduling::kIndependent},
+    {"temperature", "DEVICE CELSIUS", "Sets the temperature that the card's sensor reports.",
+     parse_temperature, Scheduling::kIndependent},
     {"firmware", "DEVICE VERSION", "Sets the version of the firmware that the whole card runs.",
      parse_firmware, Scheduling::kIndependent},
-    {"crash", "DEVICE", "Kills the card's firmware, until a reset.", parse_crash},
+    {"crash", "DEVICE", "Crashes the card's firmware. Use reset to recover.", parse_crash},
     {"log", "TEXT [level=emerg|alert|crit|err|warn|notice|info|debug] [node=NAME]",
      "Adds a line to the kernel log.", parse_log, Scheduling::kIndependent},
 };

@@ -17,7 +17,7 @@ Status set_far_links(Context& context, const std::vector<hw::PortRef>& ends, hw:
   for (const hw::PortRef end : ends) fabric.remote_port(end).set_link(link, takes);
   if (const hw::PortRef end = ends.front();
       ends.size() == 1 && takes == Duration::zero() && fabric.link(end) < link)
-    context.note("{} does not get that far while {}", fabric.lids().label(end),
+    context.note("{} cannot reach that state while {}", fabric.lids().label(end),
                  fabric.remote_port(end).obstacle());
   return {};
 }
@@ -39,7 +39,7 @@ Result<Action> parse_link(Arguments& arguments) {
         context.note("the driver of {} shows ACTIVE whatever happens; only the traffic stops",
                      port->label());
       if (link > hw::LinkState::kDown && !port->obstacle().empty())
-        context.note("{} does not get that far while {}", port->label(), port->obstacle());
+        context.note("{} cannot reach that state while {}", port->label(), port->obstacle());
     }
     return {};
   };
@@ -99,7 +99,7 @@ Result<Action> parse_address_command(Arguments& arguments) {
       port->change_addresses(change);
       if (verb == AddressVerb::kAdd && port->gids().slots_in_use() == slots &&
           port->adapter().spec().transport(port->number()) == hw::Transport::kRoce)
-        context.note("no new GID on {}: the table is full, or has it as its default",
+        context.note("no new GID on {}: the table is full, or the GID is already its default GID",
                      port->label());
     }
     return {};
@@ -108,7 +108,7 @@ Result<Action> parse_address_command(Arguments& arguments) {
 
 constexpr Command kPortCommands[] = {
     {"link", "PORT up|down|disabled|init|armed [takes=TIME]",
-     "Changes a link's state, at once or over a training time.", parse_link,
+     "Changes a link's state. With takes=, the link trains for that long first.", parse_link,
      Scheduling::kIndependent},
     {"rate", "PORT [1X|2X|4X|8X|12X] [SDR|DDR|QDR|FDR10|FDR|EDR|HDR|NDR|XDR]",
      "Changes a link's width, its speed, or both; a rate such as 100Gb/s sets both.", parse_rate,

@@ -29,7 +29,7 @@ Result<hw::DevicePtr> device_with_queues(const hw::Adapter& adapter) {
 
 Result<hw::DevicePort> one_port_with_queues(Context& context, const std::string& pattern) {
   hw::Port* const port = TRY(only_match(TRY(select_ports(context, pattern)), pattern, "ports",
-                                        "a connection has two ends"));
+                                        "each end of a connection must be one port"));
   return hw::DevicePort{TRY(device_with_queues(port->adapter())), port->number()};
 }
 
@@ -159,7 +159,9 @@ Result<Action> parse_error(Arguments& arguments) {
   TRY(arguments.option("count", count, number_in(1, 1ULL << 48)));
   TRY(arguments.option("rate", rate, hw::parse_event_rate));
   if (rate && arguments.option_count() > 1)
-    return invalid("rate= stands alone: to hit one queue pair again and again, use every");
+    return invalid(
+        "rate= cannot be combined with other options: to repeat an error on one queue pair, use "
+        "every");
   return [=](Context& context) -> Status {
     const auto ports = TRY(select_ports(context, pattern));
     for (hw::Port* port : ports) {
@@ -184,7 +186,7 @@ Result<Action> parse_error(Arguments& arguments) {
 
 constexpr Command kQueueCommands[] = {
     {"qp create", "PORT [qpn=N] [count=N] [type=rc|uc|ud] [srq] [peer=PORT]",
-     "Creates queue pairs, each with its two completion queues; with peer=, connected ones.",
+     "Creates queue pairs, each with two completion queues. peer= connects them to that port.",
      parse_qp_create},
     {"qp destroy", "DEVICE QPN", "Destroys a queue pair and its completion queues.",
      parse_qp_destroy},

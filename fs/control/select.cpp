@@ -141,7 +141,8 @@ Result<std::vector<hw::Port*>> select_cables(Context& context, const std::string
     for (const hw::AdapterPtr& leg : port->adapter().legs()) cables.push_back(&leg->port(1));
     if (port->adapter().kind() != hw::AdapterKind::kBond) cables.push_back(port);
   }
-  if (cables.empty()) return failure(ENODEV, "{} has no legs now", quoted_excerpt(pattern));
+  if (cables.empty())
+    return failure(ENODEV, "the bond {} has no member ports now", quoted_excerpt(pattern));
   return cables;
 }
 

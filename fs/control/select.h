@@ -37,7 +37,8 @@ Result<std::vector<DentryPtr>> select_dentries(Context& context, const std::stri
 // For a command that takes one. The error reads "PATTERN matches 2 THINGS, and REASON".
 template <typename T>
 Result<T> only_match(const std::vector<T>& matches, std::string_view pattern,
-                     std::string_view things, std::string_view reason = "this command takes one") {
+                     std::string_view things,
+                     std::string_view reason = "this command accepts only one") {
   if (matches.size() == 1) return matches.front();
   return invalid("{} matches {} {}, and {}", quoted_excerpt(pattern), matches.size(), things,
                  reason);

@@ -41,7 +41,8 @@ TextResult with_device_name(Context& context, const std::string& pattern) {
   if (!device && !names_lid(first)) return pattern;
   if (!device)
     return invalid(
-        "{} is not of this host: it takes link, rate, traffic, counter, and fault with on=mad",
+        "{} is a remote node, which accepts only these commands: link, rate, traffic, counter, and "
+        "fault with on=mad",
         first);
   const hw::Host& host = device->adapter()->host();
   const std::string prefix =

@@ -21,8 +21,8 @@ Result<Action> parse_lid_command(Arguments& arguments) {
   const std::string pattern = TRY(arguments.next("PORT"));
   const hw::Lid lid = TRY(hw::parse_lid(TRY(arguments.next("the LID"))));
   return [=](Context& context) -> Status {
-    hw::Port* const port = TRY(
-        only_match(TRY(select_ports(context, pattern)), pattern, "ports", "a LID belongs to one"));
+    hw::Port* const port = TRY(only_match(TRY(select_ports(context, pattern)), pattern, "ports",
+                                          "a LID can belong to only one port"));
     TRY(port->check_lid(lid));
     if (const auto place = context.fabric.lids().find_port(lid)) context.fabric.wake(place->end);
     const auto other = context.fabric.lids().find_port(lid);
@@ -32,7 +32,8 @@ Result<Action> parse_lid_command(Arguments& arguments) {
       context.note("{} has LID {} too", in_quotes(context.fabric.node(other->end).description),
                    lid);
     if (port->status().lid != lid)
-      context.note("{} shows it once a subnet manager has brought the port up", port->label());
+      context.note("{} will show the change once a subnet manager has brought the port up",
+                   port->label());
     return {};
   };
 }
@@ -82,7 +83,7 @@ Result<Action> parse_sm_lid(Arguments& arguments) {
     if (const auto place = context.fabric.lids().find_port(lid)) context.fabric.wake(place->end);
     context.fabric.manager(subnet).move_to(lid);
     if (!context.fabric.world().subnet_manager(subnet).running)
-      context.note("ports learn of it once the subnet manager is up");
+      context.note("ports will show the change once the subnet manager is up");
     return {};
   };
 }
@@ -96,7 +97,7 @@ constexpr Command kSubnetCommands[] = {
      "Starts the subnet manager, which activates the ports that wait in INIT.",
      parse_sm_state<true>},
     {"sm down", "[subnet=NAME]",
-     "Stops the subnet manager. ACTIVE ports stay so until their link drops.",
+     "Stops the subnet manager. ACTIVE ports stay ACTIVE until their link drops.",
      parse_sm_state<false>},
     {"sm lid", "N [subnet=NAME]", "Moves the subnet manager to another LID, as a failover does.",
      parse_sm_lid},

@@ -7,7 +7,8 @@ namespace {
 Result<Action> parse_restore(Arguments& /*arguments*/) {
   return [](Context& context) -> Status {
     if (!context.timeline.restore)
-      return invalid("restore cannot be part of the start that it goes back to");
+      return invalid(
+          "restore cannot be a start-up command, because it returns to the state after start-up");
     Call* const call = context.call;
     std::shared_ptr<const Status> unparked;
     auto& outcome = call != nullptr ? call->memory<std::shared_ptr<const Status>>() : unparked;
@@ -49,9 +50,9 @@ Result<Action> parse_wait_for_reads(Arguments& arguments) {
 }
 
 constexpr Command kTestingCommands[] = {
-    {"restore", "", "Goes back to the state at the start, the clock too.", parse_restore,
-     Scheduling::kRefused},
-    {"wait", "PATH reads=N [timeout=TIME]", "Replies once the path has been read that often again.",
+    {"restore", "", "Restores the state that the simulation had at the start, including the clock.",
+     parse_restore, Scheduling::kRefused},
+    {"wait", "PATH reads=N [timeout=TIME]", "Waits until PATH has been read N more times.",
      parse_wait_for_reads, Scheduling::kRefused},
 };
 

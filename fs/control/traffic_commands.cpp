@@ -35,7 +35,7 @@ Result<Load> parse_load(std::string_view text) {
 Result<Duration> parse_period(std::string_view text) {
   const Duration period = TRY(hw::parse_duration(text));
   if (period < std::chrono::microseconds(1) || period > std::chrono::hours(24 * 7))
-    return invalid("a period is 1us to 7d");
+    return invalid("the period must be from 1us to 7d");
   return period;
 }
 
@@ -199,7 +199,8 @@ constexpr Command kTrafficCommands[] = {
      "Sets what a port sends and receives. RATE is like 100Gb/s, 12.5GB/s or 25%.", parse_traffic,
      Scheduling::kIndependent},
     {"payload", "PORT copy|skip",
-     "With skip, large messages of verbs programs move at the link's rate, and are not copied.",
+     "Sets whether the data of verbs messages is copied. With skip, large messages move at the "
+     "link's rate and are not copied.",
      parse_payload},
 };
 

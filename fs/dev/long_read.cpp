@@ -6,6 +6,7 @@
 
 #include "hw/fabric/mad.h"
 #include "hw/os/process.h"
+#include "hw/os/process_memory.h"
 #include "hw/util/bytes.h"
 #include "hw/util/log.h"
 

@@ -7,9 +7,11 @@
 #include "fs/net/proc_net.h"
 #include "fs/root/debug_files.h"
 #include "fs/root/events_file.h"
+#include "fs/root/fabric_report.h"
 #include "fs/root/identity_file.h"
 #include "fs/root/name_clash.h"
 #include "fs/root/status_report.h"
+#include "fs/root/tree_report.h"
 #include "fs/root/views.h"
 #include "fs/sysfs/bond_files.h"
 #include "fs/sysfs/modules.h"
@@ -61,6 +63,11 @@ DirectoryPtr HostTree::make_root(const Surroundings& surroundings) {
   const NodePtr status = report([this, &fabric](const Call&) -> TextResult {
     return status_report(host, fabric, host.world().gate.faults());
   });
+  const NodePtr tree =
+      report([this, &fabric](const Call&) -> TextResult { return tree_report(host, fabric); });
+  const NodePtr cables = report([&fabric, &hosts = surroundings.hosts](const Call&) -> TextResult {
+    return fabric_report(fabric, hosts.cluster());
+  });
   const NodePtr modules = report([this](const Call&) -> TextResult { return module_list(host); });
   const auto dev = [&](LinkedStandIns* links) {
     return merged(
@@ -74,9 +81,11 @@ DirectoryPtr HostTree::make_root(const Surroundings& surroundings) {
        {"syslog", events_file(kernel_log.file())},
        {"control", control_file(controller, host.world().gate.parking().pacer())},
        {"events", events_file(host.journal())},
-       {"debug",
-        merged({directory_of({{"status.json", status}, {"ethtool", ethtool_directories(host)}}),
-                debug_directories(host)})}});
+       {"debug", merged({directory_of({{"status.json", status},
+                                       {"tree.json", tree},
+                                       {"fabric.json", cables},
+                                       {"ethtool", ethtool_directories(host)}}),
+                         debug_directories(host)})}});
   const DirectoryPtr linked = merged({directory_of({{"dev", dev(&linked_stand_ins)}}), root});
   root->root_key = host.spec().index + 1;
   root->host_name = host.spec().name;

@@ -8,6 +8,7 @@
 #include <array>
 #include <climits>
 
+#include "hw/os/process.h"
 #include "hw/util/text.h"
 
 namespace hcafs::fs {
@@ -29,7 +30,7 @@ std::uint64_t device_in(const struct statx& status) {
 }  // namespace
 
 std::optional<RealDirectory> RealDirectory::of(pid_t process, int number) {
-  auto directory = Descriptor::open(fmt::format("/proc/{}/fd/{}", process, number), O_PATH);
+  auto directory = Descriptor::open(descriptor_path(process, number), O_PATH);
   const TextResult mounts = read_file(fmt::format("/proc/{}/mountinfo", process));
   const auto status = directory ? cached_status(*directory, "") : std::nullopt;
   if (!status || !mounts) return std::nullopt;

@@ -1,6 +1,7 @@
 #include "fs/root/troubles.h"
 
 #include <algorithm>
+#include <iterator>
 
 #include "hw/host/pcie.h"
 #include "hw/host/transceiver.h"
@@ -90,27 +91,16 @@ bool has_wider_cable(const hw::FabricNode& node) {
                      [](const hw::FabricPort& port) { return port.peer && port.rate.lanes > 1; });
 }
 
-// Says what is wrong with the cable at `end`. It is empty if nothing is.
-std::string cable_trouble(const hw::Fabric& fabric, hw::PortRef end) {
-  const hw::FabricPort& port = fabric.wiring().port(end);
-  if (port.present_link() <= hw::LinkState::kDown) return "is down";
-  if (port.present_link() != hw::LinkState::kUp)
-    return fmt::format("stays in the state {}", word_for(hw::kLinkStates, port.present_link()));
-  const hw::Rate rate = port.present_rate();
-  if (rate.bits_per_second() < port.rate.bits_per_second())
-    return fmt::format("runs at {} instead of {}", to_string(rate), to_string(port.rate));
-  if (rate.lanes == 1 &&
-      (has_wider_cable(fabric.node(end)) || has_wider_cable(fabric.node(port.peer))))
-    return fmt::format("runs at only {}", to_string(rate));
+std::string link_trouble(hw::LinkState link, hw::Rate rate, hw::Rate expected) {
+  if (link <= hw::LinkState::kDown) return "is down";
+  if (link != hw::LinkState::kUp)
+    return fmt::format("stays in the state {}", word_for(hw::kLinkStates, link));
+  if (rate.bits_per_second() < expected.bits_per_second())
+    return fmt::format("runs at {} instead of {}", to_string(rate), to_string(expected));
   return {};
 }
 
-void add_fabric_troubles(Troubles& all, const hw::Host& host, const hw::Fabric& fabric) {
-  for (const std::string& subnet : fabric.world().subnets()) {
-    if (!fabric.world().subnet_manager(subnet).running)
-      all.push_back({hw::manager_label(subnet),
-                     "the subnet manager is down, so no InfiniBand link can become active"});
-  }
+void add_cable_troubles(Troubles& all, const hw::Host& host, const hw::Fabric& fabric) {
   // The host's own cables show in its ports, and a placeholder's cable leads nowhere.
   const auto is_remote = [&](hw::PortRef end) {
     const hw::FabricNode& node = fabric.node(end);
@@ -130,15 +120,52 @@ void add_fabric_troubles(Troubles& all, const hw::Host& host, const hw::Fabric& 
 
 }  // namespace
 
+std::string link_trouble(const hw::Port& port) {
+  // A port that uses its parent's cable also takes its rate from that parent.
+  return link_trouble(port.link(), port.rate(),
+                      port.leader() != nullptr ? port.rate() : port.spec().rate);
+}
+
+std::string cable_trouble(const hw::Fabric& fabric, hw::PortRef end) {
+  const hw::FabricPort& port = fabric.wiring().port(end);
+  const hw::Rate rate = port.present_rate();
+  std::string trouble = link_trouble(port.present_link(), rate, port.rate);
+  if (trouble.empty() && rate.lanes == 1 &&
+      (has_wider_cable(fabric.node(end)) || has_wider_cable(fabric.node(port.peer))))
+    return fmt::format("runs at only {}", to_string(rate));
+  return trouble;
+}
+
+std::vector<Trouble> troubles_of(const hw::Adapter& adapter) {
+  Troubles all;
+  add_card_troubles(all, adapter);
+  for (const auto& port : adapter.ports())
+    add_port_troubles(all, *port, adapter.world().clock.now());
+  if (const hw::DevicePtr device = adapter.device()) add_queue_troubles(all, *device);
+  return all;
+}
+
+std::vector<Trouble> manager_troubles(hw::World& world) {
+  Troubles all;
+  for (const std::string& subnet : world.subnets()) {
+    if (!world.subnet_manager(subnet).running)
+      all.push_back({hw::manager_label(subnet),
+                     "the subnet manager is down, so no InfiniBand link can become active"});
+  }
+  return all;
+}
+
+std::vector<Trouble> fabric_troubles(const hw::Host& host, const hw::Fabric& fabric) {
+  Troubles all = manager_troubles(fabric.world());
+  add_cable_troubles(all, host, fabric);
+  return all;
+}
+
 std::vector<Trouble> troubles_of(const hw::Host& host, const hw::Fabric& fabric) {
   Troubles all;
-  for (const hw::AdapterPtr& adapter : host.adapters()) {
-    add_card_troubles(all, *adapter);
-    for (const auto& port : adapter->ports())
-      add_port_troubles(all, *port, fabric.world().clock.now());
-    if (const hw::DevicePtr device = adapter->device()) add_queue_troubles(all, *device);
-  }
-  add_fabric_troubles(all, host, fabric);
+  for (const hw::AdapterPtr& adapter : host.adapters())
+    std::ranges::move(troubles_of(*adapter), std::back_inserter(all));
+  std::ranges::move(fabric_troubles(host, fabric), std::back_inserter(all));
   return all;
 }
 

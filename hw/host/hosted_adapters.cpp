@@ -12,7 +12,8 @@ Status check_subfunction(const Adapter& parent, std::uint32_t sfnum) {
                    parent.label());
   if (!parent.binding().is_bound() || parent.resets().has_crashed() ||
       parent.resets().state() != Resets::State::kIdle)
-    return failure(ENODEV, "the driver of {} is not at work", parent.label());
+    return failure(ENODEV, "the driver of {} is unbound, has crashed or is being reset",
+                   parent.label());
   if (find_subfunction(parent, sfnum))
     return failure(EEXIST, "{} has the subfunction {} already", parent.label(), sfnum);
   return {};

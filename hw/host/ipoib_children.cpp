@@ -34,7 +34,7 @@ Result<NetdevPtr> IpoibChildren::add(std::uint16_t pkey, const std::optional<std
   if (!parent_.is_ipoib() || parent_.is_gone())
     return failure(ENODEV, "{} is not an IPoIB interface", parent_.name());
   if (parent_.is_child()) return invalid("{} is a child itself", parent_.name());
-  if ((pkey & ~kFullMember) == 0) return invalid("0x{:04x} is no P_Key", pkey);
+  if ((pkey & ~kFullMember) == 0) return invalid("0x{:04x} is not a valid P_Key", pkey);
   if (!name && (pkey == parent_.pkey() || legacy_child(pkey)))
     return failure(ENOTUNIQ, "{} has an interface in the partition 0x{:04x} already",
                    parent_.name(), pkey);

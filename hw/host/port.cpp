@@ -295,7 +295,8 @@ Status Port::check_lid(Lid lid) const {
     return failure(EOPNOTSUPP, "{} is not InfiniBand, so it has no LID", label());
   const unsigned range = 1U << spec().lid_mask_count;
   if (lid % range != 0)
-    return invalid("{} answers to {} LIDs, so its first is a multiple of that", label(), range);
+    return invalid("{} answers to {} LIDs, so its base LID must be a multiple of that number",
+                   label(), range);
   return {};
 }
 

@@ -84,7 +84,7 @@ void Resets::end(const Reset& reset) {
 Status Resets::check(ResetKind kind) const {
   if (!adapter_.binding().is_bound()) return failure(ENODEV, "{} has no driver", adapter_.label());
   if (state_ == State::kFailed)
-    return failure(EIO, "an earlier reset of {} failed: bind its driver anew", adapter_.label());
+    return failure(EIO, "an earlier reset of {} failed: bind its driver again", adapter_.label());
   for (const AdapterPtr& each : scope(kind)) {
     if (each->resets().state_ == State::kPending)
       return failure(EBUSY, "{} is being reset", each->label());

@@ -47,7 +47,7 @@ DeviceSpecPtr DeviceSpec::variant(std::string_view role) const {
 Status check_device_name(std::string_view name, bool pattern) {
   TRY(check_name(name, pattern, kMaxDeviceName, "/%"));
   if (name == "abi_version")
-    return invalid("the name {} is a file of the kernel's", quoted_excerpt(name));
+    return invalid("the name {} is reserved for a file of the kernel", quoted_excerpt(name));
   return {};
 }
 

@@ -46,7 +46,7 @@ Status Sriov::check_count(std::uint32_t count) const {
         physical_.spec().total_vfs,
         physical_.is_virtual() ? "" : ": total_vfs, under pci in a topology, sets that limit");
   if (count == vfs_.size()) return {};
-  if (!physical_.is_bound()) return failure(ENOENT, "no driver that knows SR-IOV is bound");
+  if (!physical_.is_bound()) return failure(ENOENT, "no driver that supports SR-IOV is bound");
   if (!is_supported())
     return failure(ENOENT,
                    "the topology of {} turns the variant vf off, or has sriov_totalvfs among its "

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <boost/filesystem/directory.hpp>
+#include <climits>
 
 namespace hcafs {
 
@@ -67,6 +68,12 @@ Result<std::vector<std::string>> list_directory(const std::string& path) {
 std::vector<std::string> names_in(const std::string& directory) {
   auto names = list_directory(directory);
   return names ? std::move(names).take() : std::vector<std::string>();
+}
+
+std::string real_link_at(const std::string& path) {
+  std::array<char, PATH_MAX> target;  // NOLINT(*-member-init): readlink fills it.
+  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
+  return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
 }
 
 }  // namespace hcafs

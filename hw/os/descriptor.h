@@ -46,6 +46,8 @@ class Descriptor {
 // Creates a pair of connected Unix sockets of type SOCK_SEQPACKET.
 Result<std::pair<Descriptor, Descriptor>> connected_pair();
 Result<std::string> read_file(const std::string& path, std::size_t limit = std::string::npos);
+// Returns the target of a link, or an empty string if the path is no link.
+std::string real_link_at(const std::string& path);
 
 // The names in a directory, sorted.
 Result<std::vector<std::string>> list_directory(const std::string& path);

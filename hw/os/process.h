@@ -49,6 +49,8 @@ pid_t own_id_of(pid_t thread);
 
 // Lists the file descriptors that this process has open.
 std::vector<int> open_descriptors();
+// The entry of a thread's descriptor in /proc.
+std::string descriptor_path(pid_t thread, int number);
 // Maps a thread id to its process id (Tgid). The kernel reports threads, but users know processes.
 pid_t process_of(pid_t thread);
 mode_t umask_of(pid_t thread);
@@ -73,17 +75,5 @@ std::uint64_t capabilities_of(pid_t thread);
 
 // Fails if /proc belongs to a different PID namespace than the calling process.
 Status check_own_proc();
-
-struct ReadBuffer {
-  std::uint64_t address = 0;
-  std::uint64_t size = 0;
-};
-
-// These need ptrace rights over the thread, which must be blocked in a request to us.
-// The buffer of the thread's read(2); EAGAIN while it still runs.
-Result<ReadBuffer> buffer_being_read(pid_t thread);
-// EFAULT if only a part of the range is mapped.
-Result<std::string> read_from_process(pid_t thread, std::uint64_t address, std::size_t size);
-Status write_to_process(pid_t thread, std::uint64_t address, std::string bytes);
 
 }  // namespace hcafs

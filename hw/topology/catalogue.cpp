@@ -19,7 +19,7 @@ Status refuse_keys(const Yaml& keys, std::initializer_list<std::string_view> bar
 
 Result<Catalogue::Model*> Catalogue::add(std::string_view name, const Yaml& keys) {
   TRY(refuse_keys(keys, {"model", "count"},
-                  "a model builds on another with base, and is counted under devices"));
+                  "use base to extend another model, and put count in an entry of devices"));
   Draft draft;
   if (const YamlPtr base = keys.find("base"))
     draft = TRY(base->parsed([&](std::string_view other) { return find(other); }))->draft;
@@ -70,7 +70,7 @@ Result<DeviceSpecPtr> Catalogue::model(std::string_view name) {
 Result<DeviceSpecPtr> Catalogue::device(const Yaml& keys) {
   if (keys.kind == Yaml::Kind::kScalar)
     return keys.parsed([&](std::string_view name) { return model(name); });
-  TRY(refuse_keys(keys, {"base"}, "a device names its model with model"));
+  TRY(refuse_keys(keys, {"base"}, "use the key model to name a device's model"));
   const YamlPtr name = keys.find("model");
   Draft draft = name ? TRY(name->parsed([&](std::string_view given) { return find(given); }))->draft
                      : Draft();

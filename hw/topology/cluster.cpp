@@ -25,7 +25,7 @@ Status find_in_file(std::vector<ClusterMember>& members, const Topology& topolog
     if (cabled_port_count(*entry.kind) == 0) continue;
     const std::size_t found = TRY(in_file.require(member.name).at(file_name).at(entry.origin));
     if (const auto [other, is_new] = claimed.emplace(found, member.name); !is_new)
-      return invalid("{} and {} are one host in {}", other->second, member.name, file_name)
+      return invalid("{} and {} are the same host in {}", other->second, member.name, file_name)
           .at(entry.origin);
     member.nodes = in_file.members()[found].nodes;
   }

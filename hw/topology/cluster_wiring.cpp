@@ -145,7 +145,7 @@ class WiringMaker {
                      kMaxNodePorts);
     for (const auto& leaf : leaves) {
       if (leaf.size() > most)
-        return invalid("a leaf would have {} ports of hosts, and has room for {}: add leaves",
+        return invalid("a leaf would need {} ports for hosts, but has room for {}: add leaves",
                        leaf.size(), most);
     }
     if (leaves.size() > 1 && shape.spines == 0U)

@@ -104,7 +104,7 @@ Result<std::uint32_t> named_adapter(const Wiring& wiring, const std::string& nam
     return invalid("{} names {} adapters of several hosts: choose one as lid:N",
                    quoted_excerpt(name), found.size());
   if (std::any_of(wiring.nodes.begin(), wiring.nodes.end(), is_named))
-    return invalid("{} is no host's adapter", quoted_excerpt(name));
+    return invalid("{} is not an adapter of any host", quoted_excerpt(name));
   std::set<std::string> hosts;
   for (const FabricNode& node : wiring.nodes) hosts.insert(Described(node).host);
   hosts.erase("");

@@ -104,7 +104,7 @@ class PortListParser {
       return invalid("line {} has the port {} cabled elsewhere", known.line,
                      cable.has_own_line ? "of this line" : "at the other end");
     if (cable.has_own_line && known.has_own_line && known.line != line_)
-      return invalid("port {} stands on line {} already", end.port, known.line);
+      return invalid("port {} is already listed on line {}", end.port, known.line);
     if (cable.has_own_line) known = cable;
     return {};
   }

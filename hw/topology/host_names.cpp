@@ -14,7 +14,7 @@ Status check_host_name(std::string_view name) {
         "a letter or a digit",
         quoted_excerpt(name), kLongest);
   if (lower == "lid" || lower == "localhost")
-    return invalid("a host cannot be called {}, which has another meaning", lower);
+    return invalid("a host cannot be called {}, which is a reserved name", lower);
   return {};
 }
 

@@ -96,7 +96,8 @@ Status read_protocol(Draft& draft, const Yaml& value) {
 // Makes the device a virtual function whose physical function is not visible, as in a guest.
 Status read_virtual_function(Draft& draft, const Yaml& value) {
   if (!TRY(value.boolean())) return {};
-  if (!draft.spec.pci) return value.located(invalid("a software device is no virtual function"));
+  if (!draft.spec.pci)
+    return value.located(invalid("a software device cannot be a virtual function"));
   draft.spec.pci->is_virtual = true;
   draft.spec.pci->total_vfs = 0;
   draft.spec.pci->vpd.clear();

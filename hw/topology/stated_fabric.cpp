@@ -36,7 +36,7 @@ Result<std::uint32_t> StatedFabric::add_node(const NodeName& name, FabricNode no
   for (const std::uint32_t first : {by_name_.emplace(name.key, index).first->second,
                                     by_guid_.emplace(node.guid.value, index).first->second}) {
     if (first != index)
-      return invalid("node {} stands on line {} already", name.label, node_lines_[first]);
+      return invalid("node {} is already listed on line {}", name.label, node_lines_[first]);
   }
   node_lines_.push_back(line);
   file_.wiring.nodes.push_back(std::move(node));
@@ -45,10 +45,11 @@ Result<std::uint32_t> StatedFabric::add_node(const NodeName& name, FabricNode no
 
 Status StatedFabric::add_cable(PortRef end, const StatedCable& cable) {
   if (end.port > nodes()[end.node].last_port())
-    return invalid("port {} of a node that has {}", end.port, nodes()[end.node].last_port());
+    return invalid("there is no port {}: the node's last port is {}", end.port,
+                   nodes()[end.node].last_port());
   const auto [first, is_new] = cables_.try_emplace(end, cable);
   return is_new ? Status()
-                : invalid("port {} stands on line {} already", end.port, first->second.line);
+                : invalid("port {} is already listed on line {}", end.port, first->second.line);
 }
 
 void StatedFabric::note(std::size_t line, std::string_view text) {

@@ -147,7 +147,7 @@ Status count_cpus(Topology& topology, const Yaml& root) {
   }
   const YamlPtr cpus = root.find("cpus");
   if (cpus && host.cpus < host.numa_nodes)
-    return cpus->located(invalid("{} NUMA nodes need as many cpus", host.numa_nodes));
+    return cpus->located(invalid("{} NUMA nodes need at least as many cpus", host.numa_nodes));
   host.cpus = std::max(host.cpus, host.numa_nodes);
   return {};
 }

@@ -36,7 +36,7 @@ std::string& last_library_message() {
   if (last_library_message().ends_with('\n')) log_debug("{}", trimmed(last_library_message()));
 }
 
-class FuseSession : public Session {
+class FuseSession : public fs::Session {
  public:
   explicit FuseSession(fs::FileSystem& file_system)
       : file_system_(file_system), operations_(std::in_place, file_system) {}
@@ -141,7 +141,7 @@ class FuseSession : public Session {
 
 }  // namespace
 
-Result<std::unique_ptr<Session>> Session::mount(fs::FileSystem& file_system,
+Result<std::unique_ptr<fs::Session>> mount_fuse(fs::FileSystem& file_system,
                                                 const std::string& directory,
                                                 const std::vector<std::string>& options) {
   auto session = std::make_unique<FuseSession>(file_system);
@@ -149,7 +149,7 @@ Result<std::unique_ptr<Session>> Session::mount(fs::FileSystem& file_system,
   return session;
 }
 
-Result<std::unique_ptr<Session>> Session::mount_detached(fs::FileSystem& file_system,
+Result<std::unique_ptr<fs::Session>> mount_fuse_detached(fs::FileSystem& file_system,
                                                          Descriptor& mounted) {
   const Descriptor device = TRY(Descriptor::open("/dev/fuse", O_RDWR));
   const Descriptor context(fsopen("fuse", FSOPEN_CLOEXEC));
@@ -170,9 +170,9 @@ Result<std::unique_ptr<Session>> Session::mount_detached(fs::FileSystem& file_sy
       Descriptor(fsmount(context.get(), FSMOUNT_CLOEXEC, MOUNT_ATTR_NOSUID | MOUNT_ATTR_NODEV));
   if (!mounted) return system_failure("cannot make a FUSE mount");
   // libfuse takes this name for a descriptor that is mounted already, and closes it in the end.
-  return mount(file_system,
-               fmt::format("/dev/fd/{}", fcntl(device.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)),
-               {});
+  return mount_fuse(
+      file_system,
+      fmt::format("/dev/fd/{}", fcntl(device.get(), F_DUPFD_CLOEXEC, STDERR_FILENO + 1)), {});
 }
 
 }  // namespace hcafs::mount

@@ -28,9 +28,9 @@ Descriptor catch_ending_signals() {
   return Descriptor(signalfd(-1, &signals, SFD_CLOEXEC));
 }
 
-Result<std::unique_ptr<Session>> mount_or_advise(fs::Simulation& simulation,
-                                                 const MountRequest& request) {
-  auto session = Session::mount(simulation, request.directory, request.options);
+Result<std::unique_ptr<fs::Session>> mount_or_advise(fs::Simulation& simulation,
+                                                     const MountRequest& request) {
+  auto session = mount_fuse(simulation, request.directory, request.options);
   if (session.code() != EPERM) return session;
   const bool is_for_others = join(request.options, ",").find("allow_") != std::string::npos;
   Status lack = check_mounting();

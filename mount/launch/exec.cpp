@@ -17,7 +17,8 @@ namespace {
 // For a process that has this mount already. Gives the view that it has.
 Result<fs::NetworkView> keep_graft(const ExecRequest& request, fs::NetworkView grafted) {
   if (!request.surfaces.interfaces || !request.surfaces.log || request.surfaces.syslog)
-    return invalid("this process has the mount already, so --without and --syslog come too late");
+    return invalid(
+        "this process already sees the mount, so --without and --syslog cannot be applied");
   if (request.view.value_or(grafted) == grafted) return grafted;
   return invalid("/sys has the {} view of this mount already",
                  word_for(fs::kNetworkViews, grafted));
@@ -29,7 +30,7 @@ Status reach_true_paths(const ExecRequest& request, GraftOptions options, bool i
   const EarlierGraft earlier = TRY(earlier_graft());
   // Another mount's interfaces and PCI functions would pass for the machine's own.
   if (const Status undone = ungraft(earlier.mountinfo); undone.code() != ENOENT)
-    TRY(undone.at("this process has another mount"));
+    TRY(undone.at("this process already sees another hcafs mount"));
   options.other_sysfs = earlier.other_sysfs;
   TRY(graft(tree, options));
   return options.has_own_network ? let_command_administer_network(is_in_cluster) : Status();
@@ -45,13 +46,13 @@ Status move_to_host(const ExecRequest& request, std::size_t index, fs::NetworkVi
   if (!has_capability(0, CAP_SYS_ADMIN))
     return failure(
         EPERM,
-        "moving to another host takes CAP_SYS_ADMIN, which a command has if its own host was "
+        "moving to another host needs CAP_SYS_ADMIN, which a command has if its own host was "
         "started with --network own. In a container, start another container on that node instead");
   const std::optional<fs::NetworkPlace> place = TRY(own_network_of(request.directory));
   if (!place)
     return failure(EPERM,
-                   "that host shares the machine's network, to which no other host can return: "
-                   "start it with --network own");
+                   "that host shares the machine's network, which a command cannot enter from "
+                   "another host: start it with --network own");
   const bool has_supervisor = is_supervised();
   TRY(has_supervisor ? move_to_network_of(index) : enter_own_network(*place));
   TRY(enter_private_namespaces());
@@ -65,10 +66,10 @@ Status move_to_host(const ExecRequest& request, std::size_t index, fs::NetworkVi
 Error why_refused(const Error& error) {
   if (error.code == ESRCH)
     return {ESRCH,
-            "the daemon cannot see this process: run it in the machine's PID namespace, with that "
-            "one's /proc"};
+            "the daemon cannot see this process: run it in the machine's PID namespace, with the "
+            "/proc of that namespace"};
   if (error.code == EOPNOTSUPP)
-    return {EOPNOTSUPP, "the mount is that of an hcafs run that has no supervisor"};
+    return {EOPNOTSUPP, "the mount belongs to an hcafs run that has no supervisor"};
   return system_failure("the daemon cannot supervise this process", error.code);
 }
 

@@ -123,7 +123,7 @@ Status HostNetworks::make(fs::HostTree& tree) {
   if (started.code() == EPERM)
     return failure(
         EPERM,
-        "a host's own network takes CAP_NET_ADMIN: start the container with --cap-add NET_ADMIN");
+        "a host's own network needs CAP_NET_ADMIN: start the container with --cap-add NET_ADMIN");
   TRY(started.at("the host's own network"));
   tree.own_network = fs::NetworkPlace{getpid(), place.network.get(), users_.get(),
                                       inode_of(place.network), place.names.get()};

@@ -209,12 +209,12 @@ struct Server {
   // It is null with FUSE.
   FileServer* files = nullptr;
 
-  Result<std::unique_ptr<Session>> start_session(Descriptor& tree) {
-    if (request.has_fuse) return Session::mount_detached(simulation, tree);
+  Result<std::unique_ptr<fs::Session>> start_session(Descriptor& tree) {
+    if (request.has_fuse) return mount_fuse_detached(simulation, tree);
     auto server = TRY(
         FileServer::create(simulation, options_without_fuse(simulation, request), fs::kUmadIoctls));
     files = server.get();
-    return std::unique_ptr<Session>(std::move(server));
+    return std::unique_ptr<fs::Session>(std::move(server));
   }
 
   [[noreturn]] void become_command(const Descriptor& tree, const Descriptor& to_server,

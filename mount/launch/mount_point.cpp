@@ -27,7 +27,7 @@ Status detach(const std::string& directory) {
   if (umount2(directory.c_str(), MNT_DETACH | UMOUNT_NOFOLLOW) == 0) return {};
   const auto finished = run_to_end("fusermount3", {"fusermount3", "-uz", directory});
   if (!finished)
-    return system_failure("cannot run fusermount3, which the package fuse3 has", finished.code());
+    return system_failure("cannot run fusermount3 (from the package fuse3)", finished.code());
   if (finished->status == 0) return {};
   return failure(EPERM, "cannot unmount {}: run this as the user who mounted it", directory);
 }

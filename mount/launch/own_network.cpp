@@ -29,7 +29,7 @@ Result<std::optional<fs::NetworkPlace>> own_network_of(const std::string& direct
 
 Status enter_own_network(const fs::NetworkPlace& place) {
   const auto daemons = [&](int number) {
-    return Descriptor::open(fmt::format("/proc/{}/fd/{}", place.process, number), O_RDONLY);
+    return Descriptor::open(descriptor_path(place.process, number), O_RDONLY);
   };
   const Result<Descriptor> network = daemons(place.network_descriptor);
   const Result<Descriptor> users = daemons(place.users_descriptor);

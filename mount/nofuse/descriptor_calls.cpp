@@ -8,6 +8,7 @@
 
 #include <climits>
 
+#include "hw/os/process.h"
 #include "hw/util/bytes.h"
 #include "hw/util/text.h"
 

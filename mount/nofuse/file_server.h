@@ -1,6 +1,7 @@
 #pragma once
 
-#include "mount/fuse/session.h"
+#include "fs/vfs/file_system.h"
+#include "fs/vfs/session.h"
 #include "mount/graft/graft.h"
 #include "mount/nofuse/descriptor_calls.h"
 #include "mount/nofuse/path_calls.h"
@@ -10,7 +11,7 @@ namespace hcafs::mount {
 
 // Serves the tree at its true paths with no mount, by answering the system calls that a seccomp
 // filter traps. It is for a container that has no /dev/fuse and may not make namespaces.
-class FileServer : public Session {
+class FileServer : public fs::Session {
  public:
   // `ioctls` are the requests that the tree's streams take.
   static Result<std::unique_ptr<FileServer>> create(fs::FileSystem& file_system,

@@ -29,10 +29,6 @@ Status fill_memory(const Descriptor& memory, std::string_view bytes) {
 
 }  // namespace
 
-std::string descriptor_path(pid_t thread, int number) {
-  return fmt::format("/proc/{}/fd/{}", thread, number);
-}
-
 Result<std::int64_t> OpenFiles::Slot::fill(const Descriptor& file) const {
   return TRY(call.caller().return_descriptor(file, close_on_exec, number));
 }

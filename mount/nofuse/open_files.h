@@ -107,7 +107,4 @@ class OpenFiles {
   Status unreported_;
 };
 
-// The entry of a thread's descriptor in /proc.
-std::string descriptor_path(pid_t thread, int number);
-
 }  // namespace hcafs::mount

@@ -7,6 +7,7 @@
 #include <climits>
 
 #include "hw/os/process.h"
+#include "hw/os/process_memory.h"
 #include "hw/util/bytes.h"
 #include "hw/util/log.h"
 #include "hw/util/text.h"

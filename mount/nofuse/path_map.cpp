@@ -2,20 +2,11 @@
 
 #include <unistd.h>
 
-#include <array>
-#include <climits>
-
 #include "hw/os/descriptor.h"
 #include "hw/util/numbers.h"
 #include "hw/util/text.h"
 
 namespace hcafs::mount {
-
-std::string real_link_at(const std::string& path) {
-  std::array<char, PATH_MAX> target;  // NOLINT(*-member-init): readlink fills it.
-  const ssize_t size = readlink(path.c_str(), target.data(), target.size());
-  return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
-}
 
 void PathMap::show(const std::string& path, fs::DentryPtr directory, std::string name) {
   mounts_[path] = {std::move(directory), std::move(name)};

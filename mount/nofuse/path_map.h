@@ -67,7 +67,4 @@ class PathMap {
   mutable std::unordered_map<std::string, Place> resolved_;
 };
 
-// Returns the target of a link of the machine's, or an empty string if the path is no link.
-std::string real_link_at(const std::string& path);
-
 }  // namespace hcafs::mount

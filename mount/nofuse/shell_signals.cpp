@@ -5,7 +5,6 @@
 #include <csignal>
 
 #include "hw/util/bytes.h"
-#include "mount/nofuse/path_map.h"
 
 namespace hcafs::mount {
 

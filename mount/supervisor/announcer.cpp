@@ -9,7 +9,7 @@
 
 namespace hcafs::mount {
 
-Announcer::Announcer(hw::Host& host, Session& session, fs::NetworkView view,
+Announcer::Announcer(hw::Host& host, fs::Session& session, fs::NetworkView view,
                      NetlinkSockets& sockets, VerbsContexts& contexts)
     : host_(host),
       session_(session),

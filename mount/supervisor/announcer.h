@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "fs/vfs/network_view.h"
-#include "mount/fuse/session.h"
+#include "fs/vfs/session.h"
 #include "mount/supervisor/netlink_sockets.h"
 #include "mount/supervisor/verbs_contexts.h"
 
@@ -15,7 +15,7 @@ namespace hcafs::mount {
 // events. A client that hears of a new name can look it up at once.
 class Announcer {
  public:
-  Announcer(hw::Host& host, Session& session, fs::NetworkView view, NetlinkSockets& sockets,
+  Announcer(hw::Host& host, fs::Session& session, fs::NetworkView view, NetlinkSockets& sockets,
             VerbsContexts& contexts);
 
  private:
@@ -26,7 +26,7 @@ class Announcer {
   void when_published(std::function<void()> job);
 
   hw::Host& host_;
-  Session& session_;
+  fs::Session& session_;
   fs::NetworkView view_;
   NetlinkSockets& sockets_;
   VerbsContexts& contexts_;

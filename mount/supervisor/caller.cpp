@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/ioctl.h>
 
-#include "hw/os/process.h"
+#include "hw/os/process_memory.h"
 
 namespace hcafs::mount {
 namespace {

@@ -3,8 +3,6 @@
 #include <sys/inotify.h>
 #include <sys/syscall.h>
 
-#include <boost/filesystem.hpp>
-
 #include "fs/verbs/cm_file.h"
 #include "hw/host/host.h"
 #include "hw/os/process.h"
@@ -21,9 +19,7 @@ Result<std::set<int>> descriptors_of_stand_in(TrappedCall& call) {
     const std::string folder = fmt::format("/proc/{}/fd/", caller.thread());
     std::set<int> found;
     for (const std::string& name : names_in(folder)) {
-      boost::system::error_code closed;
-      if (boost::filesystem::read_symlink(folder + name, closed) == "/dev/full")
-        found.insert(std::stoi(name));
+      if (real_link_at(folder + name) == "/dev/full") found.insert(std::stoi(name));
     }
     return found;
   });

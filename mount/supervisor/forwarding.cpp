@@ -36,7 +36,7 @@ bool can_be_borrowed(pid_t thread, int number) {
     const bool exists = statx(AT_FDCWD, path.c_str(), AT_STATX_DONT_SYNC, STATX_TYPE, &status) == 0;
     return exists ? std::optional(status) : std::nullopt;
   };
-  const auto file = status_of(fmt::format("/proc/{}/fd/{}", thread, number));
+  const auto file = status_of(descriptor_path(thread, number));
   const auto any_namespace = status_of("/proc/self/ns/net");
   return file && any_namespace &&
          (!S_ISREG(file->stx_mode) || (file->stx_dev_major == any_namespace->stx_dev_major &&

@@ -14,9 +14,9 @@
 
 namespace hcafs::mount {
 
-Listener::Listener(fs::Hosts& hosts, fs::HostTree& home, Session& session, LoopbackAliases& aliases,
-                   Descriptor descriptor, const Supervisor::Clients& clients,
-                   std::function<void()> on_gone)
+Listener::Listener(fs::Hosts& hosts, fs::HostTree& home, fs::Session& session,
+                   LoopbackAliases& aliases, Descriptor descriptor,
+                   const Supervisor::Clients& clients, std::function<void()> on_gone)
     : hosts_(hosts),
       home_(home),
       session_(session),

@@ -15,7 +15,7 @@ class Listener {
   // `home` is the host that the clients start on. `on_gone` is called when the last client has
   // exited, and must not destroy the listener at once.
   Listener(
-      fs::Hosts& hosts, fs::HostTree& home, Session& session, LoopbackAliases& aliases,
+      fs::Hosts& hosts, fs::HostTree& home, fs::Session& session, LoopbackAliases& aliases,
       Descriptor descriptor, const Supervisor::Clients& clients,
       std::function<void()> on_gone = [] {});
   // Destroy it before the session's end, but not from within one of its own calls. Calls that wait
@@ -38,7 +38,7 @@ class Listener {
 
   fs::Hosts& hosts_;
   fs::HostTree& home_;
-  Session& session_;
+  fs::Session& session_;
   LoopbackAliases& aliases_;
   Supervisor::Clients clients_;
   std::function<void()> on_gone_;

@@ -9,7 +9,7 @@
 
 #include "fs/net/link_answer.h"
 #include "fs/net/link_finder.h"
-#include "mount/fuse/session.h"
+#include "fs/vfs/session.h"
 #include "mount/supervisor/deputy.h"
 #include "mount/supervisor/socket_pair.h"
 
@@ -21,7 +21,7 @@ class NetlinkSocket : public std::enable_shared_from_this<NetlinkSocket> {
  public:
   struct Setting {
     hw::Host& host;
-    Session& session;
+    fs::Session& session;
     const Deputies& deputies;
     int protocol = 0;
     // As in LinkFinder and NetlinkSender.

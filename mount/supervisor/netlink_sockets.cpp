@@ -4,16 +4,14 @@
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
+
+#include "hw/os/process.h"
 
 namespace hcafs::mount {
 
 std::optional<std::uint64_t> socket_inode(pid_t thread, int number) {
   constexpr std::string_view kPrefix = "socket:[";
-  std::array<char, 32> target{};
-  const ssize_t size =
-      readlink(fmt::format("/proc/{}/fd/{}", thread, number).c_str(), target.data(), target.size());
-  const std::string_view text(target.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  const std::string text = real_link_at(descriptor_path(thread, number));
   if (!text.starts_with(kPrefix)) return std::nullopt;
   return parse_digits(text.substr(kPrefix.size(), text.size() - kPrefix.size() - 1));
 }

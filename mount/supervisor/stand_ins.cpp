@@ -10,6 +10,7 @@
 #include <string>
 
 #include "fs/verbs/open_context.h"
+#include "hw/os/process.h"
 #include "mount/graft/graft.h"
 
 namespace hcafs::mount {
@@ -59,7 +60,7 @@ void place_stand_ins(hw::Host& host) {
 Result<fs::VerbsFile> file_behind(fs::HostTree& tree, TrappedCall& call) {
   hw::Host& host = tree.host;
   const auto descriptor = static_cast<int>(call.argument(0));
-  const std::string link = fmt::format("/proc/{}/fd/{}", call.thread(), descriptor);
+  const std::string link = descriptor_path(call.thread(), descriptor);
   boost::system::error_code error;
   const std::string name = boost::filesystem::read_symlink(link, error).filename().string();
   // If we may not look at the client, ENOTTY from /dev/zero would have it write its commands there.

@@ -36,7 +36,7 @@ Result<SocketEnds> make_socket_ends(pid_t thread, int type, int protocol) {
 
 }  // namespace
 
-Supervisor::Supervisor(fs::HostTree& tree, Session& session, LoopbackAliases& aliases,
+Supervisor::Supervisor(fs::HostTree& tree, fs::Session& session, LoopbackAliases& aliases,
                        Clients clients)
     : tree_(tree),
       host_(tree.host),

@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "fs/root/simulation.h"
+#include "fs/vfs/session.h"
 #include "hw/host/host.h"
-#include "mount/fuse/session.h"
 #include "mount/network/loopback_aliases.h"
 #include "mount/supervisor/announcer.h"
 #include "mount/supervisor/cm_opening.h"
@@ -32,7 +32,7 @@ class Supervisor {
   };
 
   // All supervisors of a host share `aliases`.
-  Supervisor(fs::HostTree& tree, Session& session, LoopbackAliases& aliases, Clients clients);
+  Supervisor(fs::HostTree& tree, fs::Session& session, LoopbackAliases& aliases, Clients clients);
   // Calls that wait fail with EIO.
   ~Supervisor();
   Supervisor(const Supervisor&) = delete;
@@ -72,7 +72,7 @@ class Supervisor {
   LoopbackAliases& aliases_;
   Clients clients_;
   bool has_twins_;
-  Session& session_;
+  fs::Session& session_;
   Deputies deputies_{session_.loop(), host_.world().gate.parking()};
   NetlinkSockets sockets_;
   VerbsContexts contexts_{session_.loop()};

@@ -1,7 +1,5 @@
 #include "mount/supervisor/supervisors.h"
 
-#include <boost/filesystem.hpp>
-
 #include "hw/os/process.h"
 #include "mount/supervisor/filter.h"
 
@@ -9,9 +7,7 @@ namespace hcafs::mount {
 namespace {
 
 std::string name_of_descriptor(const std::string& process, int descriptor) {
-  boost::system::error_code error;
-  return boost::filesystem::read_symlink(fmt::format("/proc/{}/fd/{}", process, descriptor), error)
-      .string();
+  return real_link_at(fmt::format("/proc/{}/fd/{}", process, descriptor));
 }
 
 // FUSE gives the pid 0 for a caller outside our PID namespace.
@@ -26,7 +22,7 @@ Status check_reach(const Call& call) {
 
 }  // namespace
 
-Supervisors::Supervisors(fs::Simulation& simulation, Session& session)
+Supervisors::Supervisors(fs::Simulation& simulation, fs::Session& session)
     : simulation_(simulation), session_(session) {
   simulation.hosts().services.listener_taker = {
       check_reach,

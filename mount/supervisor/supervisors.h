@@ -10,7 +10,7 @@ namespace hcafs::mount {
 // it is kept for as long as it has clients.
 class Supervisors {
  public:
-  Supervisors(fs::Simulation& simulation, Session& session);
+  Supervisors(fs::Simulation& simulation, fs::Session& session);
   ~Supervisors();
   Supervisors(const Supervisors&) = delete;
   Supervisors& operator=(const Supervisors&) = delete;
@@ -25,7 +25,7 @@ class Supervisors {
               bool has_interfaces);
 
   fs::Simulation& simulation_;
-  Session& session_;
+  fs::Session& session_;
   // By the host's index.
   std::map<std::size_t, LoopbackAliases> aliases_;
   // Each listener costs a thread and a few descriptors.

@@ -40,8 +40,8 @@ Result<fs::ProgramFile> TrappedProgram::file(int descriptor) {
   if (known) return *known;
   // This asks only what the kernel has cached, so it does not wait for the file's server.
   struct statx status {};
-  if (statx(AT_FDCWD, fmt::format("/proc/{}/fd/{}", call_.thread(), descriptor).c_str(),
-            AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) != 0)
+  if (statx(AT_FDCWD, descriptor_path(call_.thread(), descriptor).c_str(), AT_STATX_DONT_SYNC,
+            STATX_TYPE | STATX_INO, &status) != 0)
     return Error{EBADF, {}};
   return known.emplace(
       fs::ProgramFile{{makedev(status.stx_dev_major, status.stx_dev_minor), status.stx_ino},

@@ -22,8 +22,6 @@
 namespace hcafs::test {
 namespace {
 
-// tools/dev/bench builds the first release.
-constexpr const char* kReleased = HCAFS_BINARY_DIR "/released/build/hcafs";
 constexpr const char* kCounter = "/sys/class/infiniband/mlx5_0/ports/1/counters/port_xmit_data";
 
 // Repeats `call` for 100 ms, and returns the mean microseconds per call.
@@ -112,20 +110,17 @@ class Bench {
   }
 
   void starts() {
-    const auto first_read = [&](const std::string& options, const std::string& hcafs = "hcafs") {
-      return [this, options, hcafs] {
+    const auto first_read = [&](const std::string& options) {
+      return [this, options] {
         const std::string folder = new_folder();
-        const double time = wall_time(
-            fmt::format("{3} mount {0} {1}; read < {1}{2}", options, folder, kCounter, hcafs));
+        const double time =
+            wall_time(fmt::format("hcafs mount {0} {1}; read < {1}{2}", options, folder, kCounter));
         output_of("hcafs unmount " + folder);
         return time;
       };
     };
     contest("Start to first read", "ms",
-            {{"default host", first_read("")},
-             {"4,096 devices", first_read(topology(4096))},
-             {"4,096 devices, released", first_read(topology(4096), kReleased)}},
-            21);
+            {{"default host", first_read("")}, {"4,096 devices", first_read(topology(4096))}}, 21);
     contest("Memory after the first read", "MiB",
             {{"default host", [&] { return memory_after("", "cat $m" + std::string(kCounter)); }},
              {"4,096 devices",
@@ -147,8 +142,7 @@ class Bench {
     };
     contest(
         "Running `true`", "ms",
-        {{"released hcafs run", timed(fmt::format("{} run -- true", kReleased))},
-         {"static hcafs run", timed(fmt::format("{} run -- true", kStaticProgram))},
+        {{"static hcafs run", timed(fmt::format("{} run -- true", kStaticProgram))},
          {"static hcafs exec", timed(fmt::format("{} exec -m {} -- true", kStaticProgram, host))}},
         41);
     contest("A fresh gpu-node", "ms",

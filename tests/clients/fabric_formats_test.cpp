@@ -136,13 +136,13 @@ TEST_F(FabricFormatTest, ARefusalNamesTheLineAndTheCause) {
   const std::string cable = "CA 2 1 0x11 4x EDR - SW 1 1 0x20 ( 'a' - 'sw' )\n";
   for (const auto& [text, message] : std::vector<std::pair<std::string, std::string>>{
            {"Switch 4 \"sw\"\n[1] \"a\"[1]\n", ":2: node \"a\" at the other end has no record"},
-           {"Switch 4 \"sw\"\nHca 1 \"sw\"\n", ":2: node \"sw\" stands on line 1 already"},
+           {"Switch 4 \"sw\"\nHca 1 \"sw\"\n", ":2: node \"sw\" is already listed on line 1"},
            {"Switch 4 \"sw\"\n[1] \"a\n", ":2: the node's name has no closing quote"},
            {"Switch 4 \"sw\"\n[1] \"a\"[1] w=99\n", ":2: a width mask is 31 at most, and not 99"},
            {"Switch 4 \"sw\"\n[1] \"a\"[1] fast\n", ":2: expected \"#\" or an option"},
            {"Switch 4 \"sw\"\ninclude \"more\"\n", ":2: hcafs does not follow include"},
            {"Switch 4 \"sw\"\n@[1] \"up\"\n", ":2: hcafs does not read ibsim's modules"},
-           {cable + cable, ":2: port 1 stands on line 1 already"},
+           {cable + cable, ":2: port 1 is already listed on line 1"},
            {cable + "CA 3 1 0x31 4x EDR - SW 1 1 0x20 ( 'b' - 'sw' )\n",
             ":2: line 1 has the port at the other end cabled elsewhere"},
            {cable + "CA 3 1 0x31 4x EDR - SW 7 2 0x20 ( 'b' - 'sw' )\n",

@@ -122,8 +122,8 @@ TEST_F(FabricTest, ADamagedFileGetsItsLineAndCause) {
            {"head -n 18", ":11: node 0xa088c20300916f00 at the other end has no record"},
            {"tail -n +12", ":1: a port before any node"},
            {"sed 12d", "the node on line 10 lists no cable at its port 2"},
-           {"sed 12p", ":13: port 2 stands on line 12 already"},
-           {"sed '11s/^.1/[66/'", ":11: port 66 of a node that has 65"},
+           {"sed 12p", ":13: port 2 is already listed on line 12"},
+           {"sed '11s/^.1/[66/'", ":11: there is no port 66: the node's last port is 65"},
            {"sed '11s/^.1/[9/'", ":11: line 82 has the port at the other end cabled elsewhere"},
            {"sed '11s/lid 2/lid 20/'", ":11: the other end has LID 20 here, and 2 on line 82"},
            {"sed 's/lid 3 /lid 2 /'", ":82: the port on line 75 has LID 2 too"},
@@ -131,7 +131,8 @@ TEST_F(FabricTest, ADamagedFileGetsItsLineAndCause) {
            {"sed '11s/NDR//'", ":11: the line ends where a speed such as HDR should be"},
            {"sed '10s/lid 1/lid 50000/'", ":10: 50000 is a multicast LID"},
            {"sed '10s/65/300/'", ":10: the number of ports is 1 to 254, and not 300"},
-           {"sed p | uniq | tee /dev/stdout", "node 0xfc6a1c0300391100 stands on line 10 already"},
+           {"sed p | uniq | tee /dev/stdout",
+            "node 0xfc6a1c0300391100 is already listed on line 10"},
            {"echo hello", ":1: no line such as Switch"},
            {"head -c 200M /dev/zero", "134217728"}}) {
     const Outcome outcome = shell(
@@ -156,7 +157,7 @@ TEST_F(FabricTest, EachNodeSeesTheSameFabric) {
   EXPECT_THAT(shell("hcafs run --node node02 " + cluster + " -- true").err,
               HasSubstr("unknown node \"node02\""));
   EXPECT_THAT(shell("hcafs run --node lid:5 " + cluster + " -- true").err,
-              HasSubstr("is no host's adapter"));
+              HasSubstr("is not an adapter of any host"));
   EXPECT_THAT(on_host("cat mlx5_{0,1}/ports/1/state mlx5_0/{ports/1/lid,hca_type}; ibhosts | wc -l",
                       cluster + " --node node001 " + host("devices: [connectx-5, connectx-5]")),
               EndsWith("4: ACTIVE\n1: DOWN\n0x7\nMT4119\n8\n"));
@@ -222,7 +223,7 @@ mlx5_core ca00:02:00.0 mlx5_1: Port: 1 Link DOWN
 0.000000 lid:6/1 port disabled
 0.000000 mlx5_1/1 link down
 PhysLinkState: Disabled
-note: mlx5_1/1 does not get that far while the port at the other end is down
+note: mlx5_1/1 cannot reach that state while the port at the other end is down
 4: ACTIVE
 2
 LinkDownedCounter: 2
@@ -412,13 +413,13 @@ ctl sm lid 7; sminfo | cut -d' ' -f2-4; smpquery pi 8 | grep SMLid; saquery -s |
 ctl link 'lid:6/6[34]' down; ctl link mlx5_1 down; ctl link mlx5_1 up; ctl link lid:6/64 up; cat mlx5_1/ports/1/state)sh",
                     tree()),
             R"(sminfo: iberror: failed: query
-note: lid:7/1 does not get that far while the subnet manager is down
+note: lid:7/1 cannot reach that state while the subnet manager is down
 LinkState: Initialize
 LinkState: Active
 sm lid 7
 SMLid: 7
 EndPortLid 7
-note: mlx5_1/1 does not get that far while no link leads to the subnet manager
+note: mlx5_1/1 cannot reach that state while no link leads to the subnet manager
 4: ACTIVE
 )");
 }
@@ -446,7 +447,7 @@ ctl link lid:3 down; cat mlx5_1/ports/1/state)sh",
       R"(hcafs: no port has LID 99
 hcafs: port 9 of "MF0;leaf1:MQM9700/U1" has no cable
 hcafs: no port matches "70": "MF0;leaf1:MQM9700/U1" has 1 to 65
-hcafs: lid:5 is not of this host: it takes link, rate, traffic, counter, and fault with on=mad
+hcafs: lid:5 is a remote node, which accepts only these commands: link, rate, traffic, counter, and fault with on=mad
 hcafs: another node's counters are like lid:17/ports/3/counters/symbol_error
 hcafs: unknown counter "symbol_eror"; did you mean "symbol_error"?
 hcafs: another node takes a fault as a whole, with on=mad

@@ -67,7 +67,8 @@ TEST_F(NetlinkSocketTest, AReceiveWaitsUntilItsTimeoutASignalOrAReply) {
 TEST_F(NetlinkSocketTest, ClientsThatNeverReadOrThatCloseCostLittleAndStopNobody) {
   EXPECT_EQ(
       run_script("held() { ls /proc/$PPID/fd | wc -l; }; before=$(held)\n" HCAFS_NETLINK_CLIENT
-                 " unread; echo $(($(held) - before))",
+                 " unread; for try in {1..1000}; do (($(held) == before)) && break; done; "
+                 "echo $(($(held) - before))",
                  "--preset many-devices"),
       "144 ENOBUFS 144 closed\n0\n");
 }

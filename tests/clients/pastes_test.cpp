@@ -191,7 +191,7 @@ TEST_F(PasteTest, AVirtualFunctionsPartGivesAVirtualFunction) {
               "MT4124\nvendor_part_id: 4124\n0\n");
   }
   EXPECT_THAT(shell("echo 'devices: [{model: rxe, virtual_function: true}]' | hcafs check -").err,
-              HasSubstr("a software device is no virtual function"));
+              HasSubstr("a software device cannot be a virtual function"));
 }
 
 constexpr const char* kVirtualFunction =
@@ -435,8 +435,9 @@ TEST_F(PasteTest, DevicesOfOtherToolsFindTheirFunctionsInLspci) {
             "mlx5_0 0000:5e:00.0\nmlx5_7 0000:3b:00.1\n");
   EXPECT_EQ(replay("CA 'mlx5_1'\n" + cards, kFunctionsOfDevices), "mlx5_1 0000:3b:00.1\n");
   EXPECT_THAT(capture("CA 'mlx5_1'\n" + cards).err,
-              testing::AllOf(HasSubstr("mlx5_1: it is taken to be the function at 0000:3b:00.1"),
-                             HasSubstr("0000:5e:00.0: no device of the text is on this function")));
+              testing::AllOf(
+                  HasSubstr("mlx5_1: it is taken to be the function at 0000:3b:00.1"),
+                  HasSubstr("0000:5e:00.0: the text names no RDMA device on this PCI function")));
 }
 
 TEST_F(PasteTest, ContradictionsAndTextWithNoDeviceNameTheLine) {
@@ -450,7 +451,7 @@ TEST_F(PasteTest, ContradictionsAndTextWithNoDeviceNameTheLine) {
          "paste.txt:2: line 1 has another device at 0000:3b:00.0"},
         {"0000:3b:00.0 mlx5_0 (MT4123 - NA) fw 1.2.3 port 1 (ACTIVE) ==> ib0 (Up)\n"
          "3b:00.0 0207: 15b3:1021\n",
-         "paste.txt:2: mlx5_0 is at 0000:3b:00.0, but it is another part"},
+         "paste.txt:2: mlx5_0 is at 0000:3b:00.0, but this line names a different kind"},
         {"\nState: Active\n", "paste.txt:2: "}}) {
     const auto outcome = capture(paste);
     EXPECT_EQ(outcome.status, 2);

@@ -115,8 +115,9 @@ TEST_F(SickHostTest, WhatIsDroppedIsNamed) {
   temp_.write(function + "net/rep0/mtu", "1500\n");
   EXPECT_THAT(
       shell("hcafs capture --from " + temp_.path()).err,
-      testing::AllOf(testing::HasSubstr("lan0: lan0.5 on top of it is left out"),
-                     testing::HasSubstr("rep0: a netdev that is no port's own is left out")));
+      testing::AllOf(
+          testing::HasSubstr("lan0: lan0.5 on top of it is left out"),
+          testing::HasSubstr("rep0: a netdev that does not belong to an RDMA port is left out")));
 }
 
 }  // namespace

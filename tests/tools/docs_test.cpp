@@ -2,6 +2,7 @@
 
 #include "tests/support/files.h"
 #include "tests/support/shell.h"
+#include "tests/tools/packaging/dist.h"
 
 namespace hcafs::test {
 namespace {
@@ -80,6 +81,22 @@ TEST(Manual, EachTranscriptPrintsWhatItShows) {
   EXPECT_GT(transcripts, 20);
 }
 
+TEST(Manual, TheReadmeAndTheTutorialWorkWithTheInstalledPackage) {
+  REQUIRE_ROOT();
+  REQUIRE_FUSE();
+  REQUIRE_DIST();
+  for (const auto& [where, block] : transcripts_of_the_manual()) {
+    if (!where.starts_with("README.md") && !where.starts_with("docs/tutorial.md")) continue;
+    const auto [typed, shown] = session_of(block);
+    const TempDir folder;
+    EXPECT_EQ(output_of(fmt::format("cd {}; printf %s {} | {} 2>&1 | expand | sed 's/^bash: line "
+                                    "[0-9]*:/bash:/; s/ *$//; /^$/d'",
+                                    folder.path(), shell_quoted(typed), with_package("bash"))),
+              shown)
+        << where;
+  }
+}
+
 // The parameter holds the options of docker run.
 class ManualInDocker : public testing::TestWithParam<const char*> {
  protected:
@@ -89,13 +106,14 @@ class ManualInDocker : public testing::TestWithParam<const char*> {
   }
 
   // Returns what the script prints, without the warnings that there is no FUSE.
-  static std::string output_in_container(const std::string& script) {
+  static std::string output_in_container(const std::string& script,
+                                         const std::string& file = HCAFS_PROGRAM) {
     const TempDir folder;
     folder.write("script", "exec 2>&1\n" + script);
     const Outcome outcome =
         shell(fmt::format("exec {} plain-docker {} {} {} {}",
                           shell_quoted(HCAFS_SOURCE_DIR "/tests/clients/containers/run.sh"),
-                          shell_quoted(HCAFS_PROGRAM), shell_quoted(HCAFS_BINARY_DIR "/engines"),
+                          shell_quoted(file), shell_quoted(HCAFS_BINARY_DIR "/engines"),
                           folder.path(), GetParam()),
               290);
     EXPECT_EQ(outcome.status, 0) << outcome;
@@ -114,6 +132,21 @@ TEST_P(ManualInDocker, TheTutorialPrintsWhatItShows) {
   EXPECT_EQ(
       output_in_container(typed + "hcafs doctor > said && tail -n 1 said"),
       shown + "hcafs run and hcafs audit will work without FUSE, as hcafs-no-fuse(7) describes.\n");
+}
+
+TEST_P(ManualInDocker, TheReadmeAndTheTutorialWorkWithTheStaticProgram) {
+  REQUIRE_DIST();
+  for (const auto& [where, block] : transcripts_of_the_manual()) {
+    // The README says that this example needs FUSE.
+    if (block.find("--network own") != std::string::npos) continue;
+    if (!where.starts_with("README.md") && !where.starts_with("docs/tutorial.md")) continue;
+    const auto [typed, shown] = session_of(block);
+    EXPECT_EQ(
+        output_in_container("printf %s " + shell_quoted(typed) + " | bash 2>&1 | sed 's/ *$//'",
+                            dist("hcafs")),
+        shown)
+        << where;
+  }
 }
 
 // The whole audit takes minutes, so this tries only the incidents that the README shows.

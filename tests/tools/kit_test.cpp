@@ -4,6 +4,7 @@
 #include "hw/util/text.h"
 #include "tests/support/clients.h"
 #include "tests/support/shell.h"
+#include "tests/tools/packaging/dist.h"
 
 namespace hcafs::test {
 namespace {
@@ -50,6 +51,28 @@ TEST_F(KitTest, ThePytestExamplePasses) {
           "PYTHONPATH=" HCAFS_SOURCE_DIR
           "/tools/testing/python /usr/bin/python3 -B -m pytest -p pytest_hcafs --basetemp=base"),
       HasSubstr("4 passed, 1 skipped"));
+}
+
+TEST_F(KitTest, ThePackageRegistersThePytestPluginAndRemovesItWhole) {
+  REQUIRE_ROOT();
+  REQUIRE_DIST();
+  REQUIRE(shell("/usr/bin/python3 -c 'import pytest'").status == 0, "python3-pytest");
+  const std::string version = split(output_of("hcafs --version | cut -d' ' -f2"), '\n').front();
+  EXPECT_THAT(in_folder(with_package(R"(python3 -m pytest --basetemp=base; dpkg -r hcafs
+test ! -e /usr/lib/python3/dist-packages/pytest_hcafs)")),
+              AllOf(HasSubstr("hcafs-" + version), HasSubstr("4 passed, 1 skipped")));
+}
+
+TEST_F(KitTest, TheGoExamplePassesWithThePackageAndTheManualsCommand) {
+  REQUIRE_ROOT();
+  REQUIRE_DIST();
+  REQUIRE_PROGRAM("/usr/bin/go");
+  temp_.write("go.mod", "module check\ngo 1.19\n");
+  const std::string command =
+      output_of("grep '^    go mod edit' " HCAFS_SOURCE_DIR "/docs/testing.md");
+  EXPECT_THAT(in_folder(with_package("export GOMODCACHE=$PWD/modules GOPROXY=off CGO_ENABLED=0\n" +
+                                     command + "go test -v")),
+              AllOf(HasSubstr("PASS: TestScript"), HasSubstr("PASS: TestOnlyTheHost")));
 }
 
 TEST_F(KitTest, ThePytestPluginSaysThatTheProgramIsMissing) {
@@ -304,7 +327,7 @@ hcafs ctl restore; diff <(echo "$before") <(look); cat <&3)sh",
           "--preset bonded-roce -e 'at 1s traffic mlx5_0 tx=1Gb/s' -e 'at 1h unplug mlx5_bond_0'"),
       "cat: -: No such device\n");
   EXPECT_THAT(shell("hcafs run -e restore -- true").err,
-              HasSubstr("restore cannot be part of the start"));
+              HasSubstr("restore cannot be a start-up command"));
 }
 
 TEST_F(KitTest, RestoreFinishesEachLineOfTheStartBeforeTheNext) {

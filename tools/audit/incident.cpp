@@ -88,7 +88,7 @@ constexpr Word<bool> kIsInTransfer[] = {{"rest", false}, {"transfer", true}};
 Status read_lasts(Incident& incident, const hw::Yaml& value) {
   incident.lasts = TRY(hw::parse_duration(TRY(value.string())).at(value.origin()));
   if (incident.lasts < std::chrono::milliseconds(10) || incident.lasts > std::chrono::minutes(1))
-    return value.located(invalid("lasts is 10ms to 60s"));
+    return value.located(invalid("lasts must be from 10ms to 60s"));
   return {};
 }
 

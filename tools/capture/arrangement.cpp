@@ -126,10 +126,11 @@ class Arranger {
   void warn_of_dropped_netdevs(const SurveyedDevice& device) const {
     for (const auto& [name, files] : device.netdevs) {
       if (!kept_.contains(name))
-        watcher_.warn(fmt::format("{}: {}", as_word(name),
-                                  files.contains("bonding/mode")
-                                      ? "a bond that has no RDMA device of its own is left out"
-                                      : "a netdev that is no port's own is left out"));
+        watcher_.warn(
+            fmt::format("{}: {}", as_word(name),
+                        files.contains("bonding/mode")
+                            ? "a bond that has no RDMA device of its own is left out"
+                            : "a netdev that does not belong to an RDMA port is left out"));
     }
   }
 

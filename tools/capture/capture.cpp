@@ -254,7 +254,8 @@ class Capture {
       if (!device.name.empty() &&
           std::none_of(host_.begin(), host_.end(),
                        [&](const SurveyedDevice& other) { return other.name == device.name; }))
-        watcher_.warn(as_word(device.name) + ": it had gone by the second look, and is left out");
+        watcher_.warn(as_word(device.name) +
+                      ": it had disappeared before the second reading, and is left out");
     }
 
     for (std::size_t at = 0; at < host_.size(); ++at) {

@@ -128,7 +128,7 @@ class FunctionMatcher {
     if (!device.pci_path.empty()) {
       ListedFunction* function = function_at(device.pci_path.back());
       if (function != nullptr && !is_same_part(device, *function))
-        return invalid("{}:{}: {} is at {}, but it is another part than this line names",
+        return invalid("{}:{}: {} is at {}, but this line names a different kind of adapter",
                        source_name, function->pasted.line, as_word(device.name),
                        to_string(function->address()));
       if (function != nullptr) put_on(device, *function);
@@ -178,8 +178,9 @@ class FunctionMatcher {
         continue;
       }
       if (function.has_rdma_driver()) {
-        watcher_.note(fmt::format("{}: no device of the text is on this function, so it gets none",
-                                  to_string(function.address())));
+        watcher_.note(fmt::format(
+            "{}: the text names no RDMA device on this PCI function, so the replay has none there",
+            to_string(function.address())));
         function.surveyed.pci["driver"] = {.kind = FileKind::kLink,
                                            .text = model.pci.value().driver};
       }

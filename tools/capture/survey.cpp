@@ -352,7 +352,8 @@ Result<Survey> survey(SourceTree& source, const SurveyWatcher& watcher, const Su
   if (devices.empty() && !guide)
     return failure(ENODEV,
                    "there is no RDMA device in it: nothing under class/infiniband, and no folder "
-                   "with ports/1. No link is followed out of it, so of a live host name /sys");
+                   "with ports/1. hcafs does not follow links that leave the folder, so use /sys "
+                   "for a live host");
   return devices;
 }
 

@@ -87,7 +87,7 @@ Status read_ttar(std::string_view text, StoredTree& into) {
     } else if (key == "symlinkto" && !path.empty()) {
       TRY(into.add(std::exchange(path, {}), {.kind = FileKind::kLink, .text = std::string(value)}));
     } else if (key != "mode") {
-      return lines.damaged(quoted_excerpt(*line) + " is no part of a ttar");
+      return lines.damaged(quoted_excerpt(*line) + " is not valid in a ttar");
     }
   }
   return path.empty() ? Status() : lines.damaged("it ends after a path");

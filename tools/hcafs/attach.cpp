@@ -22,12 +22,14 @@ namespace {
 
 class AttachCommand : public Subcommand {
  public:
-  AttachCommand() : Subcommand("attach", "Give a running container the true /sys and /dev paths") {}
+  AttachCommand()
+      : Subcommand("attach", "Show a mounted host in the /sys and /dev of a running container") {}
 
   std::vector<Option> options() override {
-    return mount_.with({view_.option(),
-                        {"--hook", "", "Act as an OCI createRuntime hook, in place of PID", &hook_},
-                        {"PID", "", "Any process of the container", &process_}});
+    return mount_.with(
+        {view_.option(),
+         {"--hook", "", "Run as an OCI createRuntime hook, which needs no PID", &hook_},
+         {"PID", "", "The ID of any process in the container", &process_}});
   }
 
   Result<int> run() override {
@@ -68,10 +70,10 @@ class AttachCommand : public Subcommand {
 
 class DetachCommand : public Subcommand {
  public:
-  DetachCommand() : Subcommand("detach", "Give a container its own /sys and /dev back") {}
+  DetachCommand() : Subcommand("detach", "Undo attach: restore a container's own /sys and /dev") {}
 
   std::vector<Option> options() override {
-    return {{"PID", "", "Any process of the container", &process_, true}};
+    return {{"PID", "", "The ID of any process in the container", &process_, true}};
   }
 
   Result<int> run() override {

@@ -29,8 +29,7 @@ Status write_whole(const std::string& path, std::string_view text) {
 class AuditCommand : public Subcommand {
  public:
   AuditCommand()
-      : Subcommand("audit",
-                   "Try a program against what happens to real hosts, and report its bugs") {
+      : Subcommand("audit", "Run a program through simulated incidents, and report its bugs") {
     rest_name = "-- PROGRAM...";
     // 1 stands for findings.
     failure_status = kBadUsage;
@@ -38,21 +37,25 @@ class AuditCommand : public Subcommand {
 
   std::vector<Option> options() override {
     std::vector<Option> all = host_.with(
-        {{"--probe", "COMMAND", "PROGRAM is a daemon, and this shell command gives its output",
-          &probe_},
-         {"--health-check", "", "PROGRAM must exit non-zero when the host is broken",
+        {{"--probe", "COMMAND",
+          "Treat PROGRAM as a daemon, and get its output with this shell command", &probe_},
+         {"--health-check", "",
+          "Treat PROGRAM as a health check, which must fail when the host is broken",
           &is_health_check_},
-         {"--only", "INCIDENT", "Try only these, by name or glob; may be repeated", &only_},
-         {"--skip", "INCIDENT", "Leave these out, by name or glob; may be repeated", &skipped_},
-         {"--strict", "", "A gap in what a health check covers fails the audit too", &is_strict_},
+         {"--only", "INCIDENT", "Try only these incidents, by name or glob; may be repeated",
+          &only_},
+         {"--skip", "INCIDENT", "Skip these incidents, by name or glob; may be repeated",
+          &skipped_},
+         {"--strict", "", "Also fail the audit if the health check does not cover an incident",
+          &is_strict_},
          {"--jobs", "N", "How many cases run at once; by default one for each core", &jobs_},
          fuse_.option(),
          {"--incident", "FILE", "Add an incident of your own; may be repeated", &own_},
          {"--timeout", "TIME",
-          "An answer that takes longer is a hang; by default 5s, or more for a slow program",
+          "Report a hang after this long; the default is 5s, or more for a slow program",
           &timeout_},
-         {"--accept", "FILE", "Known findings, which do not fail the audit", &accept_},
-         {"--update", "", "Rewrite that file with what is found", &updates_},
+         {"--accept", "FILE", "A file of known findings, which do not fail the audit", &accept_},
+         {"--update", "", "Rewrite the --accept file with the findings of this audit", &updates_},
          {"--json", "", "Print JSON in place of the table", &json_},
          {"--junit", "FILE", "Also write a JUnit report", &junit_},
          {"--report", "FILE", "Also write a Markdown report, to attach to an issue", &markdown_}});
@@ -66,7 +69,7 @@ class AuditCommand : public Subcommand {
 
   Result<int> run() override {
     if (rest.empty()) return invalid("a program is missing: hcafs audit -- ibstat");
-    if (updates_ && !accept_) return invalid("--update goes with --accept");
+    if (updates_ && !accept_) return invalid("--update needs --accept FILE");
     TRY(check_files());
     const bool starts_file = updates_ && !boost::filesystem::exists(accept_.value_or(""));
     const Source known = accept_ && !starts_file ? TRY(read_source(*accept_)) : Source();
@@ -123,7 +126,7 @@ class AuditCommand : public Subcommand {
     for (const std::string& path : own_) {
       const std::string stem = boost::filesystem::path(path).stem().string();
       if (stem.empty() || stem.find_first_of(" \t#") != std::string::npos)
-        return invalid("{}: an incident is named after its file, so that must be one word", path);
+        return invalid("{}: the file name must be one word, because it names the incident", path);
       std::erase_if(all, [&](const audit::Incident& each) { return same_word(each.name, stem); });
       all.push_back(TRY(audit::parse_incident(stem, TRY(read_own_file(path)))));
       all.back().file = path;
@@ -200,7 +203,7 @@ class AuditCommand : public Subcommand {
     if (timeout_) request.timeout = TRY(hw::parse_duration(*timeout_).at("--timeout"));
     if (request.timeout && (*request.timeout < std::chrono::milliseconds(10) ||
                             *request.timeout > std::chrono::hours(1)))
-      return invalid("--timeout is 10ms to 1h");
+      return invalid("--timeout must be from 10ms to 1h");
     request.progress = [this](std::size_t done, std::size_t all, const std::string& incident) {
       constexpr std::size_t kBarWidth = 30;
       progress_.show([&] {

@@ -189,7 +189,7 @@ Status add_hooks(OciJson& config, const std::string& program, const std::vector<
     if (strings_in(hook, "env") == Strings{kOurHookMark}) continue;
     if (const Strings words = strings_in(hook, "args");
         words.size() > 2 && words[0] == "hcafs" && words[1] == "attach")
-      return invalid("the container has a CDI device of hcafs too: leave that out");
+      return invalid("the container also has a CDI device of hcafs: remove the CDI device");
     list.push_back(hook);
   }
   constexpr int kHookSeconds = 60;

@@ -28,13 +28,15 @@ namespace {
 class CaptureCommand : public Subcommand {
  public:
   CaptureCommand()
-      : Subcommand("capture", "Print the topology of this host, a folder, an archive or a paste") {}
+      : Subcommand("capture",
+                   "Print the topology of this machine, or of saved sysfs files or tool output") {}
 
   std::vector<Option> options() override {
     return {
         {"--from", "PATH",
          "A folder, an archive, or pasted output of ibstat and the like; - is stdin", &from_},
-        {"--rates", "TIME", "Observation twice, that far apart, and replay the traffic between",
+        {"--rates", "TIME",
+         "Read the counters twice, TIME apart, and add the measured traffic to the topology",
          &rates_},
         {"--anonymize", "", "Replace GUIDs, MACs, addresses, serial numbers and host names",
          &anonymize_},
@@ -79,7 +81,7 @@ class CaptureCommand : public Subcommand {
         return invalid("this host has no RDMA device: name a folder or an archive with --from");
       return capture::folder_source(path(), timeout);
     }
-    if (rates_) return invalid("--rates needs a live host, and {} is no folder", path());
+    if (rates_) return invalid("--rates needs a live host, and {} is not a folder", path());
     const Descriptor file = TRY(Descriptor::open_input(path()));
     return capture::archive_source(file.get(), watcher_.progress).at(path());
   }

@@ -18,7 +18,8 @@ namespace {
 
 class CdiCommand : public Subcommand {
  public:
-  CdiCommand() : Subcommand("cdi", "Print a CDI spec that gives new containers the true paths") {}
+  CdiCommand()
+      : Subcommand("cdi", "Print a CDI spec that shows a mounted host in new containers") {}
 
   std::vector<Option> options() override {
     return mount_.with(

@@ -73,11 +73,16 @@ class CheckCommand : public Subcommand {
       : Subcommand("check", "Check a topology, a fabric or a scenario without mounting it") {}
 
   std::vector<Option> options() override {
-    return {{"--topology", "FILE", "The host to check a scenario against", &host_.topology},
-            {"--preset", "NAME", "The same, built in; the default is default", &host_.preset},
-            {"--fabric", "FILE", "That host's fabric", &host_.fabric},
-            {"--node", "NAME", "Which host of it that is", &host_.node},
-            {"FILE", "", "A topology, a fabric or a scenario", &file_, true}};
+    return {
+        {"--topology", "FILE", "The topology file of the host to check a scenario against",
+         &host_.topology},
+        {"--preset", "NAME",
+         "The built-in host to check a scenario against; the default is the preset named default",
+         &host_.preset},
+        {"--fabric", "FILE", "The fabric to check a scenario against", &host_.fabric},
+        {"--node", "NAME", "Which host of the fabric or cluster to check a scenario against",
+         &host_.node},
+        {"FILE", "", "A topology, a fabric or a scenario", &file_, true}};
   }
 
   Result<int> run() override {

@@ -19,10 +19,11 @@ struct CommandOptions {
 
   std::vector<Option> options() {
     return {view.option(),
-            {"--without", "interfaces,log", "Leave these the machine's own", &without},
+            {"--without", "interfaces,log",
+             "Show the machine's real network interfaces, kernel log, or both", &without},
             {"--syslog", "PATH", "Show the mount's syslog file at this path", &syslog},
             {"--no-supervisor", "",
-             "Do not answer verbs, netlink, the interface ioctls and syslog(2)", &unsupervised}};
+             "Do not simulate verbs, netlink, the interface ioctls or syslog(2)", &unsupervised}};
   }
 
   [[nodiscard]] Result<mount::Surfaces> surfaces() const {

@@ -62,7 +62,7 @@ class CtlCommand : public Subcommand {
   }
 
   std::vector<Option> options() override {
-    return mount_.with({{"--json", "", "Print the reply, or the refusal, as JSON", &json_}});
+    return mount_.with({{"--json", "", "Print the reply or the error as JSON", &json_}});
   }
 
   Result<int> run() override {

@@ -29,7 +29,7 @@ Status try_hcafs(std::vector<std::string> words) {
   if (finished.status == 0) return {};
   const TextResult said = finished.output.read_all();
   const std::vector<std::string> lines = split(said ? *said : "", '\n');
-  if (lines.empty()) return failure(EIO, "hcafs {} ended without a word", words[1]);
+  if (lines.empty()) return failure(EIO, "hcafs {} failed and printed no error", words[1]);
   std::string_view reason = lines.front();
   for (const std::string_view prefix : {"hcafs: ", "warning: "}) {
     if (reason.starts_with(prefix)) reason.remove_prefix(prefix.size());
@@ -42,7 +42,7 @@ Status try_mounting() {
   boost::system::error_code error;
   std::string directory = (boost::filesystem::temp_directory_path(error) / "hcafs-XXXXXX").string();
   if (error || mkdtemp(directory.data()) == nullptr)
-    return failure(ENOENT, "there is no folder to try it in: set TMPDIR");
+    return failure(ENOENT, "there is no temporary folder for this check: set TMPDIR");
   Status outcome = try_hcafs({"mount", directory});
   if (outcome) outcome = try_hcafs({"unmount", directory});
   rmdir(directory.c_str());
@@ -67,7 +67,9 @@ std::string_view verdict(bool can_run, bool has_fuse) {
 
 class DoctorCommand : public Subcommand {
  public:
-  DoctorCommand() : Subcommand("doctor", "Say what this machine lacks, and how to mend it") {}
+  DoctorCommand()
+      : Subcommand("doctor",
+                   "Check that hcafs can run on this machine, and say how to fix problems") {}
 
   Result<int> run() override {
     std::vector<std::vector<std::string>> rows = {{"CHECK", "NEEDED FOR", "RESULT"}};

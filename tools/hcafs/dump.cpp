@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <set>
@@ -21,6 +22,7 @@
 #include "tools/hcafs/mount_option.h"
 #include "tools/hcafs/output.h"
 #include "tools/hcafs/progress.h"
+#include "tools/hcafs/qp_summary.h"
 #include "tools/hcafs/subcommand.h"
 
 namespace hcafs::tools {
@@ -50,6 +52,22 @@ std::string segment_as_json(const hw::Segment& segment) {
   return json_text(object);
 }
 
+std::string summary_as_json(const QpSummary& summary) {
+  nlohmann::ordered_json object = {{"cause", nullptr}};
+  if (!summary.cause.empty()) object["cause"] = summary.cause;
+  for (const auto& [label, text] : summary.lines) object["summary"][lower_case(label)] = text;
+  object["qpc"] = fields_as_json(summary.qpc);
+  object["cqe"] = summary.cqe.empty() ? nlohmann::ordered_json() : fields_as_json(summary.cqe);
+  object["wqe"] = summary.wqe.empty() ? nlohmann::ordered_json() : fields_as_json(summary.wqe);
+  return json_text(object, 2) + '\n';
+}
+
+std::string summary_as_text(const QpSummary& summary) {
+  std::string text;
+  for (const auto& [label, line] : summary.lines) text += fmt::format("{:10}{}\n", label, line);
+  return text;
+}
+
 class DumpCommand : public Subcommand {
  public:
   DumpCommand() : Subcommand("dump", "Take a resource dump of a device, or decode a saved one") {}
@@ -61,7 +79,9 @@ class DumpCommand : public Subcommand {
          {"--depth", "N", "Also dump what it refers to, N steps away at most", &depth_},
          {"--decode", "FILE", "Decode a saved dump; - is standard input", &decode_},
          {"--adb", "", "Print the layout file for mstresourceparse", &adb_},
-         {"WORDS", "", "DEVICE, then a key such as FULL_QPC index1=0x48; the default is MENU",
+         {"WORDS", "",
+          "DEVICE, then qp N to explain a queue pair, or a key such as FULL_QPC index1=0x48; the "
+          "default is MENU",
           &words_}});
   }
 
@@ -69,6 +89,10 @@ class DumpCommand : public Subcommand {
     TRY(bad_input(check_usage()));
     if (adb_) {
       TRY(print(hw::adb_file()));
+      return 0;
+    }
+    if (words_.size() > 1 && same_word(words_[1], "qp")) {
+      TRY(explain_qp());
       return 0;
     }
     TRY(decode_ ? decode_file(*decode_) : dump_device());
@@ -87,43 +111,64 @@ class DumpCommand : public Subcommand {
 
   Status decode_file(const std::string& path) {
     const Descriptor file = TRY(bad_input(Descriptor::open_input(path)));
-    const Status decoded = copy(file, path);
+    const Status decoded = copy(file, path, printer());
     return decoded.code() == EINVAL || decoded.code() == EISDIR ? bad_input(decoded) : decoded;
+  }
+
+  Status open_node() {
+    const std::string& device = words_.front();
+    node_path_ = TRY(mount_.directory()) + "/dev/rsc_dump/" + device;
+    auto node = Descriptor::open(node_path_, O_RDWR);
+    if (node.code() == ENOENT || node.code() == EISDIR || device.find('/') != std::string::npos) {
+      return bad_input(
+          invalid("there is no device {} with a resource dump", quoted_excerpt(device)));
+    }
+    return assign(node_, std::move(node));
+  }
+
+  Status dump(hw::DumpKey key, const hw::DumpDecoder::Visit& visit) {
+    key.size = kDumpReadBytes;
+    TRY(node_.write_all(hw::format_dump_key(key)).at(node_path_));
+    return copy(node_, node_path_, visit);
+  }
+
+  Status explain_qp() {
+    constexpr std::uint64_t kMaxQpn = 0xffffff;
+    if (words_.size() != 3)
+      return bad_input(invalid("qp takes one queue pair number, such as qp 72 or qp 0x48"));
+    if (raw_ || depth_)
+      return bad_input(invalid("--raw and --depth need a key, such as FULL_QPC index1=0x48"));
+    const auto qpn = static_cast<std::uint32_t>(
+        TRY(bad_input(parse_number(words_[2], 0, kMaxQpn).at("the queue pair number"))));
+    TRY(open_node());
+    const QpSummary qp =
+        TRY(summarize_qp(std::bind_front(&DumpCommand::dump, this), words_.front(), qpn));
+    progress_.clear();
+    return print(json_ ? summary_as_json(qp) : summary_as_text(qp));
   }
 
   // Follows references breadth first, and dumps each object once.
   Status dump_device() {
     const std::uint64_t depth = TRY(bad_input(parse_number(depth_.value_or("0")).at("--depth")));
-    const std::string& device = words_.front();
     std::vector<hw::DumpKey> keys = {TRY(bad_input(
         hw::parse_dump_key(words_.size() > 1 ? join(std::span(words_).subspan(1), " ") : "MENU")))};
-    const std::string path = TRY(mount_.directory()) + "/dev/rsc_dump/" + device;
-    const auto node = Descriptor::open(path, O_RDWR);
-    if (node.code() == ENOENT || node.code() == EISDIR || device.find('/') != std::string::npos) {
-      return bad_input(
-          invalid("there is no device {} with a resource dump", quoted_excerpt(device)));
-    }
-    if (!node) return node.error();
+    TRY(open_node());
     for (std::uint64_t step = 0; !keys.empty(); ++step) {
       follows_references_ = step < depth;
-      for (hw::DumpKey& key : keys) {
-        key.size = kDumpReadBytes;
-        TRY(node->write_all(hw::format_dump_key(key)).at(path));
-        TRY(copy(*node, path));
-      }
+      for (const hw::DumpKey& key : keys) TRY(dump(key, printer()));
       keys = std::exchange(referred_, {});
     }
     return {};
   }
 
-  Status copy(const Descriptor& from, const std::string& path) {
+  Status copy(const Descriptor& from, const std::string& path,
+              const hw::DumpDecoder::Visit& visit) {
     for (ssize_t count = 1; count != 0;) {
       count = read(from.get(), buffer_.data(), buffer_.size());
       if (count < 0)
         return system_failure(fmt::format("{}: the dump is cut short at offset {}", path, copied_));
       const std::string_view bytes(buffer_.data(), static_cast<std::size_t>(count));
-      const Status fed =
-          decoder_.feed(bytes, [&](const hw::Segment& segment) { return take(segment); });
+      const Status fed = decoder_.feed(bytes, visit);
       const std::string output = std::exchange(output_, {});
       TRY(raw_ ? print_raw(output) : print(output));
       TRY(Status(fed).at(path));
@@ -133,6 +178,8 @@ class DumpCommand : public Subcommand {
     }
     return decoder_.finish().at(path);
   }
+
+  hw::DumpDecoder::Visit printer() { return std::bind_front(&DumpCommand::take, this); }
 
   Status take(const hw::Segment& segment) {
     if (raw_) {
@@ -159,6 +206,8 @@ class DumpCommand : public Subcommand {
   std::optional<std::string> decode_;
   std::vector<std::string> words_;
 
+  std::string node_path_;
+  Descriptor node_;
   hw::DumpDecoder decoder_;
   Progress progress_;
   std::array<char, kDumpReadBytes> buffer_;

@@ -10,7 +10,7 @@ namespace {
 class ExecCommand : public Subcommand {
  public:
   ExecCommand()
-      : Subcommand("exec", "Run a command with a mounted host at the true /sys and /dev") {
+      : Subcommand("exec", "Run a command that sees an already mounted host in /sys and /dev") {
     rest_name = "-- COMMAND...";
     failure_status = usage_status = mount::kLaunchFailed;
   }

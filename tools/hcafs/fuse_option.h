@@ -8,7 +8,7 @@ namespace hcafs::tools {
 class FuseOption {
  public:
   Option option() {
-    return {"--no-fuse", "", "Serve the files without FUSE, as hcafs does where it cannot mount",
+    return {"--no-fuse", "", "Do not use FUSE; this is the default where hcafs cannot mount",
             &is_forced_};
   }
 

@@ -79,23 +79,27 @@ Result<std::vector<SourceLine>> aimed_lines(const Source& scenario, const hw::To
 std::vector<Option> HostOptions::with(std::vector<Option> others) {
   others.insert(
       others.begin(),
-      {{"--topology", "FILE", "The host, described in a file", &topology},
-       {"--preset", "NAME", "A built-in host; hcafs list names them", &preset},
+      {{"--topology", "FILE", "A YAML file that describes the host", &topology},
+       {"--preset", "NAME", "A built-in host; see hcafs list presets", &preset},
        {"--fabric", "FILE", "The InfiniBand fabric, as ibnetdiscover printed it", &fabric},
-       {"--node", "NAME", "Which host of the fabric, or of a cluster, this is", &node},
+       {"--node", "NAME", "Which host of the fabric or cluster to use", &node},
        {"--scenario", "FILE|NAME",
-        "Control commands to run, from a file or built in; may be repeated", &scenarios},
+        "A file of control commands to run, or a built-in scenario; may be repeated", &scenarios},
        {"-e", "LINE", "A control command to run after those; may be repeated", &lines},
-       {"--seed", "N", "Seeds GUIDs, jitter and chance; the default is 0", &seed},
-       {"--clock", "real|manual", "With manual, time moves only on clock advance", &clock},
+       {"--seed", "N", "The random seed for GUIDs, jitter and random faults; the default is 0",
+        &seed},
+       {"--clock", "real|manual",
+        "With manual, only the control command clock advance moves simulated time", &clock},
        {"--network", "shared|own",
-        "With own, the host gets a network namespace of its own; a cluster has that by default",
+        "With own, the host gets its own network namespace; own is the default for a cluster",
         &network},
-       {"--trace", "FILE", "Records each access and command as JSON Lines", &trace},
-       {"--busy-poll", "TIME", "Stay awake this long after a request; the default is 50us",
+       {"--trace", "FILE", "Record each access and control command in this file, as JSON Lines",
+        &trace},
+       {"--busy-poll", "TIME",
+        "After a request, poll this long for the next request before sleeping; the default is 50us",
         &busy_poll},
        {"--log-level", "LEVEL", "debug, info, warning, error or off", &log_level},
-       {"--log-file", "FILE", "Appends the log to a file", &log_file}});
+       {"--log-file", "FILE", "Append the log of hcafs to this file", &log_file}});
   return others;
 }
 
@@ -110,7 +114,7 @@ Status HostOptions::check_files() const {
 }
 
 Result<hw::Topology> HostOptions::load_topology() const {
-  if (topology && preset) return invalid("--topology and --preset do not go together");
+  if (topology && preset) return invalid("give either --topology or --preset, not both");
   const bool takes_adapters = fabric && !topology && !preset;
   hw::Topology host =
       TRY(hw::parse_topology(TRY(topology         ? read_own_file(*topology)
@@ -132,7 +136,7 @@ Result<hw::Topology> HostOptions::load_topology() const {
   constexpr std::size_t kMostNotes = 10;
   for (std::size_t at = notes.size() - std::min(notes.size(), kMostNotes); at < notes.size(); ++at)
     log_warning("{}", notes[at]);
-  if (notes.size() > kMostNotes) log_warning("and {} more of the kind", notes.size() - kMostNotes);
+  if (notes.size() > kMostNotes) log_warning("and {} more warnings", notes.size() - kMostNotes);
   return host;
 }
 

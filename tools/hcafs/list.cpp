@@ -14,8 +14,8 @@ class ListCommand : public Subcommand {
                    "List the built-in models, presets, scenarios and incidents, or print one") {}
 
   std::vector<Option> options() override {
-    return {
-        {"NAME", "", "A kind to list, such as presets; or a name, whose text is printed", &name_}};
+    return {{"NAME", "", "A category to list, such as presets, or the name of one item to print",
+             &name_}};
   }
 
   Result<int> run() override {

@@ -30,7 +30,7 @@ class MountCommand : public Subcommand {
 class UnmountCommand : public Subcommand {
  public:
   UnmountCommand()
-      : Subcommand("unmount", "Unmount, even if the daemon has died; umount does the same") {}
+      : Subcommand("unmount", "Unmount a host, even if its daemon has died (alias: umount)") {}
 
   std::vector<Option> options() override { return {{"DIR", "", "The mount", &directory_, true}}; }
 

@@ -14,8 +14,9 @@ struct MountOption {
   // Returns these options, followed by `others`.
   std::vector<Option> with(std::vector<Option> others) {
     others.insert(others.begin(),
-                  {{"-m,--mount", "DIR", "The mount; the default is $HCAFS_MOUNT", &given},
-                   {"--node", "NAME", "A host of the mount's cluster", &node}});
+                  {{"-m,--mount", "DIR",
+                    "The folder where hcafs is mounted; the default is $HCAFS_MOUNT", &given},
+                   {"--node", "NAME", "Which host to use, if the mount is a cluster", &node}});
     return others;
   }
 

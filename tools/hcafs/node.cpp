@@ -12,16 +12,18 @@ namespace {
 
 class NodeCommand : public Subcommand {
  public:
-  NodeCommand() : Subcommand("node", "Serve a Kubernetes node, from a DaemonSet's pod") {}
+  NodeCommand()
+      : Subcommand("node",
+                   "Simulate the adapters of a Kubernetes node; runs in a DaemonSet's pod") {}
 
   std::vector<Option> options() override {
     return host_.with(
-        {{"--config", "DIR", "Takes topology.yaml, scenario.scn and fabric.topo from there",
-          &config_},
-         {"--install", "DIR", "Copies this program there, as hcafs and hcafs-runtime", &install_},
-         {"--device-nodes", "DIR", "Keeps character devices in the infiniband folder of that /dev",
-          &dev_},
-         {"DIR", "", "Where to mount; it is made if need be", &directory_, true}});
+        {{"--config", "DIR", "Read topology.yaml, scenario.scn and fabric.topo from DIR", &config_},
+         {"--install", "DIR", "Copy this program into DIR, as hcafs and hcafs-runtime", &install_},
+         {"--device-nodes", "DIR",
+          "Keep character devices in DIR/infiniband, where DIR is the node's /dev", &dev_},
+         {"DIR", "", "The folder to mount on; hcafs creates it if it is missing", &directory_,
+          true}});
   }
 
   Result<int> run() override {
@@ -41,7 +43,7 @@ class NodeCommand : public Subcommand {
   // A ConfigMap need not have all three.
   Status read_config(const std::string& directory) {
     if (!boost::filesystem::is_directory(directory))
-      return invalid("--config: {} is no folder", directory);
+      return invalid("--config: {} is not a folder", directory);
     const auto given = [&](const char* file) {
       const std::string path = directory + '/' + file;
       return boost::filesystem::exists(path) ? std::optional(path) : std::nullopt;

@@ -14,7 +14,7 @@ namespace {
 class RunCommand : public Subcommand {
  public:
   RunCommand()
-      : Subcommand("run", "Run a command with a simulated host at the true /sys and /dev") {
+      : Subcommand("run", "Run a command that sees a new simulated host in /sys and /dev") {
     rest_name = "-- COMMAND...";
     failure_status = usage_status = mount::kLaunchFailed;
   }
@@ -22,7 +22,7 @@ class RunCommand : public Subcommand {
   std::vector<Option> options() override {
     std::vector<Option> all = host_.with(command_.options());
     all.push_back({"--uptime", "TIME",
-                   "The host has been up at least this long, and its log has today's date",
+                   "Make the uptime at least this long, and give the kernel log today's date",
                    &uptime_});
     all.push_back(
         {"--var-log", "", "Show the mount's syslog file in a temporary /var/log", &has_var_log_});

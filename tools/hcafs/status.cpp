@@ -32,11 +32,13 @@ std::string frame_of(const Json& report) {
 class StatusCommand : public Subcommand {
  public:
   StatusCommand()
-      : Subcommand("status", "Show a mount's devices, ports, throughput, troubles and faults") {}
+      : Subcommand("status",
+                   "Show a mount's devices, ports, throughput, problems and injected faults") {}
 
   std::vector<Option> options() override {
-    return mount_.with({{"--json", "", "Print JSON; with --watch, a line each time", &json_},
-                        {"--watch", "", "Redraw every second, until q is pressed", &watch_}});
+    return mount_.with(
+        {{"--json", "", "Print JSON; with --watch, print one line for each update", &json_},
+         {"--watch", "", "Redraw every second, until q is pressed", &watch_}});
   }
 
   Result<int> run() override {

@@ -11,7 +11,7 @@ struct ViewOption {
 
   Option option() {
     return {"--view", "host|container",
-            "container is what Linux shows in another network namespace", &given};
+            "With container, show only what Linux shows in another network namespace", &given};
   }
   [[nodiscard]] Result<fs::NetworkView> view() const {
     return bad_input(parse_word(fs::kNetworkViews, "view", given.value_or("host")));

@@ -41,7 +41,7 @@ expect "a node's annotation wins over its variable" 0 'gpu02 mlx5_0' on_cluster 
   '.annotations["hcafs.dev/node"] = "GPU02.example.org" | .process.env += ["HCAFS_NODE=gpu01"]'
 hop='hcafs exec --node gpu03 -- hostname'
 admin='.process.capabilities[] += ["CAP_SYS_ADMIN"]'
-expect 'a container cannot move to another host' 125 '*takes CAP_SYS_ADMIN*start another container*' on_cluster "$hop"
+expect 'a container cannot move to another host' 125 '*needs CAP_SYS_ADMIN*start another container*' on_cluster "$hop"
 expect '  with CAP_SYS_ADMIN' 125 '*only a command that*start another container*' on_cluster "$hop" "$admin"
 expect "  or from the machine's network" 125 '*only a command that*start another container*' on_cluster "$hop" \
   "$admin"' | .linux.namespaces -= [{type: "network"}]'
@@ -120,7 +120,7 @@ del(.process)|config.json: the process has no args
 .process.env += ["HCAFS_HOST=cluster", "HCAFS_NODE=.."]|HCAFS_NODE: unknown node ".."
 .process.env += ["HCAFS_HOST=cluster", "HCAFS_NODE=gpu01/sys"]|HCAFS_NODE: unknown node "gpu01/sys"
 .annotations["hcafs.dev/view"] = "pod"|hcafs.dev/view: unknown view "pod"
-.hooks.createRuntime = [{args: ["hcafs", "attach", "--hook"]}]|has a CDI device of hcafs too
+.hooks.createRuntime = [{args: ["hcafs", "attach", "--hook"]}]|also has a CDI device of hcafs
 END
 configure '.annotations = {"io.kubernetes.cri.container-type": "sandbox", "hcafs.dev/host": "cluster", "hcafs.dev/node": "gpu09"}'
 expect 'a pod that asks for an unknown node' 1 'hcafs-runtime: the annotation hcafs.dev/node: unknown node*' \

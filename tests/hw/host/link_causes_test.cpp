@@ -33,7 +33,7 @@ TEST_F(LinkCauseTest, MendingTheCableDoesNotRaiseANetdev) {
   mount();
   ctl("netdev ens0np0 down");
   EXPECT_EQ(ctl("link mlx5_1/1 up"),
-            "note: mlx5_1/1 does not get that far while its netdev is down\n");
+            "note: mlx5_1/1 cannot reach that state while its netdev is down\n");
   EXPECT_EQ(state("mlx5_1"), "1: DOWN");
   ctl("netdev ens0np0 up");
   EXPECT_EQ(state("mlx5_1"), "4: ACTIVE");
@@ -84,7 +84,7 @@ TEST_F(LinkCauseTest, WithNoSubnetManagerPortsStayUpUntilTheyBounce) {
   EXPECT_EQ(state("mlx5_0"), "4: ACTIVE");
   ctl("link */1 down");
   EXPECT_THAT(ctl("link */1 up"),
-              HasSubstr("mlx5_0/1 does not get that far while the subnet manager is down"));
+              HasSubstr("mlx5_0/1 cannot reach that state while the subnet manager is down"));
   ctl("plug connectx-5");
   EXPECT_EQ(state("mlx5_0") + state("mlx5_1") + state("mlx5_2"), "2: INIT4: ACTIVE2: INIT");
   ctl("sm lid 7");

@@ -3,6 +3,7 @@
 #include <chrono>
 
 #include "hw/os/process.h"
+#include "hw/os/process_memory.h"
 #include "hw/sim/agenda.h"
 #include "hw/sim/journal.h"
 #include "hw/util/ids.h"

@@ -92,7 +92,7 @@ TEST_F(RoundTripTest, AResetOrALossBetweenTwoSurveysGivesAWarning) {
   const std::string topology = *capture::topology_of(
       *capture::survey(*capture::simulated_source(simulation_->vfs())), earlier,
       {.warn = [&](const std::string& warning) { warnings.push_back(warning); }});
-  EXPECT_THAT(warnings, ElementsAre(StartsWith("mlx5_1: it had gone"),
+  EXPECT_THAT(warnings, ElementsAre(StartsWith("mlx5_1: it had disappeared"),
                                     StartsWith("mlx5_0: its counters ran backwards")));
   EXPECT_THAT(topology, Not(HasSubstr("setup")));
 }

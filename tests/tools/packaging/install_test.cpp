@@ -21,7 +21,7 @@ class InstallTest : public MountTest {
          {"bin/hcafs-collect", "share/man/man1/hcafs.1", "share/man/man4/hcafs-rsc_dump.4",
           "share/man/man5/hcafs-topology.5", "share/man/man5/hcafs-control.5",
           "share/bash-completion/completions/hcafs", "lib/systemd/system/hcafs@.service",
-          "share/doc/hcafs/docs/cookbook.md"}) {
+          "share/doc/hcafs/docs/cookbook.md", "share/doc/hcafs/docs/fabric.svg"}) {
       EXPECT_TRUE(files.contains(file)) << file;
     }
     EXPECT_EQ(without_checkout(R"(PATH=$PWD/root/usr/bin:$PATH

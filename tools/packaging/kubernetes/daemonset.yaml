@@ -18,7 +18,7 @@ spec:
       containers:
         - name: hcafs
           # dist/hcafs-image.tar, loaded on each node.
-          image: localhost/hcafs:0.1.0
+          image: localhost/hcafs:1.1.0
           imagePullPolicy: IfNotPresent
           args: [node, --node=$(NODE_NAME), --config=/etc/hcafs, --install=/opt/hcafs, $(HCAFS_MOUNT)]
           env:

@@ -13,6 +13,9 @@ import (
 	"testing"
 )
 
+// Version is the release of hcafs that this package belongs to.
+const Version = "1.1.0"
+
 // innerMount is where a command under hcafs run finds its host.
 const innerMount = "/dev/.hcafs"
 
@@ -55,6 +58,8 @@ type Access struct {
 	Op, Path, Device, Errno, Text string
 	// Node is the name of the host that was accessed, if that host has a name.
 	Node string
+	// Program is the name of the process, as in /proc/PID/comm, which has at most 15 bytes.
+	Program string
 }
 
 // New mounts a host until the test ends. The options are those of hcafs mount, and the clock is
@@ -88,7 +93,8 @@ func New(t testing.TB, options ...string) *Host {
 	return host
 }
 
-// way returns how a test can get a host here. It is empty for an older hcafs, which can only mount.
+// way returns how a test can get a host here. It is empty if hcafs cannot be run, which the
+// attempt to mount then reports.
 func way() string {
 	output, _ := exec.Command("hcafs", "kit-way").Output()
 	return string(output)

@@ -43,11 +43,7 @@ def _hcafs(*words: str) -> str:
 
 def _way() -> str:
     """Returns how a test can get a host here: "mount", "relay" or "surrounding"."""
-    try:
-        return _hcafs("kit-way")
-    except HcafsError:
-        # An older hcafs does not have this command, and can only mount.
-        return "mount"
+    return _hcafs("kit-way")
 
 
 class Node:

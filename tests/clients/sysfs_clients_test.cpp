@@ -99,7 +99,7 @@ TEST_F(ClientTest, CheckWarnsOfJustWhatIbstatRefuses) {
   for (const auto& [keys, works] :
        std::vector<std::pair<std::string, bool>>{{"ports: 9", true},
                                                  {"ports: 10", false},
-                                                 {"name: " + std::string(19, 'a'), true},
+                                                 {"name: " + std::string(18, 'a'), true},
                                                  {"name: " + std::string(20, 'a'), false}}) {
     const std::string topology =
         temp_.write("host.yaml", "devices: [{model: connectx-7, " + keys + "}]");

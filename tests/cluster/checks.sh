@@ -63,7 +63,7 @@ expect 'an agent discovers adapters, links and VFs' 'mode shared
 mlx5_0 ib0 infiniband vfs 0 0 /dev/infiniband/uverbs0 true
 mlx5_1 ens0np0 ether vfs 2 2 /dev/infiniband/uverbs1 true
 mlx5_2 ens0v0 ether vfs 0 0 /dev/infiniband/uverbs2 true
-mlx5_3 ens1v0 ether vfs 0 0 /dev/infiniband/uverbs3 true' in_pod agent 'discover /host-sys'
+mlx5_3 ens0v1 ether vfs 0 0 /dev/infiniband/uverbs3 true' in_pod agent 'discover /host-sys'
 expect 'a pod with one device has only that' $'uverbs0\nhca_id:\tmlx5_0' \
   in_pod one-device 'ls /dev/infiniband; ibv_devinfo | grep hca_id'
 expect 'an annotation chooses the view' '*No such file*' in_pod one-device 'ls /sys/class/net/ib0'

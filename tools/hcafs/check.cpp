@@ -36,7 +36,7 @@ bool looks_like_paste(const Source& source) {
 std::string client_warnings(const std::vector<hw::DevicePtr>& devices) {
   constexpr std::size_t kMostDevices = 32;
   constexpr std::size_t kMostPorts = 9;
-  constexpr std::size_t kLongestName = 19;
+  constexpr std::size_t kLongestName = 18;
   constexpr std::size_t kMostWarnings = 20;
   std::vector<std::string> warnings;
   if (devices.size() > kMostDevices)
@@ -49,9 +49,9 @@ std::string client_warnings(const std::vector<hw::DevicePtr>& devices) {
       warnings.push_back(fmt::format("{} has {} ports: ibstat fails on a device with 10 or more",
                                      as_word(device->name()), ports));
     if (device->name().size() > kLongestName)
-      warnings.push_back(
-          fmt::format("the name {} is too long: ibstat fails on one of 20 bytes or more",
-                      as_word(device->name())));
+      warnings.push_back(fmt::format(
+          "the name {} is too long: ibstat fails on 20 bytes or more, or 19 in later releases",
+          as_word(device->name())));
   }
   std::string text;
   for (std::size_t at = 0; at < std::min(warnings.size(), kMostWarnings); ++at)

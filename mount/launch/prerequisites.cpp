@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "hw/os/descriptor.h"
@@ -69,7 +70,8 @@ Status check_mounting() {
 Status check_private_mount() {
   TRY(check_fuse_device());
   const auto [here, there] = TRY(connected_pair());
-  const pid_t child = fork();
+  // After fork(3), ThreadSanitizer starts a thread, and unshare(2) then refuses a user namespace.
+  const auto child = static_cast<pid_t>(syscall(SYS_clone, 0, nullptr, nullptr, nullptr, nullptr));
   if (child < 0) return system_failure("fork");
   if (child == 0) {
     Status outcome = enter_private_namespaces();
@@ -77,10 +79,9 @@ Status check_private_mount() {
       outcome = failure(EPERM, "{}: {}", system_failure("cannot make a FUSE mount").reason,
                         how_to_get_mount_rights());
     static_cast<void>(there.write_all(outcome ? "+" : '-' + outcome.error().reason));
-    _exit(0);
+    syscall(SYS_exit, 0);
   }
-  // If SIGCHLD is ignored, this fails once the child has ended.
-  TEMP_FAILURE_RETRY(waitpid(child, nullptr, 0));
+  TEMP_FAILURE_RETRY(waitpid(child, nullptr, __WALL));
   std::string answer(4096, '\0');
   const ssize_t size = recv(here.get(), answer.data(), answer.size(), MSG_DONTWAIT);
   if (size <= 0) return failure(EPERM, "a seccomp profile ends a process that makes a namespace");

@@ -11,19 +11,19 @@ namespace hcafs::fs {
 class Session {
  public:
   Session() = default;
-  // Unmounts.
+  // A FUSE session unmounts here.
   virtual ~Session() = default;
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
 
-  // Until `stop`, or until someone unmounts. It fails at once if it cannot start its threads.
+  // Serves until `stop`, or until someone unmounts. It fails at once if it cannot start a thread.
   virtual Status serve() = 0;
 
   // The rest is for the serving thread, or for before it serves.
 
   // How long to stay awake after a request; zero for not at all.
   virtual void set_busy_poll(Duration span) = 0;
-  // Fails the requests that wait, lets the invalidations drain, and ends `serve`.
+  // Ends `serve`. A FUSE session first fails the requests that wait, and drains its invalidations.
   virtual void stop() = 0;
   [[nodiscard]] virtual EventLoop& loop() = 0;
   // Parks until every reader would see the changes made before the call's first attempt.

@@ -40,7 +40,7 @@ class FileServer : public fs::Session {
   void stop() override { stopping_ = true; }
   EventLoop& loop() override { return loop_; }
   Status wait_until_published(Call& call) override;
-  // Nothing is cached, so there is nothing to do when names come or go.
+  // The job is for mounting stand-ins, and this server mounts nothing.
   void after_generation_change(std::function<void()> /*job*/) override {}
   [[nodiscard]] bool can_map_files() const override { return false; }
 

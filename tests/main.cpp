@@ -11,6 +11,8 @@ int main(int count, char** words) {
   static_cast<void>(signal(SIGPIPE, SIG_IGN));
   // Property tests draw the same cases every time, unless RC_PARAMS asks for others.
   setenv("RC_PARAMS", "seed=1", 0);  // NOLINT(concurrency-mt-unsafe): there is one thread.
+  // A CI job may have no SHELL, and the user nobody has no login shell. mpirun warns of that.
+  setenv("SHELL", "/bin/bash", 1);  // NOLINT(concurrency-mt-unsafe): there is one thread.
   testing::InitGoogleMock(&count, words);
   return RUN_ALL_TESTS();
 }

@@ -35,6 +35,9 @@ perftest() {
 
 libfabric() {
   local kind
+  # The provider behind rdm loses its last completions if it learns of the peer's exit just after it
+  # has found its queue empty. With this interval it does not look for that news during a run.
+  local -x FI_OFI_RXM_CM_PROGRESS_INTERVAL=2000000
   for kind in msg rdm dgram; do alike 47592 fi_pingpong -p verbs -e $kind -I 20 -S 512 -c || return; done
 }
 

@@ -12,6 +12,7 @@
 
 #include "hw/os/process.h"
 #include "hw/util/log.h"
+#include "mount/launch/namespaces.h"
 #include "mount/network/namespace_visit.h"
 
 namespace hcafs::mount {
@@ -20,15 +21,8 @@ namespace {
 constexpr std::string_view kCannotMake =
     "cannot make a network namespace for the host (see hcafs doctor)";
 
-// The next three functions run in a child of a process that may have threads, so they make only
+// The next two functions run in a child of a process that may have threads, so they make only
 // system calls.
-
-bool write_own_file(const char* path, std::string_view text) {
-  const int file = open(path, O_WRONLY | O_CLOEXEC);
-  const bool is_written = file >= 0 && write(file, text.data(), text.size()) > 0;
-  if (file >= 0) close(file);
-  return is_written;
-}
 
 bool open_own_namespace(int& number, const char* path) {
   return (number = open(path, O_RDONLY | O_CLOEXEC)) >= 0;
@@ -63,15 +57,10 @@ HostNetworks::~HostNetworks() { simulation_.hosts().services.make_network = null
 Status HostNetworks::make_switchboard() {
   enum : std::uint8_t { kUsers, kNetwork, kSocket, kArp, kIpv6, kCount };
   const bool is_privileged = has_capability(0, CAP_SYS_ADMIN);
-  const std::string users = fmt::format("{0} {0} 1", geteuid());
-  const std::string groups = fmt::format("{0} {0} 1", getegid());
+  const OwnIds ids;
   std::vector<Descriptor> opened =
       TRY(open_in_child(kCannotMake, kCount, [&](std::span<int> numbers) {
-        if (!is_privileged &&
-            (unshare(CLONE_NEWUSER) != 0 || !write_own_file("/proc/self/setgroups", "deny") ||
-             !write_own_file("/proc/self/uid_map", users) ||
-             !write_own_file("/proc/self/gid_map", groups)))
-          return false;
+        if (!is_privileged && (unshare(CLONE_NEWUSER) != 0 || !ids.map())) return false;
         if (!open_own_namespace(numbers[kUsers], "/proc/self/ns/user") ||
             !open_new_network(numbers[kNetwork], numbers[kSocket]))
           return false;

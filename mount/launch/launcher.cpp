@@ -129,9 +129,8 @@ GraftOptions options_without_fuse(fs::Simulation& simulation, const RunRequest& 
 
 // Runs in the command's process. Once it has the filter, it can open nothing until the server has
 // the listener.
-Status prepare_without_fuse(fs::Simulation& simulation, const RunRequest& request,
+Status prepare_without_fuse(fs::Simulation& simulation, const GraftOptions& options,
                             const FileServer& files, const Descriptor& to_server) {
-  const GraftOptions options = options_without_fuse(simulation, request);
   options.clashes.warn();
   if (!options.shows_interfaces() && can_change_links()) TRY(options.clashes.refuse_unguarded());
   return hand_over_listener(
@@ -206,13 +205,14 @@ struct Server {
   const SignalRelay& signals;
   const rlimit& open_files;
   const Descriptor& nothing;
-  // It is null with FUSE.
+  // These two are used only without FUSE.
   FileServer* files = nullptr;
+  GraftOptions file_options{};
 
   Result<std::unique_ptr<fs::Session>> start_session(Descriptor& tree) {
     if (request.has_fuse) return mount_fuse_detached(simulation, tree);
-    auto server = TRY(
-        FileServer::create(simulation, options_without_fuse(simulation, request), fs::kUmadIoctls));
+    file_options = options_without_fuse(simulation, request);
+    auto server = TRY(FileServer::create(simulation, file_options, fs::kUmadIoctls));
     files = server.get();
     return std::unique_ptr<fs::Session>(std::move(server));
   }
@@ -221,9 +221,9 @@ struct Server {
                                    pid_t server) const {
     close_fuse_descriptors();
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != server) _exit(kLaunchFailed);
-    if (const Status prepared = files != nullptr
-                                    ? prepare_without_fuse(simulation, request, *files, to_server)
-                                    : prepare_command(simulation, request, tree, to_server, server);
+    if (const Status prepared =
+            files != nullptr ? prepare_without_fuse(simulation, file_options, *files, to_server)
+                             : prepare_command(simulation, request, tree, to_server, server);
         !prepared) {
       print_to_standard_error(fmt::format("hcafs: {}\n", printable(prepared.error().reason)));
       _exit(kLaunchFailed);

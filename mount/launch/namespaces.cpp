@@ -43,24 +43,30 @@ Error no_namespaces(const Error& error, int unshare_code) {
   return failure(error.code, "user namespaces are not available ({}): {}", error.reason, fix);
 }
 
-Status write_own(const std::string& name, const std::string& text) {
-  return TRY(Descriptor::open("/proc/self/" + name, O_WRONLY)).write_all(text);
+bool write_own_file(const char* path, std::string_view text) {
+  const Descriptor file(open(path, O_WRONLY | O_CLOEXEC));
+  return file && write(file.get(), text.data(), text.size()) > 0;
 }
 
 Status enter_user_namespace() {
-  const std::string users = fmt::format("{0} {0} 1", geteuid());
-  const std::string groups = fmt::format("{0} {0} 1", getegid());
+  const OwnIds ids;
   if (unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0) {
     const Error error = system_failure("unshare");
     return no_namespaces(error, error.code);
   }
-  Status mapped = write_own("setgroups", "deny");
-  if (mapped) mapped = write_own("uid_map", users).at("uid_map");
-  if (mapped) mapped = write_own("gid_map", groups).at("gid_map");
-  return mapped ? mapped : no_namespaces(mapped.error(), 0);
+  return ids.map() ? Status() : no_namespaces(system_failure("mapping the user and group ids"), 0);
 }
 
 }  // namespace
+
+OwnIds::OwnIds()
+    : users_(fmt::format("{0} {0} 1", geteuid())), groups_(fmt::format("{0} {0} 1", getegid())) {}
+
+bool OwnIds::map() const {
+  return write_own_file("/proc/self/setgroups", "deny") &&
+         write_own_file("/proc/self/uid_map", users_) &&
+         write_own_file("/proc/self/gid_map", groups_);
+}
 
 Status enter_private_namespaces() {
   if (unshare(CLONE_NEWNS) != 0) TRY(enter_user_namespace());

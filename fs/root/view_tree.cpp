@@ -43,65 +43,80 @@ ForeignTreePtr foreign_child(const ForeignTree& directory, const std::string& na
   return later;
 }
 
-// Stands for a directory of ours that may come later, such as devices/virtual/net. With mounts
-// below it, the kernel never looks its name up again.
-DirectoryPtr once_there(const std::function<NodePtr()>& look_up, NetworkView network) {
-  const auto now = [look_up] { return std::dynamic_pointer_cast<Directory>(look_up()); };
-  DirectoryPtr directory = recomputed(now);
-  directory->in_container = [now, network](const Entry& entry) {
-    const DirectoryPtr found = now();
-    return found && found->shows(entry, network);
+// A graft makes hundreds of these for each host that is entered, so it is kept small.
+class Union : public Directory, public std::enable_shared_from_this<Union> {
+ public:
+  struct Rules {
+    NetworkView network;
+    IsReserved is_reserved;
   };
-  return directory;
-}
 
-struct Union {
-  DirectoryPtr ours;
-  ForeignTreePtr foreign;
-  NetworkView network;
-  IsReserved is_reserved;
-
-  [[nodiscard]] NodePtr find_own(std::string_view name) const {
-    NodePtr own = ours ? ours->find(name) : nullptr;
-    return own && ours->shows({std::string(name), own->kind}, network) ? own : nullptr;
+  Union(DirectoryPtr ours, ForeignTreePtr foreign, std::shared_ptr<const Rules> rules)
+      : ours_(std::move(ours)), foreign_(std::move(foreign)), rules_(std::move(rules)) {
+    changes_unannounced = foreign_->real.has_value();
   }
 
-  [[nodiscard]] ForeignTreePtr find_foreign(const std::string& name) const {
-    if (foreign->holds_links && network == NetworkView::kHost && is_reserved(name)) return nullptr;
-    return foreign_child(*foreign, name);
-  }
-
-  [[nodiscard]] NodePtr find(const std::string& name) const {
+  [[nodiscard]] NodePtr find(std::string_view wanted) const override {
+    std::string name(wanted);
     NodePtr own = find_own(name);
     const ForeignTreePtr other = find_foreign(name);
-    if (!other) return foreign->is_filter ? nullptr : own;
-    if (foreign->is_filter) return own;
+    if (!other) return foreign_->is_filter ? nullptr : own;
+    if (foreign_->is_filter) return own;
     if (own && (own->owner || own->kind != Kind::kDirectory || other->kind != Kind::kDirectory))
       return own;
     if (other->kind != Kind::kDirectory)
       return other->kind == Kind::kLink ? link_to(other->link_target) : constant("");
-    return union_of(own ? std::static_pointer_cast<Directory>(own)
-                        : once_there([*this, name] { return find_own(name); }, network),
-                    other, network, is_reserved);
+    auto child = std::make_shared<Union>(std::static_pointer_cast<Directory>(own), other, rules_);
+    if (!own) {
+      child->parent_ = shared_from_this();
+      child->name_ = std::move(name);
+    }
+    return child;
   }
 
-  [[nodiscard]] std::vector<Entry> list() const {
-    std::vector<Entry> entries = ours ? ours->list() : std::vector<Entry>();
+  [[nodiscard]] std::vector<Entry> list() const override {
+    const DirectoryPtr own = ours();
+    std::vector<Entry> entries = own ? own->list() : std::vector<Entry>();
     std::erase_if(entries, [&](const Entry& entry) {
-      return !ours->shows(entry, network) ||
-             (foreign->is_filter && !foreign->children.contains(entry.name));
+      return !own->shows(entry, rules_->network) ||
+             (foreign_->is_filter && !foreign_->children.contains(entry.name));
     });
     const auto add = [&](const std::string& name) {
-      if (foreign->is_filter || name.starts_with('.') || find_own(name)) return;
+      if (foreign_->is_filter || name.starts_with('.') || find_own(name)) return;
       if (const ForeignTreePtr other = find_foreign(name)) entries.push_back({name, other->kind});
     };
-    if (foreign->real) {
-      for (const std::string& name : foreign->real->names()) add(name);
+    if (foreign_->real) {
+      for (const std::string& name : foreign_->real->names()) add(name);
     } else {
-      for (const auto& [name, tree] : foreign->children) add(name);
+      for (const auto& [name, tree] : foreign_->children) add(name);
     }
     return entries;
   }
+
+ private:
+  [[nodiscard]] DirectoryPtr ours() const {
+    return parent_ ? std::dynamic_pointer_cast<Directory>(parent_->find_own(name_)) : ours_;
+  }
+
+  [[nodiscard]] NodePtr find_own(const std::string& name) const {
+    const DirectoryPtr directory = ours();
+    NodePtr own = directory ? directory->find(name) : nullptr;
+    return own && directory->shows({name, own->kind}, rules_->network) ? own : nullptr;
+  }
+
+  [[nodiscard]] ForeignTreePtr find_foreign(const std::string& name) const {
+    if (foreign_->holds_links && rules_->network == NetworkView::kHost && rules_->is_reserved(name))
+      return nullptr;
+    return foreign_child(*foreign_, name);
+  }
+
+  DirectoryPtr ours_;
+  ForeignTreePtr foreign_;
+  std::shared_ptr<const Rules> rules_;
+  // These two are set if our directory may come later, as devices/virtual/net does. With mounts
+  // below it, the kernel never looks its name up again.
+  std::shared_ptr<const Union> parent_;
+  std::string name_;
 };
 
 }  // namespace
@@ -168,12 +183,8 @@ std::size_t ForeignTree::weight() const {
 
 DirectoryPtr union_of(const DirectoryPtr& ours, const ForeignTreePtr& foreign, NetworkView network,
                       const IsReserved& is_reserved) {
-  const auto both = std::make_shared<const Union>(Union{ours, foreign, network, is_reserved});
-  DirectoryPtr directory =
-      directory_of([both] { return both->list(); },
-                   [both](std::string_view name) { return both->find(std::string(name)); });
-  directory->changes_unannounced = foreign->real.has_value();
-  return directory;
+  return std::make_shared<Union>(
+      ours, foreign, std::make_shared<const Union::Rules>(Union::Rules{network, is_reserved}));
 }
 
 }  // namespace hcafs::fs

@@ -166,12 +166,16 @@ void Renumbering::apply_to(Topology& topology) const {
     DeviceSpec spec = *group.spec;
     renumber(spec.node_guid, guids);
     renumber(spec.sys_image_guid, guids);
-    group.spec = with_each_port(spec, [&](PortSpec& port) {
+    bool states_any = spec.node_guid || spec.sys_image_guid;
+    const DeviceSpecPtr own = with_each_port(spec, [&](PortSpec& port) {
+      states_any = states_any || port.guid || port.mac || port.lid || !port.addresses.empty();
       renumber(port.guid, guids);
       renumber(port.mac, macs);
       renumber(port.lid, lids);
       for (Address& address : port.addresses) move_address(address);
     });
+    // Otherwise the hosts share one specification.
+    if (states_any) group.spec = own;
   }
 }
 

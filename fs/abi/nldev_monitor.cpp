@@ -43,8 +43,7 @@ std::vector<Notification> association(const hw::DevicePort& port) {
 
 // The port whose driver knows of the netdev. It has no device if there is no such port.
 hw::DevicePort port_behind(const hw::Netdev& netdev) {
-  const hw::AdapterPtr bond = netdev.adapter()->master();
-  return {netdev.is_ipoib() ? nullptr : (bond ? bond : netdev.adapter())->device(),
+  return {netdev.is_ipoib() ? nullptr : netdev.adapter()->rdma_owner()->device(),
           netdev.port().number()};
 }
 

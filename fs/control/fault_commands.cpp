@@ -51,7 +51,7 @@ using FaultTargets = std::vector<FaultTarget>;
 
 bool reaches_device(std::optional<Access> access) {
   return access == Access::kVerbs || access == Access::kNetlink || access == Access::kMad ||
-         access == Access::kEthtool;
+         access == Access::kEthtool || access == Access::kVfInfo;
 }
 
 Result<FaultTargets> file_targets(Context& context, const std::string& pattern,
@@ -100,8 +100,11 @@ std::string_view why_idle(const hw::Host& host, const FaultTarget& target) {
     return "the device has no umad node";
   if (fault.on == Access::kVerbs && !device->numbers().verbs)
     return "the device has no uverbs node";
-  if (fault.on == Access::kEthtool && device->adapter()->netdevs().empty())
+  if ((fault.on == Access::kEthtool || fault.on == Access::kVfInfo) &&
+      device->adapter()->netdevs().empty())
     return "the device has no netdev";
+  if (fault.on == Access::kVfInfo && !device->adapter()->function())
+    return "the device's netdev has no PCI function of its own";
   if (fault.on == Access::kNetlink && !host.spec().netlink && device->adapter()->netdevs().empty())
     return "the topology has netlink: false";
   if (reaches_device(fault.on) && fault.on != Access::kMad && !host.supervised)
@@ -243,9 +246,10 @@ Result<Action> parse_fault(Arguments& arguments) {
 constexpr Command kFaultCommands[] = {
     {"fault",
      "PATH errno=NAME | delay=TIME | hang | text=TEXT [raw] | partial | missing | clear "
-     "[on=open|read|write|readdir|query|verbs|netlink|mad|ethtool] [times=N] [after=N] "
+     "[on=open|read|write|readdir|query|verbs|netlink|vfinfo|mad|ethtool] [times=N] [after=N] "
      "[chance=SHARE]",
-     "Injects a fault into a path, or into a device's verbs, netlink, MADs or ethtool. clear "
+     "Injects a fault into a path, or into a device's verbs, netlink, VF queries, MADs or ethtool. "
+     "clear "
      "removes the faults at and below PATH.",
      parse_fault, Scheduling::kIndependent},
 };

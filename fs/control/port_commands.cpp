@@ -1,6 +1,7 @@
 #include "fs/control/select.h"
 #include "fs/control/select_far.h"
 #include "fs/control/traffic_commands.h"
+#include "hw/host/bond.h"
 
 namespace hcafs::fs {
 namespace {
@@ -92,7 +93,12 @@ Result<Action> parse_address_command(Arguments& arguments) {
       for (const hw::NetdevPtr& child : children) child->change_addresses(change);
       return {};
     }
-    const auto ports = TRY(select_ports(context, pattern));
+    std::vector<hw::Port*> ports;
+    for (hw::Port* named : TRY(select_ports(context, pattern))) {
+      // The device of a split bond's leg shows the bond's addresses.
+      hw::Port* port = named->adapter().device() ? &named->upper() : named;
+      if (!is_one_of(ports, port)) ports.push_back(port);
+    }
     for (const hw::Port* port : ports) TRY(change.check(port->gids()).at(port->label()));
     for (hw::Port* port : ports) {
       const std::size_t slots = port->gids().slots_in_use();
@@ -106,6 +112,41 @@ Result<Action> parse_address_command(Arguments& arguments) {
   };
 }
 
+constexpr Word<bool> kJoins[] = {{"leave", false}, {"join", true}};
+
+Result<Action> parse_bond(Arguments& arguments) {
+  const std::string pattern = TRY(arguments.next("PORT"));
+  const bool joins = TRY(parse_word(kJoins, "change", TRY(arguments.next("leave or join"))));
+  const auto run = [=](Context& context) -> Status {
+    std::vector<hw::AdapterPtr> functions;
+    bool has_bond = false;
+    for (const hw::Port* port : TRY(select_ports(context, pattern))) {
+      hw::Adapter& adapter = port->adapter();
+      const hw::Bond* bond = adapter.bond();
+      if (bond == nullptr) continue;
+      if (!bond->master() || !adapter.netdev(1))
+        return failure(ENODEV, "{} or its bond has no network interface now", adapter.label());
+      if (adapter.function()) {
+        functions.push_back(adapter.shared_from_this());
+      } else if (joins && bond->is_split() && bond->former_legs().empty()) {
+        return failure(ENODEV, "the members that left {} have no network interfaces now",
+                       adapter.netdev(1)->name());
+      } else {
+        std::ranges::copy(joins ? bond->former_legs() : bond->legs(),
+                          std::back_inserter(functions));
+      }
+      has_bond = true;
+    }
+    if (!has_bond)
+      return failure(EOPNOTSUPP, "{} is neither a bond nor a function of a bonded card",
+                     quoted_excerpt(pattern));
+    for (const hw::AdapterPtr& each : functions)
+      joins ? each->bond()->take_back(*each) : each->bond()->release(*each);
+    return {};
+  };
+  return Action(run, {.upsets_counters = true});
+}
+
 constexpr Command kPortCommands[] = {
     {"link", "PORT up|down|disabled|init|armed [takes=TIME]",
      "Changes a link's state. With takes=, the link trains for that long first.", parse_link,
@@ -115,6 +156,9 @@ constexpr Command kPortCommands[] = {
      Scheduling::kIndependent},
     {"address", "PORT add|del|clear [IP] [slot=N] [netdev=NAME]",
      "Changes the IP addresses of a port, and on RoCE its GID table.", parse_address_command},
+    {"bond", "PORT leave|join",
+     "Takes a member out of its bond, or puts it back. That replaces the RDMA devices.",
+     parse_bond},
 };
 
 }  // namespace

@@ -65,9 +65,7 @@ Result<std::vector<hw::StreamEnd>> select_ends(Context& context, const std::stri
   if (!ends.empty()) return ends;
   for (const hw::Port* port : TRY(select_ports(context, pattern))) {
     // The traffic of a leg is set on its bond.
-    const hw::AdapterPtr bond = port->adapter().master();
-    ends.push_back(bond ? hw::StreamEnd{bond, 1}
-                        : hw::StreamEnd{port->adapter().shared_from_this(), port->number()});
+    ends.push_back({port->upper().adapter().shared_from_this(), port->number()});
   }
   return ends;
 }
@@ -183,8 +181,7 @@ Result<Action> parse_payload(Arguments& arguments) {
   const bool is_skipped = TRY(parse_word(kWays, "setting", TRY(arguments.next("copy or skip"))));
   return [=](Context& context) -> Status {
     for (hw::Port* port : TRY(select_ports(context, pattern))) {
-      const hw::AdapterPtr bond = port->adapter().master();
-      (bond ? bond->port(1) : *port).edit_traffic([&](hw::PortTraffic& traffic, Time) {
+      port->upper().edit_traffic([&](hw::PortTraffic& traffic, Time) {
         return hw::event::PayloadSet{traffic.skips_payload = is_skipped};
       });
     }

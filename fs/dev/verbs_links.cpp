@@ -34,8 +34,8 @@ hw::DevicePtr device_at_address(hw::Host& host, std::string_view key) {
   const hw::PciFunctionPtr function = address ? host.pci_bus().find(*address) : nullptr;
   const hw::AdapterPtr adapter = function ? function->adapter() : nullptr;
   if (!adapter) return nullptr;
-  const hw::AdapterPtr bond = adapter->master();
-  return (bond && bond->parent() == adapter ? bond : adapter)->device();
+  const hw::AdapterPtr owner = adapter->rdma_owner();
+  return (owner->parent() == adapter ? owner : adapter)->device();
 }
 
 constexpr LinkScheme kLinkSchemes[] = {

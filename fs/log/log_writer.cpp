@@ -140,6 +140,15 @@ struct LogWriter {
       print(topic.adapter.function().get(), line.level, filled_in(line.text, topic));
   }
 
+  void operator()(const hw::event::LegChanged& change) const {
+    const std::string what =
+        change.has_joined
+            ? fmt::format("Enslaving as {} interface with a down link",
+                          change.is_active ? "an active" : "a backup")
+            : fmt::format("Releasing {} interface", change.is_active ? "active" : "backup");
+    log.add({LOG_INFO,
+             fmt::format("{}: (slave {}): {}", change.bond.name(), change.netdev.name(), what)});
+  }
   void operator()(const hw::event::ActiveLegChanged& change) const {
     log.add({LOG_INFO, fmt::format("{}: (slave {}): making interface the new active one",
                                    change.bond.name(), change.leg.name())});

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "fs/net/interface_facts.h"
+#include "hw/host/bond.h"
 
 namespace hcafs::fs {
 namespace {
@@ -119,6 +120,23 @@ Status add_child_link(const RouteQuery& query) {
   return outcome;
 }
 
+// As do_set_master. The only master that a simulated netdev can have is the bond of its own card.
+Status set_master(const hw::Netdev& netdev, std::uint32_t ifindex) {
+  hw::Adapter& adapter = *netdev.adapter();
+  const hw::NetdevPtr present = netdev.master();
+  if (ifindex == (present ? present->ifindex() : 0)) return {};
+  if (ifindex == 0) {
+    adapter.bond()->release(adapter);
+    return {};
+  }
+  const hw::AdapterPtr bond =
+      adapter.function() && adapter.bond() != nullptr ? adapter.bond()->master() : nullptr;
+  if (!bond || bond->netdev(1)->ifindex() != ifindex) return not_simulated();
+  if (netdev.is_up()) return failure(EPERM, "an interface must be down to join a bond");
+  adapter.bond()->take_back(adapter);
+  return {};
+}
+
 }  // namespace
 
 Status new_link(const RouteQuery& query) {
@@ -132,9 +150,9 @@ Status new_link(const RouteQuery& query) {
 
 // In the order of do_setlink, which stops at the first failure and undoes nothing.
 Status set_link(const RouteQuery& query) {
-  constexpr unsigned kKnown[] = {IFLA_IFNAME,   IFLA_ALT_IFNAME, IFLA_ADDRESS, IFLA_MTU,
-                                 IFLA_TXQLEN,   IFLA_GROUP,      IFLA_IFALIAS, IFLA_LINKINFO,
-                                 IFLA_EXT_MASK, IFLA_VFINFO_LIST};
+  constexpr unsigned kKnown[] = {IFLA_IFNAME,   IFLA_ALT_IFNAME,  IFLA_ADDRESS, IFLA_MTU,
+                                 IFLA_TXQLEN,   IFLA_GROUP,       IFLA_IFALIAS, IFLA_LINKINFO,
+                                 IFLA_EXT_MASK, IFLA_VFINFO_LIST, IFLA_MASTER};
   const NetlinkRequest& request = query.request;
   hw::Netdev& netdev = *query.netdev;
   for (const NetlinkAttribute& each : request.attributes()) {
@@ -149,10 +167,11 @@ Status set_link(const RouteQuery& query) {
     TRY(netdev.rename(*name));
   netdev.set_settings(settings);
   if (request.has(IFLA_VFINFO_LIST)) TRY(set_vfs(query));
-  if (header.ifi_flags == 0 && header.ifi_change == 0) return {};
-  const std::uint32_t changed = header.ifi_change != 0 ? header.ifi_change : ~0U;
-  netdev.set_flags((header.ifi_flags & changed) | (netdev.flags() & ~changed));
-  return {};
+  if (header.ifi_flags != 0 || header.ifi_change != 0) {
+    const std::uint32_t changed = header.ifi_change != 0 ? header.ifi_change : ~0U;
+    netdev.set_flags((header.ifi_flags & changed) | (netdev.flags() & ~changed));
+  }
+  return request.has(IFLA_MASTER) ? set_master(netdev, TRY(request.number(IFLA_MASTER))) : Status();
 }
 
 Status delete_link(const RouteQuery& query) {

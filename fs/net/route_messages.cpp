@@ -256,6 +256,11 @@ std::vector<Notification> route_notifications(const hw::Event& event) {
     all.push_back(link_notification(RTM_DELLINK, removed->netdev));
     return all;
   }
+  if (const auto* local = event.as<hw::event::LinkLocalChanged>()) {
+    add_address_notifications(all, local->is_added ? RTM_NEWADDR : RTM_DELADDR, local->netdev,
+                              {{.ip = local->ip}});
+    return all;
+  }
   hw::Netdev* netdev = netdev_of(event);
   if (netdev == nullptr) return all;
   if (event.port_event() == nullptr || event.is<hw::event::MtuChanged, hw::event::MacChanged>())

@@ -181,6 +181,9 @@ Result<Bodies> answer_about_netdev(Call& call, const RouteRow& row, const RouteQ
     return gate.refuse(call, request, {EPERM, "it takes CAP_NET_ADMIN"});
   return gate.pass(call, request, Access::kNetlink, [&](const Fault*) -> Result<Bodies> {
     if (query.netdev->is_gone()) return failure(ENODEV, "the netdev is gone");
+    if (row.type == RTM_GETLINK && query.netdev->function() &&
+        (link_filter(query.request) & RTEXT_FILTER_VF) != 0)
+      TRY(gate.apply_fault(call, subject.fault_key(), Access::kVfInfo));
     return row.answer(query);
   });
 }

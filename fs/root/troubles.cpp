@@ -20,7 +20,7 @@ std::string outage_of(const hw::Adapter& adapter) {
   if (resets.state() == hw::Resets::State::kFailed) return "its reset failed";
   if (!binding.has_driver()) return "no driver is bound to it";
   if (!binding.is_bound()) return binding.driver_name() + " holds it";
-  if (!adapter.device() && !adapter.master() && !adapter.former_name().empty())
+  if (!adapter.device() && adapter.offers_rdma() && !adapter.former_name().empty())
     return fmt::format("its RDMA device {} is gone", adapter.former_name());
   return {};
 }
@@ -31,7 +31,10 @@ void add_card_troubles(Troubles& all, const hw::Adapter& adapter) {
     if (leg->port(1).link() != hw::LinkState::kUp)
       add(fmt::format("its leg {} is down", leg->netdev(1)->name()));
   }
+  if (adapter.kind() == hw::AdapterKind::kBond && adapter.bond()->is_split() && adapter.netdev(1))
+    add(fmt::format("{} is split, so it has no RDMA device", adapter.netdev(1)->name()));
   if (!adapter.function()) return;
+  if (adapter.bond() != nullptr && !adapter.is_leg()) add("it has left its bond");
   const hw::PciFunction& function = *adapter.function();
   if (std::string outage = outage_of(adapter); !outage.empty()) add(std::move(outage));
   if (const auto slowest = bottleneck(function))

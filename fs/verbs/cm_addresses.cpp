@@ -27,12 +27,14 @@ std::optional<CmPort> best_port(hw::Host& host, std::uint32_t ifindex, Suits sui
   std::optional<CmPort> best;
   std::pair<bool, int> best_rank{false, -1};
   for (const hw::NetdevPtr& netdev : host.inventory().netdevs()) {
-    const hw::DevicePtr device = netdev->adapter()->device();
-    if (!device || (ifindex != 0 && netdev->ifindex() != ifindex)) continue;
+    // As cma_acquire_dev_by_src_ip, take the first device that has the GID, even if its link is
+    // down.
+    const std::vector<hw::DevicePtr> devices = netdev->adapter()->devices_with_addresses();
+    if (devices.empty() || (ifindex != 0 && netdev->ifindex() != ifindex)) continue;
     for (const hw::Address& address : netdev->ip_addresses()) {
       const std::pair<bool, int> rank(netdev->is_up(), address.prefix_length());
       if (!suits(address) || rank <= best_rank) continue;
-      best = {{device, netdev->port().number()}, netdev, address.ip};
+      best = {{devices.front(), netdev->port().number()}, netdev, address.ip};
       best_rank = rank;
     }
   }
@@ -92,7 +94,7 @@ std::uint32_t CmPort::gid_index() const {
   std::uint32_t found = 0;
   for (std::uint32_t slot = 0;
        netdev && is_ethernet() && slot < std::min(port.spec().gid_table, 256U); ++slot) {
-    const auto entry = port.port().gids().entry(slot);
+    const auto entry = port.gids().entry(slot);
     if (!entry || entry->gid != ip) continue;
     if (entry->type == hw::GidType::kV2) return slot;
     found = slot;
@@ -100,9 +102,7 @@ std::uint32_t CmPort::gid_index() const {
   return found;
 }
 
-hw::Gid CmPort::gid() const {
-  return port.port().gids().entry(gid_index()).value_or(hw::GidEntry()).gid;
-}
+hw::Gid CmPort::gid() const { return port.gids().entry(gid_index()).value_or(hw::GidEntry()).gid; }
 
 std::uint16_t CmPort::pkey_index() const {
   const std::vector<std::uint16_t>& keys = port.port().pkeys();

@@ -2,6 +2,7 @@
 
 #include "fs/verbs/open_context.h"
 #include "hw/host/char_device.h"
+#include "hw/host/protocol_errors.h"
 
 namespace hcafs::fs {
 
@@ -65,6 +66,9 @@ void DataPath::connect_hooks() {
     };
     core.commons.report = [this, mailbox](const hw::verbs::Casualty& casualty) {
       mailbox->post([this, casualty] {
+        if (const auto found = feed_.value().find(casualty.port))
+          found->device->note_program_failure(casualty.qpn,
+                                              hw::protocol_error_of(casualty.error).failure);
         const hw::QpState state =
             casualty.still_receives ? hw::QpState::kSendError : hw::QpState::kError;
         emit_on(casualty.port, hw::event::ErrorRaised{hw::kMeterNames[casualty.error], 1,

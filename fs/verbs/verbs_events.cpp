@@ -42,7 +42,7 @@ struct PortEventTypes {
   }
   // A new MAC address empties every GID slot, and then fills the slots again.
   AsyncEvents operator()(const hw::event::MacChanged& /*change*/) const {
-    return gid_changes(2 * port.port().gids().slots_in_use());
+    return gid_changes(2 * port.gids().slots_in_use());
   }
 
   template <typename Silent>
@@ -58,17 +58,24 @@ struct PortEventTypes {
 
 }  // namespace
 
-VerbsEvents verbs_events_for(const hw::Event& event) {
+std::vector<VerbsEvents> verbs_events_for(const hw::Event& event) {
   if (const auto* removed = event.as<hw::event::DeviceRemoved>();
       removed != nullptr && driver_abi(removed->device->spec()).ends_contexts)
-    return {removed->device, {async_record(0, AsyncEvent::kDeviceFatal)}, true};
+    return {{removed->device, {async_record(0, AsyncEvent::kDeviceFatal)}, true}};
   const auto* change = event.as<hw::event::PortChanged>();
-  VerbsEvents events{change != nullptr ? change->port.adapter().device() : nullptr};
-  if (change == nullptr || !events.device) return events;
-  for (const AsyncEvent type :
-       std::visit(PortEventTypes{{events.device, change->port.number()}}, change->what))
-    events.records.push_back(async_record(change->port.number(), type));
-  return events;
+  if (change == nullptr) return {};
+  const hw::Adapter& adapter = change->port.adapter();
+  const hw::PortNumber number = change->port.number();
+  if (!adapter.device() && !event.is<hw::event::AddressAdded, hw::event::AddressesRemoved>())
+    return {};
+  std::vector<VerbsEvents> all;
+  for (const hw::DevicePtr& device : adapter.devices_with_addresses()) {
+    VerbsEvents events{device};
+    for (const AsyncEvent type : std::visit(PortEventTypes{{device, number}}, change->what))
+      events.records.push_back(async_record(number, type));
+    if (!events.records.empty()) all.push_back(std::move(events));
+  }
+  return all;
 }
 
 }  // namespace hcafs::fs

@@ -17,6 +17,7 @@ struct VerbsEvents {
   bool are_last = false;
 };
 
-VerbsEvents verbs_events_for(const hw::Event& event);
+// Has an element for each device that gets any events.
+std::vector<VerbsEvents> verbs_events_for(const hw::Event& event);
 
 }  // namespace hcafs::fs

@@ -44,7 +44,7 @@ std::optional<ib_uverbs_gid_entry> filled_entry(const hw::DevicePort& port, std:
         shown.type == hw::GidType::kV2 ? IB_UVERBS_GID_TYPE_ROCE_V2 : IB_UVERBS_GID_TYPE_ROCE_V1;
   // A VLAN or bond above the port is only a name in the model, so its entries have the port's
   // index.
-  const hw::NetdevPtr netdev = port.device->adapter()->netdev(port.number);
+  const hw::NetdevPtr netdev = port.port().upper().adapter().netdev(port.number);
   if (netdev && port.spec().link_layer == hw::LinkLayer::kEthernet)
     entry.netdev_ifindex = netdev->ifindex();
   return entry;

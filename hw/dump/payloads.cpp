@@ -142,8 +142,8 @@ void encode_event(char* payload, const EventQueue& eq, RingEntry entry) {
 
 // The simulated software leaves asynchronous events and error CQEs unconsumed, so dumps show them.
 std::uint64_t events_consumed(const EventQueue& eq) {
-  return eq.eqn == kAsyncEq ? eq.produced - std::min<std::uint64_t>(eq.produced, kRingSize)
-                            : eq.produced;
+  if (eq.eqn != kAsyncEq) return eq.produced;
+  return std::max(eq.handled, eq.produced - std::min<std::uint64_t>(eq.produced, kRingSize));
 }
 
 }  // namespace

@@ -95,7 +95,7 @@ void Streams::react(const Event& event) {
   using namespace event;
   if (!streams_.empty() &&
       event.is<LinkChanged, RateSet, CapacitySet, TrafficSet, PauseSet, LidChanged, DeviceAdded,
-               DeviceRemoved, AdapterChanged, FarPortChanged, ActiveLegChanged>())
+               DeviceRemoved, AdapterChanged, FarPortChanged, LegChanged, ActiveLegChanged>())
     schedule_routing();
 }
 

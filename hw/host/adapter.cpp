@@ -5,6 +5,7 @@
 #include "hw/host/host.h"
 #include "hw/host/netdev.h"
 #include "hw/host/pci_function.h"
+#include "hw/util/text.h"
 
 namespace hcafs::hw {
 namespace {
@@ -18,9 +19,11 @@ std::string name_after_pf(const Adapter& adapter, PortNumber port) {
   const NetdevPtr parent = physical.adapter()->netdev(port);
   if (!parent) return {};
   std::string name = parent->name();
-  if (const auto port_name = parent->phys_port_name();
-      port_name && name.ends_with('n' + *port_name))
-    name.resize(name.size() - port_name->size() - 1);
+  // The name of a physical function ends with that of its port, such as np0.
+  if (const std::size_t suffix = name.rfind("np");
+      suffix != std::string::npos && suffix > 0 && parse_digits(name.substr(suffix - 1, 1)) &&
+      parent->phys_port_name() && parse_digits(std::string_view(name).substr(suffix + 2)))
+    name.resize(suffix);
   const std::uint32_t first = physical.address().devfn + physical.sriov().offset();
   name += fmt::format("v{}", vf->address().devfn - first);
   return check_netdev_name(name) ? name : std::string();
@@ -99,12 +102,32 @@ Bond* Adapter::bond() const {
   return spec_->bond && underlying_function() ? &underlying_function()->bond() : nullptr;
 }
 
-AdapterPtr Adapter::master() const {
-  return function() && bond() != nullptr ? bond()->master() : nullptr;
+bool Adapter::is_leg() const {
+  return function() && bond() != nullptr && !bond()->has_released(*this);
 }
+
+AdapterPtr Adapter::master() const { return is_leg() ? bond()->master() : nullptr; }
 
 std::vector<AdapterPtr> Adapter::legs() const {
   return kind() == AdapterKind::kBond ? bond()->legs() : std::vector<AdapterPtr>();
+}
+
+bool Adapter::offers_rdma() const {
+  return bond() != nullptr ? bond()->is_split() != (kind() == AdapterKind::kBond) : spec_->rdma;
+}
+
+AdapterPtr Adapter::rdma_owner() {
+  AdapterPtr bond = device() ? nullptr : master();
+  return bond ? bond : shared_from_this();
+}
+
+std::vector<DevicePtr> Adapter::devices_with_addresses() const {
+  if (DevicePtr own = device()) return {std::move(own)};
+  std::vector<DevicePtr> devices;
+  for (const AdapterPtr& leg : legs()) {
+    if (DevicePtr each = leg->device()) devices.push_back(std::move(each));
+  }
+  return devices;
 }
 
 Meters Adapter::meters(std::optional<PortNumber> port) const {

@@ -80,10 +80,20 @@ class Adapter : public Component, public std::enable_shared_from_this<Adapter> {
 
   // The bond that the adapter is a leg or the master of. Else null.
   [[nodiscard]] Bond* bond() const;
-  // The bond's own adapter, while this one is an enslaved leg of it. Else null.
+  // Whether the adapter is a function of a bonded card, and has not left the bond.
+  [[nodiscard]] bool is_leg() const;
+  // The bond's own adapter, while this one is a leg and the bond has a netdev. Else null.
   [[nodiscard]] AdapterPtr master() const;
   // For a bond's own adapter, the legs that have a netdev now. Else empty.
   [[nodiscard]] std::vector<AdapterPtr> legs() const;
+  // Whether the adapter's driver should register an RDMA device now.
+  [[nodiscard]] bool offers_rdma() const;
+  // The adapter whose RDMA device uses this one's ports. That is the master for a leg of a bond
+  // that is not split, and else this adapter.
+  [[nodiscard]] AdapterPtr rdma_owner();
+  // The RDMA devices that have the GIDs of this adapter's addresses. For a split bond, those are
+  // the devices of its legs.
+  [[nodiscard]] std::vector<DevicePtr> devices_with_addresses() const;
 
   [[nodiscard]] Port& port(PortNumber number) const {
     return *ports_.at(number - spec_->first_port());

@@ -1,6 +1,7 @@
 #include "hw/host/bond.h"
 
 #include "hw/host/adapter.h"
+#include "hw/host/bond_status.h"
 #include "hw/host/host.h"
 #include "hw/host/pci_function.h"
 
@@ -29,12 +30,18 @@ AdapterPtr Bond::master() const {
   return adapter && adapter->netdev(1) ? adapter : nullptr;
 }
 
-std::vector<AdapterPtr> Bond::legs() const {
+std::vector<AdapterPtr> Bond::functions(bool are_released) const {
   std::vector<AdapterPtr> present;
   for (const auto& [devfn, weak] : legs_) {
-    if (AdapterPtr leg = weak.lock(); leg && leg->netdev(1)) present.push_back(std::move(leg));
+    if (AdapterPtr leg = weak.lock();
+        leg && leg->netdev(1) && released_.contains(devfn) == are_released)
+      present.push_back(std::move(leg));
   }
   return present;
+}
+
+bool Bond::has_released(const Adapter& function) const {
+  return released_.contains(function.function()->address().devfn);
 }
 
 Status Bond::enslave(const AdapterPtr& leg) {
@@ -46,8 +53,52 @@ Status Bond::enslave(const AdapterPtr& leg) {
   return {};
 }
 
-void Bond::pass_on_settings(const Adapter& leg) const {
-  const AdapterPtr bond = master();
+void Bond::release(Adapter& leg) {
+  if (has_released(leg)) return;
+  Netdev& netdev = *leg.netdev(1);
+  const bool was_active = leg_status(netdev).is_active;
+  const bool was_split = is_split();
+  released_.insert(leg.function()->address().devfn);
+  leg.host().emit({event::LegChanged{netdev, *master()->netdev(1), false, was_active}});
+  netdev.set_up(false);
+  Port& port = leg.port(1);
+  share_traffic(master()->port(1).traffic(), port, {});
+  port.set_mac(port.identity().mac);
+  port.set_mtu(port.spec().mtu);
+  settle();
+  if (!was_split) replace_devices();
+}
+
+void Bond::take_back(Adapter& function) {
+  if (!has_released(function)) return;
+  Netdev& netdev = *function.netdev(1);
+  // The bonding driver takes only a netdev that is down. In two modes, it starts as a backup.
+  netdev.set_up(false);
+  released_.erase(function.function()->address().devfn);
+  pass_on_settings(function);
+  const BondMode mode = function.spec().bond.value().mode;
+  const bool is_active = mode != BondMode::kActiveBackup && mode != BondMode::kLacp;
+  function.host().emit({event::LegChanged{netdev, *master()->netdev(1), true, is_active}});
+  netdev.set_up(true);
+  settle();
+  if (!is_split()) replace_devices();
+}
+
+void Bond::replace_devices() const {
+  std::vector<AdapterPtr> all = {master()};
+  for (const auto& [devfn, weak] : legs_) all.push_back(weak.lock());
+  // A driver that is in a reset, or that is bound later, registers the right device by itself.
+  std::erase_if(all, [](const AdapterPtr& each) {
+    return !each || !each->binding().is_bound() || each->resets().has_crashed() ||
+           each->resets().state() != Resets::State::kIdle;
+  });
+  for (const AdapterPtr& each : all) each->binding().driver().stop_rdma();
+  // As after any probe that fails, there is no device if another has taken its name.
+  for (const AdapterPtr& each : all) static_cast<void>(each->binding().driver().start_rdma());
+}
+
+void Bond::pass_on_settings(const Adapter& leg) {
+  const AdapterPtr bond = leg.master();
   if (!bond) return;
   leg.port(1).set_mac(bond->port(1).mac());
   leg.port(1).set_mtu(bond->port(1).mtu());

@@ -64,7 +64,7 @@ Device::Device(AdapterPtr adapter, DeviceSpecPtr spec, std::string name, Numbers
       spec_(std::move(spec)),
       numbers_(std::move(numbers)),
       registered_(adapter_->world().clock.now()),
-      is_first_(adapter_->former_name().empty()),
+      is_first_(spec_->rdma && adapter_->former_name().empty()),
       baseline_(adapter_),
       name_(std::move(name)),
       node_desc_(first_node_desc(adapter_->host().spec(), *spec_, name_)) {}
@@ -136,9 +136,10 @@ std::uint32_t Device::phys_port_cnt_ex() const {
 }
 
 std::optional<GidEntry> Device::gid(PortNumber port, std::uint32_t slot) const {
-  auto entry = adapter_->port(port).gids().entry(slot);
+  const Port& upper = adapter_->port(port).upper();
+  auto entry = upper.gids().entry(slot);
   if (!entry || entry->netdev != "") return entry;
-  const NetdevPtr netdev = adapter_->netdev(port);
+  const NetdevPtr netdev = upper.adapter().netdev(port);
   entry->netdev = netdev ? std::optional(netdev->name()) : std::nullopt;
   return entry;
 }
@@ -213,7 +214,12 @@ std::uint32_t Device::take_program_qpn() {
   // The last number stands for multicast.
   for (bool is_first = true; is_first || is_taken(); is_first = false)
     qpn = qpn + 1 < kMaxQpn ? qpn + 1 : kFirst;
+  if (resources_) resources_->note_new_program_qp(qpn);
   return qpn;
+}
+
+void Device::note_program_failure(std::uint32_t qpn, const std::optional<QpFailure>& failure) {
+  if (failure && resources()) resources_->note_program_failure(qpn, *failure);
 }
 
 Result<std::vector<std::uint32_t>> Device::create_qps(const Resources::NewQps& request) {

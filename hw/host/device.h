@@ -85,6 +85,8 @@ class Device : public Component {
   [[nodiscard]] const ProgramObjectsPtr& programs();
   // Returns a number that no queue pair of either kind has.
   std::uint32_t take_program_qpn();
+  // Puts the asynchronous event of that failure, if it has one, into the resource dump.
+  void note_program_failure(std::uint32_t qpn, const std::optional<QpFailure>& failure);
   // These two need a device that has queues.
   Result<std::vector<std::uint32_t>> create_qps(const Resources::NewQps& request);
   Status destroy_qp(std::uint32_t qpn);
@@ -132,6 +134,7 @@ struct DevicePort {
   [[nodiscard]] Transport transport() const { return device->spec().transport(number); }
   [[nodiscard]] Port& port() const { return device->adapter()->port(number); }
   [[nodiscard]] PortStatus status() const { return port().status(); }
+  [[nodiscard]] const GidTable& gids() const { return port().upper().gids(); }
 };
 
 }  // namespace hcafs::hw

@@ -91,6 +91,7 @@ struct LineWriter {
   void operator()(const event::FunctionConfigured&) const {}
   void operator()(const event::AdapterChanged&) const {}
   void operator()(const event::ActiveLegChanged&) const {}
+  void operator()(const event::LinkLocalChanged&) const {}
   void operator()(const event::SubnetManagerMoved&) const {}
   void operator()(const event::NetdevSettingsChanged&) const {}
   void operator()(const event::KernelMessage&) const {}
@@ -183,6 +184,9 @@ struct LineWriter {
   void operator()(const event::NetdevFlagsChanged& change) const {
     if (change.netdev.is_ipoib())
       journal.record(change.netdev.name(), change.netdev.is_up() ? "netdev up" : "netdev down");
+  }
+  void operator()(const event::LegChanged& change) const {
+    journal.record(change.netdev.name(), change.has_joined ? "bond join" : "bond leave");
   }
   void operator()(const event::IpoibModeChanged& change) const {
     journal.record(change.netdev.name(),

@@ -161,6 +161,15 @@ struct ChildChanged {
   PortEvent what;
 };
 
+// A netdev has joined a bond, or has left it.
+struct LegChanged {
+  static constexpr Cached kInvalidates = kNames;
+  Netdev& netdev;
+  const Netdev& bond;
+  bool has_joined;
+  // Whether the leg carries traffic, or did so until it left.
+  bool is_active;
+};
 struct ActiveLegChanged {
   const Netdev& bond;
   const Netdev& leg;
@@ -191,6 +200,12 @@ struct IpoibModeChanged {
 };
 struct CarrierChanged {
   Netdev& netdev;
+};
+// The kernel has made or removed the IPv6 link-local address of a netdev.
+struct LinkLocalChanged {
+  Netdev& netdev;
+  Gid ip;
+  bool is_added;
 };
 
 struct CoreSettingsChanged {
@@ -257,14 +272,15 @@ struct Event {
   std::variant<event::FunctionChanged, event::AuxiliaryChanged, event::VfCountChanged,
                event::ResetBegan, event::ResetEnded, event::ProbeBegan, event::FirmwareCrashed,
                event::FirmwareChanged, event::FunctionConfigured, event::AdapterChanged,
-               event::ChildChanged, event::ActiveLegChanged, event::SubnetManagerMoved,
-               event::DriverLoaded, event::QueryFailed, event::PcieRetrained, event::AerReported,
-               event::TemperatureSet, event::SensorsChanged, event::NetdevSettingsChanged,
-               event::KernelMessage, event::UeventRequested, event::DriverStep, event::DeviceAdded,
-               event::DeviceRemoved, event::DeviceRenamed, event::NodeDescChanged,
-               event::AdaptiveModerationSet, event::AutoCounterModeSet, event::OptionalCountersSet,
-               event::LifespanSet, event::CoreSettingsChanged, event::QpDestroyed,
-               event::PortChanged, event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
+               event::ChildChanged, event::LegChanged, event::ActiveLegChanged,
+               event::LinkLocalChanged, event::SubnetManagerMoved, event::DriverLoaded,
+               event::QueryFailed, event::PcieRetrained, event::AerReported, event::TemperatureSet,
+               event::SensorsChanged, event::NetdevSettingsChanged, event::KernelMessage,
+               event::UeventRequested, event::DriverStep, event::DeviceAdded, event::DeviceRemoved,
+               event::DeviceRenamed, event::NodeDescChanged, event::AdaptiveModerationSet,
+               event::AutoCounterModeSet, event::OptionalCountersSet, event::LifespanSet,
+               event::CoreSettingsChanged, event::QpDestroyed, event::PortChanged,
+               event::NetdevAdded, event::NetdevRemoved, event::NetdevRenamed,
                event::NetdevFlagsChanged, event::CarrierChanged, event::IpoibModeChanged,
                event::SubnetManagerChanged, event::FarPortChanged, event::FarPortEnabled,
                event::CounterAdjusted, event::FaultSet, event::FaultsCleared, event::ClockPaused,

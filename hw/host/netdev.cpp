@@ -61,7 +61,7 @@ Netdev::Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is
   const std::uint64_t losses = is_first ? spec().carrier_losses : 0;
   const bool on = should_have_carrier();
   carrier_ = {on, losses + (on ? 1 : 0), losses + 1};
-  addresses_.watch_lifetimes();
+  addresses_.start();
 }
 
 Netdev::Netdev(NetdevNaming naming, AdapterPtr adapter, PortNumber port, bool is_first)
@@ -218,10 +218,10 @@ void Netdev::follow_port() {
   const bool on = should_have_carrier();
   const bool has_new_flags = std::exchange(was_up_, up) != up;
   const bool has_new_carrier = std::exchange(carrier_.on, on) != on;
-  if (!up) addresses_.follow_down();
   if (has_new_carrier) ++(on ? carrier_.ups : carrier_.downs);
   if (has_new_flags) host().emit({event::NetdevFlagsChanged{*this}});
   if (has_new_carrier) host().emit({event::CarrierChanged{*this}});
+  addresses_.follow_link();
 }
 
 std::uint32_t Netdev::min_mtu() const {

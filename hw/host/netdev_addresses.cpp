@@ -25,6 +25,29 @@ Gid NetdevAddresses::link_local() const {
                                         : port.mac().eui64());
 }
 
+// addrconf_notify makes the address once the link is first ready. The leg of a bond has none.
+std::optional<Gid> NetdevAddresses::present_link_local() const {
+  const bool has_it = netdev_.spec().default_gid && !is_up_as_leg_ && netdev_.is_up() &&
+                      netdev_.carrier().ups > 0 && !has_lost_link_local_;
+  return has_it ? std::optional(link_local()) : std::nullopt;
+}
+
+void NetdevAddresses::start() {
+  is_up_as_leg_ = netdev_.adapter()->is_leg();
+  announced_ = present_link_local();
+  watch_lifetimes();
+}
+
+void NetdevAddresses::follow_link() {
+  if (!netdev_.is_up()) has_lost_link_local_ = false;
+  is_up_as_leg_ = netdev_.adapter()->is_leg() || (is_up_as_leg_ && netdev_.is_up());
+  const std::optional<Gid> present = present_link_local();
+  const std::optional<Gid> former = std::exchange(announced_, present);
+  if (former == present) return;
+  if (former) netdev_.host().emit({event::LinkLocalChanged{netdev_, *former, false}});
+  if (present) netdev_.host().emit({event::LinkLocalChanged{netdev_, *present, true}});
+}
+
 std::vector<Address> NetdevAddresses::all() const {
   std::vector<Address> own = netdev_.address_table().addresses();
   const Gid local = link_local();
@@ -47,10 +70,7 @@ std::vector<Address> NetdevAddresses::all() const {
   std::stable_sort(own.begin(), own.end(), [&](const Address& one, const Address& other) {
     return rank(one) < rank(other);
   });
-  // addrconf_notify makes the link-local address once the link is first ready.
-  if (netdev_.spec().default_gid && netdev_.is_up() && netdev_.carrier().ups > 0 &&
-      !has_lost_link_local_)
-    own.push_back({.ip = local});
+  if (const std::optional<Gid> present = present_link_local()) own.push_back({.ip = *present});
   return own;
 }
 
@@ -67,7 +87,11 @@ Status NetdevAddresses::add(const Address& address) {
   if (own.size() + 1 >= kMaxAddresses)
     return failure(ENOMEM, "a port has at most {} addresses", kMaxAddresses);
   TRY(change.check(netdev_.address_table()).at(netdev_.port().label()));
-  if (address.ip == link_local()) has_lost_link_local_ = false;
+  if (address.ip == link_local() && std::exchange(has_lost_link_local_, false)) {
+    announced_ = present_link_local();
+    if (announced_) netdev_.emit(event::AddressAdded{{.ip = address.ip}, std::nullopt});
+    return {};
+  }
   netdev_.change_addresses(change);
   watch_lifetimes();
   return {};
@@ -91,6 +115,7 @@ void NetdevAddresses::remove(const Address& address) {
   if (address.ip == link_local()) {
     // The default GID stays, since it does not depend on the link-local address.
     has_lost_link_local_ = true;
+    announced_.reset();
     return netdev_.emit(event::AddressesRemoved{{address}, 0, address.ip});
   }
   if (!is_secondary(address)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "hw/host/address.h"
@@ -26,17 +27,25 @@ class NetdevAddresses {
   // `address` is one of `all()`. The secondary addresses of its subnet go with a primary one.
   void remove(const Address& address);
 
-  // Schedules the removal of the next address whose lifetime ends.
-  void watch_lifetimes();
-  // A link-local address that has been deleted comes back when the netdev next comes up.
-  void follow_down() { has_lost_link_local_ = false; }
+  // Call this once the netdev has its first state.
+  void start();
+  // Emits an event if the link-local address has come or gone. One that has been deleted comes back
+  // when the netdev next comes up.
+  void follow_link();
 
  private:
   [[nodiscard]] Gid link_local() const;
+  [[nodiscard]] std::optional<Gid> present_link_local() const;
+  // Schedules the removal of the next address whose lifetime ends.
+  void watch_lifetimes();
   void remove_expired();
 
   Netdev& netdev_;
   bool has_lost_link_local_ = false;
+  // A netdev that leaves its bond gets a link-local address only when it next comes up.
+  bool is_up_as_leg_ = false;
+  // The link-local address as the events have told of it.
+  std::optional<Gid> announced_;
   Agenda::Ticket expiry_;
 };
 

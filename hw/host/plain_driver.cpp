@@ -60,7 +60,7 @@ class PlainDriver : public Driver {
   }
 
   Status start_rdma() override {
-    if (!spec_.rdma) return {};
+    if (!adapter_.offers_rdma()) return {};
     return rdma_.start(
         number_, [this] { return register_rdma(); }, [this] { unregister_rdma(); });
   }

@@ -106,6 +106,11 @@ Port* Port::leader() const {
   return bond ? &bond->port(physical->number()) : physical;
 }
 
+Port& Port::upper() const {
+  const AdapterPtr bond = adapter_.master();
+  return (bond ? *bond : adapter_).port(number_);
+}
+
 bool Port::has_cage() const {
   return adapter_.is_physical() && spec().link_layer != LinkLayer::kUnknown;
 }

@@ -61,6 +61,8 @@ class Port final : public CableEnd {
   [[nodiscard]] Port* parent() const;
   // The port whose link state this one follows. That is the parent, or the bond of the parent.
   [[nodiscard]] Port* leader() const;
+  // The port whose addresses give this one its GIDs. That is the bond for a leg, and else this one.
+  [[nodiscard]] Port& upper() const;
   // Whether the port has a cage for a transceiver module.
   [[nodiscard]] bool has_cage() const;
   void emit(const PortEvent& what) const;

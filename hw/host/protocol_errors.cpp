@@ -147,7 +147,9 @@ void hit_program(Port& port, QueuePair qp, const ProtocolError& error, std::uint
   if (error.failure) qp.fail(*error.failure);
   count_error(port, {{error.counter, 1}, {meter("diagnostic_events"), 1}, error.also},
               {error.name(), count, std::pair(qp.qpn, qp.state)});
-  port.adapter().device()->programs()->inject_error(qp.qpn, error.counter, count);
+  const DevicePtr device = port.adapter().device();
+  device->note_program_failure(qp.qpn, error.failure);
+  device->programs()->inject_error(qp.qpn, error.counter, count);
 }
 
 QpPeer as_peer(const DevicePtr& device, std::uint32_t qpn) {

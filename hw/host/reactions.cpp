@@ -35,6 +35,15 @@ void update_followers(const Port& port, const Event& event) {
   }
 }
 
+// A virtual function follows the bond while its physical function is a leg, and else follows that.
+void follow_new_leader(const Adapter& function) {
+  for (const AdapterPtr& adapter : dependants_of(function)) {
+    Port& follower = adapter->port(adapter->spec().first_port());
+    if (const Port* leader = follower.leader())
+      follower.edit_causes([&](LinkCauses& causes) { causes.followed = leader->link(); });
+  }
+}
+
 void react_to_port(const Port& port, const Event& event) {
   Adapter& adapter = port.adapter();
   if (const DevicePtr device = adapter.device(); device && event.invalidates(event::kCounters))
@@ -60,6 +69,8 @@ void react_to(const Event& event) {
     const Adapter& adapter = *removed->netdev.adapter();
     if (Bond* bond = adapter.bond()) bond->follow_removed_netdev(adapter);
     removed->netdev.children().remove_all();
+  } else if (const auto* leg = event.as<event::LegChanged>()) {
+    follow_new_leader(*leg->netdev.adapter());
   } else if (const auto* flags = event.as<event::NetdevFlagsChanged>()) {
     flags->netdev.children().set_up(flags->netdev.is_up());
   } else if (const auto* registered = event.as<event::DeviceAdded>()) {

@@ -73,7 +73,7 @@ void Resets::end(const Reset& reset) {
     // The auxiliary bus does not report a probe that fails, as when another device has taken the
     // name in the meantime. So this also checks that the device is back.
     worked = (has_crashed_ ? driver.probe() : driver.start_rdma()) &&
-             (adapter_.device() || !took_device_);
+             (adapter_.device() || !took_device_ || !adapter_.offers_rdma());
   }
   ticket_ = nullptr;
   has_crashed_ = has_crashed_ && !worked;

@@ -172,6 +172,8 @@ struct EventQueue {
   std::uint32_t eqn = 0;
   bool has_overflowed = false;
   std::uint64_t produced = 0;
+  // The driver has handled the asynchronous events before this one.
+  std::uint64_t handled = 0;
   // Event n is `events[n % events.size()]`, as far back as the ring goes.
   std::vector<QueueEvent> events;
 };

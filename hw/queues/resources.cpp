@@ -45,6 +45,21 @@ void Resources::State::raise(EventType type, std::uint32_t number) {
   async.events[async.produced++ % kRingSize] = {type, number};
 }
 
+void Resources::State::handle_events_of(std::uint32_t qpn) {
+  const std::uint64_t oldest = async.produced - std::min<std::uint64_t>(async.produced, kRingSize);
+  async.handled = std::max(oldest, async.handled);
+  const auto at = [&](std::uint64_t index) -> QueueEvent& {
+    return async.events[index % kRingSize];
+  };
+  // Each such event moves to the front, so that the events of other queue pairs stay unconsumed.
+  for (std::uint64_t index = async.handled; index < async.produced; ++index) {
+    if (at(index).type == EventType::kCqError || at(index).number != qpn) continue;
+    for (std::uint64_t place = index; place > async.handled; --place)
+      std::swap(at(place), at(place - 1));
+    ++async.handled;
+  }
+}
+
 Resources::Resources(PortNumber first_port, std::uint32_t ports, Activity activity,
                      ProgramObjectsPtr programs)
     : first_port_(first_port),
@@ -64,6 +79,7 @@ Resources::Resources(PortNumber first_port, std::uint32_t ports, Activity activi
 }
 
 void Resources::add(State& state, std::uint32_t qpn, const NewQps& request) const {
+  state.handle_events_of(qpn);
   WorkShare& share = state.shares.at(request.port - first_port_);
   ++share.qps;
   ++share.working;
@@ -169,6 +185,18 @@ QueuePair Resources::fail(std::uint32_t qpn, const QpFailure& failure) {
     }
     if (qp.uses_srq && qp.state == QpState::kError) state.raise(EventType::kLastWqe, qpn);
     return qp;
+  });
+}
+
+void Resources::note_new_program_qp(std::uint32_t qpn) {
+  state_.with([&](State& state) { state.handle_events_of(qpn); });
+}
+
+void Resources::note_program_failure(std::uint32_t qpn, const QpFailure& failure) {
+  if (!failure.event) return;
+  state_.with([&](State& state) {
+    state.raise(failure.event == EventType::kCqError ? EventType::kQueueFatal : *failure.event,
+                qpn);
   });
 }
 

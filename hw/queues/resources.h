@@ -51,6 +51,9 @@ class Resources {
   void connect(std::uint32_t qpn, QpPeer peer);
   QueuePair fail(std::uint32_t qpn, const QpFailure& failure);
   void overflow_async_events();
+  // These two are for the queue pairs of programs, which share the queue of asynchronous events.
+  void note_new_program_qp(std::uint32_t qpn);
+  void note_program_failure(std::uint32_t qpn, const QpFailure& failure);
 
   [[nodiscard]] std::size_t qp_count() const;
   [[nodiscard]] std::optional<QueuePair> qp(std::uint32_t qpn) const;
@@ -86,6 +89,8 @@ class Resources {
     std::uint64_t earlier_shared_receives = 0;
 
     void raise(EventType type, std::uint32_t number);
+    // A driver handles the events of a queue pair before it gives its number to another.
+    void handle_events_of(std::uint32_t qpn);
   };
   // Caches each port's activity, so that one operation samples a port only once.
   using Instant = std::map<PortNumber, PortActivity>;

@@ -14,7 +14,7 @@
 namespace hcafs {
 
 // What a fault can be put on. kLookup means absence. kQuery is a driver's get_hw_stats behind a
-// counter cache, or the firmware command behind a dump. The last four reach a device as a whole.
+// counter cache, or the firmware command behind a dump. The last five reach a device as a whole.
 enum class Access : std::uint8_t {
   kOpen,
   kRead,
@@ -25,13 +25,15 @@ enum class Access : std::uint8_t {
   kVerbs,
   kNetlink,
   kMad,
-  kEthtool
+  kEthtool,
+  kVfInfo
 };
 
 inline constexpr Word<Access> kAccesses[] = {
     {"open", Access::kOpen},       {"read", Access::kRead},   {"write", Access::kWrite},
     {"readdir", Access::kReaddir}, {"query", Access::kQuery}, {"verbs", Access::kVerbs},
-    {"netlink", Access::kNetlink}, {"mad", Access::kMad},     {"ethtool", Access::kEthtool}};
+    {"netlink", Access::kNetlink}, {"mad", Access::kMad},     {"ethtool", Access::kEthtool},
+    {"vfinfo", Access::kVfInfo}};
 
 struct Fault {
   Access on = Access::kRead;

@@ -180,10 +180,9 @@ Status split_off_bond(DeviceSpec& leg) {
   master.ethtool_counters = nullptr;
   bond->ports = {std::make_shared<PortSpec>(std::move(master))};
   slave.addresses.clear();
-  slave.default_gid = false;
   leg.ports = {std::make_shared<PortSpec>(std::move(slave))};
   leg.rdma = false;
-  leg.name = DeviceSpec().name;
+  leg.name = leg.driver + "_%d";
   leg.variants["bond"] = std::move(bond);
   return {};
 }

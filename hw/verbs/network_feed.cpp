@@ -22,7 +22,7 @@ PortView view_of(const DevicePort& port) {
                 .pkey_table = port.spec().pkey_table};
   // An address vector has 8 bits for the index.
   for (std::uint32_t slot = 0; slot < std::min(port.spec().gid_table, 256U); ++slot) {
-    if (const auto entry = own.gids().entry(slot))
+    if (const auto entry = port.gids().entry(slot))
       view.gids[slot] = {entry->gid, entry->type == GidType::kV2};
   }
   view.errors = own.traffic().program_errors;
@@ -86,7 +86,7 @@ void NetworkFeed::hear(const Event& event) {
   if (devices_.empty() || refresh_ ||
       !event.is<LinkChanged, RateSet, CapacitySet, PauseSet, LidChanged, PkeyChanged, AddressAdded,
                 AddressesRemoved, MacChanged, MtuChanged, IdentityChanged, PayloadSet,
-                FarPortChanged, ActiveLegChanged, FunctionConfigured>())
+                FarPortChanged, LegChanged, ActiveLegChanged, FunctionConfigured>())
     return;
   refresh_ = Agenda::make_ticket();
   World& world = fabric_.world();

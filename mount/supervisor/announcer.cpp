@@ -41,7 +41,7 @@ void Announcer::hear(const hw::Event& event) {
   if (sockets_.has_listener(NETLINK_RDMA) && view_ == fs::NetworkView::kHost)
     announce(NETLINK_RDMA, fs::rdma_notifications(event));
   if (contexts_.is_empty()) return;
-  if (fs::VerbsEvents events = fs::verbs_events_for(event); !events.records.empty())
+  for (fs::VerbsEvents& events : fs::verbs_events_for(event))
     when_published([this, events = std::move(events)] { contexts_.send(events); });
 }
 

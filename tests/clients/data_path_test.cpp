@@ -32,6 +32,13 @@ TEST_F(DataPathTest, TheyPassInTheMachinesNetworkToo) {
   expect_pairs("ibv_rc_pingpong rping", "--network shared");
 }
 
+TEST_F(DataPathTest, ASplitBondStillCarriesConnectionsToItsAddress) {
+  EXPECT_EQ(on_machine(run("bash -c 'hcafs ctl bond ens1np0 leave; bash " HCAFS_SOURCE_DIR
+                           "/tests/clients/programs/verbs_pairs.sh rping'",
+                           "--preset bonded-roce --network own")),
+            "rping\n");
+}
+
 TEST_F(DataPathTest, PerftestPasses) { expect_pairs("perftest"); }
 
 TEST_F(DataPathTest, LibfabricPasses) { expect_pairs("libfabric"); }

@@ -55,6 +55,105 @@ bond0: now running without any active interface!
 )");
 }
 
+TEST_F(DeployedHostTest, AMemberThatLeavesABondSplitsItsRdmaDevice) {
+  EXPECT_EQ(on_host(R"sh(net=/sys/class/net; ls $net | grep v0 | xargs
+devices() { ls /sys/bus/pci/devices/ca00:01:00.[01]/infiniband 2> /dev/null | grep ^mlx5 | xargs; }
+watch old mlx5_bond_0 ibv_asyncwatch -d mlx5_bond_0
+ip link set ens1np0 nomaster; devices; heard old FATAL | grep -o 'IBV_EVENT_[A-Z_]*'
+cat $net/bond0/{bonding/slaves,speed} mlx5_{4,5,3}/ports/1/state | xargs
+ls $net/ens1np0 | grep -c 'master\|bonding_slave'; sort -u $net/ens[01]np0/address | wc -l
+cat mlx5_4/ports/1/{gids/3,gid_attrs/ndevs/3} | xargs; rdma link show mlx5_4/1 | grep -o 'netdev [^ ]*'
+hcafs status | grep -o 'it has left.*'
+ip link set ens1np0 up; cat mlx5_5/ports/1/{state,gid_attrs/ndevs/0} mlx5_3/ports/1/state | xargs
+ip link set ens1np0 master bond0; ip link set ens0v0 down master bond0
+ip link set ens1np0 down master bond0; devices; cat $net/bond0/{bonding/slaves,speed} | xargs
+dmesg | grep -o 'bond0: .*\(Releasing\|Enslaving\).*'
+hcafs ctl bond bond0 leave; cat $net/bond0/carrier; hcafs ctl bond bond0 join; devices
+hcafs ctl bond mlx5_0 leave)sh",
+                    "--preset bonded-roce"),
+            R"(ens0v0 ens1v0
+mlx5_4 mlx5_5
+IBV_EVENT_DEVICE_FATAL
+ens0np0 100000 4: ACTIVE 1: DOWN 1: DOWN
+0
+2
+0000:0000:0000:0000:0000:ffff:c000:020a bond0
+netdev ens0np0
+it has left its bond
+4: ACTIVE ens1np0 4: ACTIVE
+RTNETLINK answers: Operation not permitted
+RTNETLINK answers: Operation not supported
+mlx5_bond_0
+ens0np0 ens1np0 200000
+bond0: (slave ens1np0): Releasing active interface
+bond0: (slave ens1np0): Enslaving as a backup interface with a down link
+0
+mlx5_bond_0
+hcafs: "mlx5_0" is neither a bond nor a function of a bonded card
+)");
+}
+
+TEST_F(DeployedHostTest, EveryMemberOfASplitBondHasTheBondsAddresses) {
+  EXPECT_EQ(on_host(R"sh(stdbuf -oL ip -o monitor address > $logs/addresses &
+until grep -qs 10.1.1.1 $logs/addresses; do ip addr add 10.1.1.1/8 dev bond0; ip addr del 10.1.1.1/8 dev bond0; done
+hcafs ctl fault mlx5_bond_0 errno=EMSGSIZE on=vfinfo 2>&1 | grep -o 'can never act'
+hcafs ctl bond ens3np0 leave; watch second mlx5_1 ibv_asyncwatch -d mlx5_1
+hcafs ctl address 'mlx5_[12]/1' add 10.2.2.2/8; heard second GID | grep -o 'IBV_EVENT_[A-Z_]*'
+heard addresses 10.2.2.2 | cut -d' ' -f2; grep -c fe80 $logs/addresses
+grep -ls ffff:0a02:0202 */ports/1/gids/* | cut -d/ -f1 | uniq | xargs
+hcafs ctl unplug mlx5_3; hcafs ctl bond bond0 join)sh",
+                    topology(R"(version: 1
+devices:
+  - model: connectx-6dx
+    functions: 4
+    bond: {name: bond0, mode: active-backup}
+)")),
+            R"(can never act
+IBV_EVENT_GID_CHANGE
+bond0
+0
+mlx5_0 mlx5_1 mlx5_2
+hcafs: the members that left bond0 have no network interfaces now
+)");
+}
+
+TEST_F(DeployedHostTest, AVirtualFunctionKeepsAllOfANameThatHasNoPortSuffix) {
+  EXPECT_EQ(on_host(R"sh(ip link set ens0np0 down name enp5; hcafs ctl vfs mlx5_1 1
+ls /sys/class/net | grep v0)sh"),
+            "enp5v0\n");
+}
+
+TEST_F(DeployedHostTest, AMemberMayLeaveItsBondDuringAReset) {
+  EXPECT_EQ(
+      on_host(
+          R"sh(hcafs ctl reset mlx5_bond_0 corer takes=2s; hcafs ctl clock advance 1s > /dev/null
+hcafs ctl bond ens1np0 leave; ls | wc -l; hcafs ctl clock advance 2s > /dev/null
+ls | wc -l; hcafs status --json | jq -r '.troubles[].trouble')sh",
+          "--preset bonded-roce"),
+      "0\n6\nit has left its bond\nbond0 is split, so it has no RDMA device\n");
+}
+
+TEST_F(DeployedHostTest, TheLinkLocalAddressIsAnnouncedAsItComesAndGoes) {
+  EXPECT_EQ(on_host(R"sh(stdbuf -oL ip -o monitor address > $logs/addresses &
+until grep -qs 10.1.1.1 $logs/addresses; do ip addr add 10.1.1.1/8 dev ib0; ip addr del 10.1.1.1/8 dev ib0; done
+for link in ens0np0 ib0; do
+  own=$(ip -o -6 addr show $link scope link | grep -o 'fe80[^ ]*')
+  ip link set $link down; ip link set $link up; ip addr del $own dev $link; ip addr add $own dev $link
+done
+ip addr add 10.2.2.2/8 dev ib0; heard addresses 10.2.2.2 > /dev/null
+grep fe80 $logs/addresses | sed 's/[0-9]*: \([^ ]*\).*/\1/' | xargs
+grep -c 'address add fe80' $HCAFS_MOUNT/events)sh"),
+            "Deleted ens0np0 ens0np0 Deleted ens0np0 ens0np0 Deleted ib0 ib0 Deleted ib0 ib0\n2\n");
+}
+
+TEST_F(DeployedHostTest, AFaultOnVfinfoSparesOtherLinkRequests) {
+  EXPECT_EQ(on_host(R"sh(hcafs ctl fault mlx5_0 errno=EMSGSIZE on=vfinfo; ip link show ib0
+ip -br link | grep -c '^ib0 '; rdma link show mlx5_0/1 | grep -c ACTIVE; ip link set ib0 mtu 1500
+hcafs ctl fault mlx5_0 clear; ip link show ib0 | grep -o 'mtu [0-9]*')sh"),
+            "RTNETLINK answers: Message too long\nCannot send link get request: Message too "
+            "long\n1\n1\nmtu 1500\n");
+}
+
 TEST_F(DeployedHostTest, AVirtualFunctionHasTheRateOfItsOwnLeg) {
   EXPECT_EQ(
       on_host(

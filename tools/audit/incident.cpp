@@ -17,7 +17,7 @@ const Placeholders& sample_values() {
       {"$PCI", "0000:3b:00.0"}, {"$NETDEV", "ib0"},    {"$LEG", "eth1"},
       {"$UVERBS", "uverbs0"},   {"$RATE", "4X NDR"},   {"$LID", "2"},
       {"$VF", "0000:3b:00.2"},  {"$SWITCH", "lid:1"},  {"$SOCKET", "1"},
-      {"$TRUNK", "lid:1/40"}};
+      {"$TRUNK", "lid:1/40"},   {"$SPARE", "lid:1/30"}};
   return values;
 }
 
@@ -183,6 +183,7 @@ Placeholders placeholders_of(const hw::Fabric& fabric, const hw::DevicePort& vic
     values["$SOCKET"] = std::to_string(peer.port);
     for (hw::PortRef end{peer.node, 1}; end.port <= fabric.node(peer).last_port(); ++end.port) {
       const hw::PortRef next = wiring.port(end).peer;
+      if (!next) values["$SPARE"] = fabric.lids().label(end);
       if (next && next.node != peer.node && fabric.node(next).is_switch())
         values["$TRUNK"] = fabric.lids().label(end);
     }

@@ -238,10 +238,9 @@ class Summarizer {
       add_cause(*explanation_of("cq_error"), fmt::format("CQ {:#x} overflowed", *overflowed_cq_));
     } else if (const Explanation* event = TRY(fatal_event())) {
       add_cause(*event, "an asynchronous event, with no error CQE");
-      add("Note", "If this QP number was used before, the event may be an earlier QP's.");
     } else {
       add("Cause", "unknown, since the dump has no error CQE other than flushes");
-      add("Meaning", "It was moved to ERR, it failed as a responder, or the CQE is gone.");
+      add("Meaning", "It was moved to ERR, or its CQE or event is no longer in the dump.");
     }
     add("Flushed", fmt::format("{} send and {} receive CQEs have IBV_WC_WR_FLUSH_ERR",
                                flushed_sends_, flushed_receives_));

@@ -60,6 +60,7 @@ class AgreementTest : public TreeTest {
                        (is_bound ? "unbind " : "bind ") + card}),
                  pick({"rename " + device + pick({" a", " b"}),
                        "module " + netdev + pick({" out", " in"})}),
+                 "bond " + pick({"30:00.0", "30:00.1", "30:00.1"}) + pick({" leave", " join"}),
                  pick({"unplug " + device, "plug connectx-6", "plug connectx-6dx"})});
   }
 

@@ -90,6 +90,22 @@ TEST_F(AuditTest, DevicesThatRightlyLeaveTheOutputAreNoFinding) {
       "");
 }
 
+TEST_F(AuditTest, FindsAProgramThatTripsOverABondALinkQueryOrAnIdleSwitchPort) {
+  const auto script = [&](const std::string& options, const char* text) {
+    return findings(options + " -- sh " + temp_.write("script", text));
+  };
+  EXPECT_EQ(script("--preset bonded-roce -e 'plug connectx-7' --only bond-splits",
+                   "cd /sys/class/infiniband; test -d mlx5_bond_0 && ls"),
+            "bond-splits collateral\n");
+  EXPECT_EQ(script("--preset bonded-roce --only bond-splits", "ibstat"), "");
+  EXPECT_EQ(script("--only link-query-too-long", "ip link show ib0 > /dev/null && ibstat -l"),
+            "link-query-too-long collateral\n");
+  EXPECT_EQ(script("--only link-query-too-long", "ip link > /dev/null && ibstat -l"), "");
+  EXPECT_EQ(script("--health-check --only idle-switch-port",
+                   "! ibnetdiscover -p | grep -v -e ' - ' -e '4x SDR'"),
+            "idle-switch-port false-alarm\n");
+}
+
 TEST_F(AuditTest, AHealthCheckGetsWhatItNeverLooksAtAndTheSameVerdictsEachTime) {
   const std::string check =
       "--preset default --health-check --only link-down,pcie-narrow,driver-unbound -- sh -c '! "

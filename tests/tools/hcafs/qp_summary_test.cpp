@@ -33,6 +33,21 @@ TEST(QpSummaryTest, FindsCausesInBothQueuesAndInEvents) {
   EXPECT_THAT(after_error("send_flushed"), HasSubstr("Cause     unknown"));
 }
 
+TEST(QpSummaryTest, AnEarlierQueuePairWithTheSameNumberIsNotBlamed) {
+  EXPECT_THAT(on_host(R"(hcafs ctl error mlx5_0/1 bad_rkey qp=0x48; hcafs ctl qp destroy mlx5_0 0x48
+hcafs ctl qp create mlx5_0/1 qpn=0x48; hcafs ctl error mlx5_0/1 send_flushed qp=0x48
+hcafs dump mlx5_0 qp 0x48)")
+                  .out,
+              HasSubstr("Cause     unknown"));
+}
+
+TEST(QpSummaryTest, TheCauseStaysWhenAnotherNumberIsUsedAgain) {
+  EXPECT_THAT(on_host(R"(for qp in 0x48 0x49; do hcafs ctl error mlx5_0/1 bad_rkey qp=$qp; done
+hcafs ctl qp destroy mlx5_0 0x49; hcafs ctl qp create mlx5_0/1 qpn=0x49; hcafs dump mlx5_0 qp 0x48)")
+                  .out,
+              HasSubstr("IBV_EVENT_QP_ACCESS_ERR"));
+}
+
 TEST(QpSummaryTest, JsonHasTheCauseAndTheFields) {
   REQUIRE_PROGRAM("jq");
   EXPECT_EQ(
@@ -51,14 +66,15 @@ TEST(QpSummaryTest, RefusesWhatNamesNoQueuePair) {
     EXPECT_EQ(on_host("hcafs dump mlx5_0 " + words).status, 2) << words;
 }
 
-// The program polls its error CQE, and keeps its queues until it is killed.
+// The program polls its error CQE, and keeps its queues until it is killed. With an argument it
+// writes to itself, and so fails as the responder too.
 TEST(QpSummaryTest, ExplainsTheQueuePairOfARunningProgram) {
   REQUIRE_FUSE();
   const TempDir temp;
   const std::string source = temp.write("stuck.c", R"(#include <infiniband/verbs.h>
 #include <stdio.h>
 #include <unistd.h>
-int main(void) {
+int main(int count, char** words) {
   static char buffer[100];
   struct ibv_context* context = ibv_open_device(ibv_get_device_list(NULL)[0]);
   struct ibv_pd* pd = ibv_alloc_pd(context);
@@ -69,7 +85,8 @@ int main(void) {
   struct ibv_port_attr port;
   ibv_query_port(context, 1, &port);
   struct ibv_qp_attr to = {.qp_state = IBV_QPS_INIT, .port_num = 1, .path_mtu = IBV_MTU_1024,
-      .qp_access_flags = IBV_ACCESS_REMOTE_WRITE, .dest_qp_num = 0xabc, .timeout = 1,
+      .qp_access_flags = IBV_ACCESS_REMOTE_WRITE, .timeout = 1,
+      .dest_qp_num = count > 1 ? qp->qp_num : 0xabc,
       .ah_attr = {.dlid = port.lid, .port_num = 1}};
   ibv_modify_qp(qp, &to, IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS);
   to.qp_state = IBV_QPS_RTR;
@@ -98,6 +115,13 @@ int main(void) {
                     HasSubstr("IBV_WC_RETRY_EXC_ERR"), HasSubstr("send 0, WRITE, 100 bytes at"),
                     HasSubstr("Target    address 0x5000, rkey 0x77")))
       << outcome;
+  EXPECT_THAT(output_of("hcafs run -- bash -c " +
+                        shell_quoted(fmt::format(
+                            "read -r qpn < <(exec {} self); until grep -q $(printf %#x "
+                            "$qpn) $HCAFS_MOUNT/events; do :; done\n"
+                            "hcafs dump mlx5_0 EQ_BUFF index1=1 num_of_obj2=active; kill $!",
+                            temp / "stuck"))),
+              HasSubstr("access_error"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "fs/root/view_tree.h"
 
 #include <climits>
+#include <set>
 
 #include "fs/vfs/builders.h"
 #include "hw/util/numbers.h"
@@ -81,8 +82,11 @@ class Union : public Directory, public std::enable_shared_from_this<Union> {
       return !own->shows(entry, rules_->network) ||
              (foreign_->is_filter && !foreign_->children.contains(entry.name));
     });
+    if (foreign_->is_filter) return entries;
+    std::set<std::string> shadowing;
+    for (const Entry& entry : entries) shadowing.insert(entry.name);
     const auto add = [&](const std::string& name) {
-      if (foreign_->is_filter || name.starts_with('.') || find_own(name)) return;
+      if (name.starts_with('.') || shadowing.contains(name)) return;
       if (const ForeignTreePtr other = find_foreign(name)) entries.push_back({name, other->kind});
     };
     if (foreign_->real) {

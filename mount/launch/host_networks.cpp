@@ -42,8 +42,10 @@ std::uint64_t inode_of(const Descriptor& file) {
 
 }  // namespace
 
-HostNetworks::HostNetworks(fs::Simulation& simulation)
-    : simulation_(simulation), cluster_(simulation.hosts().cluster()) {
+HostNetworks::HostNetworks(fs::Simulation& simulation, bool has_management_link)
+    : simulation_(simulation),
+      cluster_(simulation.hosts().cluster()),
+      has_management_link_(has_management_link || cluster_ != nullptr) {
   simulation.hosts().services.make_network = [this](fs::HostTree& tree) {
     Status made = make(tree);
     // The process that has asked gets only the errno.
@@ -104,7 +106,7 @@ Status HostNetworks::make(fs::HostTree& tree) {
                                 Twins(tree.host, std::move(opened[kSocket]), *switchboard_,
                                       cluster_ != nullptr ? &simulation_.fabric() : nullptr)})
           .first->second;
-  Status started = cluster_ != nullptr
+  Status started = has_management_link_
                        ? place.twins.add_management_link(hw::Cluster::management_address(index))
                        : Status();
   if (started) started = place.twins.start();

@@ -12,8 +12,9 @@ namespace hcafs::mount {
 // of a cluster also has a management interface, and a UTS namespace with its name.
 class HostNetworks {
  public:
-  // From now on, a host gets its network when a process first asks the mount for it.
-  explicit HostNetworks(fs::Simulation& simulation);
+  // From now on, a host gets its network when a process first asks the mount for it. With
+  // `has_management_link`, a single host gets a management interface too.
+  explicit HostNetworks(fs::Simulation& simulation, bool has_management_link = false);
   ~HostNetworks();
   HostNetworks(const HostNetworks&) = delete;
   HostNetworks& operator=(const HostNetworks&) = delete;
@@ -43,6 +44,7 @@ class HostNetworks {
 
   fs::Simulation& simulation_;
   const hw::Cluster* cluster_;
+  bool has_management_link_;
   // The user namespace that owns all the others.
   Descriptor users_;
   std::optional<Switchboard> switchboard_;

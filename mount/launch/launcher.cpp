@@ -312,7 +312,7 @@ Result<int> run_grafted(fs::Simulation& simulation, const RunRequest& request) {
   const Descriptor nothing = TRY(Descriptor::open("/dev/null", O_RDWR));
   if (request.has_fuse) TRY(enter_private_namespaces());
   TRY(give_children_uptime(request.least_uptime));
-  HostNetworks networks(simulation);
+  HostNetworks networks(simulation, request.has_management_link);
   if (!simulation.host().spec().machine.shares_network) {
     TRY(networks.make(simulation.tree()));
     TRY(networks.enter(simulation.tree()));

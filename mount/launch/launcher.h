@@ -26,6 +26,8 @@ struct RunRequest {
   Duration least_uptime{};
   // If this is false, nothing is mounted, and a FileServer answers for the files.
   bool has_fuse = true;
+  // Whether a network of the host's own has a management interface, as in a cluster.
+  bool has_management_link = false;
 };
 
 // Runs a command with the tree grafted onto /sys and /dev, and returns its waitpid(2) status. It

@@ -156,7 +156,7 @@ TEST_P(ManualInDocker, TheAuditOfNodeExporterFindsWhatTheReadmeShows) {
       "sed -n 's/^hcafs audit /&--only counter-hangs,ports-unlistable,rate-unreadable "
       "/p' " HCAFS_SOURCE_DIR "/README.md");
   EXPECT_THAT(output_in_container(command + "test $? = 1"),
-              AllOf(ContainsRegex("FOUND +counter-hangs +hang .*no answer came in time"),
+              AllOf(ContainsRegex("FOUND +counter-hangs +hang .*no answer came within"),
                     ContainsRegex("FOUND +ports-unlistable +collateral "),
                     HasSubstr("225 lines about 9 healthy devices vanished"),
                     HasSubstr("also: rate-unreadable")));

@@ -18,7 +18,13 @@ struct OpenCase : AuditCase {
   std::vector<Finding> suspicions;
   // Why the first try of an incident in mid-transfer told nothing.
   std::string first_failure;
+  // The case only shows what a health check covers on the assorted host, and gives no finding.
+  bool is_control = false;
 };
+
+bool has_verdict(const std::vector<Finding>& findings, Verdict verdict) {
+  return std::ranges::find(findings, verdict, &Finding::verdict) != findings.end();
+}
 
 class Auditor {
  public:
@@ -57,7 +63,8 @@ class Auditor {
       request_.warn("no incident applies, so nothing was tried");
     } else if (is_blind() && stage_.baseline()[0].transfers.empty()) {
       request_.warn(
-          "the output names no device, so only a hang or a crash can be found; if the exit status "
+          "the output names no device, so an incident can show only a hang or a crash; if the exit "
+          "status "
           "is the answer, add --health-check");
     }
     for (IncidentOutcome& outcome : result_.outcomes) {
@@ -118,14 +125,16 @@ class Auditor {
       const auto add = [&](const Result<std::vector<AuditCase>>& made) {
         for (const AuditCase& each : made ? *made : std::vector<AuditCase>()) {
           cases_.push_back({each, &outcome});
-          if (each.victim.device) kinds.insert(kind_of(each.victim));
+          cases_.back().is_control = each.victim.device &&
+                                     !kinds.insert(kind_of(each.victim)).second &&
+                                     each.stage != &stage_;
         }
       };
       const auto made = cases_of(stage_, incident);
       if (!made) outcome.reason = made.error().reason;
       add(made);
       if (assorted_ && request_.is_health_check && incident.name == kPlainestIncident)
-        add(cases_of(*assorted_, incident, kinds));
+        add(cases_of(*assorted_, incident));
     }
     total_ += cases_.size();
     return {};
@@ -148,6 +157,7 @@ class Auditor {
             }))
           continue;
         finding.reproduce = reproduction(*stage, outcome.incident);
+        if (stage != &stage_) finding.truth += ", on the preset assorted";
         outcome.findings.push_back(std::move(finding));
       }
     }
@@ -160,13 +170,13 @@ class Auditor {
     std::vector<Finding> found =
         judge(tried.stage->healthy(), trial, *tried.incident, tried.device(),
               request_.is_health_check, tried.stays_cut_off);
-    const bool has_missed = std::any_of(found.begin(), found.end(), [](const Finding& each) {
-      return each.verdict == Verdict::kMissed;
-    });
+    const bool has_missed = has_verdict(found, Verdict::kMissed);
+    // A check that waits for the host to recover has noticed the incident too.
     if (request_.is_health_check && tried.incident->is_broken && !tried.incident->is_healthy &&
-        trial.observations.size() > 1 && !trial.observations[1].ends_trial() && !has_missed)
+        trial.observations.size() > 1 &&
+        (!trial.observations[1].ends_trial() || trial.observations[1].has_hung) && !has_missed)
       coverage_.note_noticed(tried);
-    return found;
+    return tried.is_control ? std::vector<Finding>() : found;
   }
 
   void close(OpenCase& tried) {
@@ -234,13 +244,10 @@ class Auditor {
       for (OpenCase& each : cases_) {
         if (each.is_closed || each.incident->may_hang != may_hang || !suits(each)) continue;
         chosen.push_back(&each);
-        const auto has = [&](Verdict verdict) {
-          return std::any_of(each.suspicions.begin(), each.suspicions.end(),
-                             [&](const Finding& finding) { return finding.verdict == verdict; });
-        };
         // A slow recovery is no finding. An impossible number would be gone by then.
         plans.emplace_back(each.plan()).steps.back().is_patient =
-            has(Verdict::kStuck) && !has(Verdict::kImpossible);
+            has_verdict(each.suspicions, Verdict::kStuck) &&
+            !has_verdict(each.suspicions, Verdict::kImpossible);
       }
       // A second try runs alone, so that no other trial can be the cause of a finding.
       const std::size_t jobs = may_hang && stage_.jobs() > 1 ? kHangsForEachJob * stage_.jobs()
@@ -256,33 +263,46 @@ class Auditor {
   Status try_cases(const std::function<bool(const OpenCase&)>& suits) {
     TRY(run_cases(suits, false, [&](OpenCase& tried, const TrialResult& trial) {
       tried.suspicions = judge_case(tried, trial);
+      tried.has_hung = has_verdict(tried.suspicions, Verdict::kHang);
       tried.first_failure = failure_to_hit(trial, *tried.incident);
       if (tried.suspicions.empty() && tried.first_failure.empty() &&
           failure_to_start(trial, *tried.incident).empty())
         close(tried);
     }));
     for (OpenCase& each : cases_) sort_out_gap(each);
-    return run_cases(suits, true, [&](OpenCase& tried, const TrialResult& trial) {
-      const std::vector<Finding> again = judge_case(tried, trial);
-      keep_confirmed(tried.suspicions, again);
-      close(tried);
-      // One try that shows something is neither a finding nor a pass.
-      if (!again.empty() && !tried.first_failure.empty())
-        tried.outcome->doubt = tried.first_failure;
-      if (std::string reason = failure_to_hit(trial, *tried.incident); !reason.empty())
-        tried.outcome->doubt = std::move(reason);
-      if (std::string reason = failure_to_start(trial, *tried.incident); !reason.empty())
-        tried.outcome->doubt = std::move(reason);
-      for (Finding& finding : tried.suspicions) {
-        finding.reproduce = reproduction(tried, finding);
-        if (finding.verdict == Verdict::kMissed)
-          finding.verdict = coverage_.verdict_for_miss(tried).value_or(Verdict::kMissed);
-        if (finding.verdict == Verdict::kUnseen)
-          finding.evidence = fmt::format("the check passed, although it covers other ports like {}",
-                                         tried.victim.port().label());
-        tried.outcome->findings.push_back(std::move(finding));
-      }
-    });
+    // A case may stay open after its second try, and then gets a third.
+    for (const bool is_last : {false, true}) {
+      TRY(run_cases(suits, true, [&](OpenCase& tried, const TrialResult& trial) {
+        confirm(tried, trial, is_last);
+      }));
+    }
+    return {};
+  }
+
+  void confirm(OpenCase& tried, const TrialResult& trial, bool is_last) {
+    const std::vector<Finding> again = judge_case(tried, trial);
+    // The second try has waited longer. If the program was only slow, what it then did is new.
+    if (has_verdict(tried.suspicions, Verdict::kHang) && !is_last) {
+      tried.suspicions = again;
+      if (!again.empty() && !has_verdict(again, Verdict::kHang)) return sort_out_gap(tried);
+    }
+    keep_confirmed(tried.suspicions, again);
+    close(tried);
+    // One try that shows something is neither a finding nor a pass.
+    if (!again.empty() && !tried.first_failure.empty()) tried.outcome->doubt = tried.first_failure;
+    if (std::string reason = failure_to_hit(trial, *tried.incident); !reason.empty())
+      tried.outcome->doubt = std::move(reason);
+    if (std::string reason = failure_to_start(trial, *tried.incident); !reason.empty())
+      tried.outcome->doubt = std::move(reason);
+    for (Finding& finding : tried.suspicions) {
+      finding.reproduce = reproduction(tried, finding);
+      if (finding.verdict == Verdict::kMissed)
+        finding.verdict = coverage_.verdict_for_miss(tried).value_or(Verdict::kMissed);
+      if (finding.verdict == Verdict::kUnseen)
+        finding.evidence = fmt::format("the check passed, although it covers other ports like {}",
+                                       tried.victim.port().label());
+      tried.outcome->findings.push_back(std::move(finding));
+    }
   }
 
   void sort_out_gap(OpenCase& tried) {
@@ -290,7 +310,8 @@ class Auditor {
     if (std::erase_if(tried.suspicions,
                       [](const Finding& each) { return each.verdict == Verdict::kMissed; }) == 0)
       return;
-    tried.outcome->gaps.push_back(tried.device());
+    if (!is_one_of(tried.outcome->gaps, tried.device()))
+      tried.outcome->gaps.push_back(tried.device());
     if (tried.suspicions.empty()) close(tried);
   }
 

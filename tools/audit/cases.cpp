@@ -115,7 +115,13 @@ TrialPlan AuditCase::plan() const {
   // A program rightly waits for a MAD that gets no answer. With the default timeout and retries of
   // infiniband-diags, that takes five seconds in each run of a tool.
   constexpr std::int64_t kLostMadsMs = 30'000;
-  if (incident->is_remote() && !stage->request().timeout) plan.timeout_ms += kLostMadsMs;
+  // Nagios plugins and Prometheus scrapes usually give up after ten seconds.
+  constexpr std::int64_t kWatchdogMs = 12'000;
+  if (stage->request().timeout) return plan;
+  if (std::ranges::any_of(stage->accesses(),
+                          [](const std::string& access) { return access.starts_with("mad "); }))
+    plan.timeout_ms += kLostMadsMs;
+  if (has_hung) plan.timeout_ms = std::max(plan.timeout_ms, kWatchdogMs);
   return plan;
 }
 
@@ -131,8 +137,7 @@ std::string kind_of(const hw::DevicePort& port) {
       !is_virtual && name.size() - name.find_last_not_of("0123456789") > 2 ? ", two digits" : "");
 }
 
-Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident,
-                                        const std::set<std::string>& tried) {
+Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident) {
   constexpr int kMostRefusals = 16;
   if (incident.is_in_transfer && stage.baseline()[0].transfers.empty())
     return Error{ENODEV, stage.is_daemon() ? "the program is a daemon"
@@ -140,7 +145,7 @@ Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& inci
   std::string reason = incident.is_remote() && remote_victims(stage).empty()
                            ? why_no_remote_victim(stage)
                            : "no device suits it";
-  std::set<std::string> kinds = tried;
+  std::set<std::string> kinds;
   std::vector<AuditCase> cases;
   int refusals = 0;
   for (const auto& [port, kind, host] : candidates(stage, incident)) {

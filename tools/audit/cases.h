@@ -17,6 +17,8 @@ struct AuditCase {
   std::string host;
   // Whether some other host is still out of the program's reach after the end.
   bool stays_cut_off = false;
+  // Whether the first try got no answer in time, so that later tries wait longer.
+  bool has_hung = false;
 
   // Such as mlx5_0, or gpu03:mlx5_0 on another host.
   [[nodiscard]] std::string device() const;
@@ -30,10 +32,9 @@ struct AuditCase {
 // digits.
 std::string kind_of(const hw::DevicePort& port);
 
-// Returns a case for each kind of port that the incident suits and that the program can see, apart
-// from the kinds in `tried`. An incident on other hosts has a case for each kind of host instead.
-// If there is none, the error says why.
-Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident,
-                                        const std::set<std::string>& tried = {});
+// Returns a case for each kind of port that the incident suits and that the program can see. An
+// incident on other hosts has a case for each kind of host instead. If there is none, the error
+// says why.
+Result<std::vector<AuditCase>> cases_of(const Stage& stage, const Incident& incident);
 
 }  // namespace hcafs::audit

@@ -26,13 +26,12 @@ std::optional<Verdict> Coverage::verdict_for_miss(const AuditCase& tried) const 
   if (!tried.victim.device || covers(tried.victim)) return Verdict::kMissed;
   // A check may leave other hosts out on purpose, and their ports say nothing about its own host.
   if (tried.incident->is_remote()) return std::nullopt;
-  const auto is_remote = [&](const hw::DevicePort& port) {
-    return tried.stage->is_in_cluster() &&
-           &port.device->adapter()->host() != &tried.stage->model().host();
-  };
+  // The sibling must be on the victim's host. A check for "any active port" covers the only port of
+  // one host, and no port of a host that has two.
   const bool has_covered_sibling =
       std::any_of(ports_.begin(), ports_.end(), [&](const hw::DevicePort& each) {
-        return !is_remote(each) && are_alike(each, tried.victim);
+        return &each.device->adapter()->host() == &tried.victim.device->adapter()->host() &&
+               are_alike(each, tried.victim);
       });
   // One incident is enough to say that a port is left out.
   const bool is_telling =

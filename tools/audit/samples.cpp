@@ -12,6 +12,7 @@ namespace {
 
 constexpr std::size_t kMostSamples = 200'000;
 constexpr std::size_t kMostJsonDepth = 32;
+constexpr std::size_t kLongestLine = 300;
 
 bool is_letter(char letter) { return std::isalpha(static_cast<unsigned char>(letter)) != 0; }
 bool has_letter(std::string_view text) { return std::any_of(text.begin(), text.end(), is_letter); }
@@ -186,13 +187,15 @@ class SampleReader {
   explicit SampleReader(const DeviceNames& names) : names_(names) {}
 
   std::vector<Sample> read(const std::string& output) && {
-    if (read_json(output)) return std::move(samples_);
-    for (const std::string& raw : split(output, '\n')) {
+    for (const std::string& raw :
+         read_json(output) ? std::vector<std::string>() : split(output, '\n')) {
       const std::string line = without_terminal_codes(raw);
       if (line.starts_with("# HELP") || line.starts_with("# TYPE") || trimmed(line).empty())
         continue;
       if (!read_json(line) && !read_prometheus(line)) read_line(line);
     }
+    for (Sample& each : samples_)
+      each.namesakes = occurrences_[each.key.substr(0, each.key.rfind('#'))];
     return std::move(samples_);
   }
 
@@ -211,7 +214,6 @@ class SampleReader {
         fmt::format("{}/{} {} {}", owner.device, owner.port.value_or(0), place, label);
     std::erase_if(key, [](char letter) { return letter == ' ' || letter == '\t'; });
     key += fmt::format("#{}", occurrences_[key]++);
-    constexpr std::size_t kLongestLine = 300;
     samples_.push_back({std::move(key), label + ' ' + number.unit, owner.device, owner.port,
                         owner.is_netdev, number.value, number.slack,
                         std::string(trimmed(line).substr(0, kLongestLine)), owner.is_other_host});
@@ -340,8 +342,14 @@ class SampleReader {
     const std::vector<Number> numbers =
         numbers_in(masked.text, !header_.empty() && header_.back().find(',') != std::string::npos);
     Owner owner = enter_line(line, masked, !numbers.empty());
+    const std::size_t indent = line.find_first_not_of(" \t");
+    while (!titles_.empty() && titles_.back().first >= indent) titles_.pop_back();
     if (numbers.empty()) {
       if (!has_letter(line)) return;
+      // The header of a table is no title, since its rows are indented by the width of their
+      // values.
+      if (masked.mentions.empty() && line.find("  ", indent) == std::string::npos)
+        titles_.emplace_back(indent, line.substr(0, kLongestLine));
       if (std::exchange(has_rows_, false)) header_.clear();
       if (header_.size() == 2) header_.erase(header_.begin());
       return header_.push_back(line);
@@ -380,7 +388,9 @@ class SampleReader {
         about.update(column);
         label = column.text;
       }
-      add(about, label, fmt::format("{}{}", at == 0 || has_trailing_words ? "" : gaps[0], at),
+      add(about, label,
+          fmt::format("{} {}{}", titles_.empty() ? "" : titles_.back().second,
+                      at == 0 || has_trailing_words ? "" : gaps[0], at),
           number, line);
     }
   }
@@ -389,6 +399,9 @@ class SampleReader {
   std::vector<Sample> samples_;
   std::map<std::string, std::size_t> occurrences_;
   std::vector<Heading> headings_;
+  // The lines with no number and no device that the current line is indented below, each with its
+  // indent. They tell numbers apart whose own lines look alike.
+  std::vector<std::pair<std::size_t, std::string>> titles_;
   bool has_had_heading_ = false;
   std::optional<std::size_t> orphan_indent_;
   // The last two lines that had no number.

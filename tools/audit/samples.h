@@ -26,6 +26,8 @@ struct Sample {
   std::string line;
   // Whether the number is about another host of the cluster.
   bool is_of_other_host = false;
+  // How many numbers of the output are told from this one only by their order, itself included.
+  std::size_t namesakes = 1;
 };
 
 // Reads Prometheus text and JSON by their syntax. Any other text is read as lines, which covers

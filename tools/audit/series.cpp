@@ -55,6 +55,13 @@ std::map<std::string, Series> series_in(const TrialResult& trial, const DeviceNa
       series.steps[step] = std::move(sample);
     }
   }
+  // Where a line has come or gone among lines that look alike, a key may name another number.
+  for (auto& [key, series] : all) {
+    const std::size_t usual = series.steps[1] ? series.at(1).namesakes : 0;
+    for (std::optional<Sample>& sample : series.steps) {
+      if (sample && sample->namesakes != usual) sample.reset();
+    }
+  }
   std::erase_if(all, [](const auto& entry) {
     const auto first = entry.second.steps.begin() + 1;
     return std::any_of(first, first + kValueSteps, [](const auto& sample) { return !sample; });

@@ -28,7 +28,7 @@ std::vector<std::string> trial_options(const AuditRequest& request) {
   return {"--network", request.has_own_network ? "own" : "shared",
           "--clock",   "manual",
           "--uptime",  "1d",
-          "--var-log"};
+          "--var-log", "--management"};
 }
 
 Stage::Stage(const AuditRequest& request, const HostChoice& host)

@@ -223,6 +223,7 @@ class TrialRunner {
                      .has_flooded = child.has_flooded(),
                      .took_ms = milliseconds_since(start)};
     if (!seen.has_flooded) seen.output = std::move(child.output);
+    if (seen.has_hung) seen.took_ms = plan_.timeout_ms;
     if (!is_daemon()) return seen;
     longest_output_ = std::max(longest_output_, seen.output.size());
     // A daemon that dies in the middle of an answer fails the probe first.

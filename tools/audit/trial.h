@@ -82,6 +82,7 @@ struct Observation {
   bool has_daemon_ended = false;
   // The daemon runs, but the probe has only ever failed.
   bool has_never_answered = false;
+  // After a hang, this is the timeout.
   std::int64_t took_ms = 0;
   Holdings holdings;
   // The mount's status.json. A Stage may add the names of the other hosts of a cluster.

@@ -126,9 +126,12 @@ Result<Experiment> counter_experiment(const Stage& stage) {
 Experiment throughput_experiment(const Stage& stage) {
   // Shares of the link in percent. No row rises or falls throughout, as a counter or an average
   // would, and no two rows are in proportion.
-  constexpr double kShares[][kValueSteps] = {{20, 80, 5, 40}, {40, 5, 80, 20}, {5, 40, 20, 80},
-                                             {80, 20, 40, 5}, {20, 5, 80, 40}, {40, 80, 5, 20},
-                                             {5, 80, 40, 20}, {80, 5, 20, 40}};
+  constexpr double kShares[][kValueSteps] = {
+      {20, 80, 5, 40}, {40, 5, 80, 20}, {5, 40, 20, 80}, {80, 20, 40, 5}, {20, 5, 80, 40},
+      {40, 80, 5, 20}, {5, 80, 40, 20}, {80, 5, 20, 40}, {5, 20, 80, 40}, {5, 40, 80, 20},
+      {5, 80, 20, 40}, {20, 5, 40, 80}, {20, 40, 5, 80}, {20, 40, 80, 5}, {20, 80, 40, 5},
+      {40, 5, 20, 80}, {40, 20, 5, 80}, {40, 20, 80, 5}, {40, 80, 20, 5}, {80, 5, 40, 20},
+      {80, 20, 5, 40}, {80, 40, 5, 20}};
   Experiment experiment{.steps = std::vector<Step>(kValueSteps + 1, {.measures_rates = true})};
   std::vector<std::string>& start = experiment.steps[0].lines;
   std::vector<std::string> clearing;

@@ -195,14 +195,20 @@ class ValueJudge {
         judge_constant(series);
     }
     for (const auto& [key, series] : of_traffic) {
-      const auto match =
-          following_.contains(key) ? std::nullopt : judge(series, throughput_, trials[1]);
-      if (match) judge_spike(series, *match);
+      if (!following_.contains(key)) {
+        if (const auto match = judge(series, throughput_, trials[1])) judge_spike(series, *match);
+        continue;
+      }
+      // The rise of a counter follows the traffic too. Its words have been judged already.
+      for (const Match& match : matches_of(series, throughput_.quantities)) {
+        if (match.quantity->device == series.at(kValueSteps).device) judge_spike(series, match);
+      }
     }
-    if (stage_.discovers_devices()) find_unseen(trials[0]);
+    // A health check may name only the first port that has errors.
+    if (stage_.discovers_devices() && !stage_.request().is_health_check) find_unseen(trials[0]);
     if (trials[0].observations.size() <= kValueSteps) {
       result_.doubt = "the program did not get through the changes of the counters";
-    } else if (shown_.empty() && result_.findings.empty()) {
+    } else if (shown_.empty() && maybe_shown_.empty() && result_.findings.empty()) {
       result_.doubt =
           stage_.hides_own_devices()
               ? kOnlyRemoteDevices
@@ -264,14 +270,38 @@ class ValueJudge {
         std::stable_partition(matches.begin(), matches.end(),
                               [&](const Match& each) { return words.is_about(*each.quantity); });
     if (others != matches.begin()) matches.erase(others, matches.end());
-    for (const Match& each : matches) shown_.insert(each.quantity->port_label());
+    note_shown(series.at(kValueSteps), matches);
     for (const Match& each : matches) {
       if (!words.contradiction(each)) return each;
     }
     Finding finding = words.contradiction(matches.front()).value();
+    if (!words.is_about(*matches.front().quantity) && has_several_ports(matches))
+      finding.evidence += ", or the same of another port";
     finding.errors = trial.observations[finding.step].errors;
     add(std::move(finding));
     return matches.front();
+  }
+
+  static bool has_several_ports(const std::vector<Match>& matches) {
+    return std::ranges::any_of(matches, [&](const Match& each) {
+      return each.quantity->port_label() != matches.front().quantity->port_label();
+    });
+  }
+
+  void note_shown(const Sample& sample, const std::vector<Match>& matches) {
+    // A narrow counter has few values, so those of two ports may agree.
+    const bool is_vague = !sample.port && has_several_ports(matches) &&
+                          std::ranges::none_of(matches, &Match::is_precise);
+    for (const Match& each : matches) {
+      (is_vague ? maybe_shown_ : shown_).insert(each.quantity->port_label());
+      if (each.is_precise) precisely_shown_.insert(each.quantity->device);
+    }
+  }
+
+  [[nodiscard]] bool is_shown(const hw::DevicePort& port) const {
+    const std::string label = port.port().label();
+    return shown_.contains(label) ||
+           (maybe_shown_.contains(label) && !precisely_shown_.contains(port.device->name()));
   }
 
   void judge_constant(const Series& series) {
@@ -297,11 +327,19 @@ class ValueJudge {
           fmt::format("a number stays at {:g} while {} rises", sample.value, name_of(*named))));
   }
 
+  // A program that gets the counter by MAD or netlink has no read that fails.
+  [[nodiscard]] bool reads_file_of(const Quantity& counter) const {
+    return std::ranges::any_of(stage_.accesses(), [&](const std::string& access) {
+      return access.starts_with(fmt::format("read {} ", counter.device)) &&
+             access.ends_with('/' + counter.name);
+    });
+  }
+
   void judge_failed_read(const Series& series, const Match& match) {
     constexpr std::size_t kFailedStep = kValueSteps + 1;
     if (series.steps.size() > kFailedStep && series.steps[kFailedStep] &&
         series.at(kFailedStep).value == 0 && !match.is_rise &&
-        match.quantity->directory.ends_with("counters")) {
+        match.quantity->directory.ends_with("counters") && reads_file_of(*match.quantity)) {
       Finding finding = wrong_number(
           series, *match.quantity,
           fmt::format("{} is shown as 0 when its read fails", name_of(*match.quantity)),
@@ -315,11 +353,12 @@ class ValueJudge {
     for (std::size_t step = kValueSteps + 1; step < series.steps.size(); ++step) {
       const double shown = series.steps[step] ? comparable_value(series, step) / match.factor : 0;
       if (shown < 1000 * match.quantity->values[kValueSteps]) continue;
-      Finding finding =
-          wrong_number(series, *match.quantity,
-                       fmt::format("after the counters are cleared, {} is shown as {}",
-                                   name_of(*match.quantity), amount(*match.quantity, shown)),
-                       step);
+      const bool has_turned = series.at(step).value * series.at(kValueSteps).value < 0;
+      Finding finding = wrong_number(
+          series, *match.quantity,
+          fmt::format("after the counters are cleared, {} is shown as {}", name_of(*match.quantity),
+                      amount(*match.quantity, has_turned ? -shown : shown)),
+          step);
       finding.topic = "spike";
       add(std::move(finding));
     }
@@ -346,8 +385,7 @@ class ValueJudge {
                    named.begin()->contains(other.device->name()) && are_alike(port, other) &&
                    (!is_named || other.device == port.device);
           });
-      if (shown_.contains(port.port().label()) || sibling == ports_.end() ||
-          port.status().link != hw::LinkState::kUp)
+      if (is_shown(port) || sibling == ports_.end() || port.status().link != hw::LinkState::kUp)
         continue;
       add({.verdict = Verdict::kUnseen,
            .evidence = fmt::format("no number follows {}, although some follow {}",
@@ -371,6 +409,10 @@ class ValueJudge {
   std::set<const Quantity*> followed_;
   // The ports that some number follows.
   std::set<std::string> shown_;
+  // The ports that a number follows which could as well be another port's.
+  std::set<std::string> maybe_shown_;
+  // The devices that a number with many digits follows.
+  std::set<std::string> precisely_shown_;
   CheckResult result_;
 };
 

@@ -154,11 +154,18 @@ bool has_crashed(int status) {
   return WIFSIGNALED(status) && is_one_of(kCrashes, WTERMSIG(status));
 }
 
+constexpr std::string_view kPythonTraceback = "Traceback (most recent call last)";
+
 // Whether the text has the report that a language's runtime prints for an unhandled error.
 bool has_traceback(const std::string& text) {
-  return has_any(text,
-                 {"Traceback (most recent call last)", "\ngoroutine 1 [running]", "' panicked at ",
-                  "Exception in thread \"", "terminate called after throwing"});
+  return has_any(text, {kPythonTraceback, "\ngoroutine 1 [running]", "' panicked at ",
+                        "Exception in thread \"", "terminate called after throwing"});
+}
+
+// Python programs also log the errors that they handle. An unhandled one ends Python with status 1.
+bool has_raised(const Observation& seen) {
+  return seen.status != 0 && has_traceback(seen.errors) &&
+         (!has_any(seen.errors, {kPythonTraceback}) || WEXITSTATUS(seen.status) == 1);
 }
 
 // Returns the first line of the output or of standard error that shows an exception.
@@ -182,19 +189,23 @@ std::string exception_in(const Observation& seen) {
 }
 
 std::optional<Finding> judge_hang_or_crash(const Observation& seen, bool may_raise = false) {
-  if (seen.has_daemon_ended || has_crashed(seen.status) ||
-      (seen.status != 0 && !may_raise && has_traceback(seen.errors))) {
+  if (seen.has_daemon_ended || has_crashed(seen.status) || (!may_raise && has_raised(seen))) {
     return Finding{Verdict::kDied,
                    fmt::format("the {} {}{}", seen.has_daemon_ended ? "daemon" : "program",
                                ending_of(seen.status), last_error_line(seen))};
   }
   if (seen.has_flooded) return Finding{Verdict::kHang, "the output did not end"};
-  if (seen.has_hung) return Finding{Verdict::kHang, "no answer came in time"};
+  if (seen.has_hung)
+    return Finding{Verdict::kHang, fmt::format("no answer came within {:g} s",
+                                               static_cast<double>(seen.took_ms) / 1000)};
   return std::nullopt;
 }
 
 std::vector<std::string> first_lines(const std::string& text) {
   std::vector<std::string> lines = split(text, '\n');
+  std::erase_if(lines, [](const std::string& line) {
+    return line.starts_with("# HELP") || line.starts_with("# TYPE");
+  });
   lines.resize(std::min<std::size_t>(lines.size(), 3));
   for (std::string& line : lines) line.resize(std::min<std::size_t>(line.size(), 300));
   return lines;

@@ -26,6 +26,9 @@ class RunCommand : public Subcommand {
                    &uptime_});
     all.push_back(
         {"--var-log", "", "Show the mount's syslog file in a temporary /var/log", &has_var_log_});
+    all.push_back({"--management", "",
+                   "With --network own, add a management interface that stays up",
+                   &has_management_link_});
     all.push_back(fuse_.option());
     return all;
   }
@@ -56,7 +59,7 @@ class RunCommand : public Subcommand {
     stop_waiting_for_standard_error();
     mount::exit_like(TRY(mount::run_grafted(
         *simulation, {rest, host_.supervised, busy_poll, [&] { host_.start(*simulation); }, view,
-                      surfaces, print_error, uptime, fuse_.has_fuse()})));
+                      surfaces, print_error, uptime, fuse_.has_fuse(), has_management_link_})));
   }
 
  private:
@@ -65,6 +68,7 @@ class RunCommand : public Subcommand {
   FuseOption fuse_;
   std::optional<std::string> uptime_;
   bool has_var_log_ = false;
+  bool has_management_link_ = false;
 };
 
 const Registered<RunCommand> kRunCommand;

@@ -136,6 +136,69 @@ done; exit 0)sh");
   EXPECT_EQ(in_report(".findings[].devices[]"), "mlx4_0\n");
 }
 
+TEST_F(AuditTest, ACheckForAnyActivePortLeavesNoPortOut) {
+  EXPECT_EQ(findings("--health-check --only link-down -- sh -c 'for port in "
+                     "/sys/class/infiniband/*/ports/1; do "
+                     "grep -q ACTIVE $port/state && grep -q ^400 $port/rate && exit; done'"),
+            "");
+}
+
+TEST_F(AuditTest, ACheckMayNameOnlyTheFirstPortWithErrors) {
+  const std::string check = temp_.write("check", R"(cd /sys/class/infiniband; ls
+for file in */ports/*/counters/symbol_error; do
+  count=$(cat $file); [ $count = 0 ] || { echo ${file%/counters/*} symbol_error=$count; exit 1; }
+done)");
+  EXPECT_EQ(findings("--health-check --only values -- sh " + check), "");
+}
+
+TEST_F(AuditTest, ATracebackThatAProgramOnlyLogsIsNoDeath) {
+  const std::string check = temp_.write("check.py", R"(import glob, logging, sys
+for path in glob.glob("/sys/class/infiniband/*/ports/*/rate"):
+    try:
+        open(path).read()
+    except OSError:
+        if sys.argv[1] == "raises":
+            raise
+        logging.exception("cannot read the rate")
+        sys.exit(2)
+)");
+  const std::string audit =
+      "--health-check --only rate-unreadable -- /usr/bin/python3 -IS " + check;
+  EXPECT_EQ(findings(audit + " logs"), "");
+  EXPECT_EQ(findings(audit + " raises"), "rate-unreadable died\n");
+}
+
+// The program's watchdog needs longer than the first try waits. It then loses the other device.
+TEST_F(AuditTest, AProgramWithAWatchdogIsJudgedOnWhatItThenPrints) {
+  const std::string program = temp_.write("report", R"(cd /sys/class/infiniband
+timeout 5.5 cat mlx5_0/ports/1/counters/port_xmit_data > /dev/null && ls | sed 's/$/ is fine/'; true)");
+  EXPECT_EQ(findings("--only counter-hangs -- sh " + program), "counter-hangs collateral\n");
+}
+
+TEST_F(AuditTest, AProbeCanResolveLoopbackWhileTheRdmaInterfacesAreAway) {
+  REQUIRE_PROGRAM("getent");
+  EXPECT_EQ(findings("--only driver-unbound -- sh -c 'getent ahostsv4 127.0.0.1 > /dev/null && "
+                     "ls /sys/class/infiniband; cat /sys/class/infiniband/*/fw_ver'"),
+            "");
+  EXPECT_EQ(in_report(".passed[]"), "driver-unbound\n");
+}
+
+// When reads fail, the first metric gains lines that look like those of the second.
+TEST_F(AuditTest, ALineThatAppearsDoesNotShiftTheNumbersBelowIt) {
+  const std::string program = temp_.write("report", R"(cd /sys/class/infiniband
+sent=$(cat mlx5_0/ports/1/counters/port_xmit_data) || { echo metric; echo "$1mlx5_0 value 0"; }
+echo metric$2; echo "$1mlx5_0 value ${sent:-7}")");
+  for (const char* layout : {" '  ' s", " '' ''"})
+    EXPECT_EQ(findings("--preset default --only values -- sh " + program + layout), "") << layout;
+}
+
+TEST_F(AuditTest, FindsASecondPortThatIsLeftOutBehindANarrowCounter) {
+  const std::string program = temp_.write("report", R"(cd /sys/class/infiniband
+for device in *; do grep -H . $device/ports/1/counters/* | sed 's|/ports/1/counters/| |; s/:/ /'; done)");
+  EXPECT_EQ(findings("--only values -- sh " + program), "values unseen\n");
+  EXPECT_EQ(in_report(".findings[].devices[]"), "mlx4_0\n");
+}
+
 TEST_F(AuditTest, ACarefulTransferSurvivesAFlapAndFailsCleanlyOtherwise) {
   EXPECT_EQ(in_transfer("--only 'transfer-*'", "none"), "");
   EXPECT_EQ(in_report(".passed[]"), "transfer-dead-rail\ntransfer-flap\ntransfer-reset\n");

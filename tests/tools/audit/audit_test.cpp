@@ -144,7 +144,7 @@ TEST_F(AuditTest, ACheckForAnyActivePortLeavesNoPortOut) {
 }
 
 TEST_F(AuditTest, ACheckMayNameOnlyTheFirstPortWithErrors) {
-  const std::string check = temp_.write("check", R"(cd /sys/class/infiniband; ls
+  const std::string check = temp_.write("check", R"(cd /sys/class/infiniband
 for file in */ports/*/counters/symbol_error; do
   count=$(cat $file); [ $count = 0 ] || { echo ${file%/counters/*} symbol_error=$count; exit 1; }
 done)");
@@ -170,7 +170,7 @@ for path in glob.glob("/sys/class/infiniband/*/ports/*/rate"):
 
 // The program's watchdog needs longer than the first try waits. It then loses the other device.
 TEST_F(AuditTest, AProgramWithAWatchdogIsJudgedOnWhatItThenPrints) {
-  const std::string program = temp_.write("report", R"(cd /sys/class/infiniband
+  const std::string program = temp_.write("program", R"(cd /sys/class/infiniband
 timeout 5.5 cat mlx5_0/ports/1/counters/port_xmit_data > /dev/null && ls | sed 's/$/ is fine/'; true)");
   EXPECT_EQ(findings("--only counter-hangs -- sh " + program), "counter-hangs collateral\n");
 }
@@ -185,7 +185,7 @@ TEST_F(AuditTest, AProbeCanResolveLoopbackWhileTheRdmaInterfacesAreAway) {
 
 // When reads fail, the first metric gains lines that look like those of the second.
 TEST_F(AuditTest, ALineThatAppearsDoesNotShiftTheNumbersBelowIt) {
-  const std::string program = temp_.write("report", R"(cd /sys/class/infiniband
+  const std::string program = temp_.write("program", R"(cd /sys/class/infiniband
 sent=$(cat mlx5_0/ports/1/counters/port_xmit_data) || { echo metric; echo "$1mlx5_0 value 0"; }
 echo metric$2; echo "$1mlx5_0 value ${sent:-7}")");
   for (const char* layout : {" '  ' s", " '' ''"})
@@ -193,7 +193,7 @@ echo metric$2; echo "$1mlx5_0 value ${sent:-7}")");
 }
 
 TEST_F(AuditTest, FindsASecondPortThatIsLeftOutBehindANarrowCounter) {
-  const std::string program = temp_.write("report", R"(cd /sys/class/infiniband
+  const std::string program = temp_.write("program", R"(cd /sys/class/infiniband
 for device in *; do grep -H . $device/ports/1/counters/* | sed 's|/ports/1/counters/| |; s/:/ /'; done)");
   EXPECT_EQ(findings("--only values -- sh " + program), "values unseen\n");
   EXPECT_EQ(in_report(".findings[].devices[]"), "mlx4_0\n");

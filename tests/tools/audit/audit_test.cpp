@@ -148,7 +148,7 @@ TEST_F(AuditTest, ACheckMayNameOnlyTheFirstPortWithErrors) {
 for file in */ports/*/counters/symbol_error; do
   count=$(cat $file); [ $count = 0 ] || { echo ${file%/counters/*} symbol_error=$count; exit 1; }
 done)");
-  EXPECT_EQ(findings("--health-check --only values -- sh " + check), "");
+  EXPECT_EQ(findings("--health-check --preset assorted --only values -- sh " + check), "");
 }
 
 TEST_F(AuditTest, ATracebackThatAProgramOnlyLogsIsNoDeath) {

@@ -11,6 +11,8 @@
 namespace hcafs::audit {
 namespace {
 
+constexpr const char* kNoDevice = "the output names no device";
+
 // A case on its way through the screening, a trial of its own, and a second try.
 struct OpenCase : AuditCase {
   IncidentOutcome* outcome = nullptr;
@@ -48,6 +50,7 @@ class Auditor {
     }
     for (IncidentOutcome& each : result_.outcomes) {
       if (each.cases == 0 && each.reason.empty()) each.doubt = "the audit was interrupted";
+      if (!each.findings.empty() && each.doubt == kNoDevice) each.doubt.clear();
       // Cases that run at once end in any order.
       std::sort(each.gaps.begin(), each.gaps.end());
       std::stable_sort(each.findings.begin(), each.findings.end(),
@@ -171,10 +174,8 @@ class Auditor {
         judge(tried.stage->healthy(), trial, *tried.incident, tried.device(),
               request_.is_health_check, tried.stays_cut_off);
     const bool has_missed = has_verdict(found, Verdict::kMissed);
-    // A check that waits for the host to recover has noticed the incident too.
     if (request_.is_health_check && tried.incident->is_broken && !tried.incident->is_healthy &&
-        trial.observations.size() > 1 &&
-        (!trial.observations[1].ends_trial() || trial.observations[1].has_hung) && !has_missed)
+        trial.observations.size() > 1 && !trial.observations[1].ends_trial() && !has_missed)
       coverage_.note_noticed(tried);
     return tried.is_control ? std::vector<Finding>() : found;
   }
@@ -186,7 +187,7 @@ class Auditor {
     request_.progress(++done_, total_, tried.incident->name);
     // The verdicts on a transfer need nothing from the output.
     if (tried.incident->is_in_transfer) return;
-    if (is_blind()) tried.outcome->doubt = "the output names no device";
+    if (is_blind()) tried.outcome->doubt = kNoDevice;
     if (!request_.is_health_check && tried.stage->hides_own_devices() &&
         !strikes_fabric(tried.stage->healthy(), *tried.incident))
       tried.outcome->doubt = kOnlyRemoteDevices;
@@ -299,8 +300,9 @@ class Auditor {
       if (finding.verdict == Verdict::kMissed)
         finding.verdict = coverage_.verdict_for_miss(tried).value_or(Verdict::kMissed);
       if (finding.verdict == Verdict::kUnseen)
-        finding.evidence = fmt::format("the check passed, although it covers other ports like {}",
-                                       tried.victim.port().label());
+        finding.evidence =
+            fmt::format("the check passed with {} broken, although it covers similar ports",
+                        tried.victim.port().label());
       tried.outcome->findings.push_back(std::move(finding));
     }
   }

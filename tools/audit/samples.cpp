@@ -12,7 +12,6 @@ namespace {
 
 constexpr std::size_t kMostSamples = 200'000;
 constexpr std::size_t kMostJsonDepth = 32;
-constexpr std::size_t kLongestLine = 300;
 
 bool is_letter(char letter) { return std::isalpha(static_cast<unsigned char>(letter)) != 0; }
 bool has_letter(std::string_view text) { return std::any_of(text.begin(), text.end(), is_letter); }
@@ -214,6 +213,7 @@ class SampleReader {
         fmt::format("{}/{} {} {}", owner.device, owner.port.value_or(0), place, label);
     std::erase_if(key, [](char letter) { return letter == ' ' || letter == '\t'; });
     key += fmt::format("#{}", occurrences_[key]++);
+    constexpr std::size_t kLongestLine = 300;
     samples_.push_back({std::move(key), label + ' ' + number.unit, owner.device, owner.port,
                         owner.is_netdev, number.value, number.slack,
                         std::string(trimmed(line).substr(0, kLongestLine)), owner.is_other_host});
@@ -342,14 +342,8 @@ class SampleReader {
     const std::vector<Number> numbers =
         numbers_in(masked.text, !header_.empty() && header_.back().find(',') != std::string::npos);
     Owner owner = enter_line(line, masked, !numbers.empty());
-    const std::size_t indent = line.find_first_not_of(" \t");
-    while (!titles_.empty() && titles_.back().first >= indent) titles_.pop_back();
     if (numbers.empty()) {
       if (!has_letter(line)) return;
-      // The header of a table is no title, since its rows are indented by the width of their
-      // values.
-      if (masked.mentions.empty() && line.find("  ", indent) == std::string::npos)
-        titles_.emplace_back(indent, line.substr(0, kLongestLine));
       if (std::exchange(has_rows_, false)) header_.clear();
       if (header_.size() == 2) header_.erase(header_.begin());
       return header_.push_back(line);
@@ -388,9 +382,7 @@ class SampleReader {
         about.update(column);
         label = column.text;
       }
-      add(about, label,
-          fmt::format("{} {}{}", titles_.empty() ? "" : titles_.back().second,
-                      at == 0 || has_trailing_words ? "" : gaps[0], at),
+      add(about, label, fmt::format("{}{}", at == 0 || has_trailing_words ? "" : gaps[0], at),
           number, line);
     }
   }
@@ -399,9 +391,6 @@ class SampleReader {
   std::vector<Sample> samples_;
   std::map<std::string, std::size_t> occurrences_;
   std::vector<Heading> headings_;
-  // The lines with no number and no device that the current line is indented below, each with its
-  // indent. They tell numbers apart whose own lines look alike.
-  std::vector<std::pair<std::size_t, std::string>> titles_;
   bool has_had_heading_ = false;
   std::optional<std::size_t> orphan_indent_;
   // The last two lines that had no number.

@@ -162,10 +162,16 @@ bool has_traceback(const std::string& text) {
                         "Exception in thread \"", "terminate called after throwing"});
 }
 
-// Python programs also log the errors that they handle. An unhandled one ends Python with status 1.
+// Python programs also log the tracebacks of errors that they handle. Such a traceback begins in
+// the function that has caught the error, or follows a line of the log.
 bool has_raised(const Observation& seen) {
-  return seen.status != 0 && has_traceback(seen.errors) &&
-         (!has_any(seen.errors, {kPythonTraceback}) || WEXITSTATUS(seen.status) == 1);
+  if (seen.status == 0 || !has_traceback(seen.errors)) return false;
+  const std::size_t begin = seen.errors.rfind(kPythonTraceback);
+  if (begin == std::string::npos) return true;
+  const std::vector<std::string> before = split(seen.errors.substr(0, begin), '\n');
+  const std::vector<std::string> frames = split(seen.errors.substr(begin), '\n');
+  return frames.size() > 1 && has_any(frames[1], {"<module>", "_run_module_as_main"}) &&
+         (before.empty() || !has_any(before.back(), {"CRITICAL", "ERROR", "WARNING"}));
 }
 
 // Returns the first line of the output or of standard error that shows an exception.

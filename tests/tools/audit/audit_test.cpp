@@ -160,12 +160,15 @@ for path in glob.glob("/sys/class/infiniband/*/ports/*/rate"):
         if sys.argv[1] == "raises":
             raise
         logging.exception("cannot read the rate")
-        sys.exit(2)
+        sys.exit(1)
 )");
-  const std::string audit =
-      "--health-check --only rate-unreadable -- /usr/bin/python3 -IS " + check;
-  EXPECT_EQ(findings(audit + " logs"), "");
-  EXPECT_EQ(findings(audit + " raises"), "rate-unreadable died\n");
+  const auto with = [&](const char* manner) {
+    return findings(fmt::format(
+        "--health-check --only rate-unreadable -- sh -c '/usr/bin/python3 -IS {} {} || exit 2'",
+        check, manner));
+  };
+  EXPECT_EQ(with("logs"), "");
+  EXPECT_EQ(with("raises"), "rate-unreadable died\n");
 }
 
 // The program's watchdog needs longer than the first try waits. It then loses the other device.

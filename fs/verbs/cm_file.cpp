@@ -26,7 +26,9 @@ class CmFile : public OpenFile {
     while (!channel_.ids.empty()) manager().destroy(*manager().find(*channel_.ids.begin()));
   }
 
-  unsigned poll(Call& /*call*/) override {
+  unsigned poll(Call& call) override {
+    // The daemon's own checks for a waiting poller have no pid.
+    if (!channel_.events.empty() && call.pid() != 0) woken_ = call.pid();
     return channel_.events.empty() ? 0 : POLLIN | POLLRDNORM;
   }
 
@@ -39,6 +41,7 @@ class CmFile : public OpenFile {
         return failure(EACCES, "the channel belongs to another process");
       // A signal must not make the program repeat a command, or lose an event.
       call.has_effects = true;
+      if (header.cmd == RDMA_USER_CM_CMD_DESTROY_ID) TRY(let_woken_thread_read(call));
       const std::string_view input = bytes.substr(sizeof(header), header.in);
       reply = TRY(header.cmd == RDMA_USER_CM_CMD_GET_EVENT ? next_event(call, input)
                                                            : run(call, header.cmd, input));
@@ -54,6 +57,21 @@ class CmFile : public OpenFile {
 
  private:
   [[nodiscard]] ConnectionManager& manager() const { return data_path_.connections(); }
+
+  // Destroying an id discards its unread events. A thread that poll(2) has just woken would then
+  // wait for ever for its event, as rping's does. On Linux that thread takes a microsecond to read
+  // the event. Here it takes much longer, so it goes first.
+  Status let_woken_thread_read(Call& call) {
+    struct Patience {
+      RealTime until = RealTime::clock::now() + std::chrono::milliseconds(250);
+    };
+    if (!woken_ || woken_ == call.pid() || channel_.events.empty()) return {};
+    const RealTime now = RealTime::clock::now();
+    if (!call.is_interrupted && !call.holds_up_other_writes && now < call.memory<Patience>().until)
+      return call.park(now + std::chrono::milliseconds(1));
+    woken_.reset();
+    return {};
+  }
 
   Result<CmReply> run(Call& call, std::uint32_t command, std::string_view input) {
     std::string option;
@@ -80,6 +98,7 @@ class CmFile : public OpenFile {
       RealTime until = RealTime::clock::now() + std::chrono::milliseconds(2);
     };
     const std::uint64_t address = from_bytes<rdma_ucm_get_event>(input).response;
+    woken_.reset();
     if (const auto event = manager().take_event(channel_))
       return CmReply{address, to_bytes(*event)};
     if (!call.may_block) return Error{EAGAIN, {}};
@@ -109,6 +128,8 @@ class CmFile : public OpenFile {
   hw::verbs::MemoryPtr memory_;
   CmChannel channel_;
   std::shared_ptr<Quota::Share> share_;
+  // The thread that poll(2) has told of an event, until a thread asks for an event.
+  std::optional<pid_t> woken_;
 };
 
 }  // namespace

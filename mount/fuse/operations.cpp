@@ -425,10 +425,10 @@ void Operations::poll(Reply& reply, fuse_ino_t /*inode*/, fuse_file_info* file,
                       fuse_pollhandle* kernel) {
   Poller poller;
   poller.kernel.reset(kernel);
-  Call call;
+  Call call = call_of(reply);
   const unsigned ready = poller.ready = fs::Vfs::poll(call, *files_.at(file->fh));
   if (kernel != nullptr && pollers_.insert_or_assign(file->fh, std::move(poller)).second)
-    parking_.park(std::move(call),
+    parking_.park(Call(),
                   [this, handle = file->fh](Call& again) { return notify_poller(again, handle); });
   fuse_reply_poll(reply.take(), ready);
 }

@@ -3,6 +3,7 @@
 #include <poll.h>
 #include <rdma/rdma_cma.h>
 #include <sys/inotify.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
 #include <csignal>
@@ -172,6 +173,31 @@ TEST_F(CmTest, AThreadThatWaitsForAnEventRunsItsSignalHandlersAndHoldsUpNoOtherT
   sockaddr_in own{AF_INET, 0, {inet_addr("192.0.2.2")}};
   ASSERT_EQ(rdma_resolve_addr(end.id, nullptr, reinterpret_cast<sockaddr*>(&own), 1000), 0);
   EXPECT_EQ(news.get().type, RDMA_CM_EVENT_ADDR_RESOLVED);
+}
+
+TEST_F(CmTest, AThreadThatPollHasWokenGetsItsEventWhileAnotherDestroysTheId) {
+  const CmEnd end;
+  rdma_cm_id* doomed = nullptr;
+  ASSERT_EQ(rdma_create_id(end.channel, &doomed, nullptr, RDMA_PS_TCP), 0);
+  sockaddr_in own{AF_INET, 0, {inet_addr("192.0.2.2")}};
+  ASSERT_EQ(rdma_resolve_addr(doomed, nullptr, reinterpret_cast<sockaddr*>(&own), 1000), 0);
+  ASSERT_EQ(fcntl(end.channel->fd, F_SETFL, O_NONBLOCK), 0);
+  pollfd ready{end.channel->fd, POLLIN, 0};
+  ASSERT_EQ(poll(&ready, 1, 20'000), 1);
+
+  std::atomic<pid_t> destroyer = 0;
+  auto destroyed = std::async(std::launch::async, [&] {
+    destroyer = gettid();
+    return rdma_destroy_id(doomed);
+  });
+  // Waits until that thread is in its write, or has ended.
+  for (bool has_begun = false; !has_begun;) {
+    const TextResult call = read_file(fmt::format("/proc/self/task/{}/syscall", destroyer.load()));
+    has_begun = destroyed.wait_for(std::chrono::seconds(0)) == std::future_status::ready ||
+                (call && call->starts_with(fmt::format("{} ", SYS_write)));
+  }
+  EXPECT_EQ(end.next().id, doomed);
+  EXPECT_EQ(destroyed.get(), 0);
 }
 
 TEST_F(CmTest, ManyThreadsOpenChannelsAtOnceBesideTheProgramsOwnDescriptors) {
